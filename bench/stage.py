@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harness.scene import Scene
 from harness.scripted import ScriptedModel
-from remit.workspace.sandbox import remove_tree
+from remit.sandbox import remove_tree
 
 
 @contextmanager

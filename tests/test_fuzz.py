@@ -12,6 +12,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from remit import projects as checks
 from remit.agents.personas.persona import KEYS, read_persona
 from remit.channels.github import prose
 from remit.channels.jira import markdown, text
@@ -22,7 +23,6 @@ from remit.domain.scope import clean_glob, covers, within
 from remit.settings.front_matter import MarkdownFile
 from remit.settings.project import parse_project, write_project
 from remit.settings.text import decode
-from remit.workspace import checks
 from remit.workspace.files.encoding import detect
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 150))

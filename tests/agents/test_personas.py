@@ -5,7 +5,7 @@ import pytest
 from harness.repo import Repo
 from remit.agents.personas import load_personas
 from remit.domain.errors import RemitError
-from remit.workspace.git import Repository
+from remit.git import Repository
 
 OFFERED = ("read_file", "write_file", "edit_file", "shell", "grep", "glob", "lsp", "finish")
 

@@ -6,7 +6,7 @@ from harness.repo import Repo
 from remit.agents.templates import load_template
 from remit.domain.check import Check
 from remit.domain.errors import RemitError
-from remit.workspace.git import Repository
+from remit.git import Repository
 
 ENDPOINT = """\
 ---

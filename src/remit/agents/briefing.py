@@ -7,8 +7,8 @@ from remit.agents.tokens import shortened
 from remit.agents.tools.desk import Team
 from remit.domain.errors import RemitError
 from remit.domain.wording import bulleted, listed, printable
+from remit.git import Tree
 from remit.settings.text import decode
-from remit.workspace.git import Tree
 
 INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md")
 

@@ -20,7 +20,7 @@ from remit.agents.tools.tool import Outcome
 from remit.domain.mandate import Mandate
 from remit.domain.plan import MOST_TICKETS, Audit, Planned
 from remit.domain.wording import bulleted, headline, listed, printable
-from remit.workspace.git import Tree
+from remit.git import Tree
 
 _FORM_TOKENS = 600
 _SHOWN_FAULTS = 40

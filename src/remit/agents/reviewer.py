@@ -19,10 +19,10 @@ from remit.agents.tools.tool import Outcome, Tool
 from remit.domain import events
 from remit.domain.errors import ToolError
 from remit.domain.wording import bulleted, clipped, listed, printable
+from remit.git import Worktree
+from remit.sandbox import Sandbox
 from remit.store import Journal
 from remit.workspace.browser import Browser
-from remit.workspace.git import Worktree
-from remit.workspace.sandbox import Sandbox
 
 _MOST_FINDINGS = 20
 _RESUMED = "The review was interrupted. Your servers and the browser have ended, and the checkout is new. Go on."

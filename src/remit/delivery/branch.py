@@ -5,9 +5,9 @@ import itertools
 from remit.domain import events
 from remit.domain.errors import Pause
 from remit.domain.wording import headline, printable
+from remit.git import Clone, Repository
+from remit.git.checkouts import checked_out
 from remit.store import Journal
-from remit.workspace.git import Clone, Repository
-from remit.workspace.git.checkouts import checked_out
 
 _TRAILER = "Remit-Work"
 

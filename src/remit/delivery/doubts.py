@@ -11,9 +11,9 @@ from remit.domain.mandate import Grant
 from remit.domain.proof import Findings, Row
 from remit.domain.question import Question
 from remit.domain.wording import clipped, printable
+from remit.git import Trees
+from remit.projects import hint
 from remit.store import Journal
-from remit.workspace.checks import hint
-from remit.workspace.git import Trees
 
 
 def recall_known_failures(journal: Journal, found: Findings) -> None:

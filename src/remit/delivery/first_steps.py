@@ -16,11 +16,11 @@ from remit.domain.check import Check
 from remit.domain.criteria import Criterion
 from remit.domain.errors import RemitError
 from remit.domain.wording import counted, listed
+from remit.git import Clone, Repository
+from remit.git.process import require_git
+from remit.projects import detect_checks
+from remit.sandbox import caveats, choose
 from remit.settings.project import parse_project, write_project
-from remit.workspace.checks import detect_checks
-from remit.workspace.git import Clone, Repository
-from remit.workspace.git.process import require_git
-from remit.workspace.sandbox import caveats, choose
 
 
 async def write_settings(repo: Repository, commands: Sequence[str]) -> tuple[Path, Sequence[Check]]:

@@ -8,7 +8,7 @@ from remit.domain.criteria import CriterionName
 from remit.domain.events import Reviewed
 from remit.domain.proof import Failure, Findings
 from remit.domain.wording import bulleted, headline, listed, printable
-from remit.workspace.checks import hint
+from remit.projects import hint
 
 
 class Gap(Exception):

@@ -27,9 +27,9 @@ from remit.domain.mandate import Mandate
 from remit.domain.proof import Findings, Row, read_matrix
 from remit.domain.ticket import EXECUTOR
 from remit.domain.wording import printable
+from remit.git import Change
 from remit.settings.user import LanguageServer
 from remit.store import Journal
-from remit.workspace.git import Change
 from remit.workspace.hooks import HookRefused, run_hooks
 from remit.workspace.workspace import PrepareFailed, Workspace
 

@@ -21,7 +21,7 @@ from remit.store import Store
 
 # Commands that only read need no workspace, and load a tenth faster without it.
 if TYPE_CHECKING:
-    from remit.workspace.git import Repository
+    from remit.git import Repository
     from remit.workspace.workspace import Workspace
 
 
@@ -77,7 +77,7 @@ class Host:
 
     async def repository(self, name_or_folder: str) -> "Repository":
         """By its name in [repos], by its folder, or as an order names it."""
-        from remit.workspace.git import Clone, OutOfReach, Repository
+        from remit.git import Clone, OutOfReach, Repository
 
         repos = self.settings.repos
         is_url = remotes.is_url(name_or_folder) and not Path(name_or_folder).is_dir()

@@ -16,8 +16,8 @@ from remit.domain.proof import Row
 from remit.domain.receipt import SEAL_TRAILER, Receipt, seal
 from remit.domain.ticket import Ticket
 from remit.domain.wording import clipped, counted, headline, printable
+from remit.git.checkouts import bring_along, require_clear
 from remit.store import Journal
-from remit.workspace.git.checkouts import bring_along, require_clear
 from remit.workspace.workspace import Workspace
 
 # Hosts act on these words in a commit's message, and turning CI off takes a grant.

@@ -6,8 +6,8 @@ from remit.delivery.host import Host
 from remit.domain import events
 from remit.domain.errors import RemitError
 from remit.domain.ticket import EXECUTOR, Ticket
+from remit.git import Repository
 from remit.settings.text import check_task
-from remit.workspace.git import Repository
 
 
 def last_chat(host: Host, repo: Repository) -> str:

@@ -18,14 +18,14 @@ from remit.domain.events import Opened
 from remit.domain.mandate import Delivery, Grant, Mandate
 from remit.domain.order import Mode, Order
 from remit.domain.scope import EVERYTHING, clean_glob
+from remit.git import Clone, Repository, Tree
+from remit.git.process import require_git
+from remit.projects import detect_checks
+from remit.sandbox import choose, default_carry
 from remit.settings.project import Project, parse_project
 from remit.settings.text import check_task
 from remit.settings.user import Repo
-from remit.workspace.checks import detect_checks
-from remit.workspace.git import Clone, Repository, Tree
-from remit.workspace.git.process import require_git
 from remit.workspace.hooks import hook_paths
-from remit.workspace.sandbox import choose, default_carry
 
 PROJECT_FILE = "remit.toml"
 

@@ -24,9 +24,9 @@ from remit.domain.plan import Planned, audit, in_order, overlaps
 from remit.domain.scope import EVERYTHING
 from remit.domain.ticket import Ticket
 from remit.domain.wording import PROSE_MARKS, bulleted, counted, headline, listed, visible
+from remit.sandbox import choose
 from remit.store import Stopped, StoreUnavailable, Superseded
 from remit.workspace.mcp import Bridge
-from remit.workspace.sandbox import choose
 
 _NOT_THE_AGENTS_FAULT = (Stopped, Superseded, StoreUnavailable)
 _SHOWN_FAULTS = 20

@@ -13,9 +13,9 @@ from remit.domain.mandate import Mandate
 from remit.domain.manifests import is_manifest
 from remit.domain.proof import Cell, Row, fails_as_before, read_matrix
 from remit.domain.wording import listed
-from remit.workspace.checks import diagnose, is_test_file, old_tests, only_tests, read_results, reporting_env
-from remit.workspace.git import Change, Worktree
-from remit.workspace.sandbox import Sandbox
+from remit.git import Change, Worktree
+from remit.projects import diagnose, is_test_file, old_tests, only_tests, read_results, reporting_env
+from remit.sandbox import Sandbox
 from remit.workspace.workspace import Owner, PrepareFailed, Workspace
 
 Baselines = Mapping[Check, Cell | None]

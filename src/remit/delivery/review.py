@@ -9,10 +9,10 @@ from remit.agents.personas import load_personas
 from remit.agents.reviewer import Claim, ReviewTeam, reviewer_name, run_reviewer
 from remit.domain import events
 from remit.domain.criteria import Criterion
+from remit.sandbox import remove_tree
 from remit.settings.user import LanguageServer
 from remit.workspace.browser import Browser
 from remit.workspace.mcp import Bridge
-from remit.workspace.sandbox import remove_tree
 from remit.workspace.workspace import Workspace
 
 

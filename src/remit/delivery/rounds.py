@@ -30,10 +30,10 @@ from remit.domain.errors import RemitError
 from remit.domain.proof import Cell
 from remit.domain.ticket import EXECUTOR
 from remit.domain.wording import bulleted, counted, printable
+from remit.git import GitError
+from remit.sandbox import caveats
 from remit.store import Journal
-from remit.workspace.git import GitError
 from remit.workspace.mcp import Bridge
-from remit.workspace.sandbox import caveats
 
 if TYPE_CHECKING:
     from remit.agents.outside.executor import OutsideExecutor

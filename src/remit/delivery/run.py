@@ -21,10 +21,10 @@ from remit.domain.errors import Pause, RemitError
 from remit.domain.order import Order
 from remit.domain.ticket import Ticket
 from remit.domain.wording import listed, printable
+from remit.git import OutOfReach
+from remit.sandbox import choose
 from remit.store import Journal, Narrowed, Stopped, StoreUnavailable, Superseded
 from remit.store.journal import Listener
-from remit.workspace.git import OutOfReach
-from remit.workspace.sandbox import choose
 
 _WATCH_SECONDS = 0.25
 

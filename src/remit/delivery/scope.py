@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from remit.domain.mandate import Mandate
 from remit.domain.manifests import is_manifest
-from remit.workspace.git import Change, Repository
-from remit.workspace.git.worktree import submodule_with
+from remit.git import Change, Repository
+from remit.git.worktree import submodule_with
 
 
 async def out_of_scope(repo: Repository, mandate: Mandate, changes: Sequence[Change]) -> dict[Change, str]:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from remit.domain.ticket import Ticket
-from remit.workspace.sandbox import remove_tree
+from remit.sandbox import remove_tree
 
 
 def tidy(folder: Path, ticket: Ticket) -> None:

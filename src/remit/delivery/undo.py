@@ -5,7 +5,7 @@ from remit.domain import events
 from remit.domain.errors import RemitError
 from remit.domain.ticket import Ticket
 from remit.domain.wording import listed, printable
-from remit.workspace.git.checkouts import bring_along, require_clear
+from remit.git.checkouts import bring_along, require_clear
 
 
 async def undo(host: Host, id: str, by: str) -> Ticket:

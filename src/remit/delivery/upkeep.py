@@ -13,8 +13,8 @@ from remit.delivery.tidy import remove_worktree
 from remit.domain import events
 from remit.domain.errors import RemitError
 from remit.domain.ticket import Ticket
+from remit.sandbox import remove_tree
 from remit.store import Stopped
-from remit.workspace.sandbox import remove_tree
 
 _POLL_SECONDS = 0.05
 _KEEP_WORKTREE, _KEEP_OUTPUTS = timedelta(days=1), timedelta(days=14)

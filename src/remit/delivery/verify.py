@@ -23,10 +23,10 @@ from remit.domain.order import Order
 from remit.domain.proof import read_matrix
 from remit.domain.receipt import SEAL_TRAILER, Receipt, seal
 from remit.domain.wording import listed, printable
+from remit.git import Repository
+from remit.git.repository import NOTES
+from remit.sandbox import choose, remove_tree
 from remit.settings.project import parse_project
-from remit.workspace.git import Repository
-from remit.workspace.git.repository import NOTES
-from remit.workspace.sandbox import choose, remove_tree
 
 
 class _Invalid(Exception):

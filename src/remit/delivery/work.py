@@ -9,9 +9,9 @@ from remit.domain import events
 from remit.domain.errors import Pause
 from remit.domain.ticket import Ticket
 from remit.domain.wording import printable
+from remit.git import Change, Clone, GitError
+from remit.sandbox import remove_tree
 from remit.store import Journal
-from remit.workspace.git import Change, Clone, GitError
-from remit.workspace.sandbox import remove_tree
 from remit.workspace.workspace import PrepareFailed, Workspace
 
 

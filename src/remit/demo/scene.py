@@ -16,10 +16,10 @@ from remit.delivery.planning import draw_up_plan
 from remit.demo.script import Part, part_in, reply_to, script
 from remit.demo.server import ScriptedServer
 from remit.domain.conversation import Reply
+from remit.git.trees import REMIT_IDENTITY
+from remit.sandbox import remove_tree
 from remit.settings.home import Home
 from remit.settings.load import load_settings
-from remit.workspace.git.trees import REMIT_IDENTITY
-from remit.workspace.sandbox import remove_tree
 
 _SETTINGS = """\
 providers.scripted.base_url = {url}

@@ -11,6 +11,10 @@ class Check(Frozen):
     cwd: str = "."
     paths: tuple[str, ...] = ()
     """The check runs only for changes under these globs. None means always."""
+    results: str = ""
+    """A JUnit XML file that it writes, or a glob for several, from `cwd`."""
+    source: str = ""
+    """The file that it was derived from, such as a CI workflow. Such a check counts only while the target passes it."""
 
     def applies_to(self, changed: Iterable[str]) -> bool:
         return not self.paths or any(covers(self.paths, path) for path in changed)

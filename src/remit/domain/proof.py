@@ -13,7 +13,7 @@ from typing import Self
 from remit.domain.check import Check
 from remit.domain.frozen import Frozen
 from remit.domain.mandate import Mandate
-from remit.domain.results import RUNS_TO_THE_END, Results
+from remit.domain.results import Results
 from remit.domain.wording import listed
 
 
@@ -35,6 +35,10 @@ class Cell(Frozen):
     @property
     def failed(self) -> frozenset[str]:
         return frozenset(self.results.failed if self.results else ())
+
+    @property
+    def stopped_early(self) -> bool:
+        return bool(self.results and self.results.stopped_early)
 
     @property
     def passed(self) -> bool:
@@ -105,7 +109,7 @@ def read_matrix(rows: Iterable[Row], mandate: Mandate) -> Findings:
 
 def fails_as_before(cell: Cell, baseline: Cell | None) -> bool:
     """Whether tests that fail on the target too are all that is wrong."""
-    if RUNS_TO_THE_END in cell.failed:
+    if cell.stopped_early:
         return False
     return bool(baseline and cell.failed and cell.failed <= baseline.failed and cell.exit_code == baseline.exit_code)
 
@@ -128,7 +132,7 @@ def _with_old_tests(row: Row, mandate: Mandate) -> Findings:
     if cell is None or cell.passed:
         return Findings()
     lead = f"with the target's own tests and test settings, `{row.check}`"
-    if not cell.failed or cell.exit_code is None or RUNS_TO_THE_END in cell.failed:
+    if not cell.failed or cell.exit_code is None or cell.stopped_early:
         return _failure(f"{lead} {cell.outcome}", cell)
     silenced = (cell.failed & _failing_before(row)) - row.new_tests.failed - mandate.tests_granted("edit_tests")
     if silenced:

@@ -2,10 +2,6 @@
 
 from remit.domain.frozen import Frozen
 
-# Cargo stops at the first target that fails. The baseline of such a run still matters, since only ids
-# protect tests inside source files, so the stop is listed as a failure of its own. Nothing excuses it.
-RUNS_TO_THE_END = "cargo test reaches every target (needs --no-fail-fast)"
-
 
 class Results(Frozen):
     passed: int = 0
@@ -16,6 +12,8 @@ class Results(Frozen):
     """None where the runner only counts the tests that pass."""
     in_source: bool = False
     """Tests live inside source files (Rust), so the target's tests cannot be put back."""
+    stopped_early: bool = False
+    """The runner gave up at a failure, so others may be hidden, and none can be excused."""
 
     @property
     def ran(self) -> int:

@@ -9,8 +9,8 @@ from remit.delivery.host import Host
 from remit.domain.errors import RemitError
 from remit.domain.wording import listed
 from remit.evals.suite import Suite, Task
+from remit.git import Repository
 from remit.settings.mistakes import dotted
-from remit.workspace.git import Repository
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from remit.evals.cases import Case
-from remit.workspace.git import Repository
-from remit.workspace.git.process import Git
-from remit.workspace.git.trees import REMIT_IDENTITY
-from remit.workspace.git.worktree import submodule_with
-from remit.workspace.sandbox import carry, remove_tree, venvs
+from remit.git import Repository
+from remit.git.process import Git
+from remit.git.trees import REMIT_IDENTITY
+from remit.git.worktree import submodule_with
+from remit.sandbox import carry, remove_tree, venvs
 
 BRANCH = "main"
 

@@ -11,8 +11,8 @@ from remit.domain.proof import Cell
 from remit.domain.scope import covers
 from remit.domain.wording import clipped, headline, listed, printable
 from remit.evals.suite import Hidden
-from remit.workspace.checks import diagnose, is_test_file, old_tests
-from remit.workspace.git import Entry, Trees
+from remit.git import Entry, Trees
+from remit.projects import diagnose, is_test_file, old_tests
 from remit.workspace.workspace import PrepareFailed, Workspace
 
 

@@ -13,12 +13,12 @@ from remit.domain.errors import RemitError
 from remit.domain.order import Order
 from remit.evals.cases import Case
 from remit.evals.suite import Suite
+from remit.git import Repository
+from remit.sandbox import remove_tree
 from remit.settings.home import Home
 from remit.settings.user import Repo, Settings
 from remit.store import Store
 from remit.store.locks import file_lock
-from remit.workspace.git import Repository
-from remit.workspace.sandbox import remove_tree
 from remit.workspace.workspace import Workspace
 
 

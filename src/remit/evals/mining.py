@@ -22,10 +22,10 @@ from remit.domain.proof import read_matrix
 from remit.domain.wording import headline, listed, printable
 from remit.evals.grading import Grader, Unsound
 from remit.evals.suite import Hidden, Solution, Task
+from remit.git import Change, GitError, Repository
+from remit.projects import detect_checks, is_test_file
+from remit.sandbox import remove_tree
 from remit.settings.project import Project, parse_project
-from remit.workspace.checks import detect_checks, is_test_file
-from remit.workspace.git import Change, GitError, Repository
-from remit.workspace.sandbox import remove_tree
 from remit.workspace.workspace import PrepareFailed, Workspace
 
 _MOST_FILES = 20

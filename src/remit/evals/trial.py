@@ -22,8 +22,8 @@ from remit.evals.copies import BRANCH, carry_over, fetch, make_copy
 from remit.evals.grading import Grader, Standard
 from remit.evals.lab import Lab
 from remit.evals.results import Outcome, Result
-from remit.workspace.git import Repository
-from remit.workspace.sandbox import remove_tree
+from remit.git import Repository
+from remit.sandbox import remove_tree
 
 _MOST_QUESTIONS = 3
 _NOBODY = "Nobody is here to answer. Use your own judgement, within the request."

@@ -16,7 +16,7 @@ from remit.panels.report import gist
 from remit.panels.subject import between
 from remit.panels.transcript import transcript_path, write_transcript
 from remit.panels.wish import Wish
-from remit.workspace.sandbox import remove_tree
+from remit.sandbox import remove_tree
 from remit.workspace.workspace import Workspace
 
 

@@ -16,14 +16,14 @@ from remit.agents.tools.files import Glob, Grep, ReadFile
 from remit.agents.tools.tool import Outcome, Tool
 from remit.domain import events
 from remit.domain.errors import ToolError
+from remit.git import Repository, Worktree
+from remit.git.process import Git
+from remit.git.trees import REMIT_IDENTITY
 from remit.panels.breaks import ClaimBreak
 from remit.panels.brief import Brief, Seat
+from remit.sandbox import Sandbox, remove_tree
 from remit.settings.user import Settings
-from remit.workspace.git import Repository, Worktree
-from remit.workspace.git.process import Git
-from remit.workspace.git.trees import REMIT_IDENTITY
 from remit.workspace.mcp import Bridge
-from remit.workspace.sandbox import Sandbox, remove_tree
 from remit.workspace.workspace import Workspace
 
 

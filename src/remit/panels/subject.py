@@ -7,12 +7,12 @@ from pathlib import Path
 from remit.domain import events
 from remit.domain.errors import RemitError
 from remit.domain.wording import headline, printable
+from remit.git import Repository
 from remit.panels.brief import Subject
 from remit.panels.kind import Kind
 from remit.panels.wish import Wish
 from remit.settings.text import MAX_TASK_BYTES, decode
 from remit.store import Store
-from remit.workspace.git import Repository
 
 _NAME_ONE = "Give --change a ticket, a branch, a commit, a range such as main..topic, or a diff's file."
 _TRUNKS = ("main", "master", "trunk")

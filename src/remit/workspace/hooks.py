@@ -9,9 +9,9 @@ from pathlib import Path
 from remit.domain.check import Check
 from remit.domain.scope import covers
 from remit.domain.wording import listed
-from remit.workspace.checks import is_test_file, old_tests
-from remit.workspace.git import Entry, Repository, Worktree
-from remit.workspace.sandbox import Sandbox
+from remit.git import Entry, Repository, Worktree
+from remit.projects import is_test_file, old_tests
+from remit.sandbox import Sandbox
 from remit.workspace.workspace import Workspace
 
 _MESSAGE = ".git/COMMIT_EDITMSG"

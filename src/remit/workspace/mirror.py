@@ -7,8 +7,8 @@ and brings in what others have changed.
 
 from collections.abc import Callable
 
-from remit.workspace import nofollow
-from remit.workspace.git import Worktree
+from remit.git import Worktree
+from remit.sandbox import nofollow
 
 Admit = Callable[[str, bytes | None, bytes | None], bool]
 """Whether a change to a path, from and to these contents, may be taken over."""

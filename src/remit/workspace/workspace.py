@@ -9,11 +9,11 @@ from typing import Literal
 
 from remit.domain.errors import RemitError
 from remit.domain.manifests import changes_dependencies, is_manifest
+from remit.git import Repository, Tree, Worktree
+from remit.projects import detect_prepare, needs_prepare
+from remit.sandbox import Kind, Layout, Sandbox, choose, remove_tree
 from remit.settings.home import Home
 from remit.settings.user import SandboxGrants
-from remit.workspace.checks import detect_prepare, needs_prepare
-from remit.workspace.git import Repository, Tree, Worktree
-from remit.workspace.sandbox import Kind, Layout, Sandbox, choose, remove_tree
 
 # The gate never reads a cache that the agent could have written.
 Owner = Literal["agent", "gate"]

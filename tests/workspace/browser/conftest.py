@@ -3,8 +3,8 @@ import asyncio
 import pytest
 
 from harness.parts import need
+from remit.sandbox import Layout, Sandbox, remove_tree
 from remit.workspace.browser import Browser
-from remit.workspace.sandbox import Layout, Sandbox, remove_tree
 
 
 class Bench:

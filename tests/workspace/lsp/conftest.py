@@ -9,10 +9,10 @@ import pytest
 
 from harness.parts import need
 from harness.repo import Repo
+from remit.sandbox import Layout, Sandbox, remove_tree
 from remit.settings.user import LanguageServer
 from remit.workspace.files import Files
 from remit.workspace.lsp import LanguageServers
-from remit.workspace.sandbox import Layout, Sandbox, remove_tree
 
 
 class Project:

@@ -23,7 +23,7 @@ from remit.domain.conversation import Prompt, Reply
 from remit.domain.errors import ToolError
 from remit.domain.ticket import EXECUTOR
 from remit.domain.wording import clipped, headline, listed, printable
-from remit.workspace.git import GitError
+from remit.git import GitError
 
 _MOST_PROMPTINGS = 3  # of an agent that stops short, for one claim
 _RECAP = 60_000  # characters of what came after the brief

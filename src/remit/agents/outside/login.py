@@ -8,9 +8,8 @@ from pathlib import Path, PurePath
 
 from remit.agents.budget import GaveUp
 from remit.agents.outside.program import Program
-from remit.workspace import nofollow
-from remit.workspace.git import Tree, Worktree
-from remit.workspace.sandbox import files
+from remit.git import Tree, Worktree
+from remit.sandbox import files, nofollow
 
 _MARK = "[secret]"
 _SECRET_NAME = re.compile(r"key|token|secret|pass|credential|auth|login|^access$|^refresh$", re.IGNORECASE)

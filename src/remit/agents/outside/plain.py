@@ -5,8 +5,8 @@ from pathlib import Path, PurePath
 
 from remit.agents.outside.process import Process, Quarters
 from remit.agents.outside.transcript import Transcript
-from remit.workspace.sandbox import OUTPUT_CAP, files
-from remit.workspace.sandbox.output import Capture
+from remit.sandbox import OUTPUT_CAP, files
+from remit.sandbox.output import Capture
 
 _KEPT = 100_000  # characters of its output
 _PROMPT_FILE = PurePath("remit-prompt.md")

@@ -14,10 +14,10 @@ from remit.agents.budget import GaveUp
 from remit.agents.outside.login import Login
 from remit.agents.outside.program import Program
 from remit.domain.wording import listed
+from remit.sandbox import OUTPUT_CAP, Kind, Layout, Sandbox
+from remit.sandbox.output import Capture
+from remit.sandbox.proxy import LOOPBACK, Proxy
 from remit.settings.agents import host_and_port
-from remit.workspace.sandbox import OUTPUT_CAP, Kind, Layout, Sandbox
-from remit.workspace.sandbox.output import Capture
-from remit.workspace.sandbox.proxy import LOOPBACK, Proxy
 
 T = TypeVar("T")
 

@@ -17,9 +17,9 @@ from remit.agents.outside.transcript import Transcript, note_once
 from remit.agents.prompting import prompt, sections
 from remit.domain import events
 from remit.domain.conversation import Prompt, Reply, Request, ToolCall, Usage
+from remit.sandbox import Layout, remove_tree
 from remit.settings.user import Limits
 from remit.store import Journal
-from remit.workspace.sandbox import Layout, remove_tree
 from remit.workspace.workspace import Workspace
 
 _LONGEST_ANSWER = 40_000

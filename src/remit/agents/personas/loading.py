@@ -8,8 +8,8 @@ from pathlib import Path
 from remit.agents.personas.persona import KEYS, Persona, read_persona
 from remit.domain.errors import RemitError
 from remit.domain.wording import headline, listed, printable
+from remit.projects import Tree
 from remit.settings.front_matter import MarkdownFile, files_among, files_in
-from remit.workspace.checks import Tree
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from pathlib import Path
 from remit.domain.check import Check
 from remit.domain.errors import RemitError
 from remit.domain.wording import headline, listed, printable
+from remit.projects import Tree
 from remit.settings.front_matter import Document, MarkdownFile, files_among, files_in
 from remit.settings.mistakes import validate
 from remit.settings.project import Project
-from remit.workspace.checks import Tree
 
 _KEYS = ("name", "description", "acceptance", "checks")
 

@@ -15,12 +15,12 @@ from remit.agents.turns import Turns
 from remit.domain.errors import ToolError
 from remit.domain.scope import covers
 from remit.domain.wording import clipped
+from remit.git import Tree, Worktree
+from remit.sandbox import Output, Sandbox
 from remit.settings.user import LanguageServer
 from remit.workspace.files import Files
-from remit.workspace.git import Tree, Worktree
 from remit.workspace.lsp import LanguageServers
 from remit.workspace.mcp import Bridge
-from remit.workspace.sandbox import Output, Sandbox
 from remit.workspace.workspace import Workspace
 
 _SEARCH_SECONDS = 60

@@ -8,8 +8,8 @@ from remit.agents.tools.desk import Desk, Team
 from remit.domain.errors import ToolError
 from remit.domain.scope import covers
 from remit.domain.wording import listed, printable
+from remit.sandbox import Output, Sandbox, remove_tree
 from remit.workspace.mirror import Mirror
-from remit.workspace.sandbox import Output, Sandbox, remove_tree
 from remit.workspace.workspace import PrepareFailed
 
 

@@ -6,7 +6,7 @@ from remit.channels.github.api import Api, Refused
 from remit.channels.github.pushing import push
 from remit.channels.github.shapes import Issue
 from remit.domain.notice import PullRequest
-from remit.workspace.git import Repository
+from remit.git import Repository
 
 
 async def publish(api: Api, repo: Repository, request: PullRequest) -> Issue:

@@ -8,10 +8,10 @@ from remit.channels.github.remote import Remote
 from remit.domain.errors import RemitError
 from remit.domain.notice import PullRequest
 from remit.domain.wording import counted, listed, printable
-from remit.workspace.git import Repository
-from remit.workspace.git.clone import Clone
-from remit.workspace.git.repository import NOTES
-from remit.workspace.git.trees import REMIT_IDENTITY
+from remit.git import Repository
+from remit.git.clone import Clone
+from remit.git.repository import NOTES
+from remit.git.trees import REMIT_IDENTITY
 
 _NOTE_TRIES = 3
 

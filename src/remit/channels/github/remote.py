@@ -13,8 +13,8 @@ from urllib.parse import urlsplit
 from remit.channels.channel import ServiceBusy, ServiceRefused
 from remit.channels.github.api import Api
 from remit.domain.wording import clipped, printable
-from remit.workspace.git import Repository
-from remit.workspace.git.process import Git, GitError
+from remit.git import Repository
+from remit.git.process import Git, GitError
 
 _LASTING = re.compile(
     r"returned error: (?!429)[34]\d\d|could not read Username|Authentication failed|Permission (to .* )?denied"

@@ -7,13 +7,13 @@ from remit.domain import events
 from remit.domain.errors import RemitError
 from remit.domain.mandate import Mandate
 from remit.domain.order import Order
+from remit.git import Repository
 from remit.panels.convening import draw_up
 from remit.panels.kind import load_kind
 from remit.panels.models import PanelModels
 from remit.panels.subject import subject_for
 from remit.panels.wish import Wish, check_wish
-from remit.workspace.git import Repository
-from remit.workspace.sandbox import choose
+from remit.sandbox import choose
 
 
 class _NoFiles:

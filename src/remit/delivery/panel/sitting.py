@@ -18,9 +18,9 @@ from remit.panels.models import PanelModels
 from remit.panels.moderator import Moderator, Person
 from remit.panels.report import conclusion
 from remit.panels.transcript import transcript_path, write_transcript
+from remit.sandbox import remove_tree
 from remit.store import Journal, Stopped, StoreUnavailable, Superseded
 from remit.store.journal import Listener
-from remit.workspace.sandbox import remove_tree
 from remit.workspace.workspace import Workspace
 
 _WATCH_SECONDS = 0.25

@@ -4,10 +4,10 @@ import shlex
 from pathlib import Path
 
 from remit.domain.wording import headline, listed
+from remit.sandbox import Sandbox, remove_tree
+from remit.sandbox.toolchains import runner_python
 from remit.workspace.browser.captures import Capture, collect
 from remit.workspace.browser.parts import find_parts
-from remit.workspace.sandbox import Sandbox, remove_tree
-from remit.workspace.sandbox.toolchains import runner_python
 
 _CLOSING_SECONDS = 300
 

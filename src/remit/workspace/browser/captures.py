@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from remit.domain.wording import headline, printable
-from remit.workspace import nofollow
+from remit.sandbox import nofollow
 
 _SUFFIXES = {"image/png": ".png", "image/jpeg": ".jpg", "video/webm": ".webm", "video/mp4": ".mp4"}
 

@@ -14,7 +14,7 @@ from pygls.io_ import run_async
 from pygls.protocol import JsonRPCProtocol, default_converter
 
 from remit.domain.wording import clipped, printable
-from remit.workspace.sandbox import Sandbox
+from remit.sandbox import Sandbox
 
 T = TypeVar("T")
 

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from remit.domain.errors import RemitError, ToolError
+from remit.sandbox import Sandbox
 from remit.settings.user import LanguageServer
 from remit.workspace.files import Files, Guard
 from remit.workspace.lsp.languages import Language, language_of, launch
 from remit.workspace.lsp.survey import survey
-from remit.workspace.sandbox import Sandbox
 
 # The protocol's types take half a second to load, so what needs them is imported on first use.
 if TYPE_CHECKING:

@@ -12,12 +12,12 @@ from urllib.parse import unquote
 from lsprotocol import types
 
 from remit.domain.errors import ToolError
+from remit.sandbox import Sandbox
 from remit.workspace.files import Files
 from remit.workspace.lsp.connection import Connection
 from remit.workspace.lsp.document import Document
 from remit.workspace.lsp.languages import Language
 from remit.workspace.lsp.survey import Survey
-from remit.workspace.sandbox import Sandbox
 
 _MOST_OPENED = 500
 _COMMAND_SECONDS = 30

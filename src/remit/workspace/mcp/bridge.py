@@ -15,9 +15,9 @@ from pydantic import ValidationError
 
 from remit.domain.errors import RemitError
 from remit.domain.wording import to_install
+from remit.sandbox.toolchains import runner_python
 from remit.settings.user import McpServer
 from remit.workspace.mcp.messages import MAX_REQUEST_BYTES, Reply, Request, refusal
-from remit.workspace.sandbox.toolchains import runner_python
 
 if TYPE_CHECKING:
     from remit.workspace.mcp.server import Server

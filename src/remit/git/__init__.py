@@ -1,0 +1,9 @@
+"""The host's git. It never runs a hook, and never reads settings that an agent could write."""
+
+from remit.git.clone import Clone, OutOfReach
+from remit.git.process import GitError
+from remit.git.repository import Repository
+from remit.git.trees import Change, Entry, Tree, Trees
+from remit.git.worktree import Worktree
+
+__all__ = ["Change", "Clone", "Entry", "GitError", "OutOfReach", "Repository", "Tree", "Trees", "Worktree"]

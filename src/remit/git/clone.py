@@ -1,0 +1,208 @@
+"""A repository that lives on a remote. The remote's refs are the truth, and the clone is their cache.
+
+The clone has no checkout and does not store the remote's address, so a sandbox can show neither.
+"""
+
+import asyncio
+import hashlib
+import random
+import secrets
+import tempfile
+from collections.abc import Iterable
+from contextlib import AbstractAsyncContextManager, suppress
+from pathlib import Path
+from typing import Self
+
+from remit.domain.errors import Pause
+from remit.domain.wording import clipped, printable
+from remit.git.process import Git, GitError, require_space
+from remit.git.repository import NOTES, Repository
+from remit.git.turn import turn
+from remit.settings.remotes import redacted, without_credentials
+
+_LOOK_SECONDS, _TRANSFER_SECONDS = 30, 1800
+_TURN_SECONDS = 30
+_TRIES = 3
+_MIRRORED = ("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*", f"+{NOTES}*:{NOTES}*")
+# A killed worker's git runs on for a moment, and others wait for its locks.
+_SETTINGS = (
+    "[core]\nfilesRefLockTimeout = 10000\npackedRefsTimeout = 10000\nlogAllRefUpdates = false\n"
+    "[push]\nfollowTags = false\n"
+)
+
+
+class OutOfReach(Pause):
+    """This machine cannot get at the repository just now."""
+
+
+class Clone(Repository):
+    _url: str
+
+    @classmethod
+    async def of(cls, url: str, clones: Path) -> Self:
+        """Nothing is fetched until it is asked for."""
+        root = clones / hashlib.sha256(without_credentials(url).encode()).hexdigest()[:12]
+        if not root.exists():
+            await _create(root)
+        clone = await cls.open(root)
+        clone._url = url
+        return clone
+
+    @property
+    def name(self) -> str:
+        return without_credentials(self._url)
+
+    async def current_branch(self) -> str | None:
+        """The remote's default branch."""
+        for line in await self._list("--symref", "--", self._url, "HEAD"):
+            if line.startswith("ref: refs/heads/") and line.endswith("\tHEAD"):
+                return line.removeprefix("ref: refs/heads/").removesuffix("\tHEAD")
+        return None
+
+    async def tip(self, branch: str) -> str | None:
+        return await self._read(f"refs/heads/{branch}")
+
+    async def contains(self, branch: str, commit: str) -> bool:
+        tip = await self.tip(branch)
+        return tip is not None and await self.git.maybe("merge-base", "--is-ancestor", commit, tip) is not None
+
+    async def find_commit(self, name: str) -> str | None:
+        async with self._turn():
+            await self._fetch()
+        if name.startswith("HEAD") and (branch := await self.current_branch()):
+            name = f"refs/heads/{branch}{name.removeprefix('HEAD')}"
+        return await super().find_commit(name)
+
+    async def own_file(self, path: str) -> bytes | None:
+        tip = await self.find_commit("HEAD")
+        return (await self.trees.list(tip)).read(path) if tip else None
+
+    async def uncommitted(self) -> None:
+        return None
+
+    async def filters(self, paths: Iterable[str]) -> dict[str, str]:
+        if not (self._filter_names and (branch := await self.current_branch()) and (tip := await self.tip(branch))):
+            return {}
+        # With no checkout, git looks for .gitattributes in the index.
+        with tempfile.TemporaryDirectory(prefix="remit-") as folder:
+            git = self.git.with_env(GIT_INDEX_FILE=str(Path(folder, "index")))
+            await git("read-tree", tip)
+            return await self._filtered(git, paths)
+
+    async def move(self, branch: str, new: str, old: str | None, why: str) -> bool:
+        return await self._swap(f"refs/heads/{branch}", new, old)
+
+    async def delete_branch(self, branch: str) -> None:
+        """The branch stays if the remote refuses."""
+        with suppress(Pause):
+            if tip := await self.tip(branch):
+                await self._push(f"refs/heads/{branch}", "", tip)
+
+    async def add_note(self, commit: str, text: str) -> None:
+        """Written on top of the remote's notes, and again if another machine was quicker."""
+        draft = f"refs/notes/draft-{secrets.token_hex(8)}"
+        while True:
+            old = await self._read(NOTES)
+            try:
+                if old:
+                    await self.git("update-ref", draft, old)
+                await self._as_user("notes", f"--ref={draft}", "add", "-f", "-F", "-", commit, input=text.encode())
+                new = await self.git.line("rev-parse", draft)
+            finally:
+                await self.git.attempt("update-ref", "-d", draft)
+            if await self._swap(NOTES, new, old):
+                return
+
+    async def note(self, commit: str) -> str | None:
+        return await super().note(commit) if await self._read(NOTES) else None
+
+    async def require_access(self) -> None:
+        """Whether the remote lets this machine read and push. Its rules for one branch show only at a real push."""
+        await self._list("--", self._url, "HEAD")
+        if words := (await self._remotely("push", "--dry-run", "--", self._url, ":refs/heads/remit/doctor"))[1]:
+            raise self._out_of_reach(words)
+
+    async def _read(self, ref: str) -> str | None:
+        """Where the ref is on the remote, with its objects fetched."""
+        lines = (line.partition("\t") for line in await self._list("--", self._url, ref))
+        there = next((id for id, _, name in lines if name == ref), None)
+        if there is None or there == await self._cached(ref):
+            return there
+        async with self._turn():
+            if there != await self._cached(ref):
+                await self._fetch()
+            return await self._cached(ref)
+
+    async def _swap(self, ref: str, new: str, old: str | None) -> bool:
+        for tries in range(_TRIES):
+            # A refusal may only mean that another push holds the ref's lock.
+            await asyncio.sleep(tries * random.uniform(0.1, 0.3))
+            if not (words := await self._push(ref, new, old)):
+                async with self._turn():
+                    await self.git.attempt("update-ref", ref, new)
+                return True
+            if (now := await self._read(ref)) != old:
+                return now == new
+        raise OutOfReach(
+            f"{self.name} refused a push to {ref.removeprefix('refs/heads/')}:\n{words}\n"
+            "Let this machine's account push there, then resume. For a protected target, use --deliver branch."
+        )
+
+    async def _push(self, ref: str, new: str, old: str | None) -> str:
+        lease = f"--force-with-lease={ref}:{old or ''}"
+        return (await self._remotely("push", "--quiet", lease, "--", self._url, f"{new}:{ref}"))[1]
+
+    async def _fetch(self) -> None:
+        for _ in range(_TRIES):  # A ref may move, or go, while it is being fetched.
+            options = ("--quiet", "--prune", "--no-write-fetch-head", "--no-recurse-submodules")
+            if not (words := (await self._remotely("fetch", *options, "--", self._url, *_MIRRORED))[1]):
+                return
+        raise self._out_of_reach(words)
+
+    async def _list(self, *args: str) -> list[str]:
+        out, words = await self._remotely("ls-remote", *args, timeout=_LOOK_SECONDS)
+        if words:
+            raise self._out_of_reach(words)
+        return out.splitlines()
+
+    async def _remotely(self, *args: str, timeout: float = _TRANSFER_SECONDS) -> tuple[str, str]:
+        """The output and, if it failed, git's words, with no credential in them."""
+        git = self.git.with_env(GIT_HTTP_LOW_SPEED_LIMIT="1", GIT_HTTP_LOW_SPEED_TIME="60")
+        try:
+            done = await git.attempt(*args, timeout=timeout)
+        except GitError as error:
+            raise self._out_of_reach(str(error)) from None
+        if not done.returncode:
+            return done.stdout.decode(errors="surrogateescape"), ""
+        words = redacted(done.stderr.decode(errors="replace"), self._url)
+        if args[0] == "fetch":
+            require_space("fetch", words)
+        lines = (line.strip() for line in printable(clipped(words, 2_000)).splitlines())
+        return "", "\n".join(f"  {line}" for line in lines if line) or f"  git {args[0]} failed"
+
+    async def _cached(self, ref: str) -> str | None:
+        return await self.git.maybe("show-ref", "--verify", "--hash", ref)
+
+    def _turn(self) -> AbstractAsyncContextManager[None]:
+        """For changing the clone's refs, which all of this machine's tickets share."""
+        return turn(self.common_dir / "remit-fetch.lock", _TURN_SECONDS)
+
+    def _out_of_reach(self, words: str) -> OutOfReach:
+        return OutOfReach(
+            f"{self.name} cannot be reached:\n{words}\nCheck the network, the url and git's credentials, then go on."
+        )
+
+
+async def _create(root: Path) -> None:
+    root.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=root.parent) as folder:
+        draft = Path(folder, "clone")
+        await Git(Path(folder))("init", "--quiet", "--template=", str(draft))
+        await Git(draft)("symbolic-ref", "HEAD", "refs/remit/no-checkout")
+        with (draft / ".git/config").open("a") as config:
+            config.write(_SETTINGS)
+        try:
+            draft.rename(root)
+        except OSError:
+            if not root.exists():  # Else another ticket was quicker.
+                raise

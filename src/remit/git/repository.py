@@ -1,0 +1,145 @@
+"""The user's repository: its refs, commits and notes."""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterable
+from contextlib import AbstractAsyncContextManager
+from pathlib import Path
+from typing import Self
+
+from remit.domain.errors import Pause, RemitError
+from remit.git.process import Git, GitError, fields, joined
+from remit.git.trees import REMIT_IDENTITY, Trees
+from remit.git.turn import turn
+
+NOTES = "refs/notes/remit"
+_SIGNING_SECONDS = 20
+_LOCK_SECONDS = 10
+
+
+class Repository:
+    def __init__(self, root: Path, git_dir: Path, common_dir: Path, config: dict[str, str]) -> None:
+        self.root = root
+        self.common_dir = common_dir
+        self.config = config
+        self.git = Git(root, git_dir)
+        self.trees = Trees(self.git)
+
+    @classmethod
+    async def open(cls, folder: Path) -> Self:
+        if not folder.is_dir():
+            raise RemitError(f"{folder} is not a folder.\nGive --repo a git checkout, or a name from [repos].")
+        wanted = ("--show-toplevel", "--absolute-git-dir", "--git-common-dir")
+        done = await Git(folder).attempt("rev-parse", "--path-format=absolute", *wanted)
+        if done.returncode:
+            words = done.stderr.decode(errors="replace").strip()
+            cause = "" if "not a git repository" in words else f" ({words})"
+            raise RemitError(
+                f"{folder} is not in a git repository's checkout{cause}.\n"
+                "Go to one, name one with --repo, or start one with `git init`."
+            )
+        root, git_dir, common_dir = map(Path, os.fsdecode(done.stdout).splitlines()[-3:])
+        items = fields(await Git(folder)("config", "--list", "--show-scope", "-z"))
+        # The "command" scope holds the host's own overrides, such as the one that turns hooks off.
+        settings = (it.partition("\n") for scope, it in zip(items[::2], items[1::2], strict=True) if scope != "command")
+        config = {key: value if has_value else "true" for key, has_value, value in settings}
+        return cls(root, git_dir, common_dir, config)
+
+    @property
+    def name(self) -> str:
+        """What a ticket's order calls it."""
+        return str(self.root)
+
+    @property
+    def hooks(self) -> Path:
+        named = self.config.get("core.hookspath")
+        return Path(os.path.normpath(self.root / Path(named).expanduser())) if named else self.common_dir / "hooks"
+
+    async def current_branch(self) -> str | None:
+        ref = await self.git.maybe("symbolic-ref", "-q", "HEAD")
+        return ref.removeprefix("refs/heads/") if ref else None
+
+    async def tip(self, branch: str) -> str | None:
+        return await self.git.maybe("show-ref", "--verify", "--hash", f"refs/heads/{branch}")
+
+    async def find_commit(self, name: str) -> str | None:
+        return await self.git.maybe("rev-parse", "-q", "--verify", "--end-of-options", f"{name}^{{commit}}")
+
+    async def own_file(self, path: str) -> bytes | None:
+        """A file as the user has it in front of them."""
+        return (self.root / path).read_bytes() if (self.root / path).is_file() else None
+
+    async def uncommitted(self) -> str | None:
+        """A commit, on no branch, with the checkout's changes to tracked files."""
+        return await self._as_user.maybe("stash", "create")
+
+    async def contains(self, branch: str, commit: str) -> bool:
+        return await self.git.maybe("merge-base", "--is-ancestor", commit, f"refs/heads/{branch}") is not None
+
+    async def describe(self, commit: str, format: str) -> str:
+        return await self.git.line("log", "-1", "--no-show-signature", f"--format={format}", commit, "--")
+
+    async def move(self, branch: str, new: str, old: str | None, why: str) -> bool:
+        """Point the branch at `new`, only if it is still at `old` (or absent, for None)."""
+        try:
+            await self._as_user("update-ref", "-m", f"remit: {why}", f"refs/heads/{branch}", new, old or "")
+        except GitError:
+            if await self.tip(branch) == old:
+                raise
+            return False
+        return True
+
+    async def filters(self, paths: Iterable[str]) -> dict[str, str]:
+        """The paths that the user's git would pass through a filter, such as LFS or git-crypt, with its name."""
+        return await self._filtered(self.git, paths) if self._filter_names else {}
+
+    async def delete_branch(self, branch: str) -> None:
+        """git refuses, and the branch stays, if someone has it checked out."""
+        await self.git.attempt("branch", "-D", "--", branch)
+
+    async def commit(self, tree: str, parent: str, message: str) -> str:
+        """A commit in the user's name, signed if their settings ask for it."""
+        args = ("commit-tree", "-p", parent, tree)
+        if self.config.get("commit.gpgsign", "").lower() not in ("true", "yes", "on", "1"):
+            return await self._as_user.line(*args, input=message.encode())
+        try:
+            return await self._as_user.line(*args, "-S", input=message.encode(), timeout=_SIGNING_SECONDS)
+        except GitError as error:
+            raise Pause(
+                f"commit.gpgsign is on, and the commit could not be signed ({error}).\n"
+                "Unlock your signing key, then resume."
+            ) from None
+
+    async def add_note(self, commit: str, text: str) -> None:
+        await self._as_user("notes", f"--ref={NOTES}", "add", "-f", "-F", "-", commit, input=text.encode())
+
+    async def note(self, commit: str) -> str | None:
+        return await self.git.maybe("notes", f"--ref={NOTES}", "show", commit)
+
+    def lock(self) -> AbstractAsyncContextManager[None]:
+        """For the moment in which a note is written and a ref moves."""
+        return turn(self.common_dir / "remit.lock", _LOCK_SECONDS)
+
+    def queue(self, target: str, patience: float) -> AbstractAsyncContextManager[None]:
+        """The merge queue: one change at a time is checked on top of the target, and lands."""
+        return turn(self.common_dir / f"remit-{hashlib.sha256(target.encode()).hexdigest()[:8]}.lock", patience)
+
+    async def _filtered(self, git: Git, paths: Iterable[str]) -> dict[str, str]:
+        names = self._filter_names
+        answer = fields(await git("check-attr", "-z", "--stdin", "filter", input=joined(paths)))
+        return {path: name for path, name in zip(answer[::3], answer[2::3], strict=True) if name in names}
+
+    @property
+    def _filter_names(self) -> set[str]:
+        return {found[1] for key in self.config if (found := re.fullmatch(r"filter\.(.+)\.(clean|process)", key))}
+
+    @property
+    def _as_user(self) -> Git:
+        """git with the user's name and address, and with Remit's for whichever they have not set."""
+
+        def is_set(variable: str) -> bool:
+            _, role, part = variable.lower().split("_")
+            return any((os.environ.get(variable), *(self.config.get(f"{it}.{part}") for it in (role, "user"))))
+
+        return self.git.with_env(**{name: value for name, value in REMIT_IDENTITY.items() if not is_set(name)})

@@ -1,0 +1,191 @@
+"""Reading, comparing and building trees, with no checkout involved."""
+
+import re
+import tempfile
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from remit.git.process import Git, GitError, fields, joined
+
+_OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_LISTINGS_KEPT, _DIFFS_KEPT = 3, 8
+_CONTROLS = bytes(set(range(32)) - set(b"\t\n\r\f"))
+
+K = TypeVar("K")
+V = TypeVar("V")
+
+REMIT_IDENTITY = {
+    "GIT_AUTHOR_NAME": "Remit",
+    "GIT_AUTHOR_EMAIL": "remit@localhost",
+    "GIT_COMMITTER_NAME": "Remit",
+    "GIT_COMMITTER_EMAIL": "remit@localhost",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    mode: str
+    id: str
+
+    @property
+    def is_link(self) -> bool:
+        return self.mode == "120000"
+
+    @property
+    def is_submodule(self) -> bool:
+        return self.mode == "160000"
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    path: str
+    old: Entry | None
+    new: Entry | None
+
+
+@dataclass(frozen=True)
+class Tree:
+    """A tree's files by path."""
+
+    entries: Mapping[str, Entry]
+    trees: "Trees"
+
+    @property
+    def paths(self) -> Collection[str]:
+        return self.entries.keys()
+
+    def read(self, path: str) -> bytes | None:
+        return self.trees.content(self.entries.get(path))
+
+
+class Trees:
+    """Every `tree` argument may also name a commit. Objects never change, so answers about their ids are kept."""
+
+    def __init__(self, git: Git) -> None:
+        self._git = git
+        self._contents: dict[str, bytes] = {}
+        self._ids: dict[str, str] = {}
+        self._listings: dict[str, Tree] = {}
+        self._diffs: dict[tuple[str, ...], bytes] = {}
+
+    async def id(self, tree: str) -> str:
+        id = self._ids.get(tree) or await self._git.line("rev-parse", "--verify", f"{tree}^{{tree}}")
+        self._ids[id] = id
+        if _OBJECT_ID.fullmatch(tree):
+            self._ids[tree] = id
+        return id
+
+    async def list(self, tree: str) -> Tree:
+        if listing := self._listings.get(tree := await self.id(tree)):
+            return listing
+        entries = {}
+        for line in fields(await self._git("ls-tree", "-r", "-z", "--full-tree", tree)):
+            details, _, path = line.partition("\t")
+            mode, _, id = details.split()
+            entries[path] = Entry(mode, id)
+        return _keep(self._listings, tree, Tree(entries, self), _LISTINGS_KEPT)
+
+    def content(self, entry: Entry | None) -> bytes | None:
+        if entry is None or entry.is_submodule:
+            return None
+        if entry.id not in self._contents:
+            self._contents[entry.id] = self._git.blocking("cat-file", "blob", entry.id)
+        return self._contents[entry.id]
+
+    async def changes(self, old: str, new: str) -> tuple[Change, ...]:
+        """A rename is a removal and an addition, so that both of its paths are judged."""
+        items = fields(await self._diff(old, new, "-z"))
+        changes = []
+        for details, path in zip(items[::2], items[1::2], strict=True):
+            old_mode, new_mode, old_id, new_id, _ = details.removeprefix(":").split()
+            changes.append(Change(path, _entry(old_mode, old_id), _entry(new_mode, new_id)))
+        return tuple(changes)
+
+    async def diff(self, old: str, new: str) -> str:
+        """For reading. One NUL, or an attribute, makes git call a file binary, which must not hide code."""
+        diff = await self._diff(old, new, "-p", "-M")
+        if b"\nBinary files " in diff:
+            changes = await self.changes(old, new)
+            binary = {it.path for it in changes if not _is_text(self.content(it.new) or self.content(it.old) or b"")}
+            diff = b""
+            for paths, how in ((binary, ()), ({it.path for it in changes} - binary, ("--text",))):
+                only = await self.replaced(old, {it.path: it.new for it in changes if it.path in paths})
+                diff += await self._diff(old, only, "-p", "-M", *how)
+        return diff.decode(errors="replace").replace("\0", "\u2400")
+
+    async def patch(self, old: str, new: str) -> bytes:
+        """For `git apply`."""
+        return await self._diff(old, new, "-p", "--binary")
+
+    async def line_counts(self, old: str, new: str) -> tuple[int, int]:
+        """Lines added and lines removed."""
+        rows = [row.split("\t") for row in fields(await self._diff(old, new, "--numstat", "-z"))]
+        text = [row for row in rows if row[0] != "-"]
+        return sum(int(row[0]) for row in text), sum(int(row[1]) for row in text)
+
+    async def store(self, content: bytes, like: Entry | None) -> Entry:
+        id = await self._git.line("hash-object", "-w", "--no-filters", "--stdin", input=content)
+        return Entry(like.mode if like else "100644", id)
+
+    async def replaced(self, tree: str, entries: Mapping[str, Entry | None]) -> str:
+        """The tree with these paths set, or removed where None."""
+        id = await self.id(tree)
+        if not entries:
+            return id
+        removed = [f"0 {'0' * len(id)}\t{path}" for path, entry in entries.items() if not entry]
+        added = [f"{entry.mode} {entry.id}\t{path}" for path, entry in entries.items() if entry]
+        with tempfile.TemporaryDirectory(prefix="remit-") as folder:
+            git = self._git.with_env(GIT_INDEX_FILE=str(Path(folder, "index")))
+            await git("read-tree", "--no-sparse-checkout", id)
+            await git("update-index", "--replace", "-z", "--index-info", input=joined(removed + added))
+            return await git.line("write-tree")
+
+    async def commit(self, tree: str, parent: str, message: str) -> str:
+        """An unsigned commit in Remit's own name, for work that is not delivered."""
+        git = self._git.with_env(**REMIT_IDENTITY)
+        commit = await git.line("commit-tree", "--no-gpg-sign", "-p", parent, tree, input=message.encode())
+        if _OBJECT_ID.fullmatch(tree):
+            self._ids[commit] = self._ids[tree] = tree
+        return commit
+
+    async def merge(self, base: str, ours: str, theirs: str) -> tuple[str, tuple[str, ...]]:
+        """The merged tree and the paths in conflict.
+
+        Both sides are hung on `base`, so a target that was reset does not get its dropped commits back.
+        """
+        sides = [await self.commit(f"{side}^{{tree}}", base, "merge") for side in (ours, theirs)]
+        done = await self._git.attempt("merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", *sides)
+        if done.returncode > 1 or not done.stdout:
+            raise GitError(f"git merge-tree failed: {done.stderr.decode(errors='replace').strip()}")
+        tree, *conflicts = filter(None, fields(done.stdout))
+        if done.returncode and not conflicts:
+            # A conflict over a renamed folder names no file.
+            conflicts = [change.path for change in await self.changes(ours, tree)]
+        return tree, tuple(conflicts)
+
+    async def _diff(self, old: str, new: str, *options: str) -> bytes:
+        args = (*options, self._ids.get(old, old), self._ids.get(new, new))
+        if args in self._diffs:
+            return self._diffs[args]
+        diff = await self._git("diff-tree", "-r", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none", *args)
+        is_lasting = _OBJECT_ID.fullmatch(old) and _OBJECT_ID.fullmatch(new)
+        return _keep(self._diffs, args, diff, _DIFFS_KEPT) if is_lasting else diff
+
+
+def _keep(answers: dict[K, V], key: K, answer: V, most: int) -> V:
+    answers[key] = answer
+    if len(answers) > most:
+        del answers[next(iter(answers))]
+    return answer
+
+
+def _is_text(content: bytes) -> bool:
+    """Code in any encoding has few control characters, and pictures or archives have about one in ten."""
+    sample = content[:200_000]
+    return len(sample) - len(sample.translate(None, _CONTROLS)) <= 8 + len(sample) // 20
+
+
+def _entry(mode: str, id: str) -> Entry | None:
+    return None if mode == "000000" else Entry(mode, id)

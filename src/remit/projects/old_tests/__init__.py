@@ -1,0 +1,129 @@
+"""Puts the target's tests, and whatever defines its checks, back into a candidate."""
+
+import re
+from collections.abc import Callable, Collection, Sequence
+from functools import cached_property, partial
+
+from remit.domain.check import Check
+from remit.domain.scope import covers
+from remit.projects.naming import is_in_source, is_test_case, is_test_file
+from remit.projects.old_tests.definition import define
+from remit.projects.old_tests.recipes import splice_makefile
+from remit.projects.old_tests.settings import brought_in, collected, is_settings_file, settings_for
+from remit.projects.old_tests.shadows import is_installed_file, shadows_runner
+from remit.projects.old_tests.splice import Key, splice_ini, splice_json, splice_lines, splice_toml
+from remit.projects.tree import Tree, decode, encode, name_of, read_text
+
+_CARGO_KEYS = (
+    "test lib.test lib.doctest lib.harness package.autotests workspace.default-members"
+    " profile.test profile.dev.debug-assertions profile.dev.overflow-checks"
+)
+_NPM_KEYS = r"\W*(script.shell|node.options|ignore.scripts|if.present|workspace|(user|global)config|[\w-]*\$)"
+_NO_TESTS = '{"scripts": {"test": "exit 0"}}'
+# Files that are tests, or define a check, only when they hold this.
+_BY_CONTENT = {
+    r"vite\.config\.\w+": r"""\btest["']?\s*[:,]|vitest""",
+    r"setup\.py": r"pytest11|test_suite",
+    r"rust-toolchain(\.toml)?": r"\bpath\b",
+    r"\.yarnrc(\.yml)?|pnpm-workspace\.yaml": r"(?i)yarn-?path|plugins|script-?shell|node-?options",
+    r"test\w*\.py": r"\bdef test\w*\(self\)",
+}
+
+
+def old_tests(old: Tree, new: Tree, changed: Collection[str], checks: Sequence[Check]) -> dict[str, bytes | None]:
+    """What these paths must hold for `new` to have exactly the target's tests. None means no file."""
+    target = _Target(old, new, checks)
+    wanted = {path: target.content_for(path) for path in changed if target.concerns(path)}
+    return {path: content for path, content in wanted.items() if content != new.read(path)}
+
+
+class _Target:
+    def __init__(self, old: Tree, new: Tree, checks: Sequence[Check]) -> None:
+        self._old, self._new = old, new
+        self._definition = define(checks, old)
+        self._settings = settings_for(self._definition.programs)
+        self._brought_in = brought_in(old, self._definition.files)
+        self._collected = collected(old)
+
+    def concerns(self, path: str) -> bool:
+        return self._is_test(path) or self._splicer(path) is not None or self._defines_check(path)
+
+    def content_for(self, path: str) -> bytes | None:
+        old, new = self._old.read(path), self._new.read(path)
+        splice = self._splicer(path)
+        if splice is None or self._is_test(path) or (old is None and path in self._definition.makefiles):
+            return old
+        if not _is_readable(decode(old), splice):
+            return new  # it defines nothing on the target, and mending it may be the very task
+        # A new member of a workspace has no old tests, but `npm test --workspaces` still wants a script.
+        before = (
+            _NO_TESTS
+            if old is None and self._definition.in_workspace and name_of(path) == "package.json"
+            else decode(old)
+        )
+        try:
+            spliced = splice(before, decode(new))
+        except (ValueError, RecursionError):
+            return old
+        if spliced == decode(new):
+            return new
+        return old if new is None or spliced == decode(old) else encode(spliced)
+
+    def _is_test(self, path: str) -> bool:
+        if path.endswith(".rs") and is_in_source(path) and path not in self._old.paths:
+            return False  # a `mod tests;` in the source needs the file
+        if is_test_file(path):
+            return True
+        folder, found, _ = path.rpartition("/test/")
+        return bool(found) and folder in self._owners_of_test_folders
+
+    @cached_property
+    def _owners_of_test_folders(self) -> set[str]:
+        """A package's `test` folder is a suite if it has tests in it, and a library if it has none."""
+        return {p.rpartition("/test/")[0] for p in self._old.paths if "/test/" in p and is_test_case(p)}
+
+    def _defines_check(self, path: str) -> bool:
+        is_added = path not in self._old.paths
+        return (
+            self._definition.includes(path)
+            or is_settings_file(path, self._settings)
+            or path in self._brought_in
+            or covers(self._collected, path)
+            or is_installed_file(path)
+            or (is_added and shadows_runner(path, self._old, self._new, self._definition.folders))
+            or any(
+                re.search(content, read_text(tree, path))
+                for name, content in _BY_CONTENT.items()
+                if re.fullmatch(name, name_of(path))
+                for tree in (self._old, self._new)
+            )
+        )
+
+    def _splicer(self, path: str) -> Callable[[str, str], str] | None:
+        """For a file that serves more than the check, how to put back the check's part alone."""
+        if is_installed_file(path):
+            return None
+        if path in self._definition.makefiles:
+            return partial(splice_makefile, calls=self._definition.makefiles[path])
+        scripts = sorted({"pretest", "test", "posttest", *self._definition.scripts.get(path, ())})
+        package_keys = [*_keys(self._settings.package_json), ("config",), *(("scripts", s) for s in scripts)]
+        splicers: dict[str, Callable[[str, str], str]] = {
+            "pyproject.toml": partial(splice_toml, keys=_keys(self._settings.pyproject)),
+            "Cargo.toml": partial(splice_toml, keys=_keys(_CARGO_KEYS)),
+            "package.json": partial(splice_json, keys=package_keys),
+            "setup.cfg": partial(splice_ini, sections=self._settings.setup_cfg.split()),
+            ".npmrc": partial(splice_lines, pattern=_NPM_KEYS),
+        }
+        return splicers.get(name_of(path))
+
+
+def _keys(dotted: str) -> list[Key]:
+    return [tuple(key.split(".")) for key in dotted.split()]
+
+
+def _is_readable(text: str, splice: Callable[[str, str], str]) -> bool:
+    try:
+        splice(text, text)
+    except (ValueError, RecursionError):
+        return False
+    return True

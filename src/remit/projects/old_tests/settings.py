@@ -1,0 +1,129 @@
+"""Where runners and linters keep their settings, and the files that those settings bring in."""
+
+import json
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from remit.projects.naming import is_in_source
+from remit.projects.old_tests.definition import resolve
+from remit.projects.tree import Tree, join, name_of, parent, read_table, read_text
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Names apart by spaces."""
+
+    files: str = ""
+    pyproject: str = ""
+    setup_cfg: str = ""
+    package_json: str = ""
+
+
+# These count for every check, because a script can start a runner in ways that cannot be followed.
+_RUNNERS = (
+    Settings(
+        "pytest.ini .pytest.ini pytest.toml .pytest.toml tox.ini tox.toml noxfile.py",
+        "tool.pytest tool.tox project.entry-points.pytest11 tool.poetry.plugins.pytest11 project.scripts.pytest",
+        "tool:pytest pytest tox:* testenv* aliases",
+    ),
+    Settings(".coveragerc", "tool.coverage", "coverage:*"),
+    Settings("jest.config.* jest.setup.* jest-preset.*", package_json="jest"),
+    Settings("vitest.config.* vitest.*.config.* vitest.workspace.* vitest.projects.* vitest.setup.*"),
+    Settings(".mocharc .mocharc.* mocha.opts", package_json="mocha"),
+    Settings("ava.config.* .taprc .c8rc* .nycrc* nyc.config.*", package_json="ava tap c8 nyc"),
+    Settings("playwright.config.* cypress.config.* karma.conf.* node.config.json"),
+    Settings(".cargo/config .cargo/config.toml .config/nextest.toml .rspec phpunit.xml*"),
+)
+# These count only for a check that runs the program.
+_TOOLS = {
+    "ruff": Settings("ruff.toml .ruff.toml", "tool.ruff"),
+    "mypy": Settings("mypy.ini .mypy.ini", "tool.mypy", "mypy mypy-*"),
+    "pyright": Settings("pyrightconfig.json", "tool.pyright"),
+    "flake8": Settings(".flake8", setup_cfg="flake8"),
+    "pylint": Settings("pylintrc .pylintrc", "tool.pylint"),
+    "black": Settings(pyproject="tool.black"),
+    "lint-imports": Settings(".importlinter", "tool.importlinter", "importlinter*"),
+    "poe": Settings(pyproject="tool.poe"),
+    "eslint": Settings("eslint.config.* .eslintrc* .eslintignore", package_json="eslintConfig eslintIgnore"),
+    "prettier": Settings(".prettierrc* prettier.config.* .prettierignore", package_json="prettier"),
+    "biome": Settings("biome.json biome.jsonc"),
+    "tsc": Settings("tsconfig*.json"),
+    "bun": Settings("bunfig.toml"),
+    "golangci-lint": Settings(".golangci.*"),
+}
+
+_NODE_SETTINGS = re.compile(r"(jest|vitest|vite|ava)\.[\w.]*config\.\w+|\.mocharc.*|package\.json")
+_PYTEST_SETTINGS = re.compile(r"conftest\.py|\.?pytest\.(ini|toml)|pyproject\.toml|setup\.cfg|tox\.ini")
+_SETUP_KEY = re.compile(
+    r"""\b(?:setupFiles\w*|global(?:Setup|Teardown)|test(?:Environment|Runner|Sequencer|ResultsProcessor)
+    |environment|runner|reporters?|preset|resolver|snapshot(?:Serializers|Resolver)|transform|require|file|extends)
+    ["']?\s*[:=]\s*(\[[^\]]{0,2000}|\{[^}]{0,2000}|(?:\s*-\ .*\n)+|[\w.]+\([^)\n]*|[^,\n]*)""",
+    re.VERBOSE,
+)
+_IMPORT = re.compile(r"""(?:require\(|from |import )["'](\.[^"']*)["']""")
+_PLUGINS = re.compile(r"pytest_plugins\s*=\s*([\[(][^\])]*|.*)|\s-p[ =]?([\w.]+)")
+_PYTHON_FILES = re.compile(r"python_files\s*=\s*(\[[^\]]*|.*(?:\n[ \t]+.*)*)")
+
+
+def settings_for(programs: Collection[str]) -> Settings:
+    rows = [*_RUNNERS, *(settings for program, settings in _TOOLS.items() if program in programs)]
+    return Settings(
+        " ".join(row.files for row in rows),
+        " ".join(row.pyproject for row in rows),
+        " ".join(row.setup_cfg for row in rows),
+        " ".join(row.package_json for row in rows),
+    )
+
+
+def is_settings_file(path: str, settings: Settings) -> bool:
+    parts = path.split("/")
+    return any(fnmatchcase("/".join(parts[-1 - n.count("/") :]), n) for n in settings.files.split())
+
+
+def brought_in(tree: Tree, named: Collection[str]) -> set[str]:
+    """The setup files and plugins that the tree's runner settings name."""
+    found = {
+        join(folder, f"{module.replace('.', '/')}.py")
+        for folder, text in _pytest_settings(tree)
+        for listed, option in _PLUGINS.findall(text)
+        for module in re.findall(r"[\w.]+", listed or option)
+    }
+    waiting = [p for p in tree.paths if _NODE_SETTINGS.fullmatch(name_of(p)) and "node_modules/" not in p]
+    waiting += [path for path in named if re.search(r"(config|rc)[\w.-]*\.(js|cjs|mjs|ts|json|ya?ml)$", path)]
+    while waiting:
+        fresh = set(_setup_files(tree, waiting.pop())) - found
+        found |= fresh
+        waiting += fresh
+    return found
+
+
+def _setup_files(tree: Tree, path: str) -> Iterator[str]:
+    text = read_text(tree, path)
+    if name_of(path) == "package.json":  # its `exports` have a `require` too
+        text = json.dumps([read_table(tree, path, key) for key in ("jest", "mocha", "ava")], indent=0)
+    for value in _SETUP_KEY.findall(text):
+        for word in re.findall(r"[\w.@/-]+", value.replace("<rootDir>", ".")):
+            yield from resolve(tree, join(parent(path), word)) if re.search(r"[./]\w", word) else ()
+    for word in _IMPORT.findall(text):  # a shared base, unless it is the product that is imported
+        tried = resolve(tree, join(parent(path), word))
+        is_shared = re.search(r"(?i)config|base|shared|common|preset|setup|test|jest", name_of(word))
+        yield from tried if tried and is_shared and not is_in_source(tried[-1]) else ()
+
+
+def collected(tree: Tree) -> list[str]:
+    """Globs for the modules that pytest is told to take for tests."""
+    return [
+        join(folder, "**", pattern)
+        for folder, text in _pytest_settings(tree)
+        for patterns in _PYTHON_FILES.findall(text)
+        for pattern in re.findall(r"[\w*/-]+\.py", patterns)
+        if pattern not in ("*.py", "__init__.py")  # tests in among the source cannot be put back
+    ]
+
+
+def _pytest_settings(tree: Tree) -> Iterator[tuple[str, str]]:
+    for path in tree.paths:
+        if _PYTEST_SETTINGS.fullmatch(name_of(path)):
+            yield parent(path), read_text(tree, path)

@@ -1,0 +1,67 @@
+"""Adds up the reports in one log."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Literal
+
+from remit.domain.results import Results
+
+Outcome = Literal["passed", "failed", "skipped"]
+
+
+class Incomplete(Exception):
+    """The log may hide failures, so none of it can be relied on."""
+
+
+class Tally:
+    def __init__(self) -> None:
+        self.reported = False
+        self.in_source = False
+        self.stopped_early = False
+        self._counts = Counter[Outcome]()
+        self._seen = Counter[str]()
+        self._failed: list[str] = []
+        self._passed: list[str] = []
+        self._names_every_pass = True
+
+    def add(self, name: str, outcome: Outcome) -> None:
+        self.reported = True
+        self._counts[outcome] += 1
+        if outcome != "skipped":
+            (self._passed if outcome == "passed" else self._failed).append(self._unique(name))
+
+    def add_group(self, name: str, *, broken: bool) -> None:
+        """A package or suite: no test itself, but it can fail, and must then be seen to recover."""
+        self.reported = True
+        (self._failed if broken else self._passed).append(self._unique(name))
+
+    def add_run(self, *, passed: int, skipped: int, failed: Iterable[str], named: Sequence[str]) -> None:
+        """A run that counts its passes. `named` is believed only if it agrees with the count."""
+        self.reported = True
+        self._counts.update({"passed": passed, "skipped": skipped})
+        self._failed += map(self._unique, failed)
+        if len(named) == passed:
+            self._passed += map(self._unique, named)
+        else:
+            self._names_every_pass = False
+
+    def results(self) -> Results:
+        return Results(
+            passed=self._counts["passed"],
+            skipped=self._counts["skipped"],
+            failed=tuple(self._failed),
+            passed_ids=tuple(self._passed) if self._names_every_pass else None,
+            in_source=self.in_source,
+            stopped_early=self.stopped_early,
+        )
+
+    def _unique(self, name: str) -> str:
+        # Otherwise a new failure could hide behind a known one of the same name.
+        self._seen[name] += 1
+        return name if self._seen[name] == 1 else f"{name} ({self._seen[name]})"
+
+
+def counts(summary: str) -> Counter[str]:
+    """`2 failed, 1 passed` as a table."""
+    return Counter({word: int(number) for number, word in re.findall(r"\b(\d{1,9}) ([a-z]+)", summary)})

@@ -1,0 +1,177 @@
+"""Reads a shell script far enough to tell which programs it runs, and where. Nothing is run."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+from remit.projects.tree import join, name_of
+
+_TOKEN = re.compile(
+    r"""
+      (?P<comment>\#.*)
+    | (?P<redirect>\d*(?:>>|>&|<&|<<-?|>|<)|&>)
+    | (?P<operator>&&|\|\||[;&|()\n])
+    | (?P<word>(?:\$\((?:[^()]|\([^()]*\))*+\)|`[^`]*`|'[^']*'|"(?:\\.|[^"\\])*+"|\\.|[^\s;&|()<>])++)
+    """,
+    re.VERBOSE,
+)
+_QUOTED = re.compile(r"""'([^']*)'|"((?:\\.|[^"\\])*+)"|\\(.)""")
+_CAPTURE = re.compile(r"\$\(((?:[^()]|\([^()]*\))*+)\)|`([^`]*)`")
+_VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)(?::?[-=]([^{}]*))?\})")
+_ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
+_OWN_FOLDER = re.compile(
+    r"""\$\(dirname\s+(?:--\s+)?"?\$(?:0|\{0\}|\{?BASH_SOURCE(?:\[0\])?\}?)"?\)|\$\{(?:0|BASH_SOURCE)%/\*\}"""
+)
+_CD_AND_PWD = re.compile(r"""\$\(\s*cd\s+(?:--\s+)?"?([^"\s]+)"?(/[^"\s]*)?[^()]*pwd[^()]*\)""")
+_JUDGE = re.compile(r"(diff|cmp|grep|test -[efsd]) ")
+_KEYWORDS = frozenset({"if", "then", "elif", "else", "while", "until", "do", "!", "{", "export", "local"})
+# Stands for the repository's root in a path that a script builds.
+ROOT = "/<root>"
+
+# Words that only lead up to the real program, with those of their options that take a value.
+_LAUNCHERS = {
+    ("env",): ("-u",),
+    ("exec",): (),
+    ("time",): (),
+    ("nice",): ("-n",),
+    ("timeout",): ("-k", "-s"),
+    ("xvfb-run",): ("-s",),
+    ("cross-env",): (),
+    ("npx",): ("-p", "--package"),
+    ("bunx",): (),
+    ("uvx",): ("--from", "--with"),
+    ("npm", "exec"): ("-p", "--package"),
+    ("pnpm", "exec"): (),
+    ("yarn", "exec"): (),
+    ("bundle", "exec"): (),
+    ("uv", "run"): ("--with", "--extra", "--group", "--python", "-p", "--package", "--project"),
+    ("poetry", "run"): (),
+    ("pipenv", "run"): (),
+    ("pdm", "run"): (),
+    ("hatch", "run"): (),
+}
+
+
+@dataclass(frozen=True)
+class Step:
+    """One program with its arguments."""
+
+    words: tuple[str, ...]
+    cwd: str
+    inspected: bool = False
+    """What it produces is captured, piped on or compared next: something else does the judging."""
+
+    @property
+    def program(self) -> str:
+        return re.sub(r"^(python|pypy)[\d.]*$", "python", name_of(self.words[0]))
+
+    @property
+    def arguments(self) -> tuple[str, ...]:
+        return self.words[1:]
+
+    def path(self, word: str) -> str:
+        return locate(self.cwd, word)
+
+    def values(self, *options: str) -> list[str]:
+        """What is given to these options, as `-c x` or `--config=x`."""
+        spaced = [b for a, b in zip(self.words, self.words[1:], strict=False) if a in options]
+        return spaced + [w.partition("=")[2] for w in self.words if "=" in w and w.split("=")[0] in options]
+
+    def operands(self, *valued: str) -> list[str]:
+        """The arguments that are neither options nor values of the `valued` options."""
+        pairs = zip(self.words, self.arguments, strict=False)
+        return [word for before, word in pairs if not word.startswith("-") and before not in valued]
+
+    def as_module(self) -> "Step":
+        """`python -m pytest -q` as `pytest -q`. Any other step as it is."""
+        if self.program in ("python", "coverage") and "-m" in self.words[:-1]:
+            at = self.words.index("-m")
+            if not any(word.endswith(".py") for word in self.words[:at]):
+                return Step(self.words[at + 1 :], self.cwd, self.inspected)
+        return self
+
+
+def locate(cwd: str, word: str) -> str:
+    """The path from the root that a word names."""
+    return join(f"./{word.removeprefix(ROOT)}") if word.startswith(ROOT) else join(cwd, word)
+
+
+def steps(script: str, cwd: str, own_folder: str = ".", *, inspected: bool = False) -> Iterator[Step]:
+    """Every step of the script, whether or not a run would reach it."""
+    script = _OWN_FOLDER.sub(lambda _: f"{ROOT}/{own_folder}", script.replace("\\\n", " "))
+    script = _CD_AND_PWD.sub(r"\1\2", script).replace("$(git rev-parse --show-toplevel)", ROOT)
+    variables: dict[str, str] = {}
+    outer: list[str] = []
+    commands = [command for command in _commands(script) if command[0] or command[2] in "()"]
+    for (raw, passed_on, operator), (following, _, _) in pairwise([*commands, ([], False, "")]):
+        passed_on |= _JUDGE.match(" ".join(following)) is not None
+        variables["PWD"] = f"{ROOT}/{cwd}"
+        for captured in (a or b for word in raw if word[0] != "'" for a, b in _CAPTURE.findall(word)):
+            yield from steps(captured, cwd, own_folder, inspected=True)
+        words = _unwrap([_expand(word, variables) for word in raw], variables)
+        if words[:1] in (["cd"], ["pushd"]):
+            cwd = locate(cwd, words[-1])
+        elif words:
+            yield Step(tuple(words), cwd, inspected or passed_on)
+        if operator == "(":
+            outer.append(cwd)
+        elif operator == ")" and outer:
+            cwd = outer.pop()
+
+
+def is_simple(command: str) -> bool:
+    """Whether the command is one program with plain arguments, so that more can be appended."""
+    return all(token.lastgroup == "word" for token in _TOKEN.finditer(command)) and not _CAPTURE.search(command)
+
+
+def spelled_words(command: str) -> list[str]:
+    """The words of a simple command, with their quotes."""
+    return [token[0] for token in _TOKEN.finditer(command)]
+
+
+def unquote(word: str) -> str:
+    return _QUOTED.sub(lambda quoted: "".join(filter(None, quoted.groups())), word)
+
+
+def _commands(script: str) -> Iterator[tuple[list[str], bool, str]]:
+    """Each command's words, whether its output goes elsewhere, and the operator that ends it."""
+    words: list[str] = []
+    redirect, passed_on = "", False
+    for token in _TOKEN.finditer(script + "\n"):
+        if token.lastgroup == "redirect":
+            redirect = token[0]
+        elif token.lastgroup == "word" and redirect:
+            passed_on |= redirect in (">", "1>", ">>") and not token[0].endswith(("/dev/null", ".log"))
+            redirect = ""
+        elif token.lastgroup == "word":
+            words.append(token[0])
+        elif token.lastgroup == "operator":
+            judged = token[0] == "|" and not re.match(r"\s*(tee|tail|cat)\b", script[token.end() :][:40])
+            yield words, passed_on or judged, token[0]
+            words, redirect, passed_on = [], "", False
+
+
+def _expand(word: str, variables: dict[str, str]) -> str:
+    if word.startswith("'"):
+        return unquote(word)
+    return _VARIABLE.sub(lambda m: variables.get(m[1] or m[2], m[3] or m[0]), unquote(word))[:4096]
+
+
+def _unwrap(words: list[str], variables: dict[str, str]) -> list[str]:
+    """Drop keywords and launchers from the front, and note assignments."""
+    while words:
+        launcher = next((x for x in _LAUNCHERS if x == (name_of(words[0]), *words[1:2])[: len(x)]), None)
+        if assignment := _ASSIGNMENT.fullmatch(words[0]):
+            variables[assignment[1]] = assignment[2]
+            words = words[1:]
+        elif words[0] in _KEYWORDS:
+            words = words[1:]
+        elif launcher:
+            words = words[len(launcher) :]
+            while words and words[0] != "-m" and re.match(r"-|\d", words[0]):
+                words = words[2 if words[0] in _LAUNCHERS[launcher] else 1 :]
+            words = ["python", *words] if words[:1] == ["-m"] else words
+        else:
+            break
+    return words

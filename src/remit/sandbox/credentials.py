@@ -1,0 +1,24 @@
+"""Files that may hold a credential although they lie in a toolchain or a system folder."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from remit.sandbox.toolchains import cargo_home
+
+_IN_A_TOOLCHAIN = ("etc/npmrc", "etc/gitconfig", "pip.conf", ".condarc", ".npmrc", ".netrc", ".env", "var")
+_IN_HOME = (
+    *(".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".netrc", ".npmrc", ".pypirc"),
+    *(".git-credentials", ".config/gh", ".config/gcloud", ".local/share/keyrings"),
+)
+
+
+def near(roots: Iterable[Path]) -> list[Path]:
+    """Those that exist in `roots` or in the home folder, by their real paths."""
+    found = [Path.home() / name for name in _IN_HOME]
+    found += [cargo_home() / name for name in ("credentials", "credentials.toml", "config", "config.toml")]
+    for root in (Path("/usr"), Path("/usr/local"), *roots):
+        # A version manager holds a toolchain for each version.
+        for prefix in (root, *root.glob("versions/*"), *root.glob("node/*")):
+            found += [prefix / name for name in _IN_A_TOOLCHAIN]
+    return list(dict.fromkeys(path.resolve() for path in found if os.access(path, os.F_OK)))

@@ -1,0 +1,131 @@
+"""The file system that a Linux sandbox sees: an allow-list, since a read-only `/` still has live sockets."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from remit.sandbox import credentials, files
+from remit.sandbox.carry import View
+from remit.sandbox.layout import Layout
+
+_SYSTEM = """
+    usr bin sbin lib lib32 lib64 libx32 nix/store gnu/store run/current-system/sw
+    sys/devices/system/cpu sys/fs/cgroup sys/kernel/mm/transparent_hugepage var/cache/fontconfig
+"""
+# By name, because /etc also holds keys, and root would be able to read them.
+_ETC = """
+    alternatives ld.so.cache ld.so.conf ld.so.conf.d ld-musl-* passwd group nsswitch.conf hosts host.conf
+    gai.conf services protocols localtime timezone locale.alias os-release debian_version mime.types
+    terminfo fonts ssl/certs ssl/cert.pem ssl/openssl.cnf ca-certificates pki/ca-trust pki/java
+    pki/tls/certs pki/tls/cert.pem pki/tls/openssl.cnf crypto-policies python3* perl php R mono java*
+    maven/m2.conf maven/logging postgresql-common/user_clusters
+"""
+_MOST_LINKS = 40
+
+
+@dataclass(frozen=True)
+class Mount:
+    how: Literal["read", "write", "overlay", "link", "blank"]
+    at: Path
+    source: Path
+    """The host's path; for a link, its target; for a blank, what it covers."""
+    view: View | None = None
+
+
+def system(*, network: bool) -> list[Mount]:
+    paths = [Path("/", name) for name in _SYSTEM.split()]
+    for name in [*_ETC.split(), *(["resolv.conf"] if network else [])]:
+        paths += Path("/etc").glob(name) if "*" in name else [Path("/etc", name)]
+    return [mount for path in paths for mount in _as_on_host(path)]
+
+
+def plan(layout: Layout, shown: Sequence[Path], views: Sequence[View]) -> list[Mount]:
+    """Every mount, outermost first, with its mount point made."""
+    tools = [mount for path in shown for mount in _as_on_host(path)]
+    # A carried link may reach its target by way of other links.
+    tools += [link for entry in layout.carry for link in _links(layout.checkout / entry)]
+    mounts = _outermost([*system(network=layout.network), *tools])
+    mounts = [mount for mount in mounts if not mount.at.is_relative_to(layout.checkout)]
+    mounts += [Mount("write", Path(at), layout.scratch) for at in ("/tmp", "/var/tmp")]
+    mounts += [Mount("write", folder, folder) for folder in (layout.home, layout.cache)]
+    mounts += [mount for path in layout.read for mount in _as_given("read", path, layout.read)]
+    mounts += [mount for path in layout.write for mount in _as_given("write", path, ())]
+    mounts.append(Mount("write", layout.checkout, layout.tree))
+    if (pointer := layout.tree / ".git").is_file() and not pointer.is_symlink():
+        mounts.append(Mount("read", layout.checkout / ".git", pointer))
+    for view in views:
+        how: Literal["overlay", "write"] = "overlay" if view.work else "write"
+        mounts.append(Mount(how, view.source, view.source if view.work else view.store, view))
+
+    secrets = [path for path in credentials.near(shown) if path not in layout.read]
+    mounts += _blanks(mounts, [*layout.hide, *secrets])
+    ordered = sorted({mount.at: mount for mount in mounts}.values(), key=lambda mount: len(mount.at.parts))
+    return [mount for index, mount in enumerate(ordered) if _make_mount_point(mount, ordered[:index])]
+
+
+def _as_on_host(path: Path) -> list[Mount]:
+    """`path`, read-only, with each link on the way to it."""
+    if not os.access(path, os.F_OK):
+        return []
+    real = path.resolve()
+    return [*(_links(path) if real != path else ()), Mount("read", real, real)]
+
+
+def _links(path: Path) -> Iterator[Mount]:
+    for _ in range(_MOST_LINKS):
+        link = next((step for step in (*reversed(path.parents), path) if step.is_symlink()), None)
+        if link is None:
+            return
+        folder = link.parent.resolve()
+        target = folder / link.readlink()
+        # Relative, because bubblewrap follows links while the new root is still in a subfolder.
+        yield Mount("link", folder / link.name, Path(os.path.relpath(target, folder)))
+        path = target / path.relative_to(link)
+
+
+def _as_given(how: Literal["read", "write"], path: Path, others: Sequence[Path]) -> Iterator[Mount]:
+    if not path.exists():
+        return
+    if any(path in other.parents and other.is_symlink() for other in others):
+        # Nothing can be mounted on a link, so a folder that holds one is shown piece by piece.
+        for child in path.iterdir():
+            if child not in others and not child.is_symlink():
+                yield from _as_given(how, child, others)
+        return
+    yield from _links(path.parent)
+    yield Mount(how, path.parent.resolve() / path.name, path.resolve())
+
+
+def _outermost(mounts: list[Mount]) -> list[Mount]:
+    folders = {mount.at for mount in mounts if mount.how == "read"}
+    return [mount for mount in mounts if folders.isdisjoint(mount.at.parents)]
+
+
+def _blanks(mounts: Sequence[Mount], secrets: Sequence[Path]) -> list[Mount]:
+    secrets = [secret for secret in secrets if secret.exists()]
+    return [
+        Mount("blank", mount.at / secret.relative_to(mount.source), secret)
+        for secret in secrets
+        for mount in mounts
+        if mount.how == "read" and secret.parts[: len(mount.source.parts)] == mount.source.parts
+    ]
+
+
+def _make_mount_point(mount: Mount, earlier: Sequence[Mount]) -> bool:
+    """Bubblewrap would follow a link that a command left on the way. False if the mount is not needed."""
+    parts = mount.at.parts
+    outer = next((other for other in reversed(earlier) if other.at.parts == parts[: len(other.at.parts)]), None)
+    if outer is None:
+        return True
+    if outer.how == "blank":
+        return mount.how != "blank"
+    if outer.how != "write":
+        return mount.how != "link"
+    relative = mount.at.relative_to(outer.at)
+    if mount.how == "link":
+        files.make_link(outer.source, relative, mount.source)
+        return False
+    (files.make_folder if mount.source.is_dir() else files.make_file)(outer.source, relative)
+    return True

@@ -1,0 +1,159 @@
+"""One long-lived place to run commands."""
+
+import asyncio
+import os
+import socket
+import time
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+from remit.sandbox import bubblewrap, carry, environment, indexes, ports, runner, seatbelt, toolchains
+from remit.sandbox.layout import Kind, Layout
+from remit.sandbox.output import Capture, Output
+from remit.sandbox.session import RunnerGone, Session, StartFailed
+
+
+@dataclass(frozen=True)
+class _Launch:
+    wrapper: list[str]
+    python: Path
+    env: dict[str, str]
+
+
+class Sandbox:
+    """Starts on the first `run`. What a command leaves in the background lives until `close`."""
+
+    def __init__(self, kind: Kind, layout: Layout) -> None:
+        self.kind: Kind = kind
+        self.layout = layout.resolved()
+        self._session: Session | None = None
+        self._starting: asyncio.Task[Session] | None = None
+        self._env: dict[str, str] = {}
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def run(
+        self,
+        command: str,
+        *,
+        timeout: float | None,
+        cwd: str = ".",
+        env: Mapping[str, str] | None = None,
+        log: Path | None = None,
+        limit: int = 12_000,
+        stdio: socket.socket | tuple[int, int] | None = None,
+        watch: Callable[[bytes], None] | None = None,
+    ) -> Output:
+        """Run `command` in a new shell. A timeout or a cancellation ends it with its children.
+
+        A `stdio` socket, or pair of descriptors, becomes its standard input and output. The excerpt, and what
+        `watch` is given as it comes, are then standard error alone.
+        """
+        if isinstance(stdio, socket.socket):
+            stdio = (stdio.fileno(), stdio.fileno())
+        if log:
+            log.parent.mkdir(parents=True, exist_ok=True)
+        with log.open("wb") if log else nullcontext() as file:
+            capture = Capture(limit, file, watch)
+            if "\0" in command:
+                capture.add(b"The command did not start: it holds a NUL byte. Write one as printf '\\0'.\n")
+                return capture.finish(126, 0.0)
+            folder = self.layout.root(self.kind) / cwd
+            for _ in range(2):  # an earlier command may have left the runner dead
+                session = await self._running()
+                variables = {**self._env, "PWD": os.path.normpath(folder), **(env or {})}
+                began = time.monotonic()
+                with suppress(RunnerGone):
+                    exit_code = await session.run(command, folder, variables, timeout, capture, stdio)
+                    return self._advised(capture.finish(exit_code, time.monotonic() - began))
+            raise StartFailed("it ended before it took the command")
+
+    async def hold(self) -> None:
+        """Stop every process inside where it stands, until `go_on`."""
+        if self._session and not self._session.closed:
+            await self._session.tell(runner.HOLD)
+
+    async def go_on(self) -> None:
+        if self._session and not self._session.closed:
+            await self._session.tell(runner.GO_ON)
+
+    def start_early(self) -> None:
+        """Spares the first command the wait, which is long where carried folders must be copied."""
+        if not self._starting:
+            self._starting = asyncio.create_task(self._start())
+            # A failure is the first command's to report, when it tries again.
+            self._starting.add_done_callback(lambda task: task.cancelled() or task.exception())
+
+    async def close(self) -> None:
+        """Return once every process inside has ended. `run` starts the sandbox again."""
+        if self._starting:
+            await asyncio.gather(asyncio.shield(self._starting), return_exceptions=True)
+        if self._session:
+            await self._session.close()
+
+    @property
+    def _own_loopback(self) -> bool:
+        return self.kind == "bubblewrap" and not self.layout.network
+
+    def _advised(self, output: Output) -> Output:
+        if output.exit_code == 0 or not self._own_loopback:
+            return output
+        return replace(output, excerpt=output.excerpt + ports.advice(output.excerpt, self.layout.ports))
+
+    async def _running(self) -> Session:
+        if self._starting is None or self._starting.done():
+            if self._session and not self._session.closed:
+                return self._session
+            self._starting = asyncio.create_task(self._start())
+        # Calls share one start, and one that is cancelled must not leave it half done.
+        return await asyncio.shield(self._starting)
+
+    async def _start(self) -> Session:
+        if self._session:
+            await self._session.close()
+        try:
+            return await self._launch(overlay=True)
+        except StartFailed as error:
+            # Only trying tells whether this kernel and these file systems can make an overlay.
+            if "overlay" not in str(error):
+                raise
+            return await self._launch(overlay=False)
+
+    async def _launch(self, *, overlay: bool) -> Session:
+        try:
+            launch = await asyncio.to_thread(_prepare, self.kind, self.layout, overlay)
+        except OSError as error:
+            raise StartFailed(str(error)) from error
+        self._session, self._env = Session(), launch.env
+        await self._session.start(
+            launch.wrapper, launch.python, sorted(set(self.layout.ports)) if self._own_loopback else ()
+        )
+        return self._session
+
+
+def _prepare(kind: Kind, layout: Layout, overlay: bool) -> _Launch:
+    layout.private.mkdir(mode=0o700, parents=True, exist_ok=True)
+    for folder in (layout.home, layout.scratch, layout.cache, *layout.write):
+        folder.mkdir(parents=True, exist_ok=True)
+    python = toolchains.runner_python(layout.checkout)
+    tools = toolchains.find(layout, python)
+    registries = indexes.find(network=layout.network)
+    environment.furnish(layout, registries)
+    shown = [*tools.paths, *registries.paths]
+
+    wrapper: list[str] = []
+    if kind == "bubblewrap":
+        views = carry.make_views(layout, overlay=overlay and bubblewrap.has_overlay())
+        wrapper = bubblewrap.command(layout, shown, views)
+    else:
+        carry.copy_into_tree(layout)
+        if kind == "seatbelt":
+            wrapper = seatbelt.command(layout, shown)
+    return _Launch(wrapper, python, environment.variables(kind, layout, tools, registries))

@@ -1,0 +1,274 @@
+"""The host's end of one runner process. `runner.py` describes what passes between them."""
+
+import asyncio
+import marshal
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from remit.domain.errors import RemitError
+from remit.sandbox import ports, runner
+from remit.sandbox.output import Capture
+
+_START_SECONDS = 60
+_END_SECONDS = 3  # for the runner to do as it is told, before it is taken for broken
+_LATE_OUTPUT_SECONDS = 0.05  # for `> >(tee log)` and the like, which outlive the shell by a moment
+_KILLED = 128 + signal.SIGKILL
+
+
+class StartFailed(RemitError):
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"the sandbox did not start: {cause}\nRun `remit doctor` to check this machine.")
+
+
+class RunnerGone(Exception):
+    """The runner had ended before it took the command, so the command did not run."""
+
+
+class Session:
+    def __init__(self) -> None:
+        self._control, self._runners_end = socket.socketpair()
+        self._control.setblocking(False)
+        self._process: subprocess.Popen[bytes] | None = None
+        self._listeners: list[socket.socket] = []
+        self._forwards: list[asyncio.Task[None]] = []
+        self._sending = asyncio.Lock()
+        self._closing: asyncio.Task[None] | None = None
+
+    @property
+    def closed(self) -> bool:
+        return self._closing is not None
+
+    async def start(self, wrapper: Sequence[str], python: Path, forwarded: Sequence[int]) -> None:
+        """Start the runner under `wrapper`, the command that confines it."""
+        descriptor = self._runners_end.fileno()
+        with tempfile.TemporaryFile() as errors:
+            try:
+                with self._runners_end, Path(runner.__file__).open("rb") as source:
+                    self._process = subprocess.Popen(
+                        [*wrapper, python, "-I", "-S", "-B", "-", *map(str, (descriptor, *forwarded))],
+                        stdin=source,
+                        stdout=errors,
+                        stderr=errors,
+                        pass_fds=[descriptor],
+                        cwd="/",
+                        env=_loader_path(),
+                        start_new_session=True,  # no controlling terminal
+                    )
+                async with asyncio.timeout(_START_SECONDS):
+                    await self._greet()
+            except (OSError, EOFError) as error:
+                await self.close()
+                errors.seek(0)
+                raise StartFailed(errors.read(2000).decode(errors="replace").strip() or repr(error)) from None
+
+    async def _greet(self) -> None:
+        while True:
+            await _ready(self._control.fileno())
+            message, descriptors, _, _ = socket.recv_fds(self._control, 1, 1)
+            if message == runner.READY:
+                return
+            if message != runner.LISTENER:
+                raise EOFError
+            self._listeners.append(listener := socket.socket(fileno=descriptors[0]))
+            listener.set_inheritable(False)
+            self._forwards.append(asyncio.create_task(ports.forward(listener)))
+
+    async def run(
+        self,
+        script: str,
+        cwd: Path,
+        env: Mapping[str, str],
+        timeout: float | None,
+        capture: Capture,
+        stdio: tuple[int, int] | None,
+    ) -> int | None:
+        """The exit code, or None after a timeout."""
+        with ExitStack() as ours, ExitStack() as theirs:
+            if stdio:
+                script = "exec <&{0} >&{1} {0}>&- {1}>&-\n".format(*runner.CHANNELS) + script
+            reply, runners_reply = socket.socketpair()
+            ours.enter_context(reply).setblocking(False)
+            theirs.enter_context(runners_reply)
+            output, runners_output = os.pipe()
+            ours.callback(os.close, output)
+            theirs.callback(os.close, runners_output)
+            request = theirs.enter_context(tempfile.TemporaryFile())
+            request.write(_request(script, cwd, env))
+            request.seek(0)
+            await self._send(runner.RUN, request.fileno(), runners_output, runners_reply.fileno(), *(stdio or ()))
+            theirs.close()
+
+            reading = asyncio.create_task(_read(output, capture))
+            try:
+                return await self._outcome(reply, timeout, capture)
+            finally:
+                await self._finish_reading(reading, output, capture)
+
+    async def tell(self, message: bytes) -> None:
+        """Return once the runner has done as it is told. If it does not, everything ends."""
+        reply, runners_reply = socket.socketpair()
+        with reply, runners_reply, suppress(RunnerGone):
+            reply.setblocking(False)
+            await self._send(message, runners_reply.fileno())
+            runners_reply.close()
+            await self._await_hang_up(reply)
+
+    async def _outcome(self, reply: socket.socket, timeout: float | None, capture: Capture) -> int | None:
+        answer = bytearray()
+        try:
+            async with asyncio.timeout(timeout):
+                await _receive(reply, answer)
+        except TimeoutError:
+            await self._interrupt(reply)
+            return None
+        except asyncio.CancelledError:
+            await self._interrupt(reply)
+            raise
+        if len(answer) == 2:
+            return answer[1]
+        await self.close()
+        if not answer:
+            raise RunnerGone
+        capture.add(b"\n[The sandbox ended during this command, and so did its background processes.]\n")
+        return _KILLED
+
+    async def _interrupt(self, reply: socket.socket) -> None:
+        if self._process and not self.closed:
+            os.kill(self._process.pid, signal.SIGCONT)  # outside bubblewrap, a command can stop the runner
+        with suppress(OSError):
+            reply.shutdown(socket.SHUT_WR)
+        await self._await_hang_up(reply)
+
+    async def _await_hang_up(self, reply: socket.socket) -> None:
+        try:
+            async with asyncio.timeout(_END_SECONDS):
+                await _receive(reply, bytearray())
+        except TimeoutError:
+            await self.close()
+
+    async def _finish_reading(self, reading: asyncio.Task[None], output: int, capture: Capture) -> None:
+        try:
+            await asyncio.wait([reading], timeout=_LATE_OUTPUT_SECONDS)
+        finally:
+            reading.cancel()
+            await asyncio.wait([reading])
+        if not reading.cancelled():
+            reading.result()
+            return
+        with suppress(BlockingIOError):
+            capture.add(os.read(output, 2**20))  # a busy event loop may not have got round to it
+        # A background process holds the pipe. Closing it would kill that process at its next write.
+        os.set_blocking(output, True)
+        with suppress(RunnerGone):
+            await self._send(runner.DRAIN, output)
+
+    async def _send(self, message: bytes, *descriptors: int) -> None:
+        try:
+            async with self._sending, asyncio.timeout(_START_SECONDS):
+                while True:
+                    with suppress(BlockingIOError):
+                        socket.send_fds(self._control, [message], descriptors)
+                        return
+                    await asyncio.sleep(0.01)
+        except OSError:
+            await self.close()
+            raise RunnerGone from None
+
+    async def close(self) -> None:
+        self._closing = self._closing or asyncio.create_task(self._close())
+        await asyncio.shield(self._closing)
+
+    async def _close(self) -> None:
+        for forward in self._forwards:
+            forward.cancel()
+        await asyncio.gather(*self._forwards, return_exceptions=True)
+        for listener in self._listeners:
+            listener.close()
+        with self._control, suppress(OSError):
+            self._control.shutdown(socket.SHUT_WR)
+            async with asyncio.timeout(_END_SECONDS):
+                await _receive(self._control, bytearray())
+        if self._process:
+            await asyncio.to_thread(_end, self._process)
+
+
+def _loader_path() -> dict[str, str]:
+    """Some builds of Python find their own library only through this. No relative entry is trusted."""
+    folders = [entry for entry in os.environ.get("LD_LIBRARY_PATH", "").split(":") if entry.startswith("/")]
+    return {"LD_LIBRARY_PATH": ":".join(folders)} if folders else {}
+
+
+def _request(script: str, cwd: Path, env: Mapping[str, str]) -> bytes:
+    # The script comes on standard input, not as an argument: it can be of any length, and
+    # `pkill -f server` does not match the shell that runs it. `exit` keeps the shell from exec'ing away.
+    if bash := shutil.which("bash", path="/bin:/usr/bin") or shutil.which("bash"):
+        argv = [bash, "-c", 'IFS= read -rd "" __script; exec </dev/null; eval "$__script"; exit', "bash"]
+    else:
+        argv = ["/bin/sh", "-c", '__script=$(cat); exec </dev/null; eval "$__script"; exit', "sh"]
+    variables = {os.fsencode(name): os.fsencode(value) for name, value in env.items()}
+    header = marshal.dumps((argv, os.fsencode(cwd), variables), 4)
+    return len(header).to_bytes(runner.HEADER) + header + script.encode(errors="replace")
+
+
+async def _ready(descriptor: int) -> None:
+    loop = asyncio.get_running_loop()
+    readable = asyncio.Event()
+    loop.add_reader(descriptor, readable.set)
+    try:
+        await readable.wait()
+    finally:
+        loop.remove_reader(descriptor)
+
+
+async def _read(pipe: int, capture: Capture) -> None:
+    os.set_blocking(pipe, False)
+    while True:
+        await _ready(pipe)
+        with suppress(BlockingIOError):
+            if not (chunk := os.read(pipe, 2**18)):
+                return
+            capture.add(chunk)
+
+
+async def _receive(channel: socket.socket, answer: bytearray) -> None:
+    """Collect the runner's answer, two bytes at most, until it hangs up."""
+    with suppress(ConnectionError):
+        while len(answer) < 2 and (data := await asyncio.get_running_loop().sock_recv(channel, 1)):
+            answer += data
+
+
+def _end(process: subprocess.Popen[bytes]) -> None:
+    """End what a killed or stopped runner left behind. Until it is waited for, its id names its session."""
+    while [pid for pid in _session_members(process.pid) if runner.send(pid, signal.SIGKILL)]:
+        pass
+    try:
+        process.wait(_END_SECONDS)  # bubblewrap exits once its namespace is empty
+    except subprocess.TimeoutExpired:
+        process.kill()
+        process.wait()
+
+
+def _session_members(leader: int) -> list[int]:
+    members = []
+    if sys.platform == "linux":
+        pids = [int(entry.name) for entry in os.scandir("/proc") if entry.name.isdigit()]
+    else:
+        pids = [int(pid) for pid in subprocess.check_output(["/bin/ps", "-axo", "pid="]).split()]
+    for pid in pids:
+        with suppress(OSError):
+            if pid != leader and os.getsid(pid) == leader and not _is_zombie(pid):
+                members.append(pid)
+    return members
+
+
+def _is_zombie(pid: int) -> bool:
+    # Elsewhere, `getsid` already fails for one.
+    return sys.platform == "linux" and Path(f"/proc/{pid}/stat").read_bytes().rpartition(b") ")[2][:1] == b"Z"

@@ -1,0 +1,155 @@
+"""Finds what the programs on PATH need, without showing the home folder around them."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from remit.domain.errors import RemitError
+from remit.sandbox import carry, venvs
+from remit.sandbox.layout import Layout
+
+# Beside a `bin`, any of these marks a folder that holds one toolchain and nothing else.
+_MARKS = ("pyvenv.cfg", "conda-meta", "shims", "Cellar", "pkg/tool", "lib/modules", "lib/node_modules")
+# Of any other folder with a `bin`, only these parts are shown.
+_PARTS = ("lib", "lib64", "libexec", "include", "share")
+# Version managers look in HOME, which is another folder inside. Variable: its default, the parts shown.
+_MANAGERS = {
+    "PYENV_ROOT": (".pyenv", ["."]),
+    "RBENV_ROOT": (".rbenv", ["."]),
+    "NODENV_ROOT": (".nodenv", ["."]),
+    "ASDF_DATA_DIR": (".asdf", ["."]),
+    "VOLTA_HOME": (".volta", ["."]),
+    "NVM_DIR": (".nvm", ["versions", "alias", "nvm.sh"]),
+    "MISE_DATA_DIR": (".local/share/mise", ["installs", "shims"]),
+    "RUSTUP_HOME": (".rustup", ["."]),
+    "UV_PYTHON_INSTALL_DIR": (".local/share/uv/python", ["."]),
+    "PYTHONUSERBASE": (".local", ["lib/python*"]),
+    "PLAYWRIGHT_BROWSERS_PATH": (".cache/ms-playwright", ["."]),
+}
+_SDKS = ("JAVA_HOME", "GOROOT", "DOTNET_ROOT", "CONDA_PREFIX")
+_SYSTEM_PREFIXES = (Path("/"), Path("/usr"), Path("/usr/local"))
+
+
+@dataclass(frozen=True)
+class Toolchains:
+    paths: list[Path]
+    """To show read-only."""
+    env: dict[str, str]
+
+
+def runner_python(checkout: Path) -> Path:
+    """The interpreter for the runner. Not one in the checkout: commands can change what is mounted there."""
+    candidates = [Path(sys.base_prefix, "bin", "python{}.{}".format(*sys.version_info)), Path(sys.executable)]
+    for python in (candidate.resolve() for candidate in [*candidates, Path("/usr/bin/python3")]):
+        if python.is_file() and not python.is_relative_to(checkout):
+            return python
+    raise RemitError(
+        "the Python that runs Remit is inside the repository, where commands could change it.\n"
+        "Install Remit with a Python from elsewhere."
+    )
+
+
+def search_path() -> list[Path]:
+    return [Path(entry) for entry in os.environ.get("PATH", os.defpath).split(":") if entry.startswith("/")]
+
+
+def cargo_home() -> Path:
+    return Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")
+
+
+def go_downloads() -> Path:
+    """The part of Go's module cache that is laid out as a module proxy."""
+    gopath = os.environ.get("GOPATH", "").split(":")[0] or Path.home() / "go"
+    return Path(os.environ.get("GOMODCACHE") or Path(gopath, "pkg/mod"), "cache/download")
+
+
+def find(layout: Layout, python: Path) -> Toolchains:
+    paths = [*_around(python.parent), go_downloads(), cargo_home() / "registry", cargo_home() / "git/db"]
+    for folder in search_path():
+        # What is in the checkout can be committed, so its links earn nothing.
+        if os.access(folder, os.R_OK | os.X_OK) and not folder.resolve().is_relative_to(layout.checkout):
+            paths += _around(folder)
+            paths += _linked_from(folder, folder.stat().st_mtime_ns)
+    for program in layout.installed:
+        paths += _installation(program)
+    for entry in layout.carry:
+        if (source := carry.source_of(layout.checkout, entry)) and venvs.is_venv(source):
+            paths += _base_python(source)
+
+    env = {name: os.environ[name] for name in _SDKS if os.environ.get(name)}
+    paths += map(Path, env.values())
+    for name, (default, parts) in _MANAGERS.items():
+        root = Path(os.environ.get(name) or Path.home() / default)
+        if os.access(root, os.R_OK | os.X_OK):
+            found = [path for part in parts for path in ([root] if part == "." else root.glob(part))]
+            paths += found
+            env |= {name: str(root)} if found else {}
+    return Toolchains([path for path in dict.fromkeys(paths) if _may_show(path, layout)], env)
+
+
+def _around(programs: Path) -> Iterator[Path]:
+    """A folder of programs, and what they load from beside it."""
+    prefix = programs.parent
+    if programs.name not in ("bin", "sbin", "shims", "condabin") or _is_shared(prefix):
+        yield programs
+    elif any(os.path.lexists(prefix / mark) for mark in _MARKS):
+        yield prefix
+        if venvs.is_venv(prefix):
+            yield from _base_python(prefix)
+    else:
+        yield programs
+        yield from (prefix / part for part in _PARTS)
+
+
+def _installation(program: Path) -> Iterator[Path]:
+    """Never the folder that a lone script happens to lie in."""
+    yield program
+    for path in (program, program.resolve()):
+        if packages := [folder for folder in path.parents if folder.name == "node_modules"]:
+            yield packages[-1]
+        elif path.parent.name == "bin":
+            yield from _around(path.parent)
+
+
+def _base_python(venv: Path) -> Iterator[Path]:
+    for programs in venvs.base_programs(venv):
+        yield from [programs] if venvs.is_venv(programs.parent) else _around(programs)
+
+
+@lru_cache(maxsize=256)
+def _linked_from(folder: Path, _modified: int) -> tuple[Path, ...]:
+    """Where the links in a PATH folder lead: pipx, uv and `/usr/local/bin` install programs that way."""
+    paths: list[Path] = []
+    with suppress(OSError):
+        for link in [entry.path for entry in os.scandir(folder) if entry.is_symlink()]:
+            target = os.path.realpath(link)
+            if target.startswith("/usr/") or not os.access(target, os.X_OK) or Path(target).is_dir():
+                continue
+            paths.append(Path(link))
+            if (programs := Path(target).parent).name == "bin":
+                paths += _around(programs)
+    return tuple(paths)
+
+
+def _is_shared(folder: Path) -> bool:
+    """Whether a folder holds much besides programs."""
+    return folder.resolve() in _shared_folders(os.path.expanduser("~"), os.environ.get("CARGO_HOME"))  # noqa: PTH111
+
+
+@lru_cache(maxsize=4)
+def _shared_folders(home_name: str, _cargo_home: str | None) -> frozenset[Path]:
+    home = Path(home_name).resolve()
+    general = (home / ".local", home / ".local/share", home / ".config", home / ".cache", cargo_home())
+    crowded = map(Path, ("/tmp", "/var", "/var/tmp", "/run", "/etc", "/opt", "/home", "/mnt"))
+    return frozenset((home, *home.parents, *general, *crowded, *_SYSTEM_PREFIXES))
+
+
+def _may_show(path: Path, layout: Layout) -> bool:
+    if not (path.is_absolute() and os.access(path, os.R_OK)) or _is_shared(path):
+        return False
+    real = path.resolve()
+    return not any(real.is_relative_to(folder) for folder in (layout.checkout, *layout.hide))

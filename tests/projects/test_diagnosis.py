@@ -1,0 +1,105 @@
+import socket
+
+import pytest
+
+from harness.parts import need
+from remit.domain.check import Check
+from remit.projects import diagnose, hint
+
+
+@pytest.fixture
+def baseline(run, tree):
+    def baseline(command, files):
+        need(command.split()[0] if command.startswith(("make", "npm", "node", "go", "cargo")) else "sh")
+        done = run(files, command)
+        assert done.exit_code != 0
+        return diagnose(Check(command=command), done.exit_code, done.output, tree(files))
+
+    return baseline
+
+
+@pytest.mark.parametrize(
+    ("command", "files", "tool"),
+    [
+        ("no-such-runner tests", {}, "no-such-runner"),
+        ("python -S -m pytest tests/test_new.py", {}, "pytest"),
+        ("make test", {"Makefile": "test:\n\tno-such-runner"}, "no-such-runner"),
+        ("npm test", {"package.json": '{"scripts": {"test": "no-such-runner"}}'}, "no-such-runner"),
+        ("bash a.sh", {"a.sh": "no-such-runner"}, "no-such-runner"),
+        (".venv/bin/python -m pytest", {}, ".venv/bin/python"),
+    ],
+)
+def test_missing_runner_is_named(baseline, command, files, tool):
+    diagnosis = baseline(command, files)
+
+    assert diagnosis.kind == "missing_tool"
+    assert f"needs {tool}," in diagnosis.message
+
+
+@pytest.mark.parametrize(
+    ("command", "files"),
+    [
+        ("./check.sh", {}),
+        ("sh check.sh", {}),
+        ("python check.py", {}),
+        ("python -m shop.check", {}),
+        ("python -m unittest tests.test_new", {"tests/__init__.py": ""}),
+        ("pytest tests/test_new.py", {}),
+        ("pytest -q", {}),
+        ("node --test test/new.js", {}),
+        ("cd web && npm test", {}),
+        ("npm test", {"package.json": "{}"}),
+        ("make test", {"Makefile": "all:"}),
+        ("make test", {"Makefile": "test:\n\t./check.sh"}),
+        ("go test ./...", {}),
+        ("cargo test", {}),
+    ],
+)
+def test_check_that_the_ticket_is_to_create_is_not_there_yet(baseline, command, files):
+    assert baseline(command, files).kind == "not_yet"
+
+
+@pytest.mark.parametrize(
+    ("command", "files"),
+    [
+        ("pytest -q", {"test_a.py": "import os\ndef test_a(): assert os.system('no-such-tool') == 0"}),
+        ("pytest -q", {"test_a.py": "import shop"}),
+        ("make test", {"Makefile": "test: cart.c"}),
+        ("sh check.sh", {"check.sh": "cat out.txt"}),
+        ("sh check.sh", {"check.sh": "./greet.sh"}),
+        ("sh check.sh && grep x out.txt", {"check.sh": ""}),
+    ],
+)
+def test_ordinary_failure_gets_no_diagnosis(baseline, command, files):
+    assert baseline(command, files) is None
+
+
+def test_refused_connection_names_its_port(run):
+    need("node")
+    with socket.socket() as unanswered:
+        unanswered.bind(("127.0.0.1", 0))
+        port = unanswered.getsockname()[1]
+        output = run({}, f"""node -e "require('net').connect({port}, '127.0.0.1')" """).output
+
+    assert f"sandbox = {{ ports = [{port}] }}" in hint(output)
+
+
+@pytest.mark.parametrize(
+    ("output", "advice"),
+    [
+        ('connection to server at "localhost" (127.0.0.1), port 5433 failed: Connection refused', "[5433]"),
+        ('connection to server on socket "/run/postgresql/.s.PGSQL.5432" failed: No such file', "[5432]"),
+        ("Can't connect to local MySQL server through socket '/run/mysqld/mysqld.sock' (2)", "[3306]"),
+        (
+            "redis.exceptions.ConnectionError: Error 111 connecting to localhost:6379. Connection refused.",
+            "[6379]",
+        ),
+        ("socket.gaierror: [Errno -3] Temporary failure in name resolution", "--allow network"),
+    ],
+)
+def test_sandbox_failures_say_what_to_set(output, advice):
+    assert advice in hint(output)
+
+
+def test_plain_failure_has_no_hint():
+    assert hint("AssertionError: assert 'localhost:5432' == 'db:5432'") is None
