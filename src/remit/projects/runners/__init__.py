@@ -2,14 +2,21 @@
 
 import re
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from functools import partial
 from importlib.resources import files
 from pathlib import Path
 
+from remit.domain.check import Check
 from remit.domain.results import Results
+from remit.projects.old_tests.definition import define
 from remit.projects.runners import compiled, javascript, python, tap
 from remit.projects.runners.log import blocks, lines
+from remit.projects.runners.narrow import only_tests
 from remit.projects.runners.tally import Incomplete, Tally
+from remit.projects.tree import Tree
+
+__all__ = ["Report", "Runner", "misses_coverage", "only_tests", "runners_of"]
 
 Reader = Callable[[Iterable[str], Tally], None]
 
@@ -63,3 +70,34 @@ def read_results(log: Path, folder: Path) -> Results | None:
 def _has_line(text: str, pattern: str) -> bool:
     # A leading newline lets the engine skip from line to line, which `^` does not.
     return re.search(f"\n(?:{pattern})", text, re.MULTILINE) is not None
+
+
+@dataclass(frozen=True)
+class Runner:
+    name: str
+
+
+class Report:
+    """One run of one check."""
+
+    def __init__(self, check: Check, tree: Tree, folder: Path) -> None:
+        self.command = check.command
+        self.env = reporting_env(folder)
+        self._folder = folder
+
+    def read(self, log: Path, checkout: Path, root: Path) -> Results | None:
+        return read_results(log, self._folder)
+
+    def output(self, log: Path) -> str | None:
+        return None
+
+
+def runners_of(check: Check, tree: Tree) -> list[Runner]:
+    names = {name: name for name in ("pytest", "unittest", "jest", "vitest", "mocha")}
+    names |= {"go": "go test", "cargo": "cargo test"}
+    programs = define([check], tree).programs
+    return [Runner(name) for program, name in names.items() if program in programs]
+
+
+def misses_coverage(output: str) -> bool:
+    return re.search(r"(?i)coverage.*(not met|does not meet|not reached|less than fail-under)", output) is not None
