@@ -165,7 +165,7 @@ def runners_reports(chance, folder):
     lines = RUNNERS.splitlines(keepends=True)
     start = chance.randrange(len(lines))
     (folder / "log").write_bytes(damaged("".join(lines[start : start + chance.choice((4, 8, 50))]), chance).encode())
-    checks.read_results(folder / "log", folder)
+    checks.runners.read_results(folder / "log", folder)
 
 
 def personas(chance, folder):

@@ -10,8 +10,9 @@ from pathlib import Path
 import pytest
 
 from harness.parts import need
+from remit.domain.check import Check
 from remit.domain.results import Results
-from remit.projects import read_results, reporting_env
+from remit.projects import Report
 
 
 class Files:
@@ -43,7 +44,7 @@ def tree():
 def run(tmp_path_factory):
     """Write the files to a new folder, and run a command there as the gate would."""
 
-    def run(files, command, *, node_modules=None, cwd="."):
+    def run(files, command, *, node_modules=None, cwd=".", results=""):
         root, reports = tmp_path_factory.mktemp("project"), tmp_path_factory.mktemp("reports")
         for path, content in Files(files).files.items():
             (root / path).parent.mkdir(parents=True, exist_ok=True)
@@ -54,13 +55,14 @@ def run(tmp_path_factory):
             (root / "node_modules").symlink_to(node_modules)
             folders.insert(0, str(node_modules / ".bin"))
         env = {name: value for name, value in os.environ.items() if not name.startswith(("PYTEST", "MAKE"))}
-        env |= {"CI": "true", "PATH": os.pathsep.join(folders), **reporting_env(reports)}
+        report = Report(Check(command=command, cwd=cwd, results=results), Files(files), reports)
+        env |= {"CI": "true", "PATH": os.pathsep.join(folders), **report.env}
         # Remit's own plugins would double the time that each of these runs takes.
         env["PYTEST_ADDOPTS"] = "-p no:hypothesispytest -p no:anyio -p no:timeout"
         log = tmp_path_factory.mktemp("log") / "log"
         with log.open("wb") as output:
             done = subprocess.run(
-                command,
+                report.command,
                 shell=True,
                 cwd=root / cwd,
                 env=env,
@@ -68,7 +70,8 @@ def run(tmp_path_factory):
                 stdout=output,
                 stderr=output,
             )
-        return Run(done.returncode, log.read_text(errors="replace"), read_results(log, reports))
+        text = report.output(log) or log.read_text(errors="replace")
+        return Run(done.returncode, text, report.read(log, root, root))
 
     return run
 

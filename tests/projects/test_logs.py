@@ -3,7 +3,7 @@ import tracemalloc
 
 import pytest
 
-from remit.projects import read_results, reporting_env
+from remit.projects.runners import read_results, reporting_env
 
 PYTEST = b". [100%]\n1 passed in 0.01s\n"
 

@@ -14,7 +14,7 @@ from remit.domain.manifests import is_manifest
 from remit.domain.proof import Cell, Row, fails_as_before, read_matrix
 from remit.domain.wording import listed
 from remit.git import Change, Worktree
-from remit.projects import diagnose, is_test_file, old_tests, only_tests, read_results, reporting_env
+from remit.projects import Report, diagnose, is_test_file, old_tests, only_tests
 from remit.sandbox import Sandbox
 from remit.workspace.workspace import Owner, PrepareFailed, Workspace
 
@@ -170,11 +170,12 @@ class Prover:
             await self._require_fresh_locks(checkout)
             # All are furnished before any check runs, and could plant a link in another's.
             folders = [Path(tempfile.mkdtemp(prefix="reports-", dir=checkout.folder)) for _ in checks]
-            envs = [self._with_forwarded(reporting_env(folder)) for folder in folders]
+            listing = await self.workspace.repo.trees.list(tree)
+            reports = [Report(check, listing, folder) for check, folder in zip(checks, folders, strict=True)]
             async with self.workspace.sandbox(checkout, owner, network=self.network, write=tuple(folders)) as sandbox:
                 return {
-                    check: await self._cell(sandbox, check, id, env, folder)
-                    for check, env, folder in zip(checks, envs, folders, strict=True)
+                    check: await self._cell(sandbox, check, id, report, folder)
+                    for check, report, folder in zip(checks, reports, folders, strict=True)
                 }
 
     def _with_forwarded(self, env: dict[str, str]) -> dict[str, str]:
@@ -182,17 +183,17 @@ class Prover:
         theirs = {name: os.environ[name] for name in env if name in self.workspace.grants.env and name in os.environ}
         return env | {name: it + (":" if name.endswith("PATH") else " ") + env[name] for name, it in theirs.items()}
 
-    async def _cell(self, sandbox: Sandbox, check: Check, tree: str, env: dict[str, str], reports: Path) -> Cell:
-        log = reports.with_suffix(".log")
+    async def _cell(self, sandbox: Sandbox, check: Check, tree: str, report: Report, folder: Path) -> Cell:
+        log, env = folder.with_suffix(".log"), self._with_forwarded(report.env)
         output = await sandbox.run(
-            check.command, cwd=check.cwd, env=env, timeout=self.workspace.timeout, log=log, limit=_EXCERPT
+            report.command, cwd=check.cwd, env=env, timeout=self.workspace.timeout, log=log, limit=_EXCERPT
         )
         return Cell(
             command=str(check),
             tree=tree,
             exit_code=output.exit_code,
             seconds=output.seconds,
-            results=read_results(log, reports),
+            results=report.read(log, sandbox.layout.tree, sandbox.layout.root(sandbox.kind)),
             output=output.excerpt,
             log=self.keep_log(log) if output.clipped else None,
         )
