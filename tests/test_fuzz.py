@@ -7,7 +7,9 @@ import json
 import os
 import random
 import re
+import tempfile
 from contextlib import suppress
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -100,7 +102,25 @@ FAIL\texample.com/a\t0.01s
      Running unittests src/lib.rs (target/debug/deps/a-1)
 test a::b ... FAILED
 test result: FAILED. 1 passed; 1 failed; 0 ignored; 0 measured; 0 filtered out
+{"Time":"1","Action":"output","Package":"a","Test":"TestA","Output":"--- PASS: TestA (0.00s)\\n"}
+{"Time":"1","Action":"pass","Package":"a"}
+a.test.js:
+(pass) adds [1.00ms]
+ 1 pass
+Ran 1 test across 1 file.
+1/1 Test #1: adds ....   Passed    0.01 sec
+100% tests passed, 0 tests failed out of 1
 """
+JEST_FILE = {"name": "a", "status": "failed", "message": ""}
+JEST_FILE["assertionResults"] = [{"ancestorTitles": ["b"], "title": "c", "status": "passed"}]
+JEST = {"wasInterrupted": False, "numTotalTestSuites": 1, "testResults": [JEST_FILE]}
+REPORTS = [
+    ("jest", "jest-1", json.dumps(JEST)),
+    ("mocha", "mocha-1", "passed\ta\nfailed\tb\nskipped\nfinished\n"),
+    ("phpunit", "phpunit-1", '<testsuite errors="1"><testcase name="a"><error type="b"/></testcase></testsuite>'),
+    ("meson test", "meson-logs/testlog.json", '{"name": "a / b", "result": "OK"}\n'),
+    ("prove", "prove/a.t", "1..2\nok 1 - a\nnot ok 2\n"),
+]
 PERSONA = "---\nname: qa\ndescription: >\n  It # all\ntools: [shell, 'grep']\nskills:\n  - a\nmodel: \"a:b\"\n---\nTry."
 SETTINGS = (
     'checks = ["a", { command = "b", paths = ["x/**"], cwd = "x" }]\nprepare = "c"\ncarry = [".venv"]\ndeny = ["d"]\n'
@@ -164,8 +184,23 @@ def check_commands(chance, folder):
 def runners_reports(chance, folder):
     lines = RUNNERS.splitlines(keepends=True)
     start = chance.randrange(len(lines))
+    folder = Path(tempfile.mkdtemp(dir=folder))
+    report = checks.Report(Check(command="true"), tree_of({}), folder)
     (folder / "log").write_bytes(damaged("".join(lines[start : start + chance.choice((4, 8, 50))]), chance).encode())
-    checks.runners.read_results(folder / "log", folder)
+    report.read(folder / "log", folder, folder)
+    report.output(folder / "log")
+
+
+def report_files(chance, folder):
+    command, name, content = chance.choice(REPORTS)
+    is_mistyped = command == "jest" and chance.random() < 0.5
+    folder = Path(tempfile.mkdtemp(dir=folder))
+    report = checks.Report(Check(command=command), tree_of({}), folder)
+    (folder / "started").touch()
+    (folder / "log").write_text("Full log written to x\nResult: FAIL\n")
+    (folder / name).parent.mkdir(exist_ok=True)
+    (folder / name).write_text(json.dumps(mistyped(JEST, chance)) if is_mistyped else damaged(content, chance))
+    report.read(folder / "log", folder, folder)
 
 
 def personas(chance, folder):
@@ -211,7 +246,7 @@ def encodings(chance, folder):
 
 
 PARSERS = (
-    *(manifests_and_recipes, check_commands, runners_reports, personas, project_settings),
+    *(manifests_and_recipes, check_commands, runners_reports, report_files, personas, project_settings),
     *(comments, jira_text, globs, encodings),
 )
 

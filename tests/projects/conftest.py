@@ -54,7 +54,9 @@ def run(tmp_path_factory):
         if node_modules:
             (root / "node_modules").symlink_to(node_modules)
             folders.insert(0, str(node_modules / ".bin"))
-        env = {name: value for name, value in os.environ.items() if not name.startswith(("PYTEST", "MAKE"))}
+        env = {
+            name: value for name, value in os.environ.items() if not name.startswith(("PYTEST", "MAKE", "NODE_TEST"))
+        }
         report = Report(Check(command=command, cwd=cwd, results=results), Files(files), reports)
         env |= {"CI": "true", "PATH": os.pathsep.join(folders), **report.env}
         # Remit's own plugins would double the time that each of these runs takes.
@@ -78,7 +80,7 @@ def run(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def node_modules(tmp_path_factory):
-    """Jest, Vitest and Mocha, installed once for all of xdist's workers."""
+    """Node's runners, installed once for all of xdist's workers."""
     base = tmp_path_factory.getbasetemp()
     folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "runners"
     folder.mkdir(exist_ok=True)
@@ -87,6 +89,6 @@ def node_modules(tmp_path_factory):
         if not (folder / "package-lock.json").exists():
             (folder / "package.json").write_text("{}")
             options = ["--prefer-offline", "--ignore-scripts", "--no-audit", "--no-fund"]
-            runners = ["jest@29", "vitest@3", "vite@6", "mocha@10"]
+            runners = ["jest@29", "vitest@3", "vite@6", "mocha@10", "ava@6", "tape@5"]
             subprocess.run([need("npm"), "install", *options, *runners], cwd=folder, check=True)
     return folder / "node_modules"

@@ -3,39 +3,16 @@
 import json
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from remit.projects.naming import is_in_source
 from remit.projects.old_tests.definition import resolve
+from remit.projects.runners.base import Settings
+from remit.projects.runners.table import RUNNERS
 from remit.projects.tree import Tree, join, name_of, parent, read_table, read_text
 
-
-@dataclass(frozen=True)
-class Settings:
-    """Names apart by spaces."""
-
-    files: str = ""
-    pyproject: str = ""
-    setup_cfg: str = ""
-    package_json: str = ""
-
-
 # These count for every check, because a script can start a runner in ways that cannot be followed.
-_RUNNERS = (
-    Settings(
-        "pytest.ini .pytest.ini pytest.toml .pytest.toml tox.ini tox.toml noxfile.py",
-        "tool.pytest tool.tox project.entry-points.pytest11 tool.poetry.plugins.pytest11 project.scripts.pytest",
-        "tool:pytest pytest tox:* testenv* aliases",
-    ),
-    Settings(".coveragerc", "tool.coverage", "coverage:*"),
-    Settings("jest.config.* jest.setup.* jest-preset.*", package_json="jest"),
-    Settings("vitest.config.* vitest.*.config.* vitest.workspace.* vitest.projects.* vitest.setup.*"),
-    Settings(".mocharc .mocharc.* mocha.opts", package_json="mocha"),
-    Settings("ava.config.* .taprc .c8rc* .nycrc* nyc.config.*", package_json="ava tap c8 nyc"),
-    Settings("playwright.config.* cypress.config.* karma.conf.* node.config.json"),
-    Settings(".cargo/config .cargo/config.toml .config/nextest.toml .rspec phpunit.xml*"),
-)
+_RUNNERS = (*(runner.settings for runner in RUNNERS), Settings("playwright.config.* cypress.config.* karma.conf.*"))
 # These count only for a check that runs the program.
 _TOOLS = {
     "ruff": Settings("ruff.toml .ruff.toml", "tool.ruff"),

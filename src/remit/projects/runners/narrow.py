@@ -2,90 +2,41 @@
 
 import re
 import shlex
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
 
-from remit.domain.check import Check
 from remit.domain.scope import covers
 from remit.projects.naming import is_test_case
+from remit.projects.runners.base import Runner
 from remit.projects.shell import Step, is_simple, spelled_words, steps, unquote
-from remit.projects.tree import Tree, holds, join, name_of, npm_scripts, parent, within
+from remit.projects.tree import Tree, holds, join, name_of, npm_scripts
 
 _SCRIPT = r"\.[cm]?[jt]sx?"
 # Options whose value may be a path, and is no test.
 _VALUED = re.compile(
-    r"-[cprkmo]|--(config|rootdir|root|dir|ignore|ignore-glob|deselect|cov|cov-config|confcutdir|require"
-    r"|import|loader|file|exclude|reporter|test-reporter|manifest-path)|-coverpkg"
+    r"-[cprkmoI]|--(config|rootdir|root|dir|ignore|ignore-glob|deselect|cov|cov-config|confcutdir|require"
+    r"|import|loader|file|exclude|reporter|test-reporter|manifest-path|preload)|-coverpkg"
 )
 
 
-def _files(step: Step, tests: list[str]) -> list[str]:
-    return [f"./{test}" if test.startswith("-") else test for test in tests]
-
-
-def _go_packages(step: Step, tests: list[str]) -> list[str]:
-    return sorted({f"./{parent(test)}".removesuffix("/.") for test in tests})
-
-
-def _cargo_targets(step: Step, tests: list[str]) -> list[str]:
-    if {"--", "--lib", "--doc", "--tests", "--test", "--all-targets"} & set(step.words):
-        return []
-    return [word for test in tests for word in ("--test", name_of(test).removesuffix(".rs"))]
-
-
-def _unittest_modules(step: Step, tests: list[str]) -> list[str]:
-    operands = step.operands("-s", "--start-directory", "-t", "--top-level-directory")
-    if operands == ["discover"]:  # its start folder decides how tests import, and it takes one pattern
-        return ["-p", name_of(tests[0])] if len(tests) == 1 else []
-    return [] if operands else _files(step, tests)
-
-
-@dataclass(frozen=True)
-class _Runner:
-    command: tuple[str, ...]
-    runs: str
-    """A pattern for the paths that it can be pointed at."""
-    select: Callable[[Step, list[str]], list[str]] = _files
-
-
-_RUNNERS = (
-    _Runner(("pytest",), r".*\.py"),
-    _Runner(("unittest",), r".*\.py", _unittest_modules),
-    _Runner(("node", "--test"), f".*{_SCRIPT}"),
-    _Runner(("jest",), f".*{_SCRIPT}"),
-    _Runner(("vitest",), f".*{_SCRIPT}"),
-    _Runner(("mocha",), f".*{_SCRIPT}"),
-    _Runner(("go", "test"), r".*_test\.go", _go_packages),
-    _Runner(("cargo", "test"), r"(.*/)?tests/[^/]*\.rs", _cargo_targets),
-)
-
-
-def only_tests(check: Check, changed_tests: Sequence[str], tree: Tree) -> str | None:
-    """The check's command for these test files alone, or None where it cannot be narrowed."""
-    cwd = join(check.cwd)
-    tests = [test for path in changed_tests if path in tree.paths and (test := within(cwd, path))]
-    return _narrow(_script_behind(check.command, cwd, tree) or check.command, cwd, tests, tree)
-
-
-def _script_behind(command: str, cwd: str, tree: Tree) -> str | None:
+def script_behind(command: str, cwd: str, tree: Tree) -> str | None:
     """What `npm test` stands for, if nothing runs before it."""
     asked = re.fullmatch(r"(?:npm|pnpm|yarn|bun(?= run)) (?:run )?([\w:-]+)", command.strip())
     scripts = npm_scripts(tree, cwd)
-    if asked is None or asked[1] not in scripts or f"pre{asked[1]}" in scripts:
-        return None
-    script = scripts[asked[1]]
-    return script if script.startswith("node ") else f'PATH="$PWD/node_modules/.bin:$PATH" {script}'
+    return scripts.get(asked[1]) if asked and f"pre{asked[1]}" not in scripts else None
 
 
-def _narrow(command: str, cwd: str, tests: list[str], tree: Tree) -> str | None:
+def narrow(command: str, cwd: str, tests: list[str], tree: Tree, runners: Iterable[Runner]) -> str | None:
+    if script := script_behind(command, cwd, tree):
+        command = script if script.startswith("node ") else f'PATH="$PWD/node_modules/.bin:$PATH" {script}'
     found = [step.as_module() for step in steps(command, cwd)]
     if len(found) != 1 or not is_simple(command):
         return None
     step = found[0]
-    for runner in _RUNNERS:
-        if step.program == runner.command[0] and set(runner.command[1:]) <= set(step.arguments):
-            kept, named = _split(command, step, tree) if step.program != "unittest" else ([command], [])
-            runnable = [t for t in tests if re.fullmatch(runner.runs, t) and _is_run(t, named)]
+    for runner in runners:
+        # A wrapper script may take other arguments than the runner that it starts.
+        if runner.narrows_to and runner.starts(step, tree) and not re.fullmatch(r"python|.*\.py", step.program):
+            kept, named = ([command], []) if runner.keeps_operands else _split(command, step, tree)
+            runnable = [test for test in tests if re.fullmatch(runner.narrows_to, test) and _is_run(test, named)]
             selection = runner.select(step, runnable) if runnable else []
             return " ".join([*kept, shlex.join(selection)]) if selection else None
     return None
@@ -94,7 +45,7 @@ def _narrow(command: str, cwd: str, tests: list[str], tree: Tree) -> str | None:
 def _split(command: str, step: Step, tree: Tree) -> tuple[list[str], list[str]]:
     """The command's words apart from the tests that it names, and those as globs."""
     words = spelled_words(command)
-    start = len(words) - len(step.arguments) + (step.program in ("go", "cargo"))
+    start = len(words) - len(step.arguments) + (step.program in ("go", "cargo", "bun"))
     kept, named = words[:start], []
     for before, word in zip(words[start - 1 :], words[start:], strict=False):
         glob = join(unquote(word).partition("::")[0].replace("...", "**"))

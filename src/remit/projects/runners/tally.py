@@ -1,4 +1,4 @@
-"""Adds up the reports in one log."""
+"""Adds up the reports of one run of a check."""
 
 import re
 from collections import Counter
@@ -9,13 +9,18 @@ from remit.domain.results import Results
 
 Outcome = Literal["passed", "failed", "skipped"]
 
+_ADDRESS = re.compile(r"(?:(?<=\w:)|(?<= at ))0x[0-9a-f]{8,16}")  # as Ruby and Python print an object
+_LONGEST_ID = 1000
+
 
 class Incomplete(Exception):
-    """The log may hide failures, so none of it can be relied on."""
+    """A report may hide failures, so none of it can be relied on."""
 
 
 class Tally:
-    def __init__(self) -> None:
+    def __init__(self, folders: Sequence[str] = ()) -> None:
+        """`folders` differ between checkouts, and are cut out of ids."""
+        self._folders = folders
         self.reported = False
         self.in_source = False
         self.stopped_early = False
@@ -57,6 +62,9 @@ class Tally:
         )
 
     def _unique(self, name: str) -> str:
+        for folder in self._folders:
+            name = name.replace(f"{folder}/", "")
+        name = _ADDRESS.sub("0x", name[:_LONGEST_ID]).encode(errors="replace").decode()
         # Otherwise a new failure could hide behind a known one of the same name.
         self._seen[name] += 1
         return name if self._seen[name] == 1 else f"{name} ({self._seen[name]})"

@@ -1,38 +1,54 @@
-"""TAP, and the `spec` reporter of node:test. Both list a suite's tests before the suite itself."""
+"""TAP, as tape, node-tap and many scripts print it. It lists a suite's tests before the suite itself."""
 
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+from remit.projects.runners.base import Reader, Run, Runner, Settings
+from remit.projects.runners.node import SCRIPT
 from remit.projects.runners.tally import Incomplete, Outcome, Tally
 
 _DEEPEST = 100
+PLAN = r"1\.\.(\d{1,9})(?: #.*)?$"
+_PLAN = re.compile(PLAN)
+_TAP_POINT = re.compile(r"( *)(not )?ok\b(?: (\d+))?(?: -)? ?(.*)")
+_DIRECTIVE = re.compile(r"(?:^| )# (?:(skip|todo)|time=|in \d+ ms).*| in \d+ms$", re.IGNORECASE)
+
+
+class Tap(Runner):
+    name = "TAP"
+    commands = ("tape", "tap")
+    settings = Settings(".taprc", package_json="tap")
+    narrows_to = SCRIPT
+
+    def log_readers(self, run: Run) -> dict[str, Reader]:
+        return {PLAN: read_tap}
 
 
 @dataclass
-class _Point:
+class Point:
     indent: int
     name: str
     outcome: Outcome
-    children: list["_Point"] = field(default_factory=list)
+    children: list["Point"] = field(default_factory=list)
     is_suite: bool = False
     fails_by_itself: bool = False
 
 
-def _adopt(points: list[_Point], point: _Point) -> None:
+def adopt(points: list[Point], point: Point) -> None:
     while points and points[-1].indent > point.indent:
         point.children.append(points.pop())
     point.children.reverse()
     points.append(point)
 
 
-def _add(tally: Tally, point: _Point, suites: tuple[str, ...] = ()) -> None:
+def add_point(tally: Tally, point: Point, suites: tuple[str, ...] = ()) -> None:
     # Node names a file that fails to load by its absolute path.
     name = re.sub(r"^/.*/(?=[^/]+\.[cm]?[jt]s$)", "", point.name)
     if len(suites) > _DEEPEST:
         raise Incomplete
     for child in point.children:
-        _add(tally, child, (*suites, name))
+        add_point(tally, child, (*suites, name))
     if not point.children and not point.is_suite:
         tally.add(" > ".join((*suites, name)), point.outcome)
         return
@@ -40,14 +56,8 @@ def _add(tally: Tally, point: _Point, suites: tuple[str, ...] = ()) -> None:
     tally.add_group(" > ".join((*suites, name)), broken=point.outcome == "failed" and not is_explained)
 
 
-TAP_PLAN = r"1\.\.(\d{1,9})(?: #.*)?$"
-_PLAN = re.compile(TAP_PLAN)
-_TAP_POINT = re.compile(r"( *)(not )?ok\b(?: (\d+))?(?: -)? ?(.*)")
-_DIRECTIVE = re.compile(r"(?:^| )# (?:(skip|todo)|time=).*", re.IGNORECASE)
-
-
-def read_tap(lines: Iterable[str], tally: Tally) -> None:
-    points: list[_Point] = []
+def read_tap(lines: Iterable[str], tally: Tally, suites: tuple[str, ...] = ()) -> None:
+    points: list[Point] = []
     planned, details_end, follows_point = 0, "", False
     for heading, line in _under_headings(lines):
         if details_end:
@@ -60,14 +70,14 @@ def read_tap(lines: Iterable[str], tally: Tally) -> None:
         elif plan := _PLAN.match(line):
             planned += int(plan[1])
         elif (point := _TAP_POINT.fullmatch(line)) and not line.startswith("ok  \t"):  # that one is Go's
-            _adopt(points, _tap_point(point, heading))
+            adopt(points, _tap_point(point, heading))
             follows_point = True
             continue
         follows_point = False
     if len(points) < planned or details_end:
         raise Incomplete
     for top in points:
-        _add(tally, top)
+        add_point(tally, top, suites)
 
 
 def _under_headings(lines: Iterable[str]) -> Iterator[tuple[str, str]]:
@@ -82,39 +92,13 @@ def _under_headings(lines: Iterable[str]) -> Iterator[tuple[str, str]]:
         previous = line
 
 
-def _tap_point(match: re.Match[str], heading: str) -> _Point:
+def _tap_point(match: re.Match[str], heading: str) -> Point:
     indent, failed, number, text = match.groups()
     directive = _DIRECTIVE.search(text)
     name = heading + (_DIRECTIVE.sub("", text).replace("\\#", "#") or f"test {number}")
-    return _Point(len(indent), name, "skipped" if directive and directive[1] else "failed" if failed else "passed")
+    return Point(len(indent), name, "skipped" if directive and directive[1] else "failed" if failed else "passed")
 
 
-def _note(point: _Point, detail: str) -> None:
+def _note(point: Point, detail: str) -> None:
     point.is_suite |= detail == "type: 'suite'"
     point.fails_by_itself |= detail.startswith("failureType:") and "subtestsFailed" not in detail
-
-
-SPEC_END = r"ℹ (?:fail|cancelled) (\d{1,9})$"
-_SPEC_END = re.compile(SPEC_END)
-_SPEC_POINT = re.compile(r"( *)([✔✖﹣⚠▶]) (.*) \([\d.]+ms\)( # .*)?")
-
-
-def read_spec(lines: Iterable[str], tally: Tally) -> None:
-    points: list[_Point] = []
-    unnamed, previous, finished = 0, "", False
-    for line in lines:
-        # After its counts, the reporter repeats each failure under its location.
-        if (point := _SPEC_POINT.fullmatch(line)) and not previous.startswith("test at "):
-            indent, mark, name, directive = point.groups()
-            outcome: Outcome = "skipped" if directive else "failed" if mark == "✖" else "passed"
-            _adopt(points, _Point(len(indent), name, outcome))
-            unnamed -= outcome == "failed"
-            finished = False
-        elif end := _SPEC_END.match(line):
-            unnamed += int(end[1])
-            finished = True
-        previous = line
-    if unnamed > 0 or not finished:
-        raise Incomplete
-    for top in points:
-        _add(tally, top)

@@ -3,16 +3,22 @@ import tracemalloc
 
 import pytest
 
-from remit.projects.runners import read_results, reporting_env
+from remit.domain.check import Check
+from remit.projects import Report
 
 PYTEST = b". [100%]\n1 passed in 0.01s\n"
 
 
 @pytest.fixture
-def read(tmp_path):
+def report(tmp_path, tree):
+    return Report(Check(command="true"), tree({}), tmp_path)
+
+
+@pytest.fixture
+def read(tmp_path, report):
     def read(content):
         (tmp_path / "log").write_bytes(content)
-        return read_results(tmp_path / "log", tmp_path)
+        return report.read(tmp_path / "log", tmp_path, tmp_path)
 
     return read
 
@@ -56,12 +62,12 @@ def test_link_in_the_report_folder_is_not_followed(read, tmp_path):
     assert read(PYTEST).passed_ids is None
 
 
-def test_plugin_is_not_written_through_a_link(tmp_path):
+def test_plugin_is_not_written_through_a_link(tmp_path, tree):
     (tmp_path / "precious").write_text("kept")
     (tmp_path / "remit_report.py").symlink_to(tmp_path / "precious")
 
     with pytest.raises(FileExistsError):
-        reporting_env(tmp_path)
+        Report(Check(command="true"), tree({}), tmp_path)
 
     assert (tmp_path / "precious").read_text() == "kept"
 
@@ -72,11 +78,11 @@ def test_pipe_in_the_report_folder_is_not_waited_for(read, tmp_path):
     assert read(PYTEST).passed == 1
 
 
-def test_huge_line_of_any_bytes_is_read_in_bounded_memory(tmp_path):
+def test_huge_line_of_any_bytes_is_read_in_bounded_memory(tmp_path, report):
     (tmp_path / "log").write_bytes(b"\x00\xff\x1b[" * (16 << 20) + b"\n" + PYTEST)
 
     tracemalloc.start()
-    results = read_results(tmp_path / "log", tmp_path)
+    results = report.read(tmp_path / "log", tmp_path, tmp_path)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
 

@@ -1,5 +1,7 @@
 import pytest
 
+from harness.parts import need
+
 MIXED = """
 import pytest
 def test_adds(): pass
@@ -97,10 +99,57 @@ def test_unittest_names_failures_and_modules_that_cannot_load(run):
     assert (results.passed_ids, results.skipped) == (("test_a.Cart.test_adds",), 2)
 
 
-def test_quiet_unittest_only_counts_its_passes(run):
-    results = run({"test_a.py": CASES}, "python -m unittest").results
+@pytest.mark.parametrize(
+    "command", ["python -m unittest", "make test", "python runtests.py", "PYTHONPATH=. python -m unittest -v"]
+)
+def test_unittest_gives_the_same_ids_however_it_is_started(run, command):
+    need("make")
+    files = {"test_a.py": CASES, "Makefile": "test:\n\tpython -m unittest -q"}
+    files["runtests.py"] = "import unittest\nunittest.main('test_a')"
 
-    assert (results.failed, results.passed, results.passed_ids) == (("test_a.Cart.test_each",), 1, None)
+    results = run(files, command).results
+
+    assert (results.failed, results.passed_ids) == (("test_a.Cart.test_each",), ("test_a.Cart.test_adds",))
+
+
+def test_unittest_that_fails_fast_says_so(run):
+    assert run({"test_a.py": CASES}, "python -m unittest -f").results.stopped_early
+
+
+def test_unittest_that_crashes_after_an_earlier_call_leaves_no_results(run):
+    files = {"test_a.py": CASES, "test_b.py": CASES.replace('print("noise", flush=True)', "import os; os._exit(1)")}
+
+    assert run(files, "python -m unittest test_a; python -m unittest test_b").results is None
+
+
+def test_unittest_started_by_a_test_is_not_counted(run):
+    outer = """
+import os, subprocess, sys, unittest, inner
+class Outer(unittest.TestCase):
+    def test_child(self):
+        assert "PYTHONPATH" not in os.environ
+        subprocess.run([sys.executable, "-m", "unittest", "inner"])
+    def test_in_process(self): unittest.main(inner, argv=["x"], exit=False)
+"""
+    results = run({"test_outer.py": outer, "inner.py": CASES}, "python -m unittest").results
+
+    assert (results.failed, results.passed) == ((), 2)
+
+
+def test_projects_own_sitecustomize_still_loads(run):
+    files = {"lib/sitecustomize.py": "print('theirs')", "test_a.py": CASES}
+
+    done = run(files, 'PYTHONPATH="$PYTHONPATH:lib" python -m unittest')
+
+    assert done.output.startswith("theirs")
+    assert done.results.passed_ids == ("test_a.Cart.test_adds",)
+
+
+def test_known_failure_does_not_hide_a_step_that_never_ran(run):
+    files = {"test_a.py": CASES}
+
+    assert run(files, "python -m unittest && pytest").results.stopped_early
+    assert not run(files, "python -m unittest").results.stopped_early
 
 
 def test_failing_subtests_are_one_failure_under_pytest(run):

@@ -1,0 +1,1 @@
+"""Python that runs inside a check, never in Remit."""

@@ -1,0 +1,78 @@
+"""What Node's runners share: a script that `NODE_OPTIONS` loads into each process until a runner starts."""
+
+import json
+import re
+
+from remit.projects.runners.base import Launch, Runner
+from remit.projects.runners.tally import Incomplete
+
+SCRIPT = r".*\.[cm]?[jt]sx?"
+
+_PRELUDE = r"""
+'use strict'
+const fs = require('fs'), path = require('path')
+const { appendFileSync } = fs // a test may replace it
+let main = process.argv[1] || ''
+try { main = fs.realpathSync(main) } catch {}
+const args = process.argv.slice(2)
+
+// The runner's package, if this process is that runner and no test started it.
+function started(pattern) {
+  const found = require('worker_threads').isMainThread && !process.env.NODE_TEST_CONTEXT && pattern.exec(main)
+  return found && main.slice(0, found.index) + found[1]
+}
+
+// An empty report, which is how a crash leaves it. Programs that tests start get no hooks.
+function begin(runner) {
+  const ours = /\s*--require "?[^"\s]*(?: [^"\s-][^"\s]*)*\/remit-\w+\.cjs"?/g
+  process.env.NODE_OPTIONS = (process.env.NODE_OPTIONS || '').replace(ours, '').trim()
+  if (!process.env.NODE_OPTIONS) delete process.env.NODE_OPTIONS
+  const report = path.join(__dirname, '..', `${runner}-${Date.now()}-${process.pid}`)
+  appendFileSync(report, '')
+  return report
+}
+
+function finish(report, notes, stopped) {
+  const lines = notes.map(([outcome, name]) => `${outcome}\t${name.replace(/[\r\n]+/g, ' ')}\n`)
+  appendFileSync(report, lines.join('') + (stopped ? 'stopped\n' : 'finished\n'))
+}
+"""
+_TICK = re.compile(r" +[✓✔√] (.*?)(?: \(\d+(?:\.\d+)? ?m?s\))?")
+
+
+class NodeRunner(Runner):
+    marker = r"(.*/)?package\.json"
+    narrows_to = SCRIPT
+    hook: str
+    """JavaScript. If it throws, the runner starts as it would without it."""
+
+    def prepare(self, launch: Launch) -> None:
+        # Coverage tools leave out what is in a folder of this name.
+        path = launch.write(f"node_modules/remit-{self.name.lower()}.cjs", f"{_PRELUDE}try {{{self.hook}}} catch {{}}")
+        launch.add("NODE_OPTIONS", f"--require {json.dumps(str(path), ensure_ascii=False)}")
+
+
+class Outline:
+    """Follows a report that indents tests under their suites."""
+
+    def __init__(self) -> None:
+        self._suites: list[str] = []
+
+    def passed(self, line: str) -> list[str] | None:
+        """The suites and the name of the test that this line ticks off."""
+        depth, odd = divmod(len(line) - len(line.lstrip(" ")), 2)
+        if odd or not 0 < depth <= len(self._suites) + 1:
+            return None  # something that a test printed
+        del self._suites[depth - 1 :]
+        if tick := _TICK.fullmatch(line):
+            return [*self._suites, tick[1]]
+        self._suites.append(line.strip())
+        return None
+
+
+def one_each(names: list[str], expected: int) -> list[str]:
+    """A name repeats when its test has several errors, and when several tests share it."""
+    if len(names) < expected:
+        raise Incomplete
+    distinct = list(dict.fromkeys(names))
+    return distinct if len(distinct) >= expected else names

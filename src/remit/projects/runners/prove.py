@@ -1,0 +1,33 @@
+"""prove, by the copy that it keeps of each test file's TAP."""
+
+import re
+from collections.abc import Sequence
+
+from remit.projects.runners.base import Launch, Run, Runner, Settings
+from remit.projects.runners.files import File, lines, split
+from remit.projects.runners.tally import Incomplete, Tally
+from remit.projects.runners.tap import PLAN, read_tap
+
+_FAULTY = re.compile(r"(\S+) +\(Wstat: (\d+).* Failed: 0\)")
+
+
+class Prove(Runner):
+    name = "prove"
+    commands = ("prove",)
+    marker = r"t/.*\.t"
+    settings = Settings(".proverc")
+    reports = "prove/**"
+    quotes_other_runners = True
+
+    def prepare(self, launch: Launch) -> None:
+        launch.add("PERL_TEST_HARNESS_DUMP_TAP", str(launch.folder / "prove"))
+
+    def read(self, reports: Sequence[File], run: Run, tally: Tally) -> None:
+        if not run.says("^Result: "):
+            raise Incomplete
+        exited_badly = {it[1] for it in map(_FAULTY.fullmatch, lines(run.log)) if it and it[2] != "0"}
+        for report in reports:
+            name = report.path.removeprefix("prove/")
+            read_tap(split(report.text), tally, (name,))
+            has_plan = re.search(f"(?m)^{PLAN}", report.text)
+            tally.add_group(name, broken=not has_plan or name in exited_badly)
