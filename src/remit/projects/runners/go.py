@@ -16,6 +16,8 @@ _SUMMARY = r"(ok  |FAIL)\t(\S+)"
 _END = re.compile(_SUMMARY)
 _EVENT = r'\{"(?:Time|ImportPath)":'
 _LONGEST_EVENT = 16_000
+_ACTIONS = ("pass", "fail", "skip")
+_CRASH = ("panic: ", "fatal error: ", "exit status 2", "signal: ")
 _START = re.compile(r"=== RUN   (\S+)")
 _RESULT = re.compile(r"--- (PASS|FAIL|SKIP): (\S+) \([\d.]+s\)$")
 _BUILD = re.compile(r"# (\S+?)(?:_test)?(?: \[.*\])?\n\S+\.go:\d+:\d+: (?!warning|note)")
@@ -59,7 +61,7 @@ def _as_text(log: Path, *, quiet: bool = False) -> Iterator[str]:
             yield line[:1000]
         elif "Package" not in event:
             yield from split(event.get("Output", ""))
-        elif "Test" in event or event.get("Action") not in ("pass", "fail", "skip"):
+        elif "Test" in event or event.get("Action") not in _ACTIONS:
             packages.setdefault(event["Package"], []).append(event)
         else:
             yield from _package(packages.pop(event["Package"], []), quiet=quiet)
@@ -75,17 +77,14 @@ def _event(line: str) -> dict[str, str] | None:
 
 
 def _package(events: list[dict[str, str]], *, quiet: bool) -> Iterator[str]:
-    fine = {event.get("Test", "") for event in events if event.get("Action") in ("pass", "skip")}
-    text: list[str] = []
-    for event in events:
-        output = event.get("Output", "")
-        if event.get("Test") not in fine:
-            text.append("" if quiet and output.startswith("=== ") else output)
-        elif not quiet and event.get("Action") in ("pass", "skip"):  # what such a test printed can mislead no reader
-            text.append(f"=== RUN   {event['Test']}\n--- {event['Action'].upper()}: {event['Test']} (0s)\n")
-        elif _END.match(output):
-            text.append(output)
-    return split("".join(text))
+    """Leaves out what a passing test printed, which can look like a result."""
+    ends = [(it["Test"], it["Action"]) for it in events if "Test" in it and it.get("Action") in _ACTIONS]
+    fine = {test for test, _ in ends} - {test for test, action in ends if action == "fail"}
+    for test, action in () if quiet else ends:
+        yield from (f"=== RUN   {test}", f"--- {action.upper()}: {test} (0s)")
+    outputs = ((event.get("Test"), event.get("Output", "")) for event in events)
+    shown = (text for test, text in outputs if test not in fine or text.startswith(_CRASH) or _END.match(text))
+    yield from (line for line in split("".join(shown)) if not (quiet and line.startswith("=== ")))
 
 
 def _read_log(lines: Iterable[str], tally: Tally) -> None:
@@ -107,7 +106,7 @@ def _read_log(lines: Iterable[str], tally: Tally) -> None:
             started, results, crashed = set(), {}, False
         elif previous.startswith("# ") and (build := _BUILD.match(f"{previous}\n{line}")):
             packages[build[1]] = True
-        crashed |= line.startswith(("panic: ", "fatal error: ", "exit status 2", "signal: "))
+        crashed |= line.startswith(_CRASH)
         previous = line
     if started or results:
         raise Incomplete

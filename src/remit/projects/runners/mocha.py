@@ -27,7 +27,7 @@ if (home) {
     } else if (this === runner && outcomes[event]) {
       notes.push([outcomes[event], (test.titlePath ? test.titlePath() : [test.title]).join(' > ')])
     }
-    ended ||= this === runner && event === 'end'
+    if (this === runner && event === 'end') ended = true
     return emit.apply(this, arguments)
   }
 }

@@ -18,5 +18,5 @@ def add_module(launch: Launch, name: str, hook: str) -> None:
 
 def wrapper_script(step: Step, tree: Tree) -> str:
     """The text of the `runtests.py` that the step runs, if it runs one."""
-    word = next(iter(step.operands("-W", "-X")), "") if step.program == "python" else step.words[0]
-    return read_text(tree, step.path(word)) if re.fullmatch(r"run_?tests?\.py", name_of(word)) else ""
+    words = step.operands("-W", "-X")[:2] if step.program in ("python", "coverage") else step.words[:1]
+    return "".join(read_text(tree, step.path(it)) for it in words if re.fullmatch(r"run_?tests?\.py", name_of(it)))

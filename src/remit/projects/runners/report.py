@@ -50,7 +50,7 @@ class Report:
                 read_junit(run.written(join(cwd, self._check.results)), tally)
             else:
                 self._read_runners(run, tally)
-        except Incomplete:
+        except (Incomplete, OSError):
             return None
         return tally.results() if tally.reported else None
 

@@ -31,7 +31,7 @@ module.exports = class {
         if (state === 'fail' && errors.length) notes.push(['failed', name])
       } else {
         notes.push([state === 'fail' ? 'failed' : state === 'pass' && !task.fails ? 'passed' : 'skipped', name])
-        stopped ||= state === 'run' || (!state && task.mode === 'run')
+        if (state === 'run' || (!state && task.mode === 'run')) stopped = true
       }
     }
     const label = (file) => (file.projectName ? `|${file.projectName}| ` : '') + file.filepath
