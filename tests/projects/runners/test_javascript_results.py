@@ -3,6 +3,7 @@ import json
 import pytest
 
 from harness.parts import need
+from remit.projects import misses_coverage
 
 SUITE = """
 describe('cart', () => {
@@ -45,6 +46,16 @@ def test_jest_names_tests_and_files_that_cannot_load(run, node_modules, script):
     names = ["cart › totals › rounds", "cart › twin", "cart › twin (2)"]
     assert set(results.failed) == {"b.test.js", *(f"a.test.js › {name}" for name in names)}
     assert (results.passed_ids, results.skipped) == (("a.test.js › cart › adds",), 1)
+
+
+def test_jest_still_enforces_its_coverage_threshold(run, node_modules):
+    settings = {"jest": {"collectCoverage": True, "coverageThreshold": {"global": {"functions": 100}}}}
+    files = {"package.json": json.dumps(settings), "a.js": "exports.a = () => 1"}
+    files["a.test.js"] = "it('loads', () => { require('./a') })"
+
+    done = run(files, "jest -i", node_modules=node_modules)
+
+    assert (done.exit_code, done.results.passed, misses_coverage(done.output)) == (1, 1, True)
 
 
 def test_jest_that_bails_has_no_results(run, node_modules):

@@ -22,15 +22,24 @@ def outcomes(results):
     return set(results.passed_ids), set(results.failed), results.skipped
 
 
-def test_minitest_names_specs_without_their_numbers(run):
+@pytest.mark.parametrize("setting", ["", "parallelize_me!"])
+def test_minitest_names_specs_without_their_numbers(run, setting):
     need("rake")
+    test = MINITEST.replace("'Cart' do", f"'Cart' do\n{setting}")
 
-    results = run(RAKEFILE | {"test/cart_test.rb": MINITEST}, "rake test").results
+    results = run(RAKEFILE | {"test/cart_test.rb": test}, "rake test").results
 
     assert outcomes(results) == ({"Cart#adds"}, {"Cart#rounds"}, 1)
 
 
-def test_interrupted_minitest_has_no_results(run):
+def test_minitest_that_fails_fast_says_so(run):
+    need("ruby")
+    files = {"test/cart_test.rb": MINITEST.replace("skip", "raise Interrupt")}
+
+    assert run(files, "ruby test/cart_test.rb").results.stopped_early
+
+
+def test_killed_minitest_has_no_results(run):
     need("ruby")
     files = {"test/cart_test.rb": MINITEST.replace("skip", "raise SignalException, 'TERM'")}
 
