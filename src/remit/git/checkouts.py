@@ -56,6 +56,8 @@ async def checked_out(repo: Repository, branch: str) -> bool:
 
 async def _checkouts(repo: Repository, branch: str) -> list[tuple[Git, bool]]:
     """Checkouts that have the branch or none at all (as in a rebase), each with which it is."""
+    if repo.is_scratch:
+        return []
     found = []
     for block in (await repo.git("worktree", "list", "--porcelain", "-z")).split(b"\0\0")[:-1]:
         first, *details = fields(block + b"\0")

@@ -149,6 +149,8 @@ class Clone(Repository):
         )
 
     async def _push(self, ref: str, new: str, old: str | None) -> str:
+        if self.is_scratch:
+            raise GitError(f"a scratch copy of {self.name} pushes nothing.")
         lease = f"--force-with-lease={ref}:{old or ''}"
         return (await self._remotely("push", "--quiet", lease, "--", self._url, f"{new}:{ref}"))[1]
 

@@ -1,14 +1,17 @@
 """The user's repository: its refs, commits and notes."""
 
+import copy
 import hashlib
 import os
 import re
+import shutil
 from collections.abc import Iterable
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import Self
 
 from remit.domain.errors import Pause, RemitError
+from remit.git.borrowing import add_settings, object_stores, write_git_dir
 from remit.git.process import Git, GitError, fields, joined
 from remit.git.trees import REMIT_IDENTITY, Trees
 from remit.git.turn import turn
@@ -22,6 +25,8 @@ class Repository:
     def __init__(self, root: Path, git_dir: Path, common_dir: Path, config: dict[str, str]) -> None:
         self.root = root
         self.common_dir = common_dir
+        self.users_dir = common_dir
+        """The same as `common_dir`, except in a scratch copy, which only reads from it."""
         self.config = config
         self.git = Git(root, git_dir)
         self.trees = Trees(self.git)
@@ -54,7 +59,34 @@ class Repository:
     @property
     def hooks(self) -> Path:
         named = self.config.get("core.hookspath")
-        return Path(os.path.normpath(self.root / Path(named).expanduser())) if named else self.common_dir / "hooks"
+        return Path(os.path.normpath(self.root / Path(named).expanduser())) if named else self.users_dir / "hooks"
+
+    @property
+    def is_scratch(self) -> bool:
+        return self.common_dir != self.users_dir
+
+    async def scratch_copy(self, folder: Path) -> Self:
+        """The same repository to read, with its refs as they are now. All that is written goes into `folder`.
+
+        It pushes nothing, and no checkout follows its branches.
+        """
+        assert self.git.git_dir
+        git_dir = folder.resolve() / "scratch.git"
+        shutil.rmtree(git_dir, ignore_errors=True)
+        head = await self.git.maybe("symbolic-ref", "-q", "HEAD")
+        head = f"ref: {head}" if head else await self.git.line("rev-parse", "HEAD")
+        write_git_dir(git_dir, self.common_dir, self.config, object_stores(self.common_dir), head)
+        (git_dir / "packed-refs").write_bytes(await self.git("for-each-ref", "--format=%(objectname) %(refname)"))
+        if (self.common_dir / "info/attributes").is_file():
+            shutil.copy(self.common_dir / "info/attributes", git_dir / "info")
+        settings = {"include.path": str(self.common_dir / "config"), "gc.auto": "0", "maintenance.auto": "false"}
+        if promisor := self.config.get("extensions.partialclone"):
+            settings[f"remote.{promisor}.promisor"] = "true"  # git reads no extension from an included file.
+        add_settings(git_dir, settings)
+        scratch = copy.copy(self)
+        scratch.common_dir, scratch.git = git_dir, Git(self.root, git_dir)
+        scratch.trees = Trees(scratch.git)
+        return scratch
 
     async def current_branch(self) -> str | None:
         ref = await self.git.maybe("symbolic-ref", "-q", "HEAD")
@@ -72,7 +104,7 @@ class Repository:
 
     async def uncommitted(self) -> str | None:
         """A commit, on no branch, with the checkout's changes to tracked files."""
-        return await self._as_user.maybe("stash", "create")
+        return None if self.is_scratch else await self._as_user.maybe("stash", "create")
 
     async def contains(self, branch: str, commit: str) -> bool:
         return await self.git.maybe("merge-base", "--is-ancestor", commit, f"refs/heads/{branch}") is not None

@@ -16,6 +16,7 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
+from remit.git.borrowing import object_stores, write_git_dir
 from remit.git.process import Git, fields, joined
 from remit.git.repository import Repository
 from remit.git.trees import Entry
@@ -167,17 +168,8 @@ class Worktree:
         return tuple(pointers)
 
     def _write_git_dir(self, git_dir: Path, source: Repository, head: str) -> None:
-        for folder in ("objects/info", "refs", "info"):
-            (git_dir / folder).mkdir(parents=True)
-        links = [self._link(store) for store in _object_stores(source.common_dir / "objects")]
-        (git_dir / "objects/info/alternates").write_text("".join(f"{link}\n" for link in links))
-        (git_dir / "HEAD").write_text(head + "\n")
-        config = "[core]\nbare = false\nfilemode = true\nprecomposeunicode = true\n"
-        if format := source.config.get("extensions.objectformat"):
-            config += f"repositoryformatversion = 1\n[extensions]\nobjectformat = {format}\n"
-        (git_dir / "config").write_text(config)
-        if (source.common_dir / "shallow").exists():
-            shutil.copy(source.common_dir / "shallow", git_dir)
+        links = [self._link(store) for store in object_stores(source.common_dir)]
+        write_git_dir(git_dir, source.common_dir, source.config, links, head)
 
     def _link(self, store: Path) -> Path:
         link = self.folder / "objects" / hashlib.sha256(os.fsencode(store)).hexdigest()[:12]
@@ -199,15 +191,7 @@ def _private_git(repo: Repository, tree: Path, git_dir: Path) -> Git:
     return Git(tree, git_dir, {**_NO_CONFIG, "GIT_OBJECT_DIRECTORY": str(repo.common_dir / "objects")})
 
 
-def _object_stores(store: Path) -> list[Path]:
-    """A store and those that it borrows from, as after `git clone --reference`."""
-    alternates = store / "info/alternates"
-    lines = alternates.read_text().splitlines() if alternates.exists() else []
-    borrowed = [(store / line).resolve() for line in lines if line and not line.startswith("#")]
-    return [store, *(path for path in borrowed if path.is_dir())]
-
-
 def _users_excludes(repo: Repository) -> bytes:
     usual = Path(os.environ.get("XDG_CONFIG_HOME") or "~/.config", "git/ignore")
-    files = [Path(repo.config.get("core.excludesfile", usual)).expanduser(), repo.common_dir / "info/exclude"]
+    files = [Path(repo.config.get("core.excludesfile", usual)).expanduser(), repo.users_dir / "info/exclude"]
     return b"\n".join(file.read_bytes() for file in files if file.is_file())
