@@ -219,7 +219,7 @@ def test_agent_cannot_change_the_repository_or_plant_a_command(scene):
         options=["--scope", "src", "--deliver", "branch"],
     )
 
-    assert ran["files"] == ["src/.gitattributes", "src/a.txt", "src/cart.py", "src/nested/b.py"]
+    assert ran["files"] == ["src/a.txt", "src/cart.py", "src/nested/b.py"]
     assert not planted.exists()
     assert (scene.repo.read(".git/config"), scene.repo.branches()) == (config, ["main", "remit/T-1"])
     assert all(part in scene.results()[2] for part in (" M src/cart.py", "+    return sum(price * q", "Start"))
@@ -335,12 +335,3 @@ def test_eight_tickets_at_once_all_land(scene):
     assert sorted(scene.repo.subjects()[:8]) == [f"Note {number}" for number in range(8)]
     assert len(scene.repo.git("notes", "--ref=remit", "list").splitlines()) == 8
     assert (scene.repo.status(), scene.repo.read("src/cart.py"), scene.leftovers()) == ("", BROKEN, [])
-
-
-def test_file_that_a_filter_must_store_does_not_land_unfiltered(scene):
-    scene.given({".gitattributes": "*.secret filter=crypt\n*.txt filter=unset\n"})
-    scene.repo.git("config", "filter.crypt.clean", "base64")
-
-    ran = scene.play([MEND, write("a.secret", "plain\n"), write("a.txt", "plain\n")])
-
-    assert ran["files"] == ["a.txt", "src/cart.py"]

@@ -20,7 +20,7 @@ async def land_a_change(repo, folder):
     base = await repo.tip("main")
     assert (await repo.trees.list(base)).read("src/cart.py") == shop.BROKEN.encode()
     worktree = Worktree(repo, folder / "worktree")
-    await worktree.create(base)
+    await worktree.create(base, base)
     held = contents(worktree.tree)
     (worktree.tree / "src/cart.py").write_text(shop.MENDED)
     commit = await repo.commit(await worktree.snapshot(), base, "Mend")

@@ -6,26 +6,42 @@ from collections.abc import Sequence
 
 from remit.domain.mandate import Mandate
 from remit.domain.manifests import is_manifest
-from remit.git import Change, Repository
-from remit.git.worktree import submodule_with
+from remit.git import Change, Repository, attributes
+from remit.git.policy import steers_git
+from remit.git.submodules import Absent, source_of
 
 
-async def out_of_scope(repo: Repository, mandate: Mandate, changes: Sequence[Change]) -> dict[Change, str]:
-    """The changes that may not land, each with the reason."""
-    refused = {change: reason for change in changes if (reason := await _refusal(repo, mandate, change))}
-    # Filters do not run on an agent's files, so one meant to be encrypted would land as plain text.
-    filters = await repo.filters(change.path for change in changes if change.new and change not in refused)
-    return refused | {it: f"git's {filters[it.path]} filter must store it" for it in changes if it.path in filters}
+async def out_of_scope(repo: Repository, mandate: Mandate, base: str, changes: Sequence[Change]) -> dict[Change, str]:
+    """The changes to `base` that may not land, each with the reason."""
+    refused = {change: reason for change in changes if (reason := await _refusal(repo, mandate, base, change))}
+    return refused | await _wrongly_stored(repo, base, [change for change in changes if change not in refused])
 
 
-async def _refusal(repo: Repository, mandate: Mandate, change: Change) -> str | None:
+async def _wrongly_stored(repo: Repository, base: str, changes: Sequence[Change]) -> dict[Change, str]:
+    """Files are stored by the target's attributes, so one that is given a filter now would land unfiltered."""
+    rules = {change.path: change.new for change in changes if posixpath.basename(change.path) == attributes.FILE}
+    if not rules:
+        return {}
+    files = {change.path: change for change in changes if change.new and change.path not in rules}
+    old, new = [await attributes.filters(repo, tree, files) for tree in (base, await repo.trees.replaced(base, rules))]
+    reason = f"this change also alters its filter. The new {attributes.FILE} must land first"
+    return {change: reason for path, change in files.items() if old.get(path) != new.get(path)}
+
+
+async def _refusal(repo: Repository, mandate: Mandate, base: str, change: Change) -> str | None:
     content = repo.trees.content
     old, new = (content(change.old), content(change.new)) if is_manifest(change.path) else (None, None)
     if refusal := mandate.refusal(change.path, old, new):
         return refusal
+    if not mandate.allows("edit_policy") and (what := await steers_git(repo, base, change)):
+        return f"it changes {what}, which needs edit_policy, and the mandate does not grant that"
     if change.new and change.new.is_link and _leads_out(change.path, content(change.new) or b""):
         return "it is a link that leads out of the repository"
-    if change.new and change.new.is_submodule and not await submodule_with(repo, change.path, change.new.id):
+    if (
+        change.new
+        and change.new.is_submodule
+        and isinstance(await source_of(repo, base, change.path, change.new.id), Absent)
+    ):
         return "it points at a commit that the submodule's repository does not have"
     return None
 

@@ -7,10 +7,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from remit.evals.cases import Case
-from remit.git import Repository
+from remit.git import Repository, lfs
 from remit.git.process import Git
+from remit.git.submodules import source_of
 from remit.git.trees import REMIT_IDENTITY
-from remit.git.worktree import submodule_with
 from remit.sandbox import carry, remove_tree, venvs
 
 BRANCH = "main"
@@ -32,10 +32,19 @@ async def make_copy(case: Case, root: Path) -> Repository:
 
 async def fetch(git: Git, source: Repository, commit: str, depth: int = 1) -> None:
     """Only what the commit reaches comes along, where a clone would share or link the whole object store."""
+    if source.trees.promisors:  # A partial clone lacks the files of older commits.
+        await source.trees.complete(commit)
+        depth = 1
     quiet = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
     await git.with_env(GIT_ALLOW_PROTOCOL="file")(
         "-c", "protocol.version=2", "fetch", *quiet, f"--depth={depth}", str(source.common_dir), commit
     )
+    if source.lfs.is_used:
+        assert git.git_dir
+        for pointer in await lfs.pointers(source, (await source.trees.list(commit)).entries.values()):
+            if content := source.lfs.find(pointer):
+                (place := pointer.place_in(git.git_dir / "lfs")).parent.mkdir(parents=True, exist_ok=True)
+                await asyncio.to_thread(shutil.copyfile, content, place)
 
 
 async def carry_over(source: Repository, copy: Repository, entries: Sequence[str]) -> None:
@@ -66,11 +75,11 @@ async def _init(root: Path, format: str = "sha1") -> Git:
 
 
 async def _clone(source: Repository, commit: str, root: Path) -> None:
-    git = await _init(root, source.config.get("extensions.objectformat", "sha1"))
+    git = await _init(root, source.object_format)
     await fetch(git, source, commit, _DEPTH)
     await git.with_env(**_ALONE)("reset", "--quiet", "--hard", commit)
     for path, entry in (await source.trees.list(commit)).entries.items():
-        if entry.is_submodule and (inner := await submodule_with(source, path, entry.id)):
+        if entry.is_submodule and isinstance(inner := await source_of(source, commit, path, entry.id), Repository):
             await _clone(inner, entry.id, root / path)
 
 

@@ -5,6 +5,15 @@ import shutil
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from remit.git.process import Git
+
+_NO_CONFIG = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_COUNT": "0"}
+
+
+def private_git(source: Path, tree: Path, git_dir: Path) -> Git:
+    """git with none of the user's settings, which reads and writes the objects of the git folder `source`."""
+    return Git(tree, git_dir, {**_NO_CONFIG, "GIT_OBJECT_DIRECTORY": str(source / "objects"), "GIT_INDEX_VERSION": "2"})
+
 
 def object_stores(git_dir: Path) -> list[Path]:
     """A repository's store and those that it borrows from, as after `git clone --reference`."""

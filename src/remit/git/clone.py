@@ -8,31 +8,28 @@ import hashlib
 import random
 import secrets
 import tempfile
-from collections.abc import Iterable
 from contextlib import AbstractAsyncContextManager, suppress
 from pathlib import Path
 from typing import Self
 
 from remit.domain.errors import Pause
 from remit.domain.wording import clipped, printable
-from remit.git.process import Git, GitError, require_space
+from remit.git import lfs
+from remit.git.process import TRANSFER_SECONDS, Git, GitError, OutOfReach, require_space
 from remit.git.repository import NOTES, Repository
 from remit.git.turn import turn
 from remit.settings.remotes import redacted, without_credentials
 
-_LOOK_SECONDS, _TRANSFER_SECONDS = 30, 1800
+_LOOK_SECONDS = 30
 _TURN_SECONDS = 30
 _TRIES = 3
+_FETCH_OPTIONS = ("--quiet", "--prune", "--no-write-fetch-head", "--no-recurse-submodules")
 _MIRRORED = ("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*", f"+{NOTES}*:{NOTES}*")
 # A killed worker's git runs on for a moment, and others wait for its locks.
 _SETTINGS = (
     "[core]\nfilesRefLockTimeout = 10000\npackedRefsTimeout = 10000\nlogAllRefUpdates = false\n"
     "[push]\nfollowTags = false\n"
 )
-
-
-class OutOfReach(Pause):
-    """This machine cannot get at the repository just now."""
 
 
 class Clone(Repository):
@@ -51,6 +48,10 @@ class Clone(Repository):
     @property
     def name(self) -> str:
         return without_credentials(self._url)
+
+    @property
+    def remote(self) -> tuple[str, str]:
+        return "", self._url
 
     async def current_branch(self) -> str | None:
         """The remote's default branch."""
@@ -80,16 +81,17 @@ class Clone(Repository):
     async def uncommitted(self) -> None:
         return None
 
-    async def filters(self, paths: Iterable[str]) -> dict[str, str]:
-        if not (self._filter_names and (branch := await self.current_branch()) and (tip := await self.tip(branch))):
-            return {}
-        # With no checkout, git looks for .gitattributes in the index.
-        with tempfile.TemporaryDirectory(prefix="remit-") as folder:
-            git = self.git.with_env(GIT_INDEX_FILE=str(Path(folder, "index")))
-            await git("read-tree", tip)
-            return await self._filtered(git, paths)
+    async def fetch_as_submodule(self, commit: str | None) -> None:
+        """Branches, tags and this commit, over the protocols that git allows for an address that a repository gives."""
+        self.git = self.git.with_env(GIT_PROTOCOL_FROM_USER="0")
+        await self._list("--", self._url, "HEAD")  # It gives up sooner than a fetch.
+        await self._fetch()
+        if commit and not await self.has(commit):
+            await self._remotely("fetch", *_FETCH_OPTIONS, "--", self._url, f"{commit}:refs/remit/{commit}")
 
     async def move(self, branch: str, new: str, old: str | None, why: str) -> bool:
+        if not self.is_scratch and (words := await lfs.upload(self, new)):
+            raise self._out_of_reach(f"  Git LFS content could not be pushed: {words}")
         return await self._swap(f"refs/heads/{branch}", new, old)
 
     async def delete_branch(self, branch: str) -> None:
@@ -156,8 +158,7 @@ class Clone(Repository):
 
     async def _fetch(self) -> None:
         for _ in range(_TRIES):  # A ref may move, or go, while it is being fetched.
-            options = ("--quiet", "--prune", "--no-write-fetch-head", "--no-recurse-submodules")
-            if not (words := (await self._remotely("fetch", *options, "--", self._url, *_MIRRORED))[1]):
+            if not (words := (await self._remotely("fetch", *_FETCH_OPTIONS, "--", self._url, *_MIRRORED))[1]):
                 return
         raise self._out_of_reach(words)
 
@@ -167,7 +168,7 @@ class Clone(Repository):
             raise self._out_of_reach(words)
         return out.splitlines()
 
-    async def _remotely(self, *args: str, timeout: float = _TRANSFER_SECONDS) -> tuple[str, str]:
+    async def _remotely(self, *args: str, timeout: float = TRANSFER_SECONDS) -> tuple[str, str]:
         """The output and, if it failed, git's words, with no credential in them."""
         git = self.git.with_env(GIT_HTTP_LOW_SPEED_LIMIT="1", GIT_HTTP_LOW_SPEED_TIME="60")
         try:

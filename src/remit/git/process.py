@@ -12,8 +12,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
-from remit.domain.errors import RemitError
+from remit.domain.errors import Pause, RemitError
+from remit.domain.wording import clipped, printable
 
+TRANSFER_SECONDS = 1800
 _SAFE = (
     "core.hooksPath=/dev/null",
     "core.fsmonitor=false",
@@ -30,6 +32,10 @@ _INHERITED = (
 
 class GitError(RemitError):
     """git refused, and the message holds its words."""
+
+
+class OutOfReach(Pause):
+    """This machine cannot get at the repository just now."""
 
 
 @dataclass(frozen=True)
@@ -91,7 +97,7 @@ class Git:
             except subprocess.TimeoutExpired:
                 with suppress(ProcessLookupError):
                     os.killpg(process.pid, signal.SIGKILL)
-                raise GitError(f"git {args[0]} did not end within {timeout:.0f} s.") from None
+                raise GitError(f"git {_name(args)} did not end within {timeout:.0f} s.") from None
         return subprocess.CompletedProcess(command, process.returncode, out, err)
 
 
@@ -113,6 +119,17 @@ def joined(items: Iterable[str]) -> bytes:
     return b"".join(os.fsencode(item) + b"\0" for item in items)
 
 
+def is_true(setting: str) -> bool:
+    return setting.lower() in ("true", "yes", "on", "1")
+
+
+def last_words(errors: str) -> str:
+    """The line that gives the cause, with no account in it: the first that git or git-lfs marks, or else the last."""
+    lines = [line.strip() for line in re.sub(r"(?<=://)[^/\s]*@", "", errors).splitlines() if line.strip()]
+    causes = [line for line in lines if line.startswith(("fatal:", "ssh:", "batch ", "["))]
+    return printable(clipped((causes or lines[-1:] or [""])[0], 300)).rstrip(".")
+
+
 def require_space(command: str, words: str) -> None:
     if "No space left on device" in words or "Disk quota exceeded" in words:
         raise OSError(errno.ENOSPC, f"git {command} found the disk full")
@@ -121,6 +138,10 @@ def require_space(command: str, words: str) -> None:
 def _checked(args: tuple[str, ...], done: subprocess.CompletedProcess[bytes]) -> bytes:
     if done.returncode:
         words = done.stderr.decode(errors="replace").strip()
-        require_space(args[0], words)
-        raise GitError(f"git {args[0]} failed: {words}")
+        require_space(_name(args), words)
+        raise GitError(f"git {_name(args)} failed: {words}")
     return done.stdout
+
+
+def _name(args: tuple[str, ...]) -> str:
+    return _name(args[2:]) if args[0] == "-c" else args[0]

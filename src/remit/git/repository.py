@@ -1,18 +1,20 @@
 """The user's repository: its refs, commits and notes."""
 
+import asyncio
 import copy
 import hashlib
 import os
 import re
 import shutil
-from collections.abc import Iterable
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import Self
 
 from remit.domain.errors import Pause, RemitError
 from remit.git.borrowing import add_settings, object_stores, write_git_dir
-from remit.git.process import Git, GitError, fields, joined
+from remit.git.lfs_store import LfsStore
+from remit.git.partial import promisors
+from remit.git.process import Git, GitError, fields, is_true
 from remit.git.trees import REMIT_IDENTITY, Trees
 from remit.git.turn import turn
 
@@ -29,7 +31,18 @@ class Repository:
         """The same as `common_dir`, except in a scratch copy, which only reads from it."""
         self.config = config
         self.git = Git(root, git_dir)
-        self.trees = Trees(self.git)
+        self.lfs = LfsStore.of(common_dir, config)
+        self.trees = Trees(self.git, self.lfs, promisors(config))
+        # A ticket makes many checkouts, and each would otherwise repeat the work behind these.
+        self.names_filters: dict[str, bool] = {}
+        """For a tree, whether any attribute names a filter."""
+        self.smudged: dict[tuple[str, str], bytes | str] = {}
+        """For a path and a blob, what its filter made of it, or why it failed."""
+        self.fetched: dict[str, str] = {}
+        """For an address or an object that was tried, the reason to give if it is still missing."""
+        self.uploaded: set[str] = set()
+        self.submodules: dict[str, Repository] = {}
+        self.opening = asyncio.Lock()
 
     @classmethod
     async def open(cls, folder: Path) -> Self:
@@ -62,6 +75,23 @@ class Repository:
         return Path(os.path.normpath(self.root / Path(named).expanduser())) if named else self.users_dir / "hooks"
 
     @property
+    def remote(self) -> tuple[str, str]:
+        """The name and address of `origin`, or else of the first remote. With none, no name and its own folder."""
+        urls = {found[1]: url for key, url in self.config.items() if (found := re.fullmatch(r"remote\.(.+)\.url", key))}
+        return ("origin", urls["origin"]) if "origin" in urls else next(iter(urls.items()), ("", str(self.root)))
+
+    @property
+    def object_format(self) -> str:
+        return self.config.get("extensions.objectformat", "sha1")
+
+    @property
+    def empty_tree(self) -> str:
+        return hashlib.new(self.object_format, b"tree 0\0").hexdigest()
+
+    def blob_id(self, content: bytes) -> str:
+        return hashlib.new(self.object_format, b"blob %d\0%b" % (len(content), content)).hexdigest()
+
+    @property
     def is_scratch(self) -> bool:
         return self.common_dir != self.users_dir
 
@@ -82,10 +112,12 @@ class Repository:
         settings = {"include.path": str(self.common_dir / "config"), "gc.auto": "0", "maintenance.auto": "false"}
         if promisor := self.config.get("extensions.partialclone"):
             settings[f"remote.{promisor}.promisor"] = "true"  # git reads no extension from an included file.
-        add_settings(git_dir, settings)
+        add_settings(git_dir, settings | {"lfs.storage": "lfs"})
         scratch = copy.copy(self)
         scratch.common_dir, scratch.git = git_dir, Git(self.root, git_dir)
-        scratch.trees = Trees(scratch.git)
+        scratch.lfs = LfsStore(git_dir / "lfs", (self.lfs.folder, *self.lfs.borrowed))
+        scratch.trees = Trees(scratch.git, scratch.lfs, self.trees.promisors)
+        scratch.fetched, scratch.submodules = {}, {}
         return scratch
 
     async def current_branch(self) -> str | None:
@@ -97,6 +129,9 @@ class Repository:
 
     async def find_commit(self, name: str) -> str | None:
         return await self.git.maybe("rev-parse", "-q", "--verify", "--end-of-options", f"{name}^{{commit}}")
+
+    async def has(self, commit: str) -> bool:
+        return await self.git.maybe("cat-file", "-e", f"{commit}^{{commit}}") is not None
 
     async def own_file(self, path: str) -> bytes | None:
         """A file as the user has it in front of them."""
@@ -122,10 +157,6 @@ class Repository:
             return False
         return True
 
-    async def filters(self, paths: Iterable[str]) -> dict[str, str]:
-        """The paths that the user's git would pass through a filter, such as LFS or git-crypt, with its name."""
-        return await self._filtered(self.git, paths) if self._filter_names else {}
-
     async def delete_branch(self, branch: str) -> None:
         """git refuses, and the branch stays, if someone has it checked out."""
         await self.git.attempt("branch", "-D", "--", branch)
@@ -133,7 +164,7 @@ class Repository:
     async def commit(self, tree: str, parent: str, message: str) -> str:
         """A commit in the user's name, signed if their settings ask for it."""
         args = ("commit-tree", "-p", parent, tree)
-        if self.config.get("commit.gpgsign", "").lower() not in ("true", "yes", "on", "1"):
+        if not is_true(self.config.get("commit.gpgsign", "")):
             return await self._as_user.line(*args, input=message.encode())
         try:
             return await self._as_user.line(*args, "-S", input=message.encode(), timeout=_SIGNING_SECONDS)
@@ -156,15 +187,6 @@ class Repository:
     def queue(self, target: str, patience: float) -> AbstractAsyncContextManager[None]:
         """The merge queue: one change at a time is checked on top of the target, and lands."""
         return turn(self.common_dir / f"remit-{hashlib.sha256(target.encode()).hexdigest()[:8]}.lock", patience)
-
-    async def _filtered(self, git: Git, paths: Iterable[str]) -> dict[str, str]:
-        names = self._filter_names
-        answer = fields(await git("check-attr", "-z", "--stdin", "filter", input=joined(paths)))
-        return {path: name for path, name in zip(answer[::3], answer[2::3], strict=True) if name in names}
-
-    @property
-    def _filter_names(self) -> set[str]:
-        return {found[1] for key in self.config if (found := re.fullmatch(r"filter\.(.+)\.(clean|process)", key))}
 
     @property
     def _as_user(self) -> Git:

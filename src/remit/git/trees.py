@@ -7,10 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
+from remit.git.lfs_store import LfsStore, Pointer
+from remit.git.partial import fetch_missing
 from remit.git.process import Git, GitError, fields, joined
 
 _OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _LISTINGS_KEPT, _DIFFS_KEPT = 3, 8
+_LARGEST_LFS_READ, _LARGEST_LFS_DIFF = 64 * 2**20, 4 * 2**20
 _CONTROLS = bytes(set(range(32)) - set(b"\t\n\r\f"))
 
 K = TypeVar("K")
@@ -28,6 +31,10 @@ REMIT_IDENTITY = {
 class Entry:
     mode: str
     id: str
+
+    @property
+    def is_file(self) -> bool:
+        return self.mode.startswith("100")
 
     @property
     def is_link(self) -> bool:
@@ -63,12 +70,22 @@ class Tree:
 class Trees:
     """Every `tree` argument may also name a commit. Objects never change, so answers about their ids are kept."""
 
-    def __init__(self, git: Git) -> None:
+    def __init__(self, git: Git, lfs: LfsStore, promisors: tuple[str, ...]) -> None:
+        self.promisors = promisors
         self._git = git
+        self._lfs = lfs
+        self._complete: set[str] = set()
         self._contents: dict[str, bytes] = {}
         self._ids: dict[str, str] = {}
         self._listings: dict[str, Tree] = {}
         self._diffs: dict[tuple[str, ...], bytes] = {}
+
+    async def complete(self, tree: str) -> None:
+        """In a partial clone, fetch all that the tree lacks."""
+        if self.promisors and tree not in self._complete:
+            await fetch_missing(self._git, self.promisors, tree)
+            if _OBJECT_ID.fullmatch(tree):
+                self._complete.add(tree)
 
     async def id(self, tree: str) -> str:
         id = self._ids.get(tree) or await self._git.line("rev-parse", "--verify", f"{tree}^{{tree}}")
@@ -78,6 +95,7 @@ class Trees:
         return id
 
     async def list(self, tree: str) -> Tree:
+        await self.complete(tree)
         if listing := self._listings.get(tree := await self.id(tree)):
             return listing
         entries = {}
@@ -88,8 +106,13 @@ class Trees:
         return _keep(self._listings, tree, Tree(entries, self), _LISTINGS_KEPT)
 
     def content(self, entry: Entry | None) -> bytes | None:
+        """For a Git LFS pointer, the file that it stands for, if that is here and fits in memory."""
         if entry is None or entry.is_submodule:
             return None
+        return self._in_lfs(entry, _LARGEST_LFS_READ) or self.blob(entry)
+
+    def blob(self, entry: Entry) -> bytes:
+        """As git stores it."""
         if entry.id not in self._contents:
             self._contents[entry.id] = self._git.blocking("cat-file", "blob", entry.id)
         return self._contents[entry.id]
@@ -106,6 +129,11 @@ class Trees:
     async def diff(self, old: str, new: str) -> str:
         """For reading. One NUL, or an attribute, makes git call a file binary, which must not hide code."""
         diff = await self._diff(old, new, "-p", "-M")
+        if (b"oid sha256:" in diff or b"\nBinary files " in diff) and self._lfs.is_used:
+            changes = await self.changes(old, new)
+            old = await self._with_lfs_text(old, {change.path: change.old for change in changes})
+            new = await self._with_lfs_text(new, {change.path: change.new for change in changes})
+            diff = await self._diff(old, new, "-p", "-M")
         if b"\nBinary files " in diff:
             changes = await self.changes(old, new)
             binary = {it.path for it in changes if not _is_text(self.content(it.new) or self.content(it.old) or b"")}
@@ -164,6 +192,19 @@ class Trees:
             # A conflict over a renamed folder names no file.
             conflicts = [change.path for change in await self.changes(ours, tree)]
         return tree, tuple(conflicts)
+
+    def _in_lfs(self, entry: Entry, largest: int) -> bytes | None:
+        pointer = Pointer.parse(self.blob(entry)) if entry.is_file else None
+        place = self._lfs.find(pointer) if pointer and pointer.size <= largest else None
+        return place.read_bytes() if place else None
+
+    async def _with_lfs_text(self, tree: str, entries: Mapping[str, Entry | None]) -> str:
+        """A pointer must not hide code from a reader. For other files, its hash and size say more than "binary"."""
+        texts = {}
+        for path, entry in entries.items():
+            if entry and (content := self._in_lfs(entry, _LARGEST_LFS_DIFF)) and _is_text(content):
+                texts[path] = await self.store(content, entry)
+        return await self.replaced(tree, texts)
 
     async def _diff(self, old: str, new: str, *options: str) -> bytes:
         args = (*options, self._ids.get(old, old), self._ids.get(new, new))

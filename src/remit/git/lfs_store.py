@@ -1,0 +1,69 @@
+"""Git LFS pointers, and the folders that hold what they point at."""
+
+import hashlib
+import re
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO, Self
+
+from remit.git.borrowing import object_stores
+
+LARGEST_POINTER = 1024
+_VERSION = "version https://git-lfs.github.com/spec/v1"
+_POINTER = re.compile(re.escape(_VERSION).encode() + rb"\r?\noid sha256:([0-9a-f]{64})\r?\nsize (\d{1,18})\r?\n")
+
+
+@dataclass(frozen=True, slots=True)
+class Pointer:
+    oid: str
+    size: int
+
+    @classmethod
+    def parse(cls, content: bytes) -> Self | None:
+        found = _POINTER.fullmatch(content)
+        return cls(found[1].decode(), int(found[2])) if found else None
+
+    def __bytes__(self) -> bytes:
+        return f"{_VERSION}\noid sha256:{self.oid}\nsize {self.size}\n".encode()
+
+    def place_in(self, store: Path) -> Path:
+        return store / "objects" / self.oid[:2] / self.oid[2:4] / self.oid
+
+
+@dataclass(frozen=True)
+class LfsStore:
+    folder: Path
+    borrowed: tuple[Path, ...]
+    """Other stores, which are only read."""
+
+    @classmethod
+    def of(cls, git_dir: Path, config: Mapping[str, str]) -> Self:
+        lenders = object_stores(git_dir)[1:]
+        return cls(git_dir / (config.get("lfs.storage") or "lfs"), tuple(store.parent / "lfs" for store in lenders))
+
+    @property
+    def is_used(self) -> bool:
+        return any((store / "objects").is_dir() for store in (self.folder, *self.borrowed))
+
+    def find(self, pointer: Pointer) -> Path | None:
+        places = (pointer.place_in(store) for store in (self.folder, *self.borrowed))
+        return next((place for place in places if place.is_file() and place.stat().st_size == pointer.size), None)
+
+    def add(self, content: BinaryIO) -> Pointer:
+        draft = self.folder / "tmp" / f"remit-{secrets.token_hex(8)}"
+        draft.parent.mkdir(parents=True, exist_ok=True)
+        digest = hashlib.sha256()
+        try:
+            with draft.open("wb") as file:
+                while chunk := content.read(2**20):
+                    digest.update(chunk)
+                    file.write(chunk)
+            pointer = Pointer(digest.hexdigest(), draft.stat().st_size)
+            place = pointer.place_in(self.folder)
+            place.parent.mkdir(parents=True, exist_ok=True)
+            draft.replace(place)
+        finally:
+            draft.unlink(missing_ok=True)
+        return pointer

@@ -1,0 +1,81 @@
+"""Changes that would steer the host's git: what it runs, what it encrypts, and where it fetches from."""
+
+import os
+import posixpath
+import re
+
+from remit.git import attributes, lfs, submodules
+from remit.git.filters import Filter
+from remit.git.repository import Repository
+from remit.git.trees import Change, Entry
+
+_LINE = re.compile(rb'[ \t\r]*("(?:\\.|[^"\\])*"|[^ \t\r#][^ \t\r]*)(.*)')
+_VALID = re.compile(rb"[-!]?(?!builtin_)[\w.][\w.-]*(=.*)?")
+_LONGEST_LINE, _LARGEST_FILE = 2047, 100 * 2**20
+
+
+async def steers_git(repo: Repository, base: str, change: Change) -> str | None:
+    """What the change to `base` alters, if that takes `edit_policy`."""
+    path = change.path.casefold()
+    if path == lfs.SETTINGS_FILE:
+        return "Git LFS's settings"
+    if path == submodules.FILE and await _changes_address(repo, change):
+        return "a submodule's address"
+    if posixpath.basename(path) == attributes.FILE and await _changes_filter(repo, base, change):
+        return "a filter attribute"
+    names = {key[len("filter.") :].rpartition(".")[0] for key in repo.config if key.startswith("filter.")}
+    for name in names - {"lfs"}:
+        # The user's git runs it outside the sandbox, as soon as the checkout follows.
+        files = (word for word in Filter(name, repo.config).words if "/" in word or "." in word)
+        if any(f"/{os.path.normpath(word).casefold()}".endswith(f"/{path}") for word in files):
+            return f"a script of git's {name} filter"
+    return None
+
+
+async def _changes_address(repo: Repository, change: Change) -> bool:
+    """Adding a submodule gives it an address. Removing one does not."""
+    old, new = [await submodules.read_settings(repo, entry) for entry in (change.old, change.new)]
+    keys = {key for key, _ in new if key.endswith((".url", ".path"))}
+    return any([it for it in old if it[0] == key] != [it for it in new if it[0] == key] for key in keys)
+
+
+async def _changes_filter(repo: Repository, base: str, change: Change) -> bool:
+    old, new = _text(repo, change.old), _text(repo, change.new)
+    shared = (attributes.users_attributes(repo), (await repo.trees.list(base)).read(attributes.FILE) or b"")
+    lines = [line for text in (*shared, old, new) for line in _lines(text)]
+    names = {b"filter"}
+    while (
+        macros := {
+            pattern.strip(b'"').removeprefix(b"[attr]")
+            for pattern, settings, _ in lines
+            if pattern.strip(b'"').startswith(b"[attr]") and names.intersection(map(_name, settings))
+        }
+        - names
+    ):
+        names |= macros
+
+    def rules(text: bytes) -> list[tuple[bytes, list[bytes], bool]]:
+        found = [(pattern, [it for it in every if _name(it) in names], ok) for pattern, every, ok in _lines(text)]
+        # Defining a macro again, with no filter in it, takes the filter away.
+        return [rule for rule in found if rule[1] or rule[0].strip(b'"').removeprefix(b"[attr]") in names]
+
+    return rules(old) != rules(new) or (b"\0" in new and bool(rules(new)))
+
+
+def _text(repo: Repository, entry: Entry | None) -> bytes:
+    text = repo.trees.blob(entry) if entry and entry.is_file else b""
+    return text if len(text) < _LARGEST_FILE else b""
+
+
+def _lines(text: bytes) -> list[tuple[bytes, list[bytes], bool]]:
+    """Each line's pattern and attributes, and whether git accepts it: one bad name voids the whole line."""
+    lines = []
+    for line in text.removeprefix(b"\xef\xbb\xbf").split(b"\n"):
+        if found := _LINE.fullmatch(line):
+            settings = re.findall(rb"[^ \t\r]+", found[2])
+            lines.append((found[1], settings, len(line) < _LONGEST_LINE and all(map(_VALID.fullmatch, settings))))
+    return lines
+
+
+def _name(setting: bytes) -> bytes:
+    return setting.lstrip(b"-!").partition(b"=")[0]
