@@ -86,7 +86,7 @@ class Gate:
         changes = await repo.trees.changes(work.base, tree)
 
         # 1. Take out what is out of scope.
-        if outside := await out_of_scope(repo, self.mandate, changes):
+        if outside := await out_of_scope(repo, self.mandate, work.base, changes):
             await work.set_aside(tree, outside)
             return None
         if not changes:

@@ -90,7 +90,7 @@ async def _is_kept(host: Host, ticket: Ticket) -> bool:
         return True
     await worktree.reopen()
     kept = await repo.tip(ticket.branch) if ticket.branch else worktree.base
-    return kept is not None and await worktree.snapshot() == await repo.trees.id(kept)
+    return kept is not None and await worktree.snapshot() == await repo.trees.id(kept) and not worktree.refused
 
 
 async def notice_merges(host: Host, ids: Sequence[str]) -> None:

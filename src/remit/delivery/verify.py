@@ -51,7 +51,7 @@ class Verifier:
         yield "receipt", Criterion(ok=True, evidence=who)
 
         changes = await self.repo.trees.changes(receipt.parent, commit)
-        if outside := await out_of_scope(self.repo, receipt.mandate, changes):
+        if outside := await out_of_scope(self.repo, receipt.mandate, receipt.parent, changes):
             why = listed(f"{printable(change.path)} ({reason})" for change, reason in outside.items())
             yield "in_scope", Criterion(ok=False, evidence=why)
             return

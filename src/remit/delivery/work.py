@@ -69,7 +69,7 @@ class Work:
 
     async def keep(self) -> str:
         """Put the worktree's files on the branch, and return their tree. Nothing may be running there."""
-        tree = await self.worktree.snapshot()
+        tree = await self._snapshot()
         await self.branch.keep(self.base, tree)
         return tree
 
@@ -104,6 +104,12 @@ class Work:
         """Merge the work with a newer target. Returns the paths in conflict, which then hold markers."""
         return await self._merge(self.base, tip, tree, onto=tip)
 
+    async def _snapshot(self) -> str:
+        tree = await self.worktree.snapshot()
+        if refused := self.worktree.refused:
+            await self.set_aside(await self._trees.replaced(tree, {it.path: it.new for it in refused}), refused)
+        return tree
+
     async def _glimpse(self) -> str:
         for _ in range(3):
             with suppress(GitError):  # A command is changing the files that git is looking at.
@@ -120,13 +126,13 @@ class Work:
     async def _become(self, base: str, tree: str) -> None:
         # The branch comes first: if the process dies while the files change, the next one starts from there.
         await self.branch.keep(base, tree)
-        await self.worktree.switch(base, tree)
+        await self.worktree.switch(base, tree, target=base)
         self.worktree.stands_on(base)
 
     async def _take_in_persons_commits(self) -> None:
         kept = self.branch.kept
         if kept and (tip := await self.branch.persons_tip(kept)):
-            await self._merge(kept.commit, tip, await self.worktree.snapshot(), onto=self.base)
+            await self._merge(kept.commit, tip, await self._snapshot(), onto=self.base)
 
     async def _start(self) -> tuple[str, str]:
         ticket, base = self._journal.ticket, await self.target_tip()

@@ -9,7 +9,7 @@ from typing import Literal
 
 from remit.domain.errors import RemitError
 from remit.domain.manifests import changes_dependencies, is_manifest
-from remit.git import Repository, Tree, Worktree
+from remit.git import Confinement, Repository, Tree, Worktree
 from remit.projects import detect_prepare, needs_prepare
 from remit.sandbox import Kind, Layout, Sandbox, choose, remove_tree
 from remit.settings.home import Home
@@ -49,7 +49,7 @@ class Workspace:
         return self.home.state, self.home.config.parent, *self.hide
 
     def worktree(self, name: str) -> Worktree:
-        return Worktree(self.repo, self.folder / name, ignored=self.carry)
+        return Worktree(self.repo, self.folder / name, self.carry, Confinement(self.wanted, self.hidden))
 
     @asynccontextmanager
     async def checkout(self, owner: Owner, base: str, tree: str) -> AsyncIterator[Worktree]:
@@ -75,7 +75,7 @@ class Workspace:
         )
         source = commit if changed else base
         commands = self.install_commands(await trees.list(source), only_if_needed=not changed)
-        await worktree.create(source if commands else commit)
+        await worktree.create(source if commands else commit, base)
         if not commands:
             return
         try:
