@@ -12,6 +12,7 @@ from markdown_it import MarkdownIt
 from harness import shop
 from harness.github import TOKEN
 from harness.github.rest import Answer
+from harness.parts import need
 from harness.repo import Repo
 from remit.channels.channel import ServiceBusy, ServiceRefused
 from remit.channels.github import writing
@@ -128,6 +129,18 @@ async def test_pull_request_is_opened_once_and_follows_the_work(github, remit, c
     merged = github.merge(1, "maya")
     polled = (await remit.poll(threads=["acme/shop#1"]))[-1]
     assert (polled.kind, polled.commit) == ("merged", merged) and polled == remit.delivered()[-1]
+
+
+async def test_lfs_content_is_pushed_with_the_pull_request(github, remit, checkout):
+    need("git-lfs")
+    checkout.git("lfs", "install", "--local")
+    checkout.git("config", "lfs.url", f"file://{github.remote.path}")
+    checkout.git("checkout", "-b", BRANCH)
+    commit = checkout.commit({".gitattributes": "*.dat filter=lfs\n", "a.dat": "content\n"})
+
+    await remit.channel.publish(work(checkout).model_copy(update={"commit": commit}))
+
+    assert [file.read_text() for file in github.remote.path.glob("lfs/objects/*/*/*")] == ["content\n"]
 
 
 async def test_pull_request_that_the_list_did_not_show_yet_is_found(github, remit, checkout):

@@ -47,6 +47,7 @@ async def _push_from_checkout(api: Api, repo: Repository, request: PullRequest) 
     # The receipt goes first, so that the CI run which the branch starts can verify it.
     await _push_receipt(repo, remote, request.commit)
     if tip != request.commit:
+        await remote.upload_lfs(repo, request.commit)
         await remote.push(request.commit, branch, tip)
 
 

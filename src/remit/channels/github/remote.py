@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 from remit.channels.channel import ServiceBusy, ServiceRefused
 from remit.channels.github.api import Api
 from remit.domain.wording import clipped, printable
-from remit.git import Repository
+from remit.git import Repository, lfs
 from remit.git.process import Git, GitError
 
 _LASTING = re.compile(
@@ -58,6 +58,10 @@ class Remote:
             yield copy
         finally:
             await self.git.attempt("update-ref", "-d", copy)
+
+    async def upload_lfs(self, repo: Repository, commit: str) -> None:
+        if words := await lfs.upload(repo, commit, self.git, self.name):
+            raise ServiceBusy(f"Git LFS content could not be pushed: {self.api.scrubbed(words)}")
 
     async def push(self, commit: str, ref: str, expected: str | None) -> None:
         options = ("--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no")
