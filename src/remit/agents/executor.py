@@ -47,6 +47,15 @@ def assignment(team: Team) -> str:
         standing_instructions(team),
         ticket.order.guidance and f"For this kind of task:\n{quoted('guidance', ticket.order.guidance)}",
         describe(ticket.mandate) if ticket.order.mode != "chat" else "",
+        _builds(team),
         quoted("request", ticket.order.request),
         ticket.order.context and background(shortened(ticket.order.context, team.caller.limits.context_tokens // 10)),
     )
+
+
+def _builds(team: Team) -> str:
+    proven = team.caller.journal.last(events.SetUpProven)
+    if not (proven and proven.builds) or team.caller.journal.ticket.mandate.read_only:
+        return ""
+    lead = "The worktree is built. After you change what is compiled or generated, build it again, as the host will:"
+    return f"{lead}\n{quoted('build', chr(10).join(proven.builds))}"

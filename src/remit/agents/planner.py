@@ -1,7 +1,6 @@
 """The Planner, who turns a specification into tickets, and the cartographer, who first maps the code for it."""
 
 import re
-import shutil
 from dataclasses import dataclass
 from typing import Literal
 
@@ -21,16 +20,13 @@ from remit.domain.mandate import Mandate
 from remit.domain.plan import MOST_TICKETS, Audit, Planned
 from remit.domain.wording import bulleted, headline, listed, printable
 from remit.git import Tree
+from remit.projects import installed_programs
 
 _FORM_TOKENS = 600
 _SHOWN_FAULTS = 40
 _NOT_CODE = re.compile(
     r"(?i)(.*/)?(readme|licen[cs]e|copying|notice|\.git\w+|\.editorconfig|remit\.toml"
     r"|.*\.(md|markdown|rst|txt|adoc|pdf|png|jpe?g|gif|svg))"
-)
-_PROGRAMS = (
-    *("python3", "python", "uv", "poetry", "node", "npm", "pnpm", "yarn", "bun", "deno"),
-    *("go", "cargo", "java", "mvn", "gradle", "dotnet", "ruby", "php", "cc", "cmake", "make"),
 )
 _MAP_TASK = (
     "Map this repository for a Planner, who cannot read it and will split the request into tickets. Report the parts "
@@ -106,7 +102,7 @@ class Planner:
         caller, system = self.team.caller, prompt("tickets", most=MOST_TICKETS)
         needed = sections(
             standing_instructions(self.team),
-            f"Installed programs: {', '.join(filter(shutil.which, _PROGRAMS)) or 'none of the usual ones'}",
+            f"Installed programs: {installed_programs()}",
             describe(self.allowed),
             quoted("specification", caller.journal.ticket.order.request),
             refused,

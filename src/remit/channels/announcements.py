@@ -93,7 +93,8 @@ class Announcer:
             for name, it in ticket.criteria
             if name != "merged"
         ]
-        facts = (self._say("changed", files=listed(ticket.files, 20)), *criteria, self._advice())
+        caveats = [f"! {caveat.text}" for caveat in ticket.caveats]
+        facts = (self._say("changed", files=listed(ticket.files, 20)), *criteria, *caveats, self._advice())
         links = (Link(label=self._say("pull_request"), url=ticket.pull_request.url),) if ticket.pull_request else ()
         text = Text(headline=lead, quote=self._summary, facts=facts, links=links, code="" if links else self._diff())
         return self._with_trail(text)

@@ -107,11 +107,15 @@ async def verify(
     return DONE if holds else FAILED
 
 
-async def gc(as_json: AsJson = False) -> None:
+async def gc(
+    environments: Annotated[bool, typer.Option("--environments", help="Forget the remembered installs too.")] = False,
+    as_json: AsJson = False,
+) -> None:
     """Remove leftover worktrees and caches. Work that has not landed is put on a branch first."""
     from remit.delivery import upkeep
 
-    done = await upkeep.collect(load_host())
+    host = load_host()
+    done = [*await upkeep.collect(host), *upkeep.trim(host, every_environment=environments)]
     if as_json:
         print_json({"done": done})
     else:

@@ -17,6 +17,7 @@ from remit.cli import (
     plan,
     ratings,
     reading,
+    rehearse,
     running,
     services,
     setup,
@@ -40,7 +41,7 @@ _COMMANDS = (
     *(reading.list_, reading.show, reading.log),
     *(acting.answer, acting.tell, acting.approve, acting.stop, acting.undo, acting.verify, acting.gc),
     *(ratings.rate, ratings.stats),
-    *(setup.init, setup.doctor, demo.demo),
+    *(rehearse.rehearse, setup.init, setup.doctor, demo.demo),
 )
 for function in _COMMANDS:
     app.command(function.__name__.rstrip("_"))(command(function))

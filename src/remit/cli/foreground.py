@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 
 from remit.cli import screens
-from remit.cli.command import DONE, FAILED, INTERRUPTED, WAITING, print_json
+from remit.cli.command import CANNOT_START, DONE, FAILED, INTERRUPTED, WAITING, print_json
 from remit.cli.live import progress
 from remit.cli.terminal import err, out, text
 from remit.delivery.answers import answer
@@ -25,6 +25,8 @@ async def attend(
     try:
         ticket = await _run_and_ask(host, id, every_step)
         status = {"done": DONE, "waiting": WAITING, "todo": WAITING}.get(ticket.status, FAILED)
+        if ticket.cannot_start:
+            status = CANNOT_START
         if ticket.status == "done" and ticket.mandate.deliver == "pr" and not await _publish(host, ticket):
             status = WAITING
     except asyncio.CancelledError:
@@ -36,7 +38,9 @@ async def attend(
         return WAITING
     ticket = host.store.ticket(id)
     if as_json:
-        print_json(ticket_document(ticket))
+        if status == CANNOT_START:
+            err.print(text(f"error: {ticket.reason}"))
+        print_json(ticket_document(ticket) | ({"error": ticket.reason} if status == CANNOT_START else {}))
     else:
         out.print(screens.ending(shown(ticket) if shown else ticket))
     return status

@@ -15,7 +15,7 @@ from remit.cli.terminal import duration, err, spending, text
 from remit.domain import events
 from remit.domain.conversation import Usage
 from remit.domain.ticket import EXECUTOR, Ticket
-from remit.domain.wording import counted, listed, printable
+from remit.domain.wording import counted, headline, listed, printable
 from remit.panels.minutes import agent_of
 from remit.store.journal import Listener
 
@@ -59,6 +59,8 @@ class _View:
                 self._steps[event.agent] += 1
             case events.Entered():
                 self._phase, self._doing = event.phase, {}
+            case events.Installing():
+                self._phase = f"installing: {headline(event.command, 50)}"
             case events.ToolStarted():
                 self._doing = self._doing | {event.agent: describe_call(event.call)}
             case events.ToolEnded() | events.Spawned():

@@ -25,6 +25,9 @@ def notable(event: events.Event) -> Text | None:
         case events.Mandated(mandate=mandate):
             granted = f"; granted: {listed(map(str, mandate.grants))}" if mandate.grants else ""
             return _line("scope", ("read-only" if mandate.read_only else listed(mandate.paths)) + granted, "cyan")
+        case events.SetUpProven() if event.added or event.left_out:
+            added = [_line("from CI", command, "cyan") for command in event.added]
+            return Text("\n").join([*added, *(_line("left out", str(it), "dim") for it in event.left_out)])
         case events.SetAside():
             return _line("set aside", listed(f"{path} ({why})" for path, why in event.reasons.items()), "yellow")
         case events.SentBack():
@@ -72,6 +75,8 @@ def _step(event: events.Event) -> Text | None:
             return _line(event.agent, f"starts, on {listed(event.paths) or 'nothing (read-only)'}")
         case events.Folded() | events.Summarised():
             return _line(event.agent, f"older turns {event.kind}", "dim")
+        case events.Installing():
+            return _line("install", event.command)
         case events.CheckRan(cell=cell):
             return _line("check", f"{event.purpose}: {headline(cell.command, 80)}: {cell.outcome}")
         case events.Judged():

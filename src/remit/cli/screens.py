@@ -6,9 +6,10 @@ from rich.text import Text
 
 from remit.cli.terminal import duration, indented, lines, mark, spending, text
 from remit.domain.board import Board
+from remit.domain.check import LeftOut
 from remit.domain.criteria import Criterion
 from remit.domain.ticket import Ticket
-from remit.domain.wording import clipped, listed
+from remit.domain.wording import clipped, headline, listed
 
 _STATUS_STYLES = {"done": "green", "failed": "red", "waiting": "yellow", "running": "cyan"}
 _DIFF_STYLES = {"diff ": "bold", "+++": "bold", "---": "bold", "+": "green", "-": "red", "@@": "cyan"}
@@ -24,6 +25,8 @@ def ending(ticket: Ticket) -> Text:
         None if ticket.report is None else text(ticket.report.strip() + "\n"),
         Text.assemble((f"{ticket.id} ", "bold"), _status(ticket), totals if ticket.attempt else ""),
         *(criterion(name, it) for name, it in ticket.criteria if it.evidence),
+        *(Text.assemble("  ", ("!", "yellow"), f" {'caveat':<12} ", text(it.text)) for it in ticket.caveats),
+        _left_out_in_short(ticket) if ticket.criteria.verified.ok else None,
         text(f"  {ticket.pull_request.url}") if ticket.pull_request else None,
         question(ticket) if ticket.question else indented(ticket.reason) if ticket.reason else None,
         _next_step(ticket),
@@ -37,6 +40,15 @@ def criterion(name: str, it: Criterion) -> Text:
         f" {name.replace('_', ' '):<12} ",
         text(clipped(it.evidence.partition("\n")[0], 400).replace("\n", " ")),
     )
+
+
+def left_out(steps: Sequence[LeftOut]) -> Text:
+    return lines(text("\nOf the project's CI, these are not checks:", "bold"), *(indented(str(it)) for it in steps))
+
+
+def _left_out_in_short(ticket: Ticket) -> Text | None:
+    names = listed((headline(it.command, 30) for it in ticket.left_out), 3)
+    return text(f"  – {'not run':<12} from CI: {names} (remit show {ticket.id})", "dim") if names else None
 
 
 def question(ticket: Ticket) -> Text:
@@ -69,6 +81,7 @@ def mandate(ticket: Ticket) -> Text:
         "deny": listed(it.deny, 50),
         "granted": "; ".join(grants),
         "checks": "; ".join(map(str, it.checks)),
+        "not run": f"\n{'':<11}".join(map(str, ticket.left_out)),
         "accept": f"\n{'':<11}".join(it.acceptance),
         "sandbox": "none" if ticket.order.sandbox == "none" else "",
     }

@@ -45,8 +45,8 @@ async def ask_about(journal: Journal, trees: Trees, base: str, rows: Sequence[Ro
     if found.already_failing and not any(row.baseline and row.baseline.failed - row.new_tests.failed for row in rows):
         details.append("The change mends none of the target's failing tests. If it was meant to, answer no.")
     if found.obsolete:
-        tests_before = next((row.old_tests.tree for row in rows if row.old_tests), base)
-        details.append(await trees.diff(tests_before, rows[0].new_tests.tree))
+        before = [row.old_tests.tree for row in rows if row.old_tests] or [base]
+        details += [await trees.diff(tree, rows[0].new_tests.tree) for tree in dict.fromkeys(before)]
     answer = journal.ask(
         Question(
             kind="tests",

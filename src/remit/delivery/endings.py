@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 from remit.agents.models import ModelUnavailable
 from remit.domain import events
-from remit.domain.errors import Pause, RemitError
+from remit.domain.errors import CannotStart, Pause, RemitError
 from remit.domain.question import NeedsAnswer
 from remit.domain.wording import printable
 from remit.settings.user import Limits
@@ -37,6 +37,11 @@ def _ended(error: Exception | None, journal: Journal, limits: Limits) -> events.
             return events.Ended(status="stopped" if stopping else "todo", reason=stopping or reason)
         case NeedsAnswer():
             return events.Ended(status="waiting", reason=reason)
+        case CannotStart():
+            # A daemon must not take up, behind their back, a run that a person was told did not start.
+            if journal.ticket.foreground and not journal.all(events.Worked):
+                return events.Ended(status="failed", reason=reason, cannot_start=True)
+            return events.Ended(status="waiting", reason=reason, retry_at=_next_try(journal, limits), cannot_start=True)
         case Pause() | OSError():
             reset = error.retry_at if isinstance(error, ModelUnavailable) else None
             advice = ".\nClear the cause, then resume." if isinstance(error, OSError) else ""

@@ -39,6 +39,10 @@ def _row_for_manager(row: Row) -> str:
         "the changed tests on the old code (a failure shows that they test the change)": row.teeth,
     }
     lines = bulleted(f"{label}: {cell.outcome}" for label, cell in cells.items() if cell)
+    if row.unprotected:
+        lines += f"\n- the host could not put the target's tests back in: {listed(row.unprotected, 20)}"
+    if not row.runs_tests:
+        return f"Check `{row.check}`: {row.new_tests.outcome}"
     return f"Check `{row.check}`\n{lines}\nThe end of its output:\n{row.new_tests.output.strip()[-500:]}"
 
 
@@ -88,7 +92,7 @@ def verified(mandate: Mandate, rows: Sequence[Row]) -> Criterion:
     if any(it.flaky for it in map(proof, rows)):
         notes.append("flaky: it passed on a second run")
     if not all(it.assertions_protected for it in map(proof, rows)):
-        notes.append("tests inside source files were compared by name; their assertions were not protected")
+        notes.append("some tests' assertions were not protected")
     return Criterion(ok=True, evidence="; ".join(notes))
 
 
@@ -107,5 +111,5 @@ def proof(row: Row) -> Proof:
         new_tests=row.new_tests.outcome,
         new_tests_on_old_code=row.teeth.outcome if row.teeth else None,
         flaky=row.new_tests.flaky or bool(row.old_tests and row.old_tests.flaky),
-        assertions_protected=not (row.new_tests.results and row.new_tests.results.in_source),
+        assertions_protected=not row.unprotected,
     )

@@ -1,45 +1,28 @@
-"""Setting a repository up, and finding out why a run could not start."""
+"""Finding out why a run could not start."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 
 from remit.agents.models import Models
 from remit.agents.outside.login import Login
 from remit.agents.outside.program import BUILT_IN, presets, program_named
 from remit.delivery import temporal
 from remit.delivery.host import Host
-from remit.delivery.opening import PROJECT_FILE, Task, carry_for, checks_for, find_target, read_project
+from remit.delivery.opening import Task, carry_for, checks_for, find_target, read_project, terms_for
+from remit.delivery.prover import Prover
+from remit.delivery.readiness import Readiness
 from remit.delivery.run import models_for
-from remit.domain.check import Check
 from remit.domain.criteria import Criterion
 from remit.domain.errors import RemitError
-from remit.domain.wording import counted, listed
-from remit.git import Clone, Repository
+from remit.domain.wording import counted, headline, listed
+from remit.git import Clone, Repository, Tree
 from remit.git.process import require_git
-from remit.projects import detect_checks
 from remit.sandbox import caveats, choose
-from remit.settings.project import parse_project, write_project
+from remit.settings.project import Project
 
 
-async def write_settings(repo: Repository, commands: Sequence[str]) -> tuple[Path, Sequence[Check]]:
-    """Write the given or detected checks to remit.toml. Checks that it has already give way only to given ones."""
-    if isinstance(repo, Clone):
-        raise RemitError(f"{repo.name} is a remote.\nRun `remit init` in a checkout of it, and push {PROJECT_FILE}.")
-    file = repo.root / PROJECT_FILE
-    existing = file.read_bytes() if file.exists() else None
-    _, tree = await find_target(repo, None)
-    given = [Check(command=command) for command in commands if command.strip()]
-    checks = given or parse_project(existing, str(file)).checks or detect_checks(tree, repo.root)
-    if not checks:
-        raise RemitError('no check found for this repository.\nName one: remit init --check "pytest -q"')
-    # `prepare` stays with detection, which installs only when something is missing.
-    file.write_bytes(write_project(existing, checks, ()).encode())
-    return file, checks
-
-
-async def examine(repo: str) -> dict[str, Criterion]:
+async def examine(repo: str, tell: Callable[[str], None]) -> dict[str, Criterion]:
     """Each thing that a run needs: what was found, or what is wrong and how to mend it."""
     try:
         host = Host.load()
@@ -66,7 +49,7 @@ async def examine(repo: str) -> dict[str, Criterion]:
     findings["ripgrep"] = Criterion(
         ok=True if ripgrep else None, evidence=ripgrep or "absent: git grep is used instead"
     )
-    return findings | await _repository(host, repo, sandbox_works=bool(findings["sandbox"].ok))
+    return findings | await _repository(host, repo, tell, sandbox_works=bool(findings["sandbox"].ok))
 
 
 def examine_sandbox() -> Criterion:
@@ -145,7 +128,9 @@ async def _temporal(host: Host) -> str:
     return f"{settings.address}, namespace {settings.namespace}"
 
 
-async def _repository(host: Host, name: str, *, sandbox_works: bool) -> dict[str, Criterion]:
+async def _repository(
+    host: Host, name: str, tell: Callable[[str], None], *, sandbox_works: bool
+) -> dict[str, Criterion]:
     try:
         repo = await host.repository(name)
     except RemitError as error:
@@ -157,7 +142,27 @@ async def _repository(host: Host, name: str, *, sandbox_works: bool) -> dict[str
     except RemitError as error:
         return {"repository": Criterion(ok=False, evidence=str(error))}
     notes = caveats(choose("auto"), repo.root, carry_for(repo, project)) if sandbox_works else []
-    return {
+    findings = {
         "repository": Criterion(ok=True, evidence="\n".join([f"{repo.name}, on {target}", *notes])),
         "checks": Criterion(ok=True, evidence="\n".join(map(str, checks))),
     }
+    return findings | ({"set_up": await _set_up(host, repo, project, target, tree, tell)} if sandbox_works else {})
+
+
+async def _set_up(
+    host: Host, repo: Repository, project: Project, target: str, tree: Tree, tell: Callable[[str], None]
+) -> Criterion:
+    """Runs what a ticket would run before its Executor starts."""
+    order, mandate = terms_for(host, Task(request=""), repo, target, tree, project)
+    with host.scratch() as folder:
+        workspace = host.workspace(repo, order, folder, mandate.checks, remember=True)
+        workspace.on_install = lambda command: tell(f"install   {headline(command, 100)}")
+        tell("Running the checks on a clean checkout of the target…")
+        try:
+            readiness = Readiness(Prover(workspace, mandate.allows("network")), str(await repo.tip(target)))
+            proven = await readiness.prove(mandate.model_copy(update={"grants": ()}))
+        except RemitError as error:
+            return Criterion(ok=False, evidence=str(error))
+    lines = [f"{check}: {cell.outcome if cell else 'nothing to run yet'}" for check, cell in proven.baselines.items()]
+    lines += [*(f"{check}: passed ({check.source})" for check in proven.added), *proven.warnings]
+    return Criterion(ok=True, evidence="\n".join([*lines, "To try the whole gate on past commits: remit rehearse"]))

@@ -15,6 +15,8 @@ from remit.agents.manager import Submission, Verdict, judge
 from remit.agents.prompting import quoted
 from remit.agents.reviewer import Claim
 from remit.delivery import doubts, evidence
+from remit.delivery.caveats import PARTIAL_DIFF, caveats_of
+from remit.delivery.examination import Commit, Examination, examine
 from remit.delivery.gaps import Gap
 from remit.delivery.landing import Candidate, Landing, commit_message
 from remit.delivery.prover import Prover
@@ -22,6 +24,7 @@ from remit.delivery.review import Review
 from remit.delivery.scope import out_of_scope
 from remit.delivery.work import Work
 from remit.domain import events
+from remit.domain.caveats import Caveat
 from remit.domain.criteria import Criterion, CriterionName
 from remit.domain.mandate import Mandate
 from remit.domain.proof import Findings, Row, read_matrix
@@ -30,7 +33,7 @@ from remit.domain.wording import printable
 from remit.git import Change
 from remit.settings.user import LanguageServer
 from remit.store import Journal
-from remit.workspace.hooks import HookRefused, run_hooks
+from remit.workspace.hooks import HookRefused
 from remit.workspace.workspace import PrepareFailed, Workspace
 
 if TYPE_CHECKING:
@@ -94,16 +97,18 @@ class Gate:
             raise Gap("implemented", what)
         self._measure("in_scope", evidence.in_scope(self.mandate, self._set_aside(changes), self.journal.ticket.id))
 
-        # 2. Merge with the target's present tip, and commit.
+        # 2. Merge with the target's present tip.
         self._require_no_markers(changes)
         if (tip := await work.target_tip()) != work.base:
             if conflicts := await work.move_onto(tip, tree):
                 raise Gap.of_conflict(conflicts)
             return None
-        message = await self._pass_hooks(tree, claim)
 
-        # 3. Run the checks on a clean checkout.
-        rows, found = await self._prove(tree)
+        # 3. Pass the commit hooks, and run the checks on a clean checkout.
+        examined = await self._run_hooks_and_checks(tree, claim)
+        if examined.outside:  # The mandate was narrowed meanwhile.
+            return None
+        rows, found = await self._read_results(tree, examined.rows)
 
         # 4. Have the Manager judge, then any reviewer. Both can refuse work that passes, and see none that fails.
         panel = await self._consult_panel(tree)
@@ -115,11 +120,13 @@ class Gate:
         review = await self._review(claim, tree, changes)
         gist = panel.gist if panel else ""
         implemented = evidence.implemented(self.journal.ticket, rows, review, gist, whole_diff=whole_diff)
-        self._measure("implemented", implemented)
+        self._measure("implemented", implemented, () if whole_diff else (PARTIAL_DIFF,))
         if found.doubts:
             raise await doubts.ask_about(self.journal, repo.trees, work.base, rows, found)
-        self._measure("verified", evidence.verified(self.mandate, rows))
-        return Candidate(work.base, tree, message, rows)
+        self._measure(
+            "verified", evidence.verified(self.mandate, rows), caveats_of(self.mandate, rows, self.workspace.kind)
+        )
+        return Candidate(work.base, tree, examined.message, rows)
 
     async def _deliver_report(self, claim: events.Finished) -> None:
         if not claim.summary.strip():
@@ -149,20 +156,19 @@ class Gate:
         if marked:
             raise Gap.of_conflict(marked)
 
-    async def _pass_hooks(self, tree: str, claim: events.Finished) -> str:
+    async def _run_hooks_and_checks(self, tree: str, claim: events.Finished) -> Examination:
+        self.journal.record(events.Entered(phase="checking"))
         ticket = self.journal.ticket
         branch = ticket.order.target if self.mandate.deliver == "merge" else ticket.branch or ticket.order.target
         message = commit_message(ticket, claim.summary)
         try:
-            return await run_hooks(self.workspace, self.work.base, tree, branch, message, network=self.prover.network)
+            return await examine(self.prover, self.work.base, tree, self.mandate, Commit(branch, message))
         except HookRefused as refusal:
             output = refusal.output.strip()
             last_words = f": {output.splitlines()[-1][:200]}" if output and "rewrites" not in str(refusal) else ""
             raise Gap("committed", f"{refusal}{last_words}", f"{refusal}:\n{quoted('output', output)}") from None
 
-    async def _prove(self, tree: str) -> tuple[list[Row], Findings]:
-        self.journal.record(events.Entered(phase="checking"))
-        rows = await self.prover.matrix(self.work.base, tree, self.mandate)
+    async def _read_results(self, tree: str, rows: Sequence[Row]) -> tuple[list[Row], Findings]:
         doubts.recall_known_failures(self.journal, read_matrix(rows, self.mandate))
         found = read_matrix(rows, self.mandate)
         if found.failures:
@@ -229,8 +235,8 @@ class Gate:
         present = {printable(change.path) for change in changes}
         return sorted({path for event in self.journal.all(events.SetAside) for path in event.reasons} - present)
 
-    def _measure(self, name: CriterionName, criterion: Criterion) -> None:
-        self.journal.record(events.Measured(name=name, criterion=criterion))
+    def _measure(self, name: CriterionName, criterion: Criterion, caveats: tuple[Caveat, ...] = ()) -> None:
+        self.journal.record(events.Measured(name=name, criterion=criterion, caveats=caveats))
 
 
 def _require_done(verdict: Verdict) -> None:

@@ -2,13 +2,17 @@
 
 import getpass
 import os
+import secrets
 import shutil
 import socket
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from remit.domain.check import Check
 from remit.domain.errors import Pause
 from remit.domain.order import Order
 from remit.domain.proof import Cell
@@ -18,6 +22,7 @@ from remit.settings.home import Home
 from remit.settings.load import load_settings
 from remit.settings.user import Repo, Settings
 from remit.store import Store
+from remit.store.locks import file_lock
 
 # Commands that only read need no workspace, and load a tenth faster without it.
 if TYPE_CHECKING:
@@ -54,6 +59,18 @@ class Host:
 
     def folder(self, ticket: str) -> Path:
         return self.home.state / "work" / ticket
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """A folder for work that is no ticket's. One that a killed process leaves goes at the next `gc`."""
+        from remit.sandbox import remove_tree
+
+        folder = self.home.make_state() / "scratch" / secrets.token_hex(4)
+        with file_lock(folder / "lock", wait=False):
+            try:
+                yield folder
+            finally:
+                remove_tree(folder)
 
     def is_abandoned(self, ticket: Ticket) -> bool:
         """Whether a running ticket's worker is dead, or has been silent for longer than its lease."""
@@ -106,7 +123,10 @@ class Host:
     def settings_for(self, repo: "Repository") -> Repo:
         return next((it for it in self.settings.repos.values() if it.name == repo.name), Repo(path=repo.root))
 
-    def workspace(self, repo: "Repository", order: Order, folder: Path) -> "Workspace":
+    def workspace(
+        self, repo: "Repository", order: Order, folder: Path, checks: Sequence[Check] = (), *, remember: bool = False
+    ) -> "Workspace":
+        """With `remember`, an install from the base serves later tickets too, so that must be the target's own."""
         from remit.workspace.workspace import Workspace
 
         return Workspace(
@@ -118,4 +138,7 @@ class Host:
             carry=order.carry,
             prepare=order.prepare,
             timeout=self.settings.limits.check_minutes * 60,
+            checks=None if order.checks_detected else tuple(checks),
+            skip_checks=order.skip_checks,
+            remembered_bytes=self.settings.limits.environments_mb * 2**20 if remember else None,
         )

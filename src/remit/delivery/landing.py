@@ -125,6 +125,8 @@ class Landing:
             sandbox=self.workspace.kind,
             models={it.agent: it.reply.model for it in self.journal.all(events.Replied)},
             agent=ticket.order.agent,
+            caveats=ticket.caveats,
+            left_out=ticket.left_out,
             remit_version=__version__,
         )
 

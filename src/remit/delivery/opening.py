@@ -5,10 +5,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from remit import projects
 from remit.agents.briefing import INSTRUCTION_FILES, link_target
 from remit.agents.outside.program import BUILT_IN, program_named
 from remit.agents.personas import load_personas
-from remit.agents.templates import load_template
+from remit.agents.templates import Template, load_template
 from remit.agents.tokens import room_for_input, tokens_in
 from remit.delivery.host import Host
 from remit.domain.actions import Action
@@ -20,8 +21,7 @@ from remit.domain.order import Mode, Order
 from remit.domain.scope import EVERYTHING, clean_glob
 from remit.git import Clone, Repository, Tree
 from remit.git.process import require_git
-from remit.projects import detect_checks
-from remit.sandbox import choose, default_carry
+from remit.sandbox import choose
 from remit.settings.project import Project, parse_project
 from remit.settings.text import check_task
 from remit.settings.user import Repo
@@ -71,11 +71,24 @@ async def draw_up(host: Host, task: Task) -> Opened:
             'In config.toml add [github], and github = "owner/name" under this repository\'s [repos.NAME].'
         )
     template = load_template(task.template, tree, host.home.config.parent) if task.template else None
-    checks = checks_for(task, project, tree, repo, template.checks if template else ())
+    order, mandate = terms_for(host, task, repo, target, tree, project, template)
     if task.review:
         load_personas(tree, host.home.config.parent).get(task.review)
     choose("none" if task.for_person else task.sandbox)
+    return Opened(order=order, mandate=mandate)
 
+
+def terms_for(
+    host: Host,
+    task: Task,
+    repo: Repository,
+    target: str,
+    tree: Tree,
+    project: Project,
+    template: Template | None = None,
+) -> tuple[Order, Mandate]:
+    """What the task, the user's settings and the repository's add up to, on this tree of the target."""
+    own = host.settings_for(repo)
     grants = {action: Grant(action=action, by="settings") for action in own.allow}
     grants |= {action: Grant(action=action, by=host.user) for action in task.allow}
     linked = {link_target(tree, name) for name in INSTRUCTION_FILES} - set(INSTRUCTION_FILES)
@@ -88,7 +101,8 @@ async def draw_up(host: Host, task: Task) -> Opened:
         deny=(*project.deny, *_globs("--deny", task.deny, repo)),
         policy_paths=(*hook_paths(repo), *sorted(linked)),
         grants=tuple(grants.values()),
-        checks=checks,
+        checks=checks_for(task, project, tree, repo, template.checks if template else ()),
+        tests=project.tests,
         acceptance=template.acceptance if template else (),
         servers=tuple(host.settings.mcp),
         deliver=task.deliver,
@@ -107,8 +121,10 @@ async def draw_up(host: Host, task: Task) -> Opened:
         sandbox=task.sandbox,
         prepare=project.prepare,
         carry=carry_for(repo, project),
+        checks_detected=not task.checks and project.checks is None,
+        skip_checks=project.skip_checks,
     )
-    return Opened(order=order, mandate=mandate)
+    return order, mandate
 
 
 async def find_target(repo: Repository, named: str | None) -> tuple[str, Tree]:
@@ -137,7 +153,17 @@ async def read_project(repo: Repository, target: str, tree: Tree) -> Project:
 
 
 def carry_for(repo: Repository, project: Project) -> tuple[str, ...]:
-    return default_carry(repo.root) if project.carry is None else project.carry
+    """What remit.toml names adds to the default. Only an empty list means none."""
+    return (
+        ()
+        if project.carry == ()
+        else tuple(dict.fromkeys((*projects.default_carry(repo.root), *(project.carry or ()))))
+    )
+
+
+def detected_checks(repo: Repository, project: Project, tree: Tree) -> tuple[Check, ...]:
+    found = projects.Project(tree, repo.root, carry_for(repo, project), prepared=project.prepare is not None)
+    return projects.usual_checks(found, project.skip_checks)
 
 
 def checks_for(
@@ -150,7 +176,7 @@ def checks_for(
     if task.no_check or task.deliver == "report":
         return ()
     given = tuple(Check(command=command) for command in dict.fromkeys(task.checks))
-    usual = given or (detect_checks(tree, repo.root) if project.checks is None else project.checks)
+    usual = given or (detected_checks(repo, project, tree) if project.checks is None else project.checks)
     if checks := tuple(dict.fromkeys((*usual, *more))):
         return checks
     if task.for_person:

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -23,10 +23,12 @@ from remit.delivery.gate import Gate
 from remit.delivery.host import Host
 from remit.delivery.landing import Landing
 from remit.delivery.prover import Prover
+from remit.delivery.readiness import Proven, Readiness
 from remit.delivery.work import Work
 from remit.domain import events
 from remit.domain.criteria import Criterion
-from remit.domain.errors import RemitError
+from remit.domain.errors import CannotStart, RemitError
+from remit.domain.mandate import Mandate
 from remit.domain.proof import Cell
 from remit.domain.ticket import EXECUTOR
 from remit.domain.wording import bulleted, counted, printable
@@ -56,7 +58,6 @@ class Rounds:
         self._caller = caller
         self._workspace = workspace
         self._work = work
-        self._scope_locked = asyncio.Event()
         self._prover = Prover(
             workspace,
             network=journal.ticket.mandate.allows("network"),
@@ -77,7 +78,9 @@ class Rounds:
             self._outside.locate()  # before the Manager is paid
         models_loaded = asyncio.ensure_future(asyncio.to_thread(self._load_models))
         await self._work.open()
-        await alongside(self._until_delivered(models_loaded), self._baseline())
+        for sentence in self._work.worktree.missing:
+            self._journal.record(events.Noted(text=sentence))
+        await self._until_delivered(models_loaded)
 
     def _load_models(self) -> None:
         models = self._caller.models
@@ -95,8 +98,7 @@ class Rounds:
         async with team:
             if not self._outside:
                 team.sandbox.start_early()
-            await models_loaded
-            await self._lock_scope(target.paths)
+            await self._get_ready(models_loaded, target.paths)
             if self._outside:
                 from remit.agents.outside.executor import OutsideExecutor
 
@@ -106,14 +108,40 @@ class Rounds:
                 await self._take_turns(executor(team), team)
         await self._learn()
 
-    async def _lock_scope(self, paths: Collection[str]) -> None:
+    async def _get_ready(self, models_loaded: asyncio.Future[None], paths: Collection[str]) -> None:
+        """The baseline runs while the Manager sets the scope. No Executor is paid before the set-up is proven."""
+        journal, work = self._journal, self._work
+        is_first = not journal.all(events.SetUpProven)
+        readiness = Readiness(self._prover, work.base, derive=is_first)
+
+        async def lock_and_prove() -> tuple[Mandate, Proven]:
+            locked = await self._lock_scope(models_loaded, paths)
+            return locked, await readiness.prove(locked)
+
+        asked = journal.ticket.mandate
+        try:
+            locked, proven = await alongside(lock_and_prove(), readiness.start(asked))
+        except CannotStart as error:
+            raise CannotStart("\n".join([str(error), *work.worktree.missing])) from None
+        if is_first:
+            environment = await self._workspace.environment(work.base)
+            builds = tuple(build.command for build in environment.builds(environment.source))
+            notes = [*proven.warnings, *_already_failing(proven, work.worktree.missing)]
+            mandate = (journal.ticket.mandate if asked.version else locked).with_checks(proven.added)
+            journal.record(
+                *(events.Noted(text=printable(note)) for note in notes),
+                events.SetUpProven(added=tuple(map(str, proven.added)), left_out=proven.left_out, builds=builds),
+                *([events.Mandated(mandate=mandate)] if mandate != journal.ticket.mandate else []),
+            )
+
+    async def _lock_scope(self, models_loaded: asyncio.Future[None], paths: Collection[str]) -> Mandate:
         journal = self._journal
-        if not (mandate := journal.ticket.mandate).version:
-            journal.record(events.Entered(phase="scoping"))
-            managed = journal.ticket.order.mode == "manager"
-            locked = await lock_scope(self._caller, paths) if managed else mandate.locked(mandate.paths)
-            journal.record(events.Mandated(mandate=locked))
-        self._scope_locked.set()
+        await models_loaded
+        if (mandate := journal.ticket.mandate).version:
+            return mandate
+        journal.record(events.Entered(phase="scoping"))
+        managed = journal.ticket.order.mode == "manager"
+        return await lock_scope(self._caller, paths) if managed else mandate.locked(mandate.paths)
 
     async def _take_turns(self, agent: "Agent | OutsideExecutor", team: Team) -> None:
         while not self._journal.ticket.delivered:
@@ -158,15 +186,6 @@ class Rounds:
         )
         journal.record(events.SentBack(reason=str(gap), doubts=gap.doubts), events.Prompted(agent=EXECUTOR, text=text))
 
-    async def _baseline(self) -> None:
-        """Runs while the agents work. Checks with `paths` wait until the gate knows whether they apply."""
-        base = self._work.base
-        checks = [check for check in self._journal.ticket.mandate.checks if not check.paths]
-        await self._prover.run_baseline(base, checks)
-        await self._scope_locked.wait()
-        if not (mandate := self._journal.ticket.mandate).read_only:
-            await self._prover.baselines(base, checks, mandate)
-
     async def _watch_changes(self) -> None:
         shown: tuple[str, ...] = ()
         while not self._journal.ticket.mandate.read_only:
@@ -175,6 +194,11 @@ class Rounds:
                 touched = map(printable, await self._work.worktree.touched())
                 if (files := tuple(sorted({*self._journal.ticket.files, *touched})[:200])) != shown:
                     self._journal.record(events.Pending(files=(shown := files)))
+
+
+def _already_failing(proven: Proven, missing: Sequence[str]) -> list[str]:
+    failing = {check: cell for check, cell in proven.baselines.items() if cell and not cell.passed}
+    return [" ".join([f"on the target, `{check}`: {cell.outcome}.", *missing]) for check, cell in failing.items()]
 
 
 def _taken_out(journal: Journal) -> str:

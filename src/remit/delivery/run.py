@@ -12,6 +12,7 @@ from remit.delivery.claims import Taken, claim
 from remit.delivery.endings import HandedBack, ending_for
 from remit.delivery.host import Host
 from remit.delivery.landing import Landing
+from remit.delivery.opening import carry_for, find_target, read_project
 from remit.delivery.planning import Planning
 from remit.delivery.rounds import Rounds
 from remit.delivery.tidy import clear_scratch, remove_worktree, tidy
@@ -136,8 +137,13 @@ class Run:
         return self._ending or (Stopped(reason) if reason else None)
 
     async def _carry_on(self, job: Callable[[Work, Landing], Awaitable[None]]) -> None:
-        order = self._journal.ticket.order
-        workspace = self._host.workspace(await self._host.repository(order.repo), order, self._folder)
+        journal, order = self._journal, self._journal.ticket.order
+        repo = await self._host.repository(order.repo)
+        if any(ended.cannot_start for ended in journal.all(events.Ended)):  # remit.toml may have been mended since.
+            project = await read_project(repo, *await find_target(repo, order.target))
+            order = order.model_copy(update={"prepare": project.prepare, "carry": carry_for(repo, project)})
+        workspace = self._host.workspace(repo, order, self._folder, journal.ticket.mandate.checks, remember=True)
+        workspace.on_install = lambda command: journal.record(events.Installing(command=printable(command)))
         work = Work(self._journal, workspace)
         self._parts = work, Landing(self._journal, workspace, work)
         if await self._parts[1].recover():

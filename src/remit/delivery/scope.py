@@ -5,10 +5,10 @@ import posixpath
 from collections.abc import Sequence
 
 from remit.domain.mandate import Mandate
-from remit.domain.manifests import is_manifest
 from remit.git import Change, Repository, attributes
 from remit.git.policy import steers_git
 from remit.git.submodules import Absent, source_of
+from remit.projects import changes_dependencies, is_manifest
 
 
 async def out_of_scope(repo: Repository, mandate: Mandate, base: str, changes: Sequence[Change]) -> dict[Change, str]:
@@ -31,7 +31,7 @@ async def _wrongly_stored(repo: Repository, base: str, changes: Sequence[Change]
 async def _refusal(repo: Repository, mandate: Mandate, base: str, change: Change) -> str | None:
     content = repo.trees.content
     old, new = (content(change.old), content(change.new)) if is_manifest(change.path) else (None, None)
-    if refusal := mandate.refusal(change.path, old, new):
+    if refusal := mandate.refusal(change.path, changes_dependencies(change.path, old, new)):
         return refusal
     if not mandate.allows("edit_policy") and (what := await steers_git(repo, base, change)):
         return f"it changes {what}, which needs edit_policy, and the mandate does not grant that"

@@ -10,7 +10,7 @@ def tidy(folder: Path, ticket: Ticket) -> None:
     """Remove what a ticket whose work is safe no longer needs. One that waits keeps its installs and builds."""
     if ticket.status == "done":
         remove_tree(folder)
-    elif ticket.status in ("failed", "stopped"):
+    elif ticket.status in ("failed", "stopped") or ticket.cannot_start:  # The next try starts from the mended target.
         remove_worktree(folder)
 
 

@@ -15,6 +15,8 @@ from remit.domain.errors import RemitError
 from remit.domain.ticket import Ticket
 from remit.sandbox import remove_tree
 from remit.store import Stopped
+from remit.store.locks import file_lock
+from remit.workspace.environments import Environments
 
 _POLL_SECONDS = 0.05
 _KEEP_WORKTREE, _KEEP_OUTPUTS = timedelta(days=1), timedelta(days=14)
@@ -48,6 +50,16 @@ async def collect(host: Host, *, wind_up_dead: bool = True) -> list[str]:
         except RemitError as error:
             done.append(f"{ticket.id} was left as it is: {error}")
     return done
+
+
+def trim(host: Host, *, every_environment: bool = False) -> list[str]:
+    """Keep the remembered environments within their limit, and remove what a killed command left."""
+    for folder in (host.home.state / "scratch").glob("*"):
+        with file_lock(folder / "lock", wait=False) as held:
+            if held:
+                remove_tree(folder)
+    most = 0 if every_environment else host.settings.limits.environments_mb * 2**20
+    return list(Environments(host.home.state / "environments").trim(most))
 
 
 async def _collect(host: Host, ticket: Ticket, wind_up_dead: bool) -> str | None:

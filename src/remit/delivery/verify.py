@@ -6,21 +6,22 @@ network, carry folders and install commands come from the person who verifies.
 
 import json
 import tempfile
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from remit.delivery import evidence
+from remit.delivery.caveats import caveats_of
+from remit.delivery.examination import Examination, examine
 from remit.delivery.gaps import doubts_in_words
 from remit.delivery.host import Host
 from remit.delivery.opening import PROJECT_FILE, carry_for
 from remit.delivery.prover import Prover
-from remit.delivery.scope import out_of_scope
 from remit.domain.criteria import Criterion
 from remit.domain.errors import RemitError
 from remit.domain.order import Order
-from remit.domain.proof import read_matrix
+from remit.domain.proof import Row, read_matrix
 from remit.domain.receipt import SEAL_TRAILER, Receipt, seal
 from remit.domain.wording import listed, printable
 from remit.git import Repository
@@ -50,13 +51,19 @@ class Verifier:
         who = f"{receipt.ticket}, asked by {receipt.mandate.requester}, sandbox: {receipt.sandbox}"
         yield "receipt", Criterion(ok=True, evidence=who)
 
-        changes = await self.repo.trees.changes(receipt.parent, commit)
-        if outside := await out_of_scope(self.repo, receipt.mandate, receipt.parent, changes):
-            why = listed(f"{printable(change.path)} ({reason})" for change, reason in outside.items())
+        choose(self.sandbox)
+        try:
+            examined = await self._examine(receipt)
+        except RemitError as error:
+            yield "in_scope", evidence.in_scope(receipt.mandate, (), receipt.ticket)
+            yield "verified", Criterion(ok=False, evidence=str(error))
+            return
+        if examined.outside:
+            why = listed(f"{printable(change.path)} ({reason})" for change, reason in examined.outside.items())
             yield "in_scope", Criterion(ok=False, evidence=why)
             return
         yield "in_scope", evidence.in_scope(receipt.mandate, (), receipt.ticket)
-        yield "verified", await self._checks(receipt)
+        yield "verified", self._verified(receipt, examined.rows)
 
     async def _receipt(self, commit: str) -> Receipt:
         note = await self.repo.note(commit)
@@ -75,8 +82,7 @@ class Verifier:
             raise _Invalid("it was changed after the commit was made")
         return receipt
 
-    async def _checks(self, receipt: Receipt) -> Criterion:
-        choose(self.sandbox)
+    async def _examine(self, receipt: Receipt) -> Examination:
         project = parse_project(await self.repo.own_file(PROJECT_FILE), f"{self.repo.name}/{PROJECT_FILE}")
         order = Order(
             request=receipt.request,
@@ -88,15 +94,17 @@ class Verifier:
         )
         folder = Path(tempfile.mkdtemp(prefix="remit-verify-")).resolve()
         try:
-            prover = Prover(self.host.workspace(self.repo, order, folder), network=self.network)
-            rows = await prover.matrix(receipt.parent, receipt.tree, receipt.mandate)
-        except RemitError as error:
-            return Criterion(ok=False, evidence=str(error))
+            prover = Prover(self.host.workspace(self.repo, order, folder, receipt.mandate.checks), self.network)
+            return await examine(prover, receipt.parent, receipt.tree, receipt.mandate)
         finally:
             remove_tree(folder)
+
+    def _verified(self, receipt: Receipt, rows: Sequence[Row]) -> Criterion:
         found = read_matrix(rows, receipt.mandate)
         if not (found.failures or found.doubts):
-            return evidence.verified(receipt.mandate, rows)
+            verified = evidence.verified(receipt.mandate, rows)
+            unrun = [it.text for it in caveats_of(receipt.mandate, rows, "") if it.kind == "unchecked" and rows]
+            return verified.model_copy(update={"evidence": "; ".join([verified.evidence, *unrun])})
         why = "; ".join(failure.text for failure in found.failures) or doubts_in_words(found)
         if receipt.mandate.allows("network") and not self.network:
             why += ". The run had network: to verify with it, pass --network"

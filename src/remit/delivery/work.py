@@ -55,13 +55,12 @@ class Work:
         if self.worktree.base:
             await self.worktree.reopen()
             await self._take_in_persons_commits()
+            self.workspace.use(self.worktree, await self.workspace.environment(self.base))
             return
         base, commit = await self.branch.latest() or await self._start()
         try:
             await self.workspace.set_up(self.worktree, "agent", base, commit)
         except PrepareFailed:
-            if commit == base:
-                raise
             # The Executor's own manifests are at fault, and only the Executor can mend them.
             await self.workspace.set_up(self.worktree, "agent", base, base)
         await self.worktree.switch(base, commit)

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from typing import Literal
 
-from remit.domain.manifests import changes_dependencies, is_manifest
 from remit.domain.scope import covers
 
 Action = Literal["edit_tests", "edit_dependencies", "edit_ci", "edit_policy", "known_failures", "network"]
@@ -41,8 +40,8 @@ _CI = (
 )
 
 
-def action_needed(path: str, old: bytes | None, new: bytes | None, more_policy: Iterable[str] = ()) -> Action | None:
-    """The grant that this change needs. The contents matter for manifests alone.
+def action_needed(path: str, changes_dependencies: bool, more_policy: Iterable[str] = ()) -> Action | None:
+    """The grant that this change needs.
 
     `edit_tests` is not decided here: only running the target's tests shows whether it is needed.
     """
@@ -50,6 +49,4 @@ def action_needed(path: str, old: bytes | None, new: bytes | None, more_policy: 
         return "edit_policy"
     if covers(_CI, path, any_case=True):
         return "edit_ci"
-    if is_manifest(path) and changes_dependencies(path, old, new):
-        return "edit_dependencies"
-    return None
+    return "edit_dependencies" if changes_dependencies else None

@@ -21,3 +21,14 @@ class Check(Frozen):
 
     def __str__(self) -> str:
         return self.command if self.cwd == "." else f"cd {self.cwd} && {self.command}"
+
+
+class LeftOut(Frozen):
+    """A step of the project's CI that is no check."""
+
+    command: str
+    source: str
+    reason: str
+
+    def __str__(self) -> str:
+        return f"`{self.command}` ({self.source}): {self.reason}"

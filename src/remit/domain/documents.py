@@ -36,6 +36,8 @@ def ticket_document(ticket: Ticket) -> dict[str, Any]:
             "checks": [str(check) for check in mandate.checks],
         },
         "criteria": ticket.criteria.model_dump(mode="json"),
+        "caveats": [caveat.model_dump() for caveat in ticket.caveats],
+        "left_out": [step.model_dump() for step in ticket.left_out],
         "usage": ticket.usage.model_dump(mode="json"),
         "usage_by_agent": {agent: usage.model_dump(mode="json") for agent, usage in ticket.usage_by_agent.items()},
         "opened_at": ticket.opened_at.isoformat(),

@@ -15,3 +15,7 @@ class ToolError(Exception):
 
 class Pause(RemitError):
     """The ticket waits, with its work kept, until the cause is gone."""
+
+
+class CannotStart(RemitError):
+    """The project's set-up does not work here. That is the environment's fault, and never the work's."""

@@ -40,6 +40,8 @@ class Mandate(Frozen):
     """What steers later runs in this repository beside the usual names: its hooks, linked instructions."""
     grants: tuple[Grant, ...] = ()
     checks: tuple[Check, ...] = ()
+    tests: tuple[str, ...] = ()
+    """Globs that count as tests, beside those that are detected."""
     acceptance: tuple[str, ...] = ()
     servers: tuple[str, ...] = ()
     """The MCP servers that its agents may reach."""
@@ -66,7 +68,7 @@ class Mandate(Frozen):
     def denies(self, path: str) -> bool:
         return covers(self.deny, path, any_case=True)
 
-    def refusal(self, path: str, old: bytes | None, new: bytes | None) -> str | None:
+    def refusal(self, path: str, changes_dependencies: bool) -> str | None:
         """Why this change may not be made. The file tools, the gate and `verify` all ask here."""
         if self.read_only:
             return "the mandate is read-only"
@@ -74,7 +76,7 @@ class Mandate(Frozen):
             return "the mandate denies it"
         if not covers(self.paths, path):
             return "it is outside the mandate's paths"
-        action = action_needed(path, old, new, self.policy_paths)
+        action = action_needed(path, changes_dependencies, self.policy_paths)
         if action and not self.allows(action):
             return f"it needs {action}, which the mandate does not grant"
         return None
@@ -98,6 +100,9 @@ class Mandate(Frozen):
                 "deliver": self.deliver if paths else "report",
             }
         )
+
+    def with_checks(self, more: Iterable[Check]) -> Self:
+        return self.model_copy(update={"checks": tuple(dict.fromkeys((*self.checks, *more)))})
 
     def successor(self, paths: Iterable[str] = (), grants: Iterable[Grant] = ()) -> Self:
         return self.model_copy(

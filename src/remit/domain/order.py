@@ -23,6 +23,9 @@ class Order(Frozen):
     prepare: tuple[str, ...] | None = None
     """None leaves it to detection."""
     carry: tuple[str, ...] = ()
+    checks_detected: bool = False
+    """Nobody named the checks, so the project's CI may add to them."""
+    skip_checks: tuple[str, ...] = ()
     title: str = ""
     context: str = ""
     """What surrounded the request, whoever wrote it. It is data, and asks for nothing."""

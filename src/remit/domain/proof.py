@@ -12,6 +12,7 @@ from typing import Self
 
 from remit.domain.check import Check
 from remit.domain.frozen import Frozen
+from remit.domain.lost_tests import lost
 from remit.domain.mandate import Mandate
 from remit.domain.results import Results
 from remit.domain.wording import listed
@@ -31,6 +32,14 @@ class Cell(Frozen):
     """The blob with the whole output, where `output` is only its head and tail."""
     flaky: bool = False
     """It failed once, and did better on a second run."""
+    environment: str = ""
+    """The key of the installed environment in which it ran."""
+    build_error: str = ""
+    """The words of a build that failed before it."""
+    stale_build: bool = False
+    """`prepare` could not run again on this tree, so what that builds was the target's."""
+    rewrote: tuple[str, ...] = ()
+    """The tracked files that a derived check changed."""
 
     @property
     def failed(self) -> frozenset[str]:
@@ -43,12 +52,14 @@ class Cell(Frozen):
     @property
     def passed(self) -> bool:
         # `pytest || true` exits with 0, but the runner still names what failed.
-        return self.exit_code == 0 and not self.failed
+        return self.exit_code == 0 and not self.failed and not self.rewrote
 
     @property
     def outcome(self) -> str:
         if self.exit_code is None:
             return "timed out"
+        if self.rewrote:
+            return f"rewrites {listed(self.rewrote)}"
         if self.results and self.results.ran and (self.passed or self.failed):
             return str(self.results)
         return "passed" if self.passed else f"failed with exit status {self.exit_code}"
@@ -64,6 +75,12 @@ class Row(Frozen):
     old_tests: Cell | None = None
     """None where no test changed, or where the mandate has `edit_tests`."""
     teeth: Cell | None = None
+    restored: tuple[str, ...] = ()
+    """The files that differ between the old tests and the new."""
+    unprotected: tuple[str, ...] = ()
+    """Changed files whose tests were not run as the target has them."""
+    runs_tests: bool = True
+    """False for a linter or a build."""
 
 
 @dataclass(frozen=True)
@@ -116,6 +133,8 @@ def fails_as_before(cell: Cell, baseline: Cell | None) -> bool:
 
 def _with_new_tests(row: Row) -> Findings:
     cell = row.new_tests
+    if cell.build_error and not (row.baseline and row.baseline.build_error):
+        return _failure("the project no longer builds", cell.model_copy(update={"output": cell.build_error}))
     if cell.passed:
         return Findings()
     if fails_as_before(cell, row.baseline):
@@ -133,7 +152,9 @@ def _with_old_tests(row: Row, mandate: Mandate) -> Findings:
         return Findings()
     lead = f"with the target's own tests and test settings, `{row.check}`"
     if not cell.failed or cell.exit_code is None or cell.stopped_early:
-        return _failure(f"{lead} {cell.outcome}", cell)
+        # With no test to name, only a target that passes shows that nothing was silenced.
+        can_ask = row.restored and row.baseline and row.baseline.passed and cell.exit_code is not None
+        return Findings(obsolete=frozenset(row.restored)) if can_ask else _failure(f"{lead} {cell.outcome}", cell)
     silenced = (cell.failed & _failing_before(row)) - row.new_tests.failed - mandate.tests_granted("edit_tests")
     if silenced:
         return _failure(f"{lead} still fails ({listed(sorted(silenced))}): the test changed, not the code", cell)
@@ -141,7 +162,7 @@ def _with_old_tests(row: Row, mandate: Mandate) -> Findings:
 
 
 def _tests_gone(row: Row, mandate: Mandate) -> Findings:
-    """A pass with fewer tests run than the baseline is no pass."""
+    """A test that ran on the target and is now skipped or missing is lost."""
     before = row.baseline.results if row.baseline else None
     if before is None or not before.ran:
         return Findings()
@@ -150,30 +171,24 @@ def _tests_gone(row: Row, mandate: Mandate) -> Findings:
         if not (cell.passed or cell.failed):
             continue  # It is a failure already.
         now = cell.results or Results()
-        # Where old tests cannot be put back, a count would let one test stand in for another.
-        if now.ran >= before.ran and not before.in_source:
-            found += Findings(obsolete=_newly_skipped(before, now))
-            continue
         if before.passed_ids is None or now.passed_ids is None:
-            fewer = f"`{row.check}` ran {now.ran} of the {before.ran} tests that it runs on the target"
-            found += Findings() if _obsolete_tests_explain(before, now, row) else _failure(fewer, cell)
+            if now.ran < before.ran or before.in_source:
+                fewer = f"`{row.check}` ran {now.ran} of the {before.ran} tests that it runs on the target"
+                found += Findings() if _obsolete_tests_explain(before, now, row) else _failure(fewer, cell)
             continue
         ran = {*now.passed_ids, *now.failed}
-        if dropped := set(before.failed) - ran - mandate.tests_granted("edit_tests"):
+        gone = lost({*before.passed_ids, *before.failed}, ran)
+        # A file that could not be loaded was listed by its own name, and is now listed by its tests.
+        files = {test[: end.start()] for test in ran for end in re.finditer(r"::|\.| › | > ", test)}
+        dropped = gone.intersection(before.failed) - files - mandate.tests_granted("edit_tests")
+        # Where old tests cannot be put back, a count would let one test stand in for another.
+        if dropped and (now.ran < before.ran or before.in_source):
             text = f"`{row.check}` no longer runs tests that fail on the target ({listed(sorted(dropped))})"
             return found + _failure(text, cell)
-        found += Findings(obsolete=frozenset(before.passed_ids) - ran)
+        found += Findings(
+            obsolete=gone.difference(before.failed).union(dropped if now.skipped > before.skipped else ())
+        )
     return found
-
-
-def _newly_skipped(before: Results, now: Results) -> frozenset[str]:
-    """Code can skip an old test, and make up the count with a doctest or one more parameter."""
-    if now.skipped <= before.skipped or before.passed_ids is None or now.passed_ids is None:
-        return frozenset()
-    ran = {*now.passed_ids, *now.failed}
-    # A file that could not be loaded was listed by its own name, and is now listed by its tests.
-    files = {test[: end.start()] for test in ran for end in re.finditer(r"::|\.| › | > ", test)}
-    return frozenset({*before.passed_ids, *before.failed} - ran - files)
 
 
 def _obsolete_tests_explain(before: Results, now: Results, row: Row) -> bool:

@@ -4,6 +4,8 @@ import hashlib
 import json
 from typing import Any, Literal
 
+from remit.domain.caveats import Caveat
+from remit.domain.check import LeftOut
 from remit.domain.criteria import Criteria
 from remit.domain.frozen import Frozen
 from remit.domain.mandate import Mandate
@@ -54,6 +56,8 @@ class Receipt(Frozen):
     review: Review | None = None
     agent: str | None = None
     """The outside program that was the Executor."""
+    caveats: tuple[Caveat, ...] = ()
+    left_out: tuple[LeftOut, ...] = ()
 
 
 def seal(receipt: dict[str, Any]) -> str:

@@ -4,6 +4,8 @@ from datetime import datetime
 from typing import Literal, NamedTuple, Self
 
 from remit.domain import events
+from remit.domain.caveats import Caveat
+from remit.domain.check import LeftOut
 from remit.domain.conversation import Usage
 from remit.domain.criteria import Criteria, Criterion
 from remit.domain.errors import RemitError
@@ -92,6 +94,9 @@ class Ticket(Frozen):
     """The commit that reverted `commit`."""
     files: tuple[str, ...] = ()
     criteria: Criteria = Criteria()
+    caveats_by_criterion: dict[str, tuple[Caveat, ...]] = {}  # noqa: RUF012 (pydantic copies defaults)
+    left_out: tuple[LeftOut, ...] = ()
+    cannot_start: bool = False
     usage_by_agent: dict[str, Usage] = {}  # noqa: RUF012 (pydantic copies defaults)
     seconds: float = 0
 
@@ -158,6 +163,10 @@ class Ticket(Frozen):
         )
 
     @property
+    def caveats(self) -> tuple[Caveat, ...]:
+        return tuple(caveat for each in self.caveats_by_criterion.values() for caveat in each)
+
+    @property
     def usage(self) -> Usage:
         return sum(self.usage_by_agent.values(), Usage())
 
@@ -190,7 +199,7 @@ class Ticket(Frozen):
             case events.Ended():
                 question = self.question if event.status == "waiting" else None
                 totals = {"question": question, "seconds": self.seconds + event.seconds}
-                times = {"ended_at": at, "retry_at": event.retry_at}
+                times = {"ended_at": at, "retry_at": event.retry_at, "cannot_start": event.cannot_start}
                 return self._becomes(event.status, event.reason) | totals | times
             case events.Undone():
                 return {"undone_by": event.commit, "marked_done_by": None}
@@ -236,11 +245,15 @@ class Ticket(Frozen):
                 spent = self.usage_by_agent.get(event.agent, Usage()) + event.reply.usage
                 return {"usage_by_agent": self.usage_by_agent | {event.agent: spent}}
             case events.Finished() if event.agent == EXECUTOR:
-                return {"criteria": Criteria()}
+                return {"criteria": Criteria(), "caveats_by_criterion": {}}
+            case events.SetUpProven():
+                return {"left_out": event.left_out}
             case events.Kept():
                 return {"branch": event.branch, "files": event.files}
             case events.Measured():
-                return {"criteria": self.criteria.model_copy(update={event.name: event.criterion})}
+                criteria = self.criteria.model_copy(update={event.name: event.criterion})
+                caveats = self.caveats_by_criterion | {event.name: event.caveats}
+                return {"criteria": criteria, "caveats_by_criterion": caveats}
             case events.Delivered():
                 places = {"commit": event.commit, "branch": event.branch, "delivered_on": event.branch}
                 return {"delivered": True, "report": event.report, **places}

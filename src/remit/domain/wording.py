@@ -54,3 +54,8 @@ def clipped(text: str, most: int) -> str:
         return text
     half = most // 2
     return f"{text[:half]}\n[{len(text) - 2 * half} characters left out]\n{text[len(text) - half :]}"
+
+
+def indented_tail(output: str, lines: int = 20) -> str:
+    """A tool's last lines, set off from the words around them."""
+    return "\n".join(f"  {line[:500]}" for line in output.strip().splitlines()[-lines:])

@@ -93,8 +93,8 @@ class Grader:
         """With no solution to try, a missing runner would look like a hard task."""
         tree = await self.workspace.repo.trees.list(self.reference)
         for check, cell in zip(self._checks, cells, strict=True):
-            cause = None if cell.passed else diagnose(check, cell.exit_code, cell.output, tree)
-            if cause and cause.kind == "missing_tool":
+            cause = None if cell.passed else diagnose(check, cell, self.workspace.project(tree))
+            if cause and cause.kind == "environment":
                 raise Unsound(f"its hidden checks cannot run here\n{_words(cell)}\n{_tail(cell)}")
 
     async def _run(self, tree: str) -> list[Cell]:

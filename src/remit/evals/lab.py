@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal, Self
 
 from remit.delivery.host import Host
+from remit.domain.check import Check
 from remit.domain.errors import RemitError
 from remit.domain.order import Order
 from remit.evals.cases import Case
@@ -28,8 +29,11 @@ class SealedHost(Host):
 
     hide: tuple[Path, ...] = ()
 
-    def workspace(self, repo: Repository, order: Order, folder: Path) -> Workspace:
-        return replace(super().workspace(repo, order, folder), hide=self.hide)
+    def workspace(
+        self, repo: Repository, order: Order, folder: Path, checks: Sequence[Check] = (), *, remember: bool = False
+    ) -> Workspace:
+        # Each trial has a copy of its own, so nothing that it installs could serve another.
+        return replace(super().workspace(repo, order, folder, checks), hide=self.hide)
 
 
 @dataclass(frozen=True)

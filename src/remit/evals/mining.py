@@ -11,11 +11,10 @@ from typing import Literal
 import tomlkit
 
 from remit.delivery.host import Host
-from remit.delivery.opening import PROJECT_FILE, carry_for
+from remit.delivery.opening import PROJECT_FILE, carry_for, detected_checks
 from remit.delivery.prover import Prover
-from remit.domain.actions import action_needed
 from remit.domain.check import Check
-from remit.domain.errors import RemitError
+from remit.domain.errors import CannotStart, RemitError
 from remit.domain.mandate import Mandate
 from remit.domain.order import Order
 from remit.domain.proof import read_matrix
@@ -23,7 +22,7 @@ from remit.domain.wording import headline, listed, printable
 from remit.evals.grading import Grader, Unsound
 from remit.evals.suite import Hidden, Solution, Task
 from remit.git import Change, GitError, Repository
-from remit.projects import detect_checks, is_test_file
+from remit.projects import changes_dependencies, is_test_file
 from remit.sandbox import remove_tree
 from remit.settings.project import Project, parse_project
 from remit.workspace.workspace import PrepareFailed, Workspace
@@ -70,13 +69,13 @@ class Miner:
         history = await self.repo.git.line("rev-list", "--parents", "--no-merges", "--min-parents=1", f"-{most}", tip)
         folder = Path(tempfile.mkdtemp(prefix="remit-mine-")).resolve()
         try:
-            workspace = self.host.workspace(self.repo, order, folder)
+            workspace = self.host.workspace(self.repo, order, folder, self.checks or project.checks or ())
             for commit, parent in map(str.split, history.splitlines()):
                 try:
                     yield await self._task(workspace, project, parent, commit)
                 except Unsound as error:
                     yield Passed(commit, *str(error).split("\n", 1))
-                except PrepareFailed as error:
+                except (PrepareFailed, CannotStart) as error:
                     yield Passed(commit, "its dependencies cannot be installed", str(error))
         finally:
             remove_tree(folder)
@@ -88,7 +87,7 @@ class Miner:
         if not re.search(r"\w", request):
             raise Unsound("it has no message")
         checks = tuple(
-            self.checks or project.checks or detect_checks(await self.repo.trees.list(commit), self.repo.root)
+            self.checks or project.checks or detected_checks(self.repo, project, await self.repo.trees.list(commit))
         )
         if not (checks := tuple(it for it in checks if it.applies_to(change.path for change in changes))):
             raise Unsound("no check was found for it")
@@ -121,7 +120,7 @@ class Miner:
         if len(changes) > _MOST_FILES:
             raise Unsound(f"it changes more than {_MOST_FILES} files")
         content = self.repo.trees.content
-        if any(action_needed(it.path, content(it.old), content(it.new)) == "edit_dependencies" for it in changes):
+        if any(changes_dependencies(it.path, content(it.old), content(it.new)) for it in changes):
             raise Unsound("it changes dependencies")
 
 

@@ -107,7 +107,8 @@ class Trial:
         )
         opened = await opening.draw_up(self._host, asked)
         prepare = opened.order.prepare if task.prepare is None else task.prepare
-        order = opened.order.model_copy(update={"prepare": prepare, "carry": carry})
+        detected = opened.order.checks_detected and task.checks is None
+        order = opened.order.model_copy(update={"prepare": prepare, "carry": carry, "checks_detected": detected})
         mandate = opened.mandate.model_copy(update={"origin": "eval", "checks": task.checks or opened.mandate.checks})
         return opened.model_copy(update={"order": order, "mandate": mandate, "foreground": True})
 

@@ -5,7 +5,7 @@ import re
 import shlex
 import shutil
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +15,7 @@ from remit.git.borrowing import private_git, write_git_dir
 from remit.git.process import last_words
 from remit.git.repository import Repository
 from remit.sandbox import Layout, Sandbox, choose, remove_tree, venvs
+from remit.sandbox.access import Access
 
 _SECONDS = 120
 _ENCRYPTS = re.compile(r"crypt|cipher|secret|sops|vault|strongbox|seal|gpg|pgp|\bage\b", re.IGNORECASE)
@@ -35,6 +36,7 @@ class Confinement:
 
     wanted: Literal["auto", "none"] = "auto"
     hide: tuple[Path, ...] = ()
+    toolchains: Callable[[Layout], Access] = lambda layout: Access()
 
 
 @dataclass(frozen=True)
@@ -117,6 +119,7 @@ class FilterRunner:
             cache=folder / "cache",
             carry=tuple(top for top in tops if top == "node_modules" or venvs.is_venv(repo.root / top)),
             hide=self._confinement.hide,
+            toolchains=self._confinement.toolchains,
             installed=tuple(path for path in programs if path.is_absolute()),
         )
         return self._sandboxes.setdefault((filter.name, target), Sandbox(choose(self._confinement.wanted), layout))

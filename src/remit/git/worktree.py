@@ -27,17 +27,9 @@ from remit.git.submodules import Absent, source_of
 from remit.git.trees import Change, Entry
 from remit.sandbox import nofollow, remove_tree
 
-# Left by test runners in repositories that do not ignore them. Tracked files are not affected.
-_LITTER = (
-    *("__pycache__/", "*.pyc", "*.egg-info/", ".coverage", ".hypothesis/", "node_modules/"),
-    *(".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".tox/"),
-)
-
 
 class Worktree:
-    def __init__(
-        self, repo: Repository, folder: Path, ignored: Iterable[str] = (), confinement: Confinement | None = None
-    ) -> None:
+    def __init__(self, repo: Repository, folder: Path, confinement: Confinement | None = None) -> None:
         self.folder = folder
         self.tree = folder / "tree"
         self.submodules: tuple[str, ...] = ()
@@ -49,7 +41,6 @@ class Worktree:
         self._confinement = confinement or Confinement()
         self._conversion = Conversion(repo, self.tree, folder / "filters", self._confinement)
         self._target = folder / "target"
-        self._ignored = tuple(ignored)
         self._shown = folder / "shown.git"
         self._host = folder / "host.git"
         self._base = folder / "base"
@@ -67,14 +58,15 @@ class Worktree:
         """What a sandbox must show, read-only, for git to work in it."""
         return (self._shown, *sorted((self.folder / "objects").iterdir()))
 
-    async def create(self, commit: str, target: str) -> None:
-        """`target` is the commit that no agent wrote. Filters and addresses to fetch from are taken from it alone."""
+    async def create(self, commit: str, target: str, ignored: Iterable[str] = ()) -> None:
+        """`target` is the commit that no agent wrote. Filters and addresses to fetch from are taken from it alone.
+
+        `ignored` are patterns beside the repository's own. Tracked files are not affected.
+        """
         remove_tree(self.folder)
         self.tree.mkdir(parents=True)
         refs = await self._repo.git("for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/tags")
-        listing = await self._repo.trees.list(commit)
-        rust = ["/target/"] if "Cargo.toml" in listing.paths else []
-        patterns = "\n".join([*_LITTER, *rust, *(f"/{path}" for path in self._ignored), ""]).encode()
+        patterns = os.fsencode("\n".join([*ignored, ""]))
         for git_dir in (self._shown, self._host):
             self._write_git_dir(git_dir, self._repo, commit)
             (git_dir / "info/exclude").write_bytes(patterns + _users_excludes(self._repo))
@@ -159,6 +151,10 @@ class Worktree:
         """Paths that differ from the last `snapshot` or `switch`."""
         listing = await self._git("ls-files", "-z", "--others", "--modified", "--exclude-standard", timeout=120)
         return sorted(set(fields(listing)))
+
+    async def untracked(self) -> list[str]:
+        """The topmost files and folders that the tree lacks, ignored or not."""
+        return [path.rstrip("/") for path in fields(await self._git("ls-files", "-z", "--others", "--directory"))]
 
     async def ignore_untracked(self) -> None:
         """What an install left behind is no part of the work."""

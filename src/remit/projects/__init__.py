@@ -1,26 +1,62 @@
-"""What Remit knows about ecosystems: their checks, their tests and their runners' reports."""
+"""What Remit knows about projects: how they are installed, built and checked, and what counts as a test."""
 
-from remit.projects.diagnosis import Diagnosis, diagnose
-from remit.projects.ecosystems import detect_checks, detect_prepare, needs_prepare
+from remit.projects.derived import Derived, derive_checks, leave_out, usual_checks
+from remit.projects.detection import detect_checks
+from remit.projects.diagnosis import Diagnosis, blames_source, diagnose, fix_for
+from remit.projects.ecosystems import (
+    ECOSYSTEMS,
+    access,
+    beside,
+    changes_dependencies,
+    default_carry,
+    holds_tests,
+    ignored,
+    installed_programs,
+    is_manifest,
+)
 from remit.projects.hints import hint
+from remit.projects.kinds import programs_of, runs_no_tests
 from remit.projects.naming import is_test_file
-from remit.projects.old_tests import old_tests
+from remit.projects.old_tests import TargetTests, old_tests
+from remit.projects.project import Project
 from remit.projects.runners import Report, Runner, misses_coverage, only_tests, runners_of
+from remit.projects.setup import Part, install_inputs, only_installs, propose
 from remit.projects.tree import Tree
 
 __all__ = [
+    "ECOSYSTEMS",
+    "Derived",
     "Diagnosis",
+    "Part",
+    "Project",
     "Report",
     "Runner",
+    "TargetTests",
     "Tree",
+    "access",
+    "beside",
+    "blames_source",
+    "changes_dependencies",
+    "default_carry",
+    "derive_checks",
     "detect_checks",
-    "detect_prepare",
     "diagnose",
+    "fix_for",
     "hint",
+    "holds_tests",
+    "ignored",
+    "install_inputs",
+    "installed_programs",
+    "is_manifest",
     "is_test_file",
+    "leave_out",
     "misses_coverage",
-    "needs_prepare",
     "old_tests",
+    "only_installs",
     "only_tests",
+    "programs_of",
+    "propose",
     "runners_of",
+    "runs_no_tests",
+    "usual_checks",
 ]

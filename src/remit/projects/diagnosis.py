@@ -6,16 +6,22 @@ from dataclasses import dataclass
 from typing import Literal
 
 from remit.domain.check import Check
-from remit.projects.makefile import MAKEFILES
+from remit.domain.proof import Cell
+from remit.projects.ecosystems import ECOSYSTEMS, is_manifest
+from remit.projects.hints import hint
+from remit.projects.kinds import reached_by
 from remit.projects.naming import is_named_as_check
+from remit.projects.project import Project
+from remit.projects.runners import runners_of
 from remit.projects.shell import Step, steps
 from remit.projects.tree import Tree, holds, join, name_of
 
 
 @dataclass(frozen=True)
 class Diagnosis:
-    kind: Literal["missing_tool", "not_yet"]
+    kind: Literal["environment", "not_yet"]
     message: str
+    fix: str = ""
 
 
 _TAIL = 20_000
@@ -33,11 +39,9 @@ _NOT_FOUND = re.compile(
     re.VERBOSE | re.MULTILINE,
 )
 _TESTS_RAN = re.compile(r"(?m)\b\d+ (passed|failed|passing|failing)\b|^(Ran|[#ℹ] tests) [1-9]|^--- FAIL")
-_FIXES = {
-    "pytest mypy ruff coverage tox nox flake8": "Install it in the project's environment (pip install {})",
-    "jest vitest mocha tsc eslint ava tap tsx c8 nyc": "Install the project's dependencies (npm install)",
-    "python": "Use python3 in the check, or create a .venv",
-}
+_FIXES = {names: fix for ecosystem in ECOSYSTEMS for names, fix in ecosystem.fixes.items()}
+_FAULTS = {pattern: fix for ecosystem in ECOSYSTEMS for pattern, fix in ecosystem.faults.items()}
+_PLACE = re.compile(r"""([^\s"'`(<>\[\]:]+)(?::\[?\d|\(\d+,|", line \d| on line \d)""")
 _NOTHING_TO_RUN = re.compile(
     r"""^(?:=+\ )?no\ tests\ ran\ in | ^Ran\ 0\ tests | ^No\ tests\ found
     | ^(?:Error:\ )?No\ test\ files\ found
@@ -51,28 +55,65 @@ _NO_SUCH_GOAL = re.compile(
     | Couldn't\ find\ a\ script\ named\ "([\w:.-]+)""",
     re.VERBOSE,
 )
-_MANIFESTS = {
-    "make": MAKEFILES,
-    "go": ("go.mod", "go.work"),
-    "cargo": ("Cargo.toml",),
-    **dict.fromkeys(("npm", "pnpm", "yarn"), ("package.json",)),
-}
 _ABSENT = r"No such file|not found|[Cc]an(?:no|')t (?:open|find)|Could not find|does not exist|No module named"
 
 
-def diagnose(check: Check, exit_code: int | None, output: str, tree: Tree) -> Diagnosis | None:
-    """Why the check failed on the target, where the reason is no failing test."""
-    if not exit_code:
+def diagnose(check: Check, cell: Cell, project: Project) -> Diagnosis | None:
+    """Why the check failed on the target, where the reason is neither a failing test nor the project's own files."""
+    if not cell.exit_code:
         return None
-    output = _COLOUR.sub("", output[-_TAIL:])
+    output = _COLOUR.sub("", f"{cell.build_error}\n{cell.output}"[-_TAIL:])
     found = list(steps(check.command, join(check.cwd)))
-    tool = _missing_tool(exit_code, output, found, tree)
-    if tool:
-        fix = next((fix for names, fix in _FIXES.items() if tool in names.split()), "Install it")
-        advice = f"{fix.format(tool)}, or name another check with --check."
-        return Diagnosis("missing_tool", f"The check `{check}` needs {tool}, which was not found. {advice}")
-    lacking = next(_lacking(check, found, output, tree), None)
-    return Diagnosis("not_yet", f"The check `{check}` cannot run yet: {lacking}.") if lacking else None
+    if tool := _missing_tool(cell.exit_code, output, found, project.tree):
+        return Diagnosis("environment", f"the check `{check}` needs {tool}, which was not found", _fix_for_tool(tool))
+    if lacking := next(_lacking(check, found, output, project.tree), None):
+        return Diagnosis("not_yet", f"the check `{check}` cannot run yet: {lacking}")
+    if cell.results and cell.results.passed:
+        return None
+    here = project.at(join(check.cwd))
+    if name := next(filter(None, (it.missing_dependency(output, here) for it in ECOSYSTEMS)), None):
+        lead = f"the check `{check}` needs {name}, which the project declares and its environment lacks"
+        return Diagnosis("environment", lead, "Install the project's dependencies again.")
+    is_unstarted = cell.results is None and runners_of(check, project.tree) and not _names_own_file(output, here)
+    if _known_fix(output) or is_unstarted:
+        return Diagnosis("environment", f"the check `{check}` cannot start on the target", fix_for(output))
+    return None
+
+
+def fix_for(output: str) -> str:
+    """What to do about a failed install or a runner that did not start, as far as its words tell."""
+    missing = _NOT_FOUND.search(output)
+    tool = name_of(next(filter(None, missing.groups()))) if missing else None
+    return _known_fix(output) or (_fix_for_tool(tool) if tool else hint(output) or "")
+
+
+def blames_source(output: str, command: str, project: Project) -> bool:
+    """Whether an install or a build failed at a line of the project's own code, which a change could mend."""
+    scripts = {step.path(word) for step in reached_by(Check(command=command), project.tree) for word in step.words[:2]}
+    places = (path for word in _PLACE.findall(output[-_TAIL:]) if (path := _tracked(word, project)))
+    return not _known_fix(output) and any(not is_manifest(path) and path not in scripts for path in places)
+
+
+def _known_fix(output: str) -> str | None:
+    return next((fix for pattern, fix in _FAULTS.items() if re.search(pattern, output)), None)
+
+
+def _fix_for_tool(tool: str) -> str:
+    return next((fix for names, fix in _FIXES.items() if tool in names.split()), "Install it").format(tool) + "."
+
+
+def _names_own_file(output: str, project: Project) -> bool:
+    return any(_tracked(word.rstrip("."), project) for word in set(re.findall(r"[\w./@+-]+", output)))
+
+
+def _tracked(word: str, project: Project) -> str | None:
+    """The tree's file that a tool means by this path, wherever the tree was mounted."""
+    if re.search(r"(^|/)(site-packages|node_modules|registry)/", word):
+        return None
+    parts = word.split("/")
+    ends = ("/".join(parts[at:]) for at in range(len(parts) if word.startswith(("/", "..", "file")) else 1))
+    paths = (path for end in ends for path in (join(project.folder, end), join(end or ".")))
+    return next((path for path in paths if path in project.tree.paths), None)
 
 
 def _missing_tool(exit_code: int, output: str, found: list[Step], tree: Tree) -> str | None:
@@ -95,7 +136,7 @@ def _lacking(check: Check, found: list[Step], output: str, tree: Tree) -> Iterat
     for step in found:
         if step.cwd != "." and not step.cwd.startswith(("/", "..")) and not holds(tree, step.cwd):
             yield f"there is no folder {step.cwd}"
-        manifests = _MANIFESTS.get(step.program, ())
+        manifests = next((it.markers for it in ECOSYSTEMS if step.program in it.marker_readers), ())
         if manifests and not any(name_of(path) in manifests for path in tree.paths):
             yield f"there is no {manifests[-1]}"
         for word in (word.partition("::")[0] for word in step.words):

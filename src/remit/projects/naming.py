@@ -56,3 +56,7 @@ def is_named_as_check(name: str) -> bool:
 def is_in_source(path: str) -> bool:
     """Whether the file lies in a folder that by custom holds the product."""
     return not _SOURCE_FOLDERS.isdisjoint(path.split("/")[:-1])
+
+
+def is_named_as_test(script: str) -> bool:
+    return re.search(r"(?i)(?<![a-z])(run|unit)?tests?(?![a-z])", script) is not None

@@ -1,8 +1,9 @@
 """Reads a shell script far enough to tell which programs it runs, and where. Nothing is run."""
 
 import re
+import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 from remit.projects.tree import join, name_of
@@ -40,12 +41,14 @@ _LAUNCHERS = {
     ("cross-env",): (),
     ("npx",): ("-p", "--package"),
     ("bunx",): (),
-    ("uvx",): ("--from", "--with"),
+    ("uvx",): ("--from", "--with", "--python", "-p"),
     ("npm", "exec"): ("-p", "--package"),
     ("pnpm", "exec"): (),
     ("yarn", "exec"): (),
     ("bundle", "exec"): (),
-    ("uv", "run"): ("--with", "--extra", "--group", "--python", "-p", "--package", "--project"),
+    ("uv", "run"): ("--with", "--extra", "--group", "--only-group", "--python", "-p", "--package", "--project"),
+    ("uv", "tool", "run"): ("--from", "--with"),
+    ("pipx", "run"): ("--spec",),
     ("poetry", "run"): (),
     ("pipenv", "run"): (),
     ("pdm", "run"): (),
@@ -61,6 +64,13 @@ class Step:
     cwd: str
     inspected: bool = False
     """What it produces is captured, piped on or compared next: something else does the judging."""
+    written: tuple[str, ...] = field(default=(), compare=False)
+    """The words with their quotes and variables."""
+
+    @property
+    def spelled(self) -> str:
+        """As a command again, without its launchers."""
+        return " ".join(self.written) if self.written else shlex.join(self.words)
 
     @property
     def program(self) -> str:
@@ -113,7 +123,8 @@ def steps(script: str, cwd: str, own_folder: str = ".", *, inspected: bool = Fal
         if words[:1] in (["cd"], ["pushd"]):
             cwd = locate(cwd, words[-1])
         elif words:
-            yield Step(tuple(words), cwd, inspected or passed_on)
+            written = (shlex.quote(words[0]), *raw[len(raw) - len(words) + 1 :])
+            yield Step(tuple(words), cwd, inspected or passed_on, written)
         if operator == "(":
             outer.append(cwd)
         elif operator == ")" and outer:
@@ -161,7 +172,7 @@ def _expand(word: str, variables: dict[str, str]) -> str:
 def _unwrap(words: list[str], variables: dict[str, str]) -> list[str]:
     """Drop keywords and launchers from the front, and note assignments."""
     while words:
-        launcher = next((x for x in _LAUNCHERS if x == (name_of(words[0]), *words[1:2])[: len(x)]), None)
+        launcher = next((x for x in _LAUNCHERS if x == (name_of(words[0]), *words[1:3])[: len(x)]), None)
         if assignment := _ASSIGNMENT.fullmatch(words[0]):
             variables[assignment[1]] = assignment[2]
             words = words[1:]

@@ -1,21 +1,20 @@
 """Runs commands where they see the worktree and the toolchains, and nothing else of the user's."""
 
-from remit.sandbox.carry import default_carry
 from remit.sandbox.caveats import caveats
 from remit.sandbox.files import remove_tree
-from remit.sandbox.layout import Kind, Layout
+from remit.sandbox.layout import Installed, Kind, Layout
 from remit.sandbox.output import OUTPUT_CAP, Output
 from remit.sandbox.probe import choose
 from remit.sandbox.sandbox import Sandbox
 
 __all__ = [
     "OUTPUT_CAP",
+    "Installed",
     "Kind",
     "Layout",
     "Output",
     "Sandbox",
     "caveats",
     "choose",
-    "default_carry",
     "remove_tree",
 ]

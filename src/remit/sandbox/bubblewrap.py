@@ -21,8 +21,8 @@ def has_overlay() -> bool:
     return _offers("--overlay-src")
 
 
-def command(layout: Layout, shown: Sequence[Path], views: Sequence[View]) -> list[str]:
-    return _command(mounts.plan(layout, shown, views), network=layout.network)
+def command(layout: Layout, shown: Sequence[Path], secrets: Sequence[Path], views: Sequence[View]) -> list[str]:
+    return _command(mounts.plan(layout, shown, secrets, views), network=layout.network)
 
 
 def trial() -> list[str]:
@@ -50,7 +50,7 @@ def _command(plan: Sequence[Mount], *, network: bool) -> list[str]:
 
 def _arguments(mount: Mount) -> list[str | Path]:
     match mount:
-        case Mount("overlay", view=View(source, store, Path() as work)):
+        case Mount("overlay", view=View(source, _, store, Path() as work)):
             return ["--overlay-src", source, "--overlay", store, work, mount.at]
         case Mount("blank") if mount.source.is_dir():
             return ["--tmpfs", mount.at]

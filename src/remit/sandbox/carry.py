@@ -1,4 +1,4 @@
-"""Private, writable views of the checkout's ignored files. The user's own never change."""
+"""Private, writable views of the checkout's ignored files and of a remembered install. The originals never change."""
 
 import hashlib
 import os
@@ -12,42 +12,15 @@ from remit.domain.errors import RemitError
 from remit.sandbox import files, venvs
 from remit.sandbox.layout import Layout
 
-_PACKAGE_DEPTH = 3  # packages/group/name
-
 
 @dataclass(frozen=True)
 class View:
     source: Path
-    """The real path of what is carried, and so where its view is mounted."""
+    at: Path
     store: Path
     """A whole copy, or an overlay's changes."""
     work: Path | None = None
     """An overlay's work folder. None for a copy."""
-
-
-def default_carry(checkout: Path) -> tuple[str, ...]:
-    """`.venv`, `node_modules`, an active venv inside the checkout, and the packages' own `node_modules`."""
-    checkout = checkout.resolve()
-    found = [checkout / ".venv", checkout / "node_modules"]
-    if (active := venvs.active()) and checkout in active.parents:
-        found.append(active)
-    level = [checkout]
-    for _ in range(_PACKAGE_DEPTH):
-        level = [child for folder in level for child in _subfolders(folder)]
-        found += [
-            folder / "node_modules"
-            for folder in level
-            if os.path.lexists(folder / "package.json") and os.path.lexists(folder / "node_modules")
-        ]
-    return tuple(dict.fromkeys(path.relative_to(checkout).as_posix() for path in found))
-
-
-def _subfolders(folder: Path) -> list[Path]:
-    try:
-        names = [entry.name for entry in os.scandir(folder) if entry.is_dir(follow_symlinks=False)]
-    except OSError:
-        return []
-    return [folder / name for name in sorted(names) if name != "node_modules" and not name.startswith(".")]
 
 
 def source_of(checkout: Path, entry: str) -> Path | None:
@@ -64,12 +37,24 @@ def source_of(checkout: Path, entry: str) -> Path | None:
     return source if venvs.is_venv(source) or source.name == "node_modules" else None
 
 
-def _sources(layout: Layout) -> dict[PurePath, Path]:
-    entries = {PurePath(entry): source_of(layout.checkout, entry) for entry in layout.carry}
+def sources(layout: Layout) -> dict[PurePath, Path]:
+    """The host's folder or file behind each view in the tree."""
+    return _carried(layout) | _installed(layout)
+
+
+def _installed(layout: Layout) -> dict[PurePath, Path]:
+    made = layout.environment
+    return {PurePath(entry): made.files / entry for entry in made.entries} if made else {}
+
+
+def _carried(layout: Layout) -> dict[PurePath, Path]:
+    installed = _installed(layout)
+    entries = {PurePath(entry): source_of(layout.checkout, entry) for entry in layout.carry} | installed
     return {
         entry: source
         for entry, source in entries.items()
         if source
+        and entry not in installed
         and not any(entries.get(parent) for parent in entry.parents)
         and not any(source.is_relative_to(h) and not layout.checkout.is_relative_to(h) for h in layout.hide)
     }
@@ -83,15 +68,19 @@ def _slot(layout: Layout, path: PurePath) -> Path:
 
 def make_views(layout: Layout, *, overlay: bool) -> list[View]:
     """Views for bubblewrap to mount. A linked entry stays a link, since scripts in it name its target."""
-    sources = _sources(layout)
+    installed = _installed(layout)
     for entry in map(PurePath, layout.carry):
         link = layout.checkout / entry
-        if link.is_symlink() and link.parent.resolve() == link.parent and link.exists():
+        if entry not in installed and link.is_symlink() and link.parent.resolve() == link.parent and link.exists():
             files.make_link(layout.tree, entry, link.readlink())
-    return [_view(source, _slot(layout, source), overlay) for source in dict.fromkeys(sources.values())]
+    places = {source: source for source in _carried(layout).values()}
+    places |= {source: layout.checkout / entry for entry, source in installed.items()}
+    if layout.environment:
+        places[layout.cache] = layout.cache
+    return [_view(source, at, _slot(layout, source), overlay) for source, at in places.items()]
 
 
-def _view(source: Path, slot: Path, overlay: bool) -> View:
+def _view(source: Path, at: Path, slot: Path, overlay: bool) -> View:
     copy, changes, work = slot / "copy", slot / "changes", slot / "work"
     if not copy.exists():
         # An overlay cannot change files whose owner has no id in the sandbox.
@@ -99,34 +88,45 @@ def _view(source: Path, slot: Path, overlay: bool) -> View:
         if overlay and source.is_dir() and (status.st_uid, status.st_gid) == (os.getuid(), os.getgid()):
             changes.mkdir(exist_ok=True)
             work.mkdir(exist_ok=True)
-            return View(source, changes, work)
-        _stage(source, slot).rename(copy)
-    return View(source, copy)
+            return View(source, at, changes, work)
+        stage(source, slot).rename(copy)
+    return View(source, at, copy)
 
 
 def copy_into_tree(layout: Layout) -> None:
     """With no mounts, a view is a copy in the tree itself, made once."""
-    for entry, source in _sources(layout).items():
-        slot = _slot(layout, entry)
-        if (slot / "copied").exists():
-            continue
-        staged = _stage(source, slot)
-        if venvs.is_venv(staged):
-            venvs.repoint(staged, {source: layout.tree / entry, layout.checkout: layout.tree})
-        files.move_into(layout.tree, entry, staged)
-        (slot / "copied").touch()
+    for entry, source in sources(layout).items():
+        slot = _slot(layout, source)
+        if not (slot / "copied").exists():
+            was_at = layout.environment.root if layout.environment and entry in _installed(layout) else layout.checkout
+            copy_entry(source, layout.tree, entry, slot, {source: layout.tree / entry, was_at: layout.tree})
+            (slot / "copied").touch()
 
 
-def _stage(source: Path, slot: Path) -> Path:
+def copy_entry(source: Path, tree: Path, entry: PurePath, scratch: Path, moves: dict[Path, Path]) -> None:
+    """Copy a file or folder into a tree. In a venv, the paths in `moves` are rewritten."""
+    staged = stage(source, scratch)
+    if not staged.is_symlink() and venvs.is_venv(staged):
+        venvs.repoint(staged, moves)
+    files.move_into(tree, entry, staged)
+
+
+def copy_once(layout: Layout, source: Path, place: Path) -> None:
+    """Start one of the sandbox's own folders as a copy."""
+    if not place.exists() and source.is_dir():
+        stage(source, _slot(layout, source)).rename(place)
+
+
+def stage(source: Path, folder: Path) -> Path:
     """Copy beside the final place, so that a copy cut short is never taken for a whole one."""
-    staged = slot / "staged"
+    staged = folder / "staged"
     files.remove_tree(staged)
     # Where the file system can share blocks, `cp` copies a large venv in a moment.
     flags = ["-Rpc"] if sys.platform == "darwin" else ["-a", "--reflink=auto"]
     if subprocess.run(["cp", *flags, source, staged], capture_output=True, check=False).returncode != 0:
         files.remove_tree(staged)
-        if source.is_dir():
+        if source.is_dir() and not source.is_symlink():
             shutil.copytree(source, staged, symlinks=True)
         else:
-            shutil.copy2(source, staged)
+            shutil.copy2(source, staged, follow_symlinks=False)
     return staged

@@ -4,8 +4,6 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from remit.sandbox.toolchains import cargo_home
-
 _IN_A_TOOLCHAIN = ("etc/npmrc", "etc/gitconfig", "pip.conf", ".condarc", ".npmrc", ".netrc", ".env", "var")
 _IN_HOME = (
     *(".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".netrc", ".npmrc", ".pypirc"),
@@ -13,10 +11,9 @@ _IN_HOME = (
 )
 
 
-def near(roots: Iterable[Path]) -> list[Path]:
-    """Those that exist in `roots` or in the home folder, by their real paths."""
-    found = [Path.home() / name for name in _IN_HOME]
-    found += [cargo_home() / name for name in ("credentials", "credentials.toml", "config", "config.toml")]
+def near(roots: Iterable[Path], known: Iterable[Path] = ()) -> list[Path]:
+    """Those that exist in `roots`, in the home folder or among `known`, by their real paths."""
+    found = [*known, *(Path.home() / name for name in _IN_HOME)]
     for root in (Path("/usr"), Path("/usr/local"), *roots):
         # A version manager holds a toolchain for each version.
         for prefix in (root, *root.glob("versions/*"), *root.glob("node/*")):

@@ -1,10 +1,36 @@
 """What a sandbox is made from."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, Self
 
+from remit.sandbox.access import Access
+
 Kind = Literal["bubblewrap", "seatbelt", "none"]
+
+
+@dataclass(frozen=True)
+class Installed:
+    """What an earlier install left. Commands get private views of it, so it never changes."""
+
+    folder: Path
+    entries: tuple[str, ...]
+    """The folders under `files` that appear in the tree."""
+    root: Path
+    """Where the install saw the tree."""
+
+    @property
+    def files(self) -> Path:
+        return self.folder / "files"
+
+    @property
+    def cache(self) -> Path:
+        return self.folder / "cache"
+
+    @property
+    def home(self) -> Path:
+        return self.folder / "home"
 
 
 @dataclass(frozen=True)
@@ -14,9 +40,9 @@ class Layout:
     checkout: Path
     """The user's checkout: where `carry` comes from, and where bubblewrap mounts `tree`."""
     private: Path
-    """HOME, /tmp and the carry views. It outlives `close()`; delete it with `remove_tree`."""
+    """HOME, /tmp and the views. It outlives `close()`; delete it with `remove_tree`."""
     cache: Path
-    """Download and build caches. Sandboxes may share it."""
+    """Download and build caches. Sandboxes may share it. An `environment` brings its own instead."""
     carry: tuple[str, ...] = ()
     """Ignored files and folders of the checkout, shown as private writable views."""
     read: tuple[Path, ...] = ()
@@ -34,6 +60,10 @@ class Layout:
     """Folders put first on PATH. Each must be in `read` too."""
     installed: tuple[Path, ...] = ()
     """Programs that need not be on PATH. Each is shown with the toolchain or the packages that it belongs to."""
+    toolchains: Callable[["Layout"], Access] = lambda layout: Access()
+    environment: Installed | None = None
+    mounted: bool = False
+    """Whether commands find the tree at the checkout's path. The sandbox sets it."""
 
     @property
     def home(self) -> Path:
@@ -43,17 +73,26 @@ class Layout:
     def scratch(self) -> Path:
         return self.private / "tmp"
 
-    def root(self, kind: Kind) -> Path:
+    @property
+    def root(self) -> Path:
         """Where commands find the tree."""
-        return self.checkout if kind == "bubblewrap" else self.tree
+        return self.checkout if self.mounted else self.tree
 
-    def resolved(self) -> Self:
+    def inside(self, path: Path) -> Path:
+        """Where commands find a path of the checkout. Any other stays as it is."""
+        return self.root / path.relative_to(self.checkout) if path.is_relative_to(self.checkout) else path
+
+    def resolved(self, kind: Kind) -> Self:
         """Mounts and Seatbelt rules work on real paths."""
+        mounted, cache = kind == "bubblewrap", self.cache
+        if self.environment:
+            cache = self.environment.cache if mounted else self.private / "cache"
         return replace(
             self,
             tree=self.tree.resolve(),
             checkout=self.checkout.resolve(),
             private=self.private.resolve(),
-            cache=self.cache.resolve(),
+            cache=cache.resolve(),
             hide=tuple(path.resolve() for path in self.hide),
+            mounted=mounted,
         )

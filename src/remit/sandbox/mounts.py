@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from remit.sandbox import credentials, files
+from remit.sandbox import files
 from remit.sandbox.carry import View
 from remit.sandbox.layout import Layout
 
@@ -20,7 +20,7 @@ _ETC = """
     gai.conf services protocols localtime timezone locale.alias os-release debian_version mime.types
     terminfo fonts ssl/certs ssl/cert.pem ssl/openssl.cnf ca-certificates pki/ca-trust pki/java
     pki/tls/certs pki/tls/cert.pem pki/tls/openssl.cnf crypto-policies python3* perl php R mono java*
-    maven/m2.conf maven/logging postgresql-common/user_clusters
+    maven/m2.conf maven/logging gradle groovy postgresql-common/user_clusters
 """
 _MOST_LINKS = 40
 
@@ -41,7 +41,7 @@ def system(*, network: bool) -> list[Mount]:
     return [mount for path in paths for mount in _as_on_host(path)]
 
 
-def plan(layout: Layout, shown: Sequence[Path], views: Sequence[View]) -> list[Mount]:
+def plan(layout: Layout, shown: Sequence[Path], secrets: Sequence[Path], views: Sequence[View]) -> list[Mount]:
     """Every mount, outermost first, with its mount point made."""
     tools = [mount for path in shown for mount in _as_on_host(path)]
     # A carried link may reach its target by way of other links.
@@ -57,9 +57,8 @@ def plan(layout: Layout, shown: Sequence[Path], views: Sequence[View]) -> list[M
         mounts.append(Mount("read", layout.checkout / ".git", pointer))
     for view in views:
         how: Literal["overlay", "write"] = "overlay" if view.work else "write"
-        mounts.append(Mount(how, view.source, view.source if view.work else view.store, view))
+        mounts.append(Mount(how, view.at, view.source if view.work else view.store, view))
 
-    secrets = [path for path in credentials.near(shown) if path not in layout.read]
     mounts += _blanks(mounts, [*layout.hide, *secrets])
     ordered = sorted({mount.at: mount for mount in mounts}.values(), key=lambda mount: len(mount.at.parts))
     return [mount for index, mount in enumerate(ordered) if _make_mount_point(mount, ordered[:index])]

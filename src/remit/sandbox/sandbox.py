@@ -10,7 +10,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from remit.sandbox import bubblewrap, carry, environment, indexes, ports, runner, seatbelt, toolchains
+from remit.sandbox import bubblewrap, carry, credentials, environment, ports, runner, seatbelt, toolchains
+from remit.sandbox.access import network_settings
 from remit.sandbox.layout import Kind, Layout
 from remit.sandbox.output import Capture, Output
 from remit.sandbox.session import RunnerGone, Session, StartFailed
@@ -28,7 +29,7 @@ class Sandbox:
 
     def __init__(self, kind: Kind, layout: Layout) -> None:
         self.kind: Kind = kind
-        self.layout = layout.resolved()
+        self.layout = layout.resolved(kind)
         self._session: Session | None = None
         self._starting: asyncio.Task[Session] | None = None
         self._env: dict[str, str] = {}
@@ -65,7 +66,7 @@ class Sandbox:
             if "\0" in command:
                 capture.add(b"The command did not start: it holds a NUL byte. Write one as printf '\\0'.\n")
                 return capture.finish(126, 0.0)
-            folder = self.layout.root(self.kind) / cwd
+            folder = self.layout.root / cwd
             for _ in range(2):  # an earlier command may have left the runner dead
                 session = await self._running()
                 variables = {**self._env, "PWD": os.path.normpath(folder), **(env or {})}
@@ -140,20 +141,25 @@ class Sandbox:
 
 def _prepare(kind: Kind, layout: Layout, overlay: bool) -> _Launch:
     layout.private.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if made := layout.environment:
+        carry.copy_once(layout, made.home, layout.home)
+        carry.copy_once(layout, made.cache, layout.cache)
     for folder in (layout.home, layout.scratch, layout.cache, *layout.write):
         folder.mkdir(parents=True, exist_ok=True)
     python = toolchains.runner_python(layout.checkout)
-    tools = toolchains.find(layout, python)
-    registries = indexes.find(network=layout.network)
-    environment.furnish(layout, registries)
-    shown = [*tools.paths, *registries.paths]
+    access = layout.toolchains(layout)
+    if layout.network:
+        access += network_settings()
+    environment.furnish(layout, access)
+    shown = toolchains.find(layout, python, access)
+    secrets = [path for path in credentials.near(shown, access.credentials) if path not in layout.read]
 
     wrapper: list[str] = []
     if kind == "bubblewrap":
         views = carry.make_views(layout, overlay=overlay and bubblewrap.has_overlay())
-        wrapper = bubblewrap.command(layout, shown, views)
+        wrapper = bubblewrap.command(layout, shown, secrets, views)
     else:
         carry.copy_into_tree(layout)
         if kind == "seatbelt":
-            wrapper = seatbelt.command(layout, shown)
-    return _Launch(wrapper, python, environment.variables(kind, layout, tools, registries))
+            wrapper = seatbelt.command(layout, shown, secrets)
+    return _Launch(wrapper, python, environment.variables(kind, layout, access))

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from remit.sandbox import credentials
 from remit.sandbox.layout import Layout
 
 PROGRAM = "/usr/bin/sandbox-exec"
@@ -64,8 +63,8 @@ _WRITE = "allow file-read* file-map-executable file-write* network-bind network-
 _HIDE = "deny file-read-data file-read-xattr file-write*"
 
 
-def command(layout: Layout, shown: Sequence[Path]) -> list[str]:
-    return [PROGRAM, "-p", profile(layout, shown)]
+def command(layout: Layout, shown: Sequence[Path], secrets: Sequence[Path]) -> list[str]:
+    return [PROGRAM, "-p", profile(layout, shown, secrets)]
 
 
 def trial() -> list[str]:
@@ -74,9 +73,10 @@ def trial() -> list[str]:
     return [PROGRAM, "-p", _BASE + "".join(rules), "/bin/sh", "-c", ":"]
 
 
-def profile(layout: Layout, shown: Sequence[Path]) -> str:
+def profile(layout: Layout, shown: Sequence[Path], secrets: Sequence[Path]) -> str:
     writable = [path.resolve() for path in (layout.tree, layout.home, layout.scratch, layout.cache, *layout.write)]
-    secrets = [path for path in credentials.near(shown) if path not in layout.read]
+    if layout.environment:  # Installed scripts name the cache where the install saw it.
+        shown = [*shown, layout.environment.cache]
     rules = [(_READ, Path(path)) for path in _SYSTEM.split()]
     rules += [(_READ, path.resolve()) for path in (*shown, *layout.read)]
     rules += [(_HIDE, path) for path in (*layout.hide, *secrets)]

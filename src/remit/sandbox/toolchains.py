@@ -4,41 +4,19 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
 from remit.domain.errors import RemitError
 from remit.sandbox import carry, venvs
+from remit.sandbox.access import Access
 from remit.sandbox.layout import Layout
 
 # Beside a `bin`, any of these marks a folder that holds one toolchain and nothing else.
 _MARKS = ("pyvenv.cfg", "conda-meta", "shims", "Cellar", "pkg/tool", "lib/modules", "lib/node_modules")
 # Of any other folder with a `bin`, only these parts are shown.
 _PARTS = ("lib", "lib64", "libexec", "include", "share")
-# Version managers look in HOME, which is another folder inside. Variable: its default, the parts shown.
-_MANAGERS = {
-    "PYENV_ROOT": (".pyenv", ["."]),
-    "RBENV_ROOT": (".rbenv", ["."]),
-    "NODENV_ROOT": (".nodenv", ["."]),
-    "ASDF_DATA_DIR": (".asdf", ["."]),
-    "VOLTA_HOME": (".volta", ["."]),
-    "NVM_DIR": (".nvm", ["versions", "alias", "nvm.sh"]),
-    "MISE_DATA_DIR": (".local/share/mise", ["installs", "shims"]),
-    "RUSTUP_HOME": (".rustup", ["."]),
-    "UV_PYTHON_INSTALL_DIR": (".local/share/uv/python", ["."]),
-    "PYTHONUSERBASE": (".local", ["lib/python*"]),
-    "PLAYWRIGHT_BROWSERS_PATH": (".cache/ms-playwright", ["."]),
-}
-_SDKS = ("JAVA_HOME", "GOROOT", "DOTNET_ROOT", "CONDA_PREFIX")
 _SYSTEM_PREFIXES = (Path("/"), Path("/usr"), Path("/usr/local"))
-
-
-@dataclass(frozen=True)
-class Toolchains:
-    paths: list[Path]
-    """To show read-only."""
-    env: dict[str, str]
 
 
 def runner_python(checkout: Path) -> Path:
@@ -57,18 +35,9 @@ def search_path() -> list[Path]:
     return [Path(entry) for entry in os.environ.get("PATH", os.defpath).split(":") if entry.startswith("/")]
 
 
-def cargo_home() -> Path:
-    return Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")
-
-
-def go_downloads() -> Path:
-    """The part of Go's module cache that is laid out as a module proxy."""
-    gopath = os.environ.get("GOPATH", "").split(":")[0] or Path.home() / "go"
-    return Path(os.environ.get("GOMODCACHE") or Path(gopath, "pkg/mod"), "cache/download")
-
-
-def find(layout: Layout, python: Path) -> Toolchains:
-    paths = [*_around(python.parent), go_downloads(), cargo_home() / "registry", cargo_home() / "git/db"]
+def find(layout: Layout, python: Path, access: Access) -> list[Path]:
+    """All that is shown read-only beside the system's folders."""
+    paths = [*_around(python.parent), *access.read]
     for folder in search_path():
         # What is in the checkout can be committed, so its links earn nothing.
         if os.access(folder, os.R_OK | os.X_OK) and not folder.resolve().is_relative_to(layout.checkout):
@@ -76,19 +45,10 @@ def find(layout: Layout, python: Path) -> Toolchains:
             paths += _linked_from(folder, folder.stat().st_mtime_ns)
     for program in layout.installed:
         paths += _installation(program)
-    for entry in layout.carry:
-        if (source := carry.source_of(layout.checkout, entry)) and venvs.is_venv(source):
+    for source in carry.sources(layout).values():
+        if venvs.is_venv(source):
             paths += _base_python(source)
-
-    env = {name: os.environ[name] for name in _SDKS if os.environ.get(name)}
-    paths += map(Path, env.values())
-    for name, (default, parts) in _MANAGERS.items():
-        root = Path(os.environ.get(name) or Path.home() / default)
-        if os.access(root, os.R_OK | os.X_OK):
-            found = [path for part in parts for path in ([root] if part == "." else root.glob(part))]
-            paths += found
-            env |= {name: str(root)} if found else {}
-    return Toolchains([path for path in dict.fromkeys(paths) if _may_show(path, layout)], env)
+    return [path for path in dict.fromkeys(paths) if _may_show(path, layout)]
 
 
 def _around(programs: Path) -> Iterator[Path]:
@@ -129,21 +89,19 @@ def _linked_from(folder: Path, _modified: int) -> tuple[Path, ...]:
             target = os.path.realpath(link)
             if target.startswith("/usr/") or not os.access(target, os.X_OK) or Path(target).is_dir():
                 continue
-            paths.append(Path(link))
-            if (programs := Path(target).parent).name == "bin":
-                paths += _around(programs)
+            paths += _installation(Path(link))
     return tuple(paths)
 
 
 def _is_shared(folder: Path) -> bool:
     """Whether a folder holds much besides programs."""
-    return folder.resolve() in _shared_folders(os.path.expanduser("~"), os.environ.get("CARGO_HOME"))  # noqa: PTH111
+    return folder.resolve() in _shared_folders(os.path.expanduser("~"))  # noqa: PTH111
 
 
 @lru_cache(maxsize=4)
-def _shared_folders(home_name: str, _cargo_home: str | None) -> frozenset[Path]:
+def _shared_folders(home_name: str) -> frozenset[Path]:
     home = Path(home_name).resolve()
-    general = (home / ".local", home / ".local/share", home / ".config", home / ".cache", cargo_home())
+    general = (home / ".local", home / ".local/share", home / ".config", home / ".cache")
     crowded = map(Path, ("/tmp", "/var", "/var/tmp", "/run", "/etc", "/opt", "/home", "/mnt"))
     return frozenset((home, *home.parents, *general, *crowded, *_SYSTEM_PREFIXES))
 

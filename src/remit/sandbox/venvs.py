@@ -36,6 +36,13 @@ def installs_editable(venv: Path, checkout: Path) -> bool:
     return any(pattern.search(file.read_bytes()) for file in _editable_files(venv))
 
 
+def editable_paths(venv: Path) -> list[Path]:
+    """The folders and modules that its editable installs import from."""
+    pattern = re.compile(rb"""^(/.*?)\s*$|: ['"](/[^'"]+)['"]""", re.MULTILINE)
+    found = (a or b for file in _editable_files(venv) for a, b in pattern.findall(file.read_bytes()))
+    return [Path(os.fsdecode(path)) for path in found]
+
+
 def repoint(venv: Path, moves: Mapping[Path, Path]) -> None:
     """Make a copied venv's scripts and editable installs name the new places, not the user's."""
     pattern = _any_of(list(moves))

@@ -24,10 +24,12 @@ _USERS_OWN = {
 _HEADER = """\
 # How Remit proves work in this repository.
 #
-# checks   Commands that must pass before a change lands. One may be a table, to run in a folder and
-#          only for some changes: { command = "npm test", cwd = "web", paths = ["web"] }
-# prepare  Commands that install dependencies. Only these have network.
-# carry    Ignored files and folders that the checks need. By default [".venv", "node_modules"].
+# checks   Commands that must pass before a change lands. One may be a table, to run in a folder, to run
+#          only for some changes, or to name the JUnit XML that it writes:
+#          { command = "npm test", cwd = "web", paths = ["web"], results = "junit.xml" }
+# prepare  Commands that install dependencies, in place of those detected. Only these have network.
+# carry    Ignored files and folders that the checks need, beside .venv and node_modules.
+# tests    Globs that count as tests, beside those detected.
 # deny     Globs that no task may change, such as ["migrations", "**/*.pem"].
 """
 
@@ -71,7 +73,11 @@ def _carried(text: str) -> str:
 
 
 def _cleaned(check: Check) -> Check:
-    return Check(command=_command(check.command), cwd=_place(check.cwd), paths=tuple(map(_glob, check.paths)))
+    if check.source:
+        raise ValueError("a check has no `source`. It takes command, cwd, paths and results")
+    results = _glob(check.results) if check.results.strip() else ""
+    paths = tuple(map(_glob, check.paths))
+    return Check(command=_command(check.command), cwd=_place(check.cwd), paths=paths, results=results)
 
 
 def _as_list(value: object) -> object:
@@ -102,6 +108,8 @@ class Project(Table):
     prepare: Annotated[tuple[_Command, ...] | None, _OneOrMany] = None
     carry: Annotated[tuple[_Carried, ...] | None, _OneOrMany] = None
     deny: Annotated[tuple[_Glob, ...], _OneOrMany] = ()
+    tests: Annotated[tuple[_Glob, ...], _OneOrMany] = ()
+    skip_checks: Annotated[tuple[_Command, ...], _OneOrMany] = ()
 
 
 def parse_project(data: bytes | None, source: str = "remit.toml") -> Project:
@@ -116,7 +124,9 @@ def parse_project(data: bytes | None, source: str = "remit.toml") -> Project:
     return validate(Project, table, source)
 
 
-def write_project(existing: bytes | None, checks: Sequence[Check], prepare: Sequence[str]) -> str:
+def write_project(
+    existing: bytes | None, checks: Sequence[Check], prepare: Sequence[str], carry: Sequence[str] = ()
+) -> str:
     """The text of a `remit.toml` with these settings, and all else that the existing one holds.
 
     An empty sequence leaves its setting as it is.
@@ -128,7 +138,7 @@ def write_project(existing: bytes | None, checks: Sequence[Check], prepare: Sequ
     document = tomlkit.parse(re.sub(r"\r\n?", "\n", text) if text.strip() else _HEADER)
 
     def entry(check: Check) -> object:
-        fields = check.model_dump(mode="json", exclude_defaults=True)
+        fields = check.model_dump(mode="json", exclude_defaults=True, exclude={"source"})
         table = tomlkit.inline_table()
         table.update(fields)
         return table if len(fields) > 1 else check.command
@@ -142,4 +152,6 @@ def write_project(existing: bytes | None, checks: Sequence[Check], prepare: Sequ
         put("checks", [entry(check) for check in checks])
     if prepare and tuple(prepare) != present.prepare:
         put("prepare", prepare)
+    if not set(carry) <= set(present.carry or ()):
+        put("carry", list(dict.fromkeys((*(present.carry or ()), *carry))))
     return document.as_string().replace("\n", "\r\n" if "\r\n" in text else "\n")

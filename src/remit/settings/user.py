@@ -62,6 +62,7 @@ class Limits(Table):
     ci_rounds: int = Field(default=2, ge=0)
     drain_seconds: float = Field(default=25, ge=0)
     free_disk_mb: int = Field(default=200, ge=0)
+    environments_mb: int = Field(default=10_000, ge=0)
     check_minutes: float = Field(default=30, gt=0)
 
 

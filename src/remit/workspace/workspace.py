@@ -1,26 +1,45 @@
-"""One ticket's folder: its worktrees, and the sandboxes around them."""
+"""One ticket's folder: its worktrees, their environments, and the sandboxes around them."""
 
+import asyncio
+import os
 import secrets
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PurePath
 from typing import Literal
 
-from remit.domain.errors import RemitError
-from remit.domain.manifests import changes_dependencies, is_manifest
+from remit import projects
+from remit.domain.check import Check
+from remit.domain.errors import CannotStart, RemitError
 from remit.git import Confinement, Repository, Tree, Worktree
-from remit.projects import detect_prepare, needs_prepare
+from remit.projects import Derived, Project
 from remit.sandbox import Kind, Layout, Sandbox, choose, remove_tree
+from remit.sandbox.carry import copy_entry
 from remit.settings.home import Home
 from remit.settings.user import SandboxGrants
+from remit.workspace.environment import Environment, key_for
+from remit.workspace.environments import Environments
+from remit.workspace.installer import Installer, install_failure
 
 # The gate never reads a cache that the agent could have written.
 Owner = Literal["agent", "gate"]
 
+_EXCERPT = 4_000
+
 
 class PrepareFailed(RemitError):
-    """Installing the dependencies failed. The message has the command and its output."""
+    """The work's own manifests cannot be installed. The message has the command and its output."""
+
+
+@dataclass(frozen=True)
+class Built:
+    """How a checkout's build went."""
+
+    seconds: float = 0
+    error: str = ""
+    stale: bool = False
+    """`prepare` could not run again offline, so what it built is the target's."""
 
 
 @dataclass
@@ -35,10 +54,21 @@ class Workspace:
     """None leaves it to detection."""
     timeout: float
     """Seconds for one check, hook or install."""
+    checks: tuple[Check, ...] | None = None
+    """Those that the user named. None where they are detected, and the project's CI adds to them."""
+    skip_checks: tuple[str, ...] = ()
+    remembered_bytes: int | None = None
+    """The room for remembered environments. None adds none, for a base that is not known to be the target's."""
     caches: Path | None = None
     """Where the sandboxes' caches are, if not in `folder`."""
     hide: tuple[Path, ...] = ()
     """What no sandbox may show, beside Remit's own folders."""
+    on_install: Callable[[str], None] = lambda command: None
+    _environments: dict[tuple[str, bool], Environment] = field(default_factory=dict)
+    _used_by: dict[Path, Environment] = field(default_factory=dict)
+    _built: dict[Path, Built] = field(default_factory=dict)
+    _beside: tuple[Path, ...] | None = field(default=None)
+    _turn: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     @property
     def kind(self) -> Kind:
@@ -49,44 +79,91 @@ class Workspace:
         return self.home.state, self.home.config.parent, *self.hide
 
     def worktree(self, name: str) -> Worktree:
-        return Worktree(self.repo, self.folder / name, self.carry, Confinement(self.wanted, self.hidden))
+        return Worktree(self.repo, self.folder / name, Confinement(self.wanted, self.hidden, projects.access))
 
-    @asynccontextmanager
-    async def checkout(self, owner: Owner, base: str, tree: str) -> AsyncIterator[Worktree]:
-        """A clean checkout of `tree`, with fresh carry folders, that is thrown away afterwards."""
-        worktree = self.worktree(f"checkout-{secrets.token_hex(4)}")
-        try:
-            commit = base if tree == base else await self.repo.trees.commit(tree, base, "candidate")
-            await self.set_up(worktree, owner, base, commit)
-            yield worktree
-        finally:
-            remove_tree(worktree.folder)
+    def project(self, tree: Tree, *, updating: bool = False) -> Project:
+        named = None if self.checks is None else projects.programs_of(self.checks, tree)
+        return Project(tree, self.repo.root, self.carry, ".", named, self.prepare is not None, updating)
 
-    async def set_up(self, worktree: Worktree, owner: Owner, base: str, commit: str) -> None:
-        """Check out a commit on top of `base`, and install its dependencies if they are not at hand.
+    def derived(self, project: Project) -> tuple[tuple[Check, ...], Derived]:
+        """The checks, and what the project's CI may add to them."""
+        if self.checks is not None:
+            return self.checks, Derived()
+        checks = projects.usual_checks(project, self.skip_checks)
+        return checks, projects.derive_checks(project, checks, self.skip_checks)
 
-        Installs have network. Unless the commit changes the dependencies, which takes a grant,
-        they run on `base`, before any of an agent's code is there.
+    async def environment(self, base: str, tree: str | None = None) -> Environment:
+        """The target's, unless `tree` changes the dependencies, which takes a grant.
+
+        Installs have network, so they otherwise run on `base`, where none of an agent's code is.
         """
         trees = self.repo.trees
-        changed = commit != base and any(
-            is_manifest(it.path) and changes_dependencies(it.path, trees.content(it.old), trees.content(it.new))
-            for it in await trees.changes(base, commit)
+        updating = tree not in (None, base) and any(
+            projects.is_manifest(it.path)
+            and projects.changes_dependencies(it.path, trees.content(it.old), trees.content(it.new))
+            for it in await trees.changes(base, tree or base)
         )
-        source = commit if changed else base
-        commands = self.install_commands(await trees.list(source), only_if_needed=not changed)
-        await worktree.create(source if commands else commit, base)
-        if not commands:
-            return
+        source = await trees.id(tree if tree and updating else base)
+        async with self._turn:
+            if (source, updating) not in self._environments:
+                self._environments[source, updating] = await self._find_or_install(base, source, updating)
+        found = self._environments[source, updating]
+        if found.failure and updating:
+            raise PrepareFailed(found.failure)
+        if found.failure and self.prepare:
+            raise CannotStart(found.failure)
+        return found
+
+    @asynccontextmanager
+    async def checkout(
+        self, owner: Owner, base: str, tree: str, environment: Environment | None = None
+    ) -> AsyncIterator[Worktree]:
+        """A clean checkout of `tree`, built and with fresh views, that is thrown away afterwards."""
+        worktree = self.worktree(f"checkout-{secrets.token_hex(4)}")
         try:
-            await self.install(worktree, owner, commands)
-        except PrepareFailed:
-            # A detected install is a guess, and the checks may well run without it.
-            if changed or self.prepare is not None:
-                raise
-        await worktree.ignore_untracked()
-        if not changed:
+            await self.set_up(worktree, owner, base, await self._commit(base, tree), environment)
+            yield worktree
+        finally:
+            self._used_by.pop(worktree.folder, None)
+            self._built.pop(worktree.folder, None)
+            remove_tree(worktree.folder)
+
+    async def set_up(
+        self, worktree: Worktree, owner: Owner, base: str, commit: str, environment: Environment | None = None
+    ) -> None:
+        """Check out a commit on top of `base`, give it its dependencies, and build it."""
+        environment = environment or await self.environment(base, commit)
+        tree = await self._create(worktree, base, commit, *environment.record.views)
+        self.use(worktree, environment)
+        builds, copies = list(environment.builds(tree)), environment.record.copies
+        if installed := environment.installed:
+            for entry in (it for it in copies if not os.path.lexists(worktree.tree / it)):
+                moves = {installed.root: self._layout(worktree, owner).resolved(self.kind).root}
+                source = installed.files / entry
+                await asyncio.to_thread(copy_entry, source, worktree.tree, PurePath(entry), worktree.folder, moves)
+        built = Built()
+        async with self.sandbox(worktree, owner, network=False) as sandbox:
+            for build in builds:
+                output = await sandbox.run(build.command, timeout=self.timeout, limit=_EXCERPT)
+                built = replace(built, seconds=built.seconds + output.seconds)
+                if output.exit_code == 0:
+                    continue
+                if build.is_prepare and not projects.blames_source(output.excerpt, build.command, environment.project):
+                    built = replace(built, stale=True)
+                else:
+                    built = replace(built, error=built.error or f"$ {build.command}\n{output.excerpt.strip()}")
+        self._built[worktree.folder] = built
+        if builds or copies:
+            await worktree.ignore_untracked()
+        if builds and await worktree.touched():  # What is checked is the very tree, whatever a build rewrites.
             await worktree.switch(commit, commit)
+
+    def use(self, worktree: Worktree, environment: Environment) -> None:
+        """For sandboxes that are opened from now on."""
+        self._used_by[worktree.folder] = environment
+
+    def built(self, worktree: Worktree) -> Built:
+        return self._built.get(worktree.folder, Built())
 
     def sandbox(
         self,
@@ -99,39 +176,92 @@ class Workspace:
         programs: tuple[Path, ...] = (),
         name: str = "sandbox",
     ) -> Sandbox:
-        layout = Layout(
+        layout = self._layout(worktree, owner)
+        layout = replace(layout, read=(*layout.read, *read, *programs), write=write, programs=programs)
+        return Sandbox(self.kind, replace(layout, private=worktree.folder / name, network=network))
+
+    async def update(self, worktree: Worktree, tree: Tree) -> str | None:
+        """Install a worktree's changed manifests in place, with network. No other sandbox may be open there.
+
+        Returns the output, or None if there is nothing to run.
+        """
+        parts = await asyncio.to_thread(self._propose, self.project(tree, updating=True))
+        transcript = []
+        async with self.sandbox(worktree, "agent", network=True) as sandbox:
+            for part in parts:
+                for command in (*part.how.tools, *part.how.install):
+                    output = await sandbox.run(part.from_root(command), timeout=self.timeout, limit=_EXCERPT)
+                    transcript.append(f"$ {command}\n{output.excerpt}".rstrip())
+                    if output.exit_code != 0 and not part.how.optional:
+                        raise PrepareFailed(install_failure(part, command, output))
+        return "\n".join(transcript) or None
+
+    def _propose(self, project: Project) -> tuple[projects.Part, ...]:
+        checks, derived = self.derived(project)
+        return projects.propose(project, checks, derived.candidates, self.prepare)
+
+    async def _find_or_install(self, base: str, source: str, updating: bool) -> Environment:
+        tree = await self.repo.trees.list(source)
+        if self._beside is None:
+            self._beside = projects.beside(self.repo.root, self.carry, await self.repo.trees.list(base))
+        project = self.project(tree, updating=updating)
+        parts = await asyncio.to_thread(self._propose, project)
+        # An install runs code from its tree, so one from the work serves that very tree alone.
+        facts = (self.repo.name, self.kind, source if updating else "")
+        planned = Environment(project, tree, parts, await asyncio.to_thread(key_for, project, tree, parts, *facts))
+        if not planned.key:
+            return planned
+        shared, own = Environments(self.home.state / "environments"), Environments(self.folder / "environments")
+        store = own if updating or self.remembered_bytes is None else shared
+        async with store.installing(planned.key):
+            if found := shared.find(planned.key, tree) or own.find(planned.key, tree):
+                return replace(planned, held=found[0], record=found[1])
+            made = await self._install(planned, store, base, source)
+        if store is shared:
+            await asyncio.to_thread(lambda: list(shared.trim(self.remembered_bytes or 0)))
+        return made
+
+    async def _install(self, planned: Environment, store: Environments, base: str, source: str) -> Environment:
+        held, checkout = store.new(planned.key), self.worktree(f"checkout-{secrets.token_hex(4)}")
+        try:
+            await self._create(checkout, base, await self._commit(base, source))
+            layout = self._layout(checkout, "gate")
+            record = await Installer(planned, checkout, self.kind, layout, self.timeout, self.on_install).install_into(
+                held.folder
+            )
+        except BaseException:
+            remove_tree(held.folder)
+            raise
+        finally:
+            remove_tree(checkout.folder)
+        if all(planned.parts[at].how.optional for at in record.failures):
+            await asyncio.to_thread(held.save, record)
+        elif len(record.failures) == len(planned.parts):
+            remove_tree(held.folder)
+            return replace(planned, record=record.model_copy(update={"views": (), "copies": ()}))
+        return replace(planned, held=held, record=record)
+
+    async def _commit(self, base: str, tree: str) -> str:
+        trees = self.repo.trees
+        return base if await trees.id(tree) == await trees.id(base) else await trees.commit(tree, base, "candidate")
+
+    async def _create(self, worktree: Worktree, base: str, commit: str, *installed: str) -> Tree:
+        tree = await self.repo.trees.list(commit)
+        await worktree.create(commit, base, [*projects.ignored(tree), *(f"/{it}" for it in (*self.carry, *installed))])
+        return tree
+
+    def _layout(self, worktree: Worktree, owner: Owner) -> Layout:
+        environment = self._used_by.get(worktree.folder)
+        return Layout(
             tree=worktree.tree,
             checkout=self.repo.root,
-            private=worktree.folder / name,
+            private=worktree.folder / "sandbox",
             cache=(self.caches or self.folder) / f"{owner}-cache",
             carry=self.carry,
-            read=(*worktree.git_data, *self.grants.read, *read, *programs),
-            write=write,
+            read=(*worktree.git_data, *self.grants.read),
             hide=self.hidden,
             ports=tuple(self.grants.ports),
             env=tuple(self.grants.env),
-            network=network,
-            programs=programs,
+            toolchains=lambda layout: projects.access(layout, self._beside or ()),
+            environment=environment.installed if environment else None,
         )
-        return Sandbox(self.kind, layout)
-
-    def install_commands(self, tree: Tree, *, only_if_needed: bool) -> Sequence[str]:
-        if self.prepare is not None:
-            return self.prepare
-        if only_if_needed and not needs_prepare(tree, self.repo.root):
-            return ()
-        return detect_prepare(tree, self.repo.root)
-
-    async def install(self, worktree: Worktree, owner: Owner, commands: Sequence[str]) -> str:
-        """Run install commands, with network, and return their output. No other sandbox may be open here."""
-        transcript = []
-        async with self.sandbox(worktree, owner, network=True) as sandbox:
-            for command in commands:
-                output = await sandbox.run(command, timeout=self.timeout, limit=4_000)
-                transcript.append(f"$ {command}\n{output.excerpt}".rstrip())
-                if output.exit_code != 0:
-                    end = "timed out" if output.exit_code is None else f"exited with {output.exit_code}"
-                    raise PrepareFailed(
-                        f"the dependencies could not be installed. `{command}` {end}:\n{output.excerpt.strip()}"
-                    )
-        return "\n".join(transcript)

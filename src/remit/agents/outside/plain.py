@@ -46,7 +46,7 @@ class PlainSession:
         """It has ended already."""
 
     def _prompt_file(self, text: str) -> Path:
-        layout = self._quarters.layout.resolved()
+        layout = self._quarters.layout.resolved(self._quarters.kind)
         layout.private.mkdir(mode=0o700, parents=True, exist_ok=True)
         layout.home.mkdir(exist_ok=True)
         files.write_file(layout.home, _PROMPT_FILE, text.encode(errors="replace"))

@@ -38,7 +38,7 @@ class Quarters:
 
     @property
     def root(self) -> Path:
-        return self.layout.resolved().root(self.kind)
+        return self.layout.resolved(self.kind).root
 
 
 class Process:

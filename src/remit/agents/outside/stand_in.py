@@ -17,6 +17,7 @@ from remit.agents.outside.transcript import Transcript, note_once
 from remit.agents.prompting import prompt, sections
 from remit.domain import events
 from remit.domain.conversation import Prompt, Reply, Request, ToolCall, Usage
+from remit.projects import access
 from remit.sandbox import Layout, remove_tree
 from remit.settings.user import Limits
 from remit.store import Journal
@@ -58,7 +59,7 @@ class StandIn:
         folder = workspace.folder / f"checkout-{secrets.token_hex(4)}"
         empty = folder / "empty"
         empty.mkdir(parents=True)
-        layout = Layout(empty, empty, folder / "sandbox", folder / "cache", hide=workspace.hidden)
+        layout = Layout(empty, empty, folder / "sandbox", folder / "cache", hide=workspace.hidden, toolchains=access)
         quarters = Quarters(self._program, Login(self._program), workspace.kind, layout, self._note)
         transcript = Transcript(self._program.name, quarters.login.redact, record)
         session = await session_for(quarters, NoTools(), self._limits)

@@ -56,11 +56,10 @@ class Prepare(Tool):
         workspace, worktree = desk.team.workspace, desk.team.worktree
         await desk.team.end_commands()
         tree = await workspace.repo.trees.list(await worktree.snapshot())
-        commands = workspace.install_commands(tree, only_if_needed=False)
-        if not commands:
-            raise ToolError("no install command is known for this project. The user can set `prepare` in remit.toml.")
         try:
-            output = await workspace.install(worktree, "agent", commands)
+            output = await workspace.update(worktree, tree)
         except PrepareFailed as error:
             raise ToolError(str(error)) from None
+        if output is None:
+            raise ToolError("no install command is known for this project. The user can set `prepare` in remit.toml.")
         return Outcome(f"{output}\n[Installed. Background commands have ended.]")

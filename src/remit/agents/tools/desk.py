@@ -16,6 +16,7 @@ from remit.domain.errors import ToolError
 from remit.domain.scope import covers
 from remit.domain.wording import clipped
 from remit.git import Tree, Worktree
+from remit.projects import changes_dependencies
 from remit.sandbox import Output, Sandbox
 from remit.settings.user import LanguageServer
 from remit.workspace.files import Files
@@ -110,7 +111,7 @@ class Desk:
     def guard(self, path: str, old: bytes | None, new: bytes | None) -> None:
         """Refuse a write that the gate would take out."""
         mandate = self.journal.ticket.mandate
-        if refusal := mandate.refusal(path, old, new):
+        if refusal := mandate.refusal(path, changes_dependencies(path, old, new)):
             advice = "Do without it." if mandate.denies(path) else self._way_to_more()
             raise ToolError(f"{path} was not changed: {refusal}. {advice}")
         if covers(self.team.worktree.submodules, path):

@@ -2,9 +2,26 @@
 
 from typing import Literal
 
+from remit.domain.caveats import Caveat
+from remit.domain.check import LeftOut
 from remit.domain.criteria import Criterion, CriterionName
 from remit.domain.frozen import Frozen
 from remit.domain.proof import Cell
+
+
+class Installing(Frozen):
+    kind: Literal["installing"] = "installing"
+    command: str
+
+
+class SetUpProven(Frozen):
+    """The checks start on the target."""
+
+    kind: Literal["set_up_proven"] = "set_up_proven"
+    added: tuple[str, ...] = ()
+    """The checks that the project's CI gave."""
+    left_out: tuple[LeftOut, ...] = ()
+    builds: tuple[str, ...] = ()
 
 
 class Pending(Frozen):
@@ -72,6 +89,7 @@ class Measured(Frozen):
     kind: Literal["measured"] = "measured"
     name: CriterionName
     criterion: Criterion
+    caveats: tuple[Caveat, ...] = ()
 
 
 class SentBack(Frozen):

@@ -72,6 +72,8 @@ class Ended(Frozen):
     seconds: float = 0
     retry_at: datetime | None = None
     """When a daemon tries a waiting ticket again."""
+    cannot_start: bool = False
+    """The project's set-up did not work."""
 
 
 class FollowedUp(Frozen):

@@ -1,110 +1,129 @@
-"""Finds a repository's checks, and the commands that install what they need."""
+"""Every ecosystem, and the questions that all of them answer together."""
 
 import re
-import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from fnmatch import translate
+from functools import cache
 from pathlib import Path
+from shutil import which
 
-from remit.domain.check import Check
-from remit.projects.ecosystems.compiled import GO, RUST
-from remit.projects.ecosystems.node import NODE
-from remit.projects.ecosystems.project import Ecosystem, Project
-from remit.projects.ecosystems.python import PYTHON
-from remit.projects.makefile import MAKEFILES, Makefile
-from remit.projects.naming import is_test_file
-from remit.projects.tree import Tree, name_of, parent, within
+from remit.projects.ecosystems import others
+from remit.projects.ecosystems.base import Ecosystem
+from remit.projects.ecosystems.bats import Bats
+from remit.projects.ecosystems.cmake import CMake
+from remit.projects.ecosystems.go import Go
+from remit.projects.ecosystems.gradle import Gradle
+from remit.projects.ecosystems.make import Make
+from remit.projects.ecosystems.maven import Maven
+from remit.projects.ecosystems.meson import Meson
+from remit.projects.ecosystems.node import Node
+from remit.projects.ecosystems.php import Php
+from remit.projects.ecosystems.python import Python
+from remit.projects.ecosystems.ruby import Ruby
+from remit.projects.ecosystems.rust import Rust
+from remit.projects.manifests import UNREADABLE, Declared
+from remit.projects.tree import Tree, decode, holds, join, name_of, parent, read_text
+from remit.projects.version_managers import version_managers
+from remit.sandbox.access import Access
+from remit.sandbox.carry import source_of
+from remit.sandbox.layout import Layout
 
-
-def _marked_by(marker: str, command: str) -> Ecosystem:
-    return Ecosystem((marker,), lambda project: command if project.has(marker) else None)
-
-
-_ECOSYSTEMS = (
-    PYTHON,
-    NODE,
-    GO,
-    RUST,
-    _marked_by("pom.xml", "mvn --offline --batch-mode test"),
-    _marked_by("gradlew", "./gradlew --offline test"),
-    _marked_by(".rspec", "bundle exec rspec"),
-    _marked_by("mix.exs", "mix test"),
-    _marked_by("deno.json", "deno test"),
-    _marked_by("Package.swift", "swift test"),
-    _marked_by("build.zig", "zig build test"),
+ECOSYSTEMS: tuple[Ecosystem, ...] = (
+    Python(),
+    Node(),
+    Go(),
+    Rust(),
+    Ruby(),
+    Maven(),
+    Gradle(),
+    Php(),
+    CMake(),
+    Meson(),
+    Bats(),
+    Make(),
+    *others.ALL,
 )
-_MARKERS = frozenset(MAKEFILES).union(*(ecosystem.manifests for ecosystem in _ECOSYSTEMS))
-_NOT_OURS = re.compile(r"(^|/)(\.[^/]+|node_modules|vendor|third[_-]party|examples?|samples?|docs?|templates?)/")
-_NEEDS_NETWORK = re.compile(
-    r"\b(install|sync|ci|download|venv|docker|docker-compose|podman|tox|nox|curl|uvx?|poetry)\b"
-)
-_DEEPEST = 3
 
 
-def detect_checks(tree: Tree, checkout: Path) -> tuple[Check, ...]:
-    """The root's checks or, if it has none, those of the projects below it."""
+def access(layout: Layout, linked: Sequence[Path] = ()) -> Access:
+    return sum((ecosystem.access(layout) for ecosystem in ECOSYSTEMS), version_managers() + Access(read=linked))
+
+
+def holds_tests(path: str, tree: Tree) -> bool:
+    """Whether a source file has tests inside it, which cannot be put back apart from its code."""
+    patterns = (it.source_tests.get(Path(path).suffix) for it in ECOSYSTEMS)
+    return any(re.search(pattern, read_text(tree, path)) for pattern in patterns if pattern)
+
+
+def installed_programs() -> str:
+    """The toolchains on this machine, for a model that is to write commands."""
+    names = (name for ecosystem in ECOSYSTEMS for name in ecosystem.toolchain)
+    return ", ".join(filter(which, dict.fromkeys(names))) or "none of the usual ones"
+
+
+def default_carry(checkout: Path) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(entry for ecosystem in ECOSYSTEMS for entry in ecosystem.carried(checkout.resolve())))
+
+
+def beside(checkout: Path, carry: Sequence[str], tree: Tree) -> tuple[Path, ...]:
+    """The folders outside the checkout that the user's own installed dependencies link to."""
+    # Whoever can commit could plant a link in a folder that git tracks.
+    installed = [source for entry in carry if (source := source_of(checkout, entry)) and not holds(tree, entry)]
+    paths = (path.resolve() for it in installed for ecosystem in ECOSYSTEMS for path in ecosystem.linked(it))
     return tuple(
-        Check(command=command, cwd=project.folder, paths=_watched(project))
-        for project, commands in _checked_projects(tree, checkout)
-        for command in commands
+        path
+        for path in dict.fromkeys(paths)
+        if path.exists() and not path.is_relative_to(checkout)
+        if not (checkout.is_relative_to(path) or Path.home().resolve().is_relative_to(path))
     )
 
 
-def detect_prepare(tree: Tree, checkout: Path) -> tuple[str, ...]:
-    """Commands, run at the root, that install the dependencies and bring lock files up to date."""
-    return tuple(
-        command if project.folder == "." else f"(cd {shlex.quote(project.folder)} && {command})"
-        for project in _installed_projects(tree, checkout)
-        for ecosystem in _ECOSYSTEMS
-        if (command := ecosystem.prepare(project))
-    )
+def ignored(tree: Tree) -> Iterator[str]:
+    """Patterns for what tools leave in repositories that do not ignore it."""
+    outputs = {marker: it.outputs for it in ECOSYSTEMS for marker in it.markers if it.outputs}
+    yield from (pattern for ecosystem in ECOSYSTEMS for pattern in ecosystem.litter)
+    for path in tree.paths:
+        for output in outputs.get(name_of(path), ()):
+            if not holds(tree, place := join(parent(path), output)):
+                yield f"/{place}"
 
 
-def needs_prepare(tree: Tree, checkout: Path) -> bool:
-    """Whether even the unchanged project lacks something that its checks need."""
-    projects = _installed_projects(tree, checkout)
-    return any(ecosystem.needs_prepare(project) for project in projects for ecosystem in _ECOSYSTEMS)
+def is_manifest(path: str) -> bool:
+    """Whether the file may declare dependencies, or steer how they are installed."""
+    return _reader(path) is not None
 
 
-def _commands(project: Project) -> list[str]:
-    direct = [command for ecosystem in _ECOSYSTEMS if (command := ecosystem.check(project))]
-    makefile = Makefile(project.tree, project.folder)
-    goal = next(filter(makefile.has_target, ("test", "check")), None)
-    if goal is None:
-        return direct
-    # The project's own recipe knows best, unless it could not work offline.
-    online = any(_NEEDS_NETWORK.search(command) for command in makefile.commands([goal]))
-    if direct and online:
-        return direct
-    return [f"make {goal}", *(direct if goal == "check" and not _runs_tests(makefile) else ())]
+def changes_dependencies(path: str, old: bytes | None, new: bytes | None) -> bool:
+    """Whether going from `old` to `new` alters what gets installed. None stands for an absent file."""
+    declared = _reader(path)
+    if declared is None or old == new:
+        return False
+    try:
+        after = declared(decode(new)) if new is not None else None
+    except UNREADABLE:
+        return True
+    try:
+        before = declared(decode(old)) if old is not None else None
+    except UNREADABLE:
+        before = None
+    return (before or None) != (after or None)
 
 
-def _runs_tests(makefile: Makefile) -> bool:
-    """`make check` is as often a linter alone."""
-    return any(re.search("test|jest|mocha", command) for command in makefile.commands(["check"]))
+def _reader(path: str) -> Declared | None:
+    parts = path.casefold().split("/")
+    for depth, pattern, readers in _readers():
+        if found := pattern.match("/".join(parts[-depth:])):
+            return readers[str(found.lastgroup)]
+    return None
 
 
-def _checked_projects(tree: Tree, checkout: Path) -> Iterator[tuple[Project, list[str]]]:
-    below = {
-        parent(path)
-        for path in tree.paths
-        if name_of(path) in _MARKERS and 0 < path.count("/") <= _DEEPEST
-        if not _NOT_OURS.search(path) and not is_test_file(path)
-    }
-    taken: list[str] = []
-    for folder in (".", *sorted(below)):
-        project = Project(tree, checkout, folder)
-        if not any(within(outer, folder) for outer in taken) and (commands := _commands(project)):
-            taken.append(folder)
-            yield project, commands
-
-
-def _installed_projects(tree: Tree, checkout: Path) -> list[Project]:
-    below = [project for project, _ in _checked_projects(tree, checkout) if project.folder != "."]
-    return [Project(tree, checkout), *below]
-
-
-def _watched(project: Project) -> tuple[str, ...]:
-    """Members of a workspace use each other's code, so a change anywhere concerns them all."""
-    root = Project(project.tree, project.checkout)
-    is_linked = root.has("go.work", "pnpm-workspace.yaml", "uv.lock") or "workspaces" in root.table("package.json")
-    return () if project.folder == "." or is_linked else (project.folder,)
+@cache
+def _readers() -> list[tuple[int, re.Pattern[str], dict[str, Declared]]]:
+    """One pattern for each length of path, since every path of a large tree is looked up."""
+    globs = [(glob, it) for each in ECOSYSTEMS for names, it in each.manifests.items() for glob in names.split()]
+    tables = []
+    for depth in sorted({glob.count("/") + 1 for glob, _ in globs}):
+        named = {f"glob{at}": pair for at, pair in enumerate(globs) if pair[0].count("/") + 1 == depth}
+        pattern = re.compile("|".join(f"(?P<{name}>{translate(glob)})" for name, (glob, _) in named.items()))
+        tables.append((depth, pattern, {name: reader for name, (_, reader) in named.items()}))
+    return tables

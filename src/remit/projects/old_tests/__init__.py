@@ -6,9 +6,12 @@ from functools import cached_property, partial
 
 from remit.domain.check import Check
 from remit.domain.scope import covers
+from remit.projects.definition import define
+from remit.projects.ecosystems import ECOSYSTEMS
 from remit.projects.naming import is_in_source, is_test_case, is_test_file
-from remit.projects.old_tests.definition import define
+from remit.projects.old_tests.build_lists import splice_build_list
 from remit.projects.old_tests.recipes import splice_makefile
+from remit.projects.old_tests.renames import Renames
 from remit.projects.old_tests.settings import brought_in, collected, is_settings_file, settings_for
 from remit.projects.old_tests.shadows import is_installed_file, shadows_runner
 from remit.projects.old_tests.splice import Key, splice_ini, splice_json, splice_lines, splice_toml
@@ -19,6 +22,7 @@ _CARGO_KEYS = (
     " profile.test profile.dev.debug-assertions profile.dev.overflow-checks"
 )
 _NPM_KEYS = r"\W*(script.shell|node.options|ignore.scripts|if.present|workspace|(user|global)config|[\w-]*\$)"
+_BUILD_LISTS = frozenset(name for ecosystem in ECOSYSTEMS for name in ecosystem.build_lists)
 _NO_TESTS = '{"scripts": {"test": "exit 0"}}'
 # Files that are tests, or define a check, only when they hold this.
 _BY_CONTENT = {
@@ -30,28 +34,50 @@ _BY_CONTENT = {
 }
 
 
-def old_tests(old: Tree, new: Tree, changed: Collection[str], checks: Sequence[Check]) -> dict[str, bytes | None]:
+def old_tests(
+    old: Tree, new: Tree, changed: Collection[str], checks: Sequence[Check], globs: Sequence[str] = ()
+) -> dict[str, bytes | None]:
     """What these paths must hold for `new` to have exactly the target's tests. None means no file."""
-    target = _Target(old, new, checks)
-    wanted = {path: target.content_for(path) for path in changed if target.concerns(path)}
-    return {path: content for path, content in wanted.items() if content != new.read(path)}
+    return TargetTests(old, new, changed, checks, globs).contents()
 
 
-class _Target:
-    def __init__(self, old: Tree, new: Tree, checks: Sequence[Check]) -> None:
-        self._old, self._new = old, new
+class TargetTests:
+    def __init__(
+        self, old: Tree, new: Tree, changed: Collection[str], checks: Sequence[Check], globs: Sequence[str] = ()
+    ) -> None:
+        """`globs` count as tests, beside those that are detected."""
+        self._old, self._new, self._changed, self._globs = old, new, changed, globs
         self._definition = define(checks, old)
         self._settings = settings_for(self._definition.programs)
         self._brought_in = brought_in(old, self._definition.files)
         self._collected = collected(old)
 
-    def concerns(self, path: str) -> bool:
-        return self._is_test(path) or self._splicer(path) is not None or self._defines_check(path)
+    def contents(self) -> dict[str, bytes | None]:
+        wanted = {path: self._content_for(path) for path in self._changed if self._concerns(path)}
+        return {path: content for path, content in wanted.items() if content != self._new.read(path)}
 
-    def content_for(self, path: str) -> bytes | None:
+    def only_defines(self, path: str) -> bool:
+        """Whether it is a part of the check's command or settings, and not a test that the check reads."""
+        return not self.is_test(path) or path in self._definition.files
+
+    def exist(self) -> bool:
+        """Whether anything on the target is known to be a test, or to define the check."""
+        defining = {*self._definition.files, *self._definition.makefiles}
+        return any(self.is_test(path) or path in defining for path in self._old.paths)
+
+    def _concerns(self, path: str) -> bool:
+        is_list = name_of(path) in _BUILD_LISTS and path in self._old.paths
+        return self.is_test(path) or is_list or self._splicer(path) is not None or self._defines_check(path)
+
+    def _content_for(self, path: str) -> bytes | None:
         old, new = self._old.read(path), self._new.read(path)
+        if name_of(path) in _BUILD_LISTS and old and new:
+            return self._build_list(path, decode(old), decode(new))
+        if self.is_test(path) and old:
+            followed = self._renames.followed(decode(old), self._lines_of_new_tests)
+            return old if followed == decode(old) else new if followed == decode(new) else encode(followed)
         splice = self._splicer(path)
-        if splice is None or self._is_test(path) or (old is None and path in self._definition.makefiles):
+        if splice is None or self.is_test(path) or (old is None and path in self._definition.makefiles):
             return old
         if not _is_readable(decode(old), splice):
             return new  # it defines nothing on the target, and mending it may be the very task
@@ -69,7 +95,31 @@ class _Target:
             return new
         return old if new is None or spliced == decode(old) else encode(spliced)
 
-    def _is_test(self, path: str) -> bool:
+    def _build_list(self, path: str, old: str, new: str) -> bytes | None:
+        listed = [it for it in self._changed if (it in self._old.paths) != (it in self._new.paths)]
+        tests, sources = [it for it in listed if self.is_test(it)], [it for it in listed if not self.is_test(it)]
+        if self.is_test(path) and not any(name_of(source) in old + new for source in sources):
+            return self._old.read(path)
+        spliced = splice_build_list(old, new, tests, sources)
+        return self._new.read(path) if spliced == new else encode(spliced)
+
+    @cached_property
+    def _renames(self) -> Renames:
+        sources = [path for path in self._changed if not self.is_test(path)]
+        return Renames(*([it for it in sources if it not in tree.paths] for tree in (self._new, self._old)))
+
+    @cached_property
+    def _lines_of_new_tests(self) -> frozenset[str]:
+        tests = filter(self.is_test, self._changed) if self._renames else ()
+        return frozenset(line for path in tests for line in read_text(self._new, path).split("\n"))
+
+    @cached_property
+    def _listed_tests(self) -> frozenset[str]:
+        return frozenset(path for it in ECOSYSTEMS for tree in (self._old, self._new) for path in it.test_sources(tree))
+
+    def is_test(self, path: str) -> bool:
+        if covers(self._globs, path) or ("test" in path.casefold() and path in self._listed_tests):
+            return True
         if path.endswith(".rs") and is_in_source(path) and path not in self._old.paths:
             return False  # a `mod tests;` in the source needs the file
         if is_test_file(path):

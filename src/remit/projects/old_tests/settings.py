@@ -5,8 +5,9 @@ import re
 from collections.abc import Collection, Iterator
 from fnmatch import fnmatchcase
 
+from remit.projects.definition import resolve
+from remit.projects.ecosystems import ECOSYSTEMS
 from remit.projects.naming import is_in_source
-from remit.projects.old_tests.definition import resolve
 from remit.projects.runners.base import Settings
 from remit.projects.runners.table import RUNNERS
 from remit.projects.tree import Tree, join, name_of, parent, read_table, read_text
@@ -14,22 +15,7 @@ from remit.projects.tree import Tree, join, name_of, parent, read_table, read_te
 # These count for every check, because a script can start a runner in ways that cannot be followed.
 _RUNNERS = (*(runner.settings for runner in RUNNERS), Settings("playwright.config.* cypress.config.* karma.conf.*"))
 # These count only for a check that runs the program.
-_TOOLS = {
-    "ruff": Settings("ruff.toml .ruff.toml", "tool.ruff"),
-    "mypy": Settings("mypy.ini .mypy.ini", "tool.mypy", "mypy mypy-*"),
-    "pyright": Settings("pyrightconfig.json", "tool.pyright"),
-    "flake8": Settings(".flake8", setup_cfg="flake8"),
-    "pylint": Settings("pylintrc .pylintrc", "tool.pylint"),
-    "black": Settings(pyproject="tool.black"),
-    "lint-imports": Settings(".importlinter", "tool.importlinter", "importlinter*"),
-    "poe": Settings(pyproject="tool.poe"),
-    "eslint": Settings("eslint.config.* .eslintrc* .eslintignore", package_json="eslintConfig eslintIgnore"),
-    "prettier": Settings(".prettierrc* prettier.config.* .prettierignore", package_json="prettier"),
-    "biome": Settings("biome.json biome.jsonc"),
-    "tsc": Settings("tsconfig*.json"),
-    "bun": Settings("bunfig.toml"),
-    "golangci-lint": Settings(".golangci.*"),
-}
+_CHECKERS = {program: it for ecosystem in ECOSYSTEMS for program, it in ecosystem.checkers.items()}
 
 _NODE_SETTINGS = re.compile(r"(jest|vitest|vite|ava)\.[\w.]*config\.\w+|\.mocharc.*|package\.json")
 _PYTEST_SETTINGS = re.compile(r"conftest\.py|\.?pytest\.(ini|toml)|pyproject\.toml|setup\.cfg|tox\.ini")
@@ -45,7 +31,9 @@ _PYTHON_FILES = re.compile(r"python_files\s*=\s*(\[[^\]]*|.*(?:\n[ \t]+.*)*)")
 
 
 def settings_for(programs: Collection[str]) -> Settings:
-    rows = [*_RUNNERS, *(settings for program, settings in _TOOLS.items() if program in programs)]
+    manifests = ("pyproject.toml", "setup.cfg", "package.json")
+    checkers = (it for program, it in _CHECKERS.items() if program in programs)
+    rows = [*_RUNNERS, *(Settings(it.files, *(it.keys.get(name, "") for name in manifests)) for it in checkers)]
     return Settings(
         " ".join(row.files for row in rows),
         " ".join(row.pyproject for row in rows),

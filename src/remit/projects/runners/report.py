@@ -2,21 +2,20 @@
 
 import re
 import shlex
-from collections import Counter, deque
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
 from remit.domain.check import Check
 from remit.domain.results import Results
+from remit.projects.definition import define
 from remit.projects.runners.base import STARTED, Launch, Run, Runner
 from remit.projects.runners.files import blocks, lines
 from remit.projects.runners.junit import read_junit
 from remit.projects.runners.table import RUNNERS
 from remit.projects.runners.tally import Incomplete, Tally
-from remit.projects.shell import Step, steps
+from remit.projects.shell import Step
 from remit.projects.tree import Tree, join
-
-_MOST_STEPS = 10_000
 
 
 class Report:
@@ -83,14 +82,7 @@ class Report:
 
 def reached(check: Check, tree: Tree) -> dict[Runner, list[Step]]:
     """The runners that the command leads to, each with the steps that start it."""
-    from remit.projects.old_tests.definition import _Walk  # that package imports the table of runners
-
-    walk, waiting = _Walk(tree), deque(steps(check.command, join(check.cwd)))
-    seen: dict[Step, None] = {}
-    while waiting and len(seen) < _MOST_STEPS:
-        if (step := waiting.popleft()) not in seen:
-            seen[step] = None
-            waiting += walk.follow(step)
+    seen = define([check], tree).reached
     programs = [step for step in seen if step.as_module() is step]  # the walk gives `python -m x` as `x` too
     return {runner: found for runner in RUNNERS if (found := [it for it in programs if runner.starts(it, tree)])}
 

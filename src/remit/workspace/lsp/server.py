@@ -41,7 +41,7 @@ class Server:
         self.published: asyncio.Queue[types.PublishDiagnosticsParams] | None = None
         """Set by whoever waits for diagnostics that the server pushes."""
         self._sandbox = sandbox
-        self._root = sandbox.layout.root(sandbox.kind)
+        self._root = sandbox.layout.root
         self._files = files
         self._open: dict[str, Document] = {}
         self._version = 0

@@ -42,6 +42,7 @@ class Definition:
     in_workspace: bool = False
     """A script runs in every package that there is."""
     programs: set[str] = field(default_factory=set)
+    reached: list[Step] = field(default_factory=list)
     folders: set[str] = field(default_factory=lambda: {"."})
     """Where programs start, and so where Python looks for modules first."""
 
@@ -82,6 +83,7 @@ class _Walk:
 
     def follow(self, step: Step) -> Iterator[Step]:
         self.found.programs.add(step.program)
+        self.found.reached.append(step)
         self.found.folders.add(step.cwd)
         self.found.files.update(map(step.path, step.values(*_CONFIG_OPTIONS)))
         if "/" in step.words[0] and not re.search(r"^/(?!<)|node_modules/|venv/", step.words[0]):

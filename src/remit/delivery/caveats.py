@@ -1,0 +1,45 @@
+"""The gaps in a proof, each stated beside it."""
+
+from collections.abc import Iterator, Sequence
+
+from remit.domain.caveats import Caveat
+from remit.domain.mandate import Mandate
+from remit.domain.proof import Row
+from remit.domain.wording import listed, printable
+
+PARTIAL_DIFF = Caveat(kind="partial_diff", text="the diff was too long for the Manager to read whole")
+
+
+def caveats_of(mandate: Mandate, rows: Sequence[Row], sandbox: str) -> tuple[Caveat, ...]:
+    found = [*_of_checks(mandate, rows), *_of_tests(mandate, rows)]
+    if sandbox == "none":
+        found.append(("unsandboxed", "the agents' commands and the checks ran with no sandbox"))
+    return tuple(Caveat(kind=kind, text=printable(text)) for kind, text in found)
+
+
+def _of_checks(mandate: Mandate, rows: Sequence[Row]) -> Iterator[tuple[str, str]]:
+    if not rows:
+        yield "unchecked", "no check covers the changed paths" if mandate.checks else "no check was run"
+        return
+    if dropped := [f"`{it}`" for it in mandate.checks if it.source and it not in (row.check for row in rows)]:
+        yield "unchecked", f"{listed(dropped)} no longer passes on the target, and was left out"
+    if any(row.new_tests.stale_build for row in rows):
+        yield "unchecked", "`prepare` could not run again offline, so what it builds came from the target's source"
+    if any(row.new_tests.build_error for row in rows):
+        yield "unchecked", "the project's build fails, as it does on the target, so the checks ran without it"
+    suites = [row for row in rows if row.runs_tests and not row.check.source]
+    if not suites:
+        yield "unread_results", "no check runs tests"
+    if unread := [f"`{row.check}`" for row in suites if not (row.new_tests.results and row.new_tests.results.ran)]:
+        yield "unread_results", f"no test results were read from {listed(unread)}, so only the exit status counted"
+    if flaky := [f"`{row.check}`" for row in rows if any(it and it.flaky for it in (row.new_tests, row.old_tests))]:
+        yield "flaky", f"{listed(flaky)} failed once, and passed on a second run"
+
+
+def _of_tests(mandate: Mandate, rows: Sequence[Row]) -> Iterator[tuple[str, str]]:
+    if paths := sorted({path for row in rows for path in row.unprotected}):
+        yield "unprotected_tests", f"tests in {listed(paths, 4)} ran as the change has them, not as the target does"
+    if rewritten := sorted(mandate.tests_granted("edit_tests")):
+        yield "unprotected_tests", f"the target's tests were changed, with consent: {listed(rewritten, 4)}"
+    if known := sorted({test for row in rows for test in row.new_tests.failed}):
+        yield "known_failures", f"tests still fail, as they do on the target: {listed(known, 4)}"

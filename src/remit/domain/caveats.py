@@ -1,0 +1,9 @@
+"""What the evidence does not show."""
+
+from remit.domain.frozen import Frozen
+
+
+class Caveat(Frozen):
+    kind: str
+    """Such as `unread_results`. It is open, so that a receipt with a newer kind can still be read."""
+    text: str

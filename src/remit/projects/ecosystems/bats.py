@@ -1,0 +1,24 @@
+"""Shell projects, tested with bats."""
+
+import shlex
+
+from remit.projects.ecosystems.base import Checker, Ecosystem
+from remit.projects.project import Project
+from remit.projects.tree import parent
+
+_OWN_COPIES = ("test/bats/bin/bats", "test/libs/bats/bin/bats", "tests/bats/bin/bats")
+
+
+class Bats(Ecosystem):
+    toolchain = ("bats",)
+    checkers = {"shellcheck": Checker(files=".shellcheckrc"), "shfmt": Checker(r"-d\b|--diff")}
+    fixes = {"bats": "Install bats (on Debian: apt-get install bats)"}
+
+    def check(self, project: Project) -> str | None:
+        folders = {parent(file) for file in project.files if file.endswith(".bats") and file.count("/") < 3}
+        own = [it for it in sorted(folders) if not {"fixtures", "libs", "vendor", "bats"} & set(it.split("/"))]
+        if not own:
+            return None
+        # A submodule's files are not in the tree, but its folder is.
+        program = next((it for it in _OWN_COPIES if project.has(it, it.removesuffix("/bin/bats"))), "bats")
+        return shlex.join([program, *own])

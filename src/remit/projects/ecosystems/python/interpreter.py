@@ -1,0 +1,88 @@
+"""The Pythons on this machine, and what the one on PATH has installed."""
+
+import json
+import re
+import subprocess
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from shutil import which
+
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+
+from remit.projects.ecosystems.python.requirements import name_in, parsed
+from remit.projects.project import Project
+from remit.sandbox.access import user_folder
+from remit.sandbox.toolchains import search_path
+
+_PROBE = """
+import json, os, sys
+names = [name for folder in sys.path[1:] if os.path.isdir(folder) for name in os.listdir(folder)]
+print(json.dumps([sys._base_executable, "%d.%d.%d" % sys.version_info[:3], sys.prefix, names]))
+"""
+
+
+@dataclass(frozen=True)
+class Interpreter:
+    program: str
+    version: str = ""
+    prefix: Path | None = None
+    packages: dict[str, str] = field(default_factory=dict)
+
+    def satisfies(self, line: str) -> bool:
+        requirement = parsed(line)
+        if requirement is None or requirement.url:
+            return False
+        if requirement.marker and not requirement.marker.evaluate({"python_version": self.version.rpartition(".")[0]}):
+            return True
+        version = self.packages.get(name_in(line))
+        return version is not None and requirement.specifier.contains(version, prereleases=True)
+
+
+def name_on_path() -> str:
+    return "python" if which("python") else "python3"
+
+
+def on_path() -> Interpreter:
+    try:
+        # From `/`, so that no module or version file of the repository comes into it.
+        done = subprocess.run([name_on_path(), "-c", _PROBE], cwd="/", capture_output=True, timeout=30, check=True)
+        program, version, prefix, names = json.loads(done.stdout)
+    except (OSError, ValueError, subprocess.SubprocessError):
+        return Interpreter("python3")
+    installed = (re.fullmatch(r"(.+?)-(\d[^-]*)(?:-.*)?\.(?:dist|egg)-info", name) for name in names)
+    return Interpreter(
+        str(Path(program).resolve()), version, Path(prefix), {name_in(it[1]): it[2] for it in installed if it}
+    )
+
+
+def chosen_for(project: Project, default: Interpreter) -> Interpreter | None:
+    """The version that the project pins, or else one that it takes. None if this machine has neither."""
+    pinned = re.match(r"\s*(\d+\.\d+)", project.text(".python-version") or project.at(".").text(".python-version"))
+    taken = [it for it in (default, *_others()) if it.version and _wanted(project).contains(it.version)]
+    return next(
+        (it for it in taken if pinned and f"{it.version}.".startswith(f"{pinned[1]}.")), next(iter(taken), None)
+    )
+
+
+def _wanted(project: Project) -> SpecifierSet:
+    in_poetry = str(project.table("pyproject.toml", "tool", "poetry", "dependencies").get("python", ""))
+    in_setup = re.search(
+        r"""python_requires\s*=\s*["']?([^"'\n]+)""", project.text("setup.cfg") + project.text("setup.py")
+    )
+    declared = project.table("pyproject.toml", "project").get("requires-python")
+    try:
+        return SpecifierSet(str(declared or in_poetry.replace("^", ">=") or (in_setup[1] if in_setup else "")))
+    except InvalidSpecifier:
+        return SpecifierSet()
+
+
+def _others() -> Iterator[Interpreter]:
+    """Known by their paths alone, the newest first."""
+    programs = [it for folder in search_path() if folder.name != "shims" for it in folder.glob("python3.*")]
+    programs += user_folder("PYENV_ROOT", ".pyenv").glob("versions/3.*/bin/python")
+    programs += user_folder("UV_PYTHON_INSTALL_DIR", ".local/share/uv/python").glob("cpython-3.*/bin/python")
+    versions = {it: re.search(r"3\.(\d+)(?:\.\d+)?(?=$|[/-](?!config))", str(it)) for it in programs}
+    for program, version in sorted(versions.items(), key=lambda it: -int(it[1][1]) if it[1] else 0):
+        if version:
+            yield Interpreter(str(program.resolve()), version[0])

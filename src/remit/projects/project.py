@@ -1,0 +1,55 @@
+"""A folder that may hold a project, and all that is known before anything runs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from remit.projects.ci import Job, read_jobs
+from remit.projects.tree import Tree, join, read_table, read_text, within
+
+
+@dataclass(frozen=True)
+class Project:
+    tree: Tree
+    checkout: Path
+    carried: Sequence[str] = ()
+    """What sandboxes show of the user's checkout."""
+    folder: str = "."
+    named: frozenset[str] | None = None
+    """The programs that the user's own checks run. None where the checks are detected."""
+    prepared: bool = False
+    """`prepare` in remit.toml installs the dependencies."""
+    updating: bool = False
+    """The manifests have changed, so an install must bring the lock files up to date."""
+
+    def at(self, folder: str) -> Self:
+        return replace(self, folder=folder)
+
+    @cached_property
+    def files(self) -> list[str]:
+        return sorted(name for path in self.tree.paths if (name := within(self.folder, path)))
+
+    @cached_property
+    def jobs(self) -> list[Job]:
+        """The repository's CI."""
+        return read_jobs(self.tree)
+
+    def has(self, *names: str) -> bool:
+        """Whether any of these files is committed."""
+        return any(join(self.folder, name) in self.tree.paths for name in names)
+
+    def has_folder(self, name: str) -> bool:
+        return any(file.startswith(f"{name}/") for file in self.files)
+
+    def installed(self, name: str) -> Path | None:
+        """The user's own folder of dependencies, if they have one and sandboxes show it."""
+        path = join(self.folder, name)
+        return self.checkout / path if path in self.carried and (self.checkout / path).exists() else None
+
+    def text(self, name: str) -> str:
+        return read_text(self.tree, join(self.folder, name))
+
+    def table(self, name: str, *keys: str) -> dict[str, Any]:
+        return read_table(self.tree, join(self.folder, name), *keys)
