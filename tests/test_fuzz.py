@@ -14,14 +14,15 @@ from types import SimpleNamespace
 
 import pytest
 
-from remit import projects as checks
+from remit import projects
 from remit.agents.personas.persona import KEYS, read_persona
 from remit.channels.github import prose
 from remit.channels.jira import markdown, text
 from remit.domain.check import Check
 from remit.domain.errors import RemitError
-from remit.domain.manifests import changes_dependencies
+from remit.domain.proof import Cell
 from remit.domain.scope import clean_glob, covers, within
+from remit.projects import changes_dependencies
 from remit.settings.front_matter import MarkdownFile
 from remit.settings.project import parse_project, write_project
 from remit.settings.text import decode
@@ -167,25 +168,28 @@ def manifests_and_recipes(chance, folder):
     if path == "package.json" and chance.random() < 0.5:
         content = json.dumps(mistyped(json.loads(PROJECT[path]), chance))
     trees = [tree_of(PROJECT), tree_of(PROJECT | {path: content})]
-    checks.detect_checks(trees[1], folder)
-    checks.detect_prepare(trees[1], folder)
+    project = projects.Project(trees[1], folder, prepared=chance.random() < 0.9)  # Else each round starts a Python.
+    found = projects.detect_checks(project)
+    projects.propose(project, found, projects.derive_checks(project, found).candidates, None)
     chance.shuffle(trees)
     changes_dependencies(path, *(tree.read(path) for tree in trees))
-    checks.old_tests(*trees, [path], [Check(command=COMMAND)])
+    projects.old_tests(*trees, [path], [Check(command=COMMAND)])
 
 
 def check_commands(chance, folder):
     check, tree = Check(command=damaged(COMMAND, chance)), tree_of(PROJECT)
-    checks.old_tests(tree, tree_of(PROJECT | {"run.sh": ""}), ["run.sh"], [check])
-    checks.only_tests(check, ["tests/test_a.py"], tree)
-    checks.diagnose(check, 127, damaged("bash: line 1: make: command not found\nNo module named a\n", chance), tree)
+    projects.old_tests(tree, tree_of(PROJECT | {"run.sh": ""}), ["run.sh"], [check])
+    projects.only_tests(check, ["tests/test_a.py"], tree)
+    output = damaged("bash: line 1: make: command not found\nNo module named 'a'\nsrc/a.c:1: error\n", chance)
+    cell = Cell(command=check.command, tree="", exit_code=chance.choice((1, 127)), seconds=0, output=output)
+    projects.diagnose(check, cell, projects.Project(tree, folder))
 
 
 def runners_reports(chance, folder):
     lines = RUNNERS.splitlines(keepends=True)
     start = chance.randrange(len(lines))
     folder = Path(tempfile.mkdtemp(dir=folder))
-    report = checks.Report(Check(command="true"), tree_of({}), folder)
+    report = projects.Report(Check(command="true"), tree_of({}), folder)
     (folder / "log").write_bytes(damaged("".join(lines[start : start + chance.choice((4, 8, 50))]), chance).encode())
     report.read(folder / "log", folder, folder)
     report.output(folder / "log")
@@ -195,7 +199,7 @@ def report_files(chance, folder):
     command, name, content = chance.choice(REPORTS)
     is_mistyped = command == "jest" and chance.random() < 0.5
     folder = Path(tempfile.mkdtemp(dir=folder))
-    report = checks.Report(Check(command=command), tree_of({}), folder)
+    report = projects.Report(Check(command=command), tree_of({}), folder)
     (folder / "started").touch()
     (folder / "log").write_text("Full log written to x\nResult: FAIL\n")
     (folder / name).parent.mkdir(exist_ok=True)

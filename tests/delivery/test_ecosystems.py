@@ -112,8 +112,9 @@ def test_src_layout_is_tested_as_the_candidate_has_it_however_it_is_installed(sc
 
 
 def test_suite_that_cannot_load_is_not_excused_and_works_once_its_generated_file_is_carried(scene):
-    scene.given({".gitignore": "_version.py\n", "src/__init__.py": "from ._version import VERSION\n"})
-    scene.repo.write({"src/_version.py": "VERSION = 1\n"})
+    scene.given({".gitignore": "_version.py\n.venv\n", "src/__init__.py": "from ._version import VERSION\n"})
+    user_runs(scene, sys.executable, "-m", "venv", "--without-pip", ".venv")
+    scene.repo.write({"src/_version.py": "from library import VERSION\n", f"{SITE}/library.py": "VERSION = 1\n"})
 
     ran = scene.play(MEND, options=["--allow", "known_failures"])
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from harness.scripted import APIS, call
-from harness.shop import BROKEN, FINISH, MEND, MENDED, REQUEST, TESTS, scope, shell, verdict, write
+from harness.shop import FINISH, MEND, MENDED, REQUEST, TESTS, scope, shell, verdict, write
 
 NEW_TEST = "\n    def test_two_lines(self):\n        self.assertEqual(total([(5, 2), (1, 1)]), 11)\n"
 
@@ -114,13 +114,6 @@ def test_check_that_the_ticket_creates_has_no_baseline(scene):
     assert json.loads(scene.repo.git("notes", "--ref=remit", "show"))["proof"][0]["baseline"] is None
 
 
-def test_missing_tool_ends_the_run_without_waiting_for_the_executor(scene):
-    ran = scene.play(shell("sleep 600", timeout=600), options=["--check", "no-such-runner -q"])
-
-    assert (ran.status, ran["status"]) == (1, "failed")
-    assert "no-such-runner" in ran["reason"]
-
-
 def test_checks_of_a_monorepo_run_in_their_folder_and_for_their_paths(scene):
     scene.given(
         {
@@ -145,16 +138,6 @@ def test_flake_is_run_once_more_and_recorded(scene):
     assert ran.status == 0, ran
     assert "flaky" in ran["criteria"]["verified"]["evidence"]
     assert not scene.events(kind="sent_back")
-
-
-def test_prepare_runs_on_the_targets_code_and_its_output_does_not_land(scene):
-    scene.given({"remit.toml": 'checks = ["cat seen.txt; python -m unittest"]\nprepare = "cp src/cart.py seen.txt"'})
-
-    ran = scene.play(MEND, shell("cat seen.txt"))
-
-    assert (ran.status, ran["files"]) == (0, ["src/cart.py"])
-    assert BROKEN.strip() in scene.results()[1]
-    assert BROKEN in scene.events(kind="check_ran")[-1]["cell"]["output"]
 
 
 def test_without_a_sandbox_the_receipt_says_so(scene):

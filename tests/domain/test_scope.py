@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from remit.domain.actions import action_needed
 from remit.domain.scope import clean_glob, covers, intersection, may_overlap
+from remit.projects import changes_dependencies
 
 
 @pytest.mark.parametrize(
@@ -55,7 +56,7 @@ def test_many_stars_do_not_backtrack():
     ],
 )
 def test_which_paths_need_a_grant(path, action):
-    assert action_needed(path, None, b"x") == action
+    assert action_needed(path, changes_dependencies(path, None, b"x")) == action
 
 
 globs = st.lists(st.sampled_from(["a", "b", "ab", "*", "a*", "*b", "?", "**", "[a]"]), min_size=1, max_size=3)

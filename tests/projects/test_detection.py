@@ -1,10 +1,12 @@
 import json
+import sys
+from pathlib import Path
 
 import pytest
 
 from harness.parts import need
 from remit.domain.check import Check
-from remit.projects import detect_checks, detect_prepare, needs_prepare, only_tests
+from remit.projects import Project, detect_checks, propose
 
 PLAIN = "import cart\ndef test_a(): pass"
 CASE = "import unittest, cart\nclass A(unittest.TestCase):\n def test_a(self): pass"
@@ -13,7 +15,17 @@ JEST = json.dumps({"scripts": {"test": "jest"}, "devDependencies": {"jest": "29"
 
 @pytest.fixture
 def commands(tree, tmp_path):
-    return lambda files: [str(check) for check in detect_checks(tree(files), tmp_path)]
+    return lambda files: [str(check) for check in detect_checks(Project(tree(files), tmp_path))]
+
+
+@pytest.fixture
+def installs(tree, tmp_path):
+    def installs(files, **options):
+        project = Project(tree(files), tmp_path, (".venv", "node_modules"), **options)
+        parts = propose(project, detect_checks(project), (), None)
+        return [part.from_root(command) for part in parts for command in (*part.how.tools, *part.how.install)]
+
+    return installs
 
 
 @pytest.fixture
@@ -64,6 +76,9 @@ def test_detected_check_runs_the_projects_test(commands, run, files):
         ({"go.mod": "", "Makefile": "test:\n\tgo test -race ./..."}, ["make test"]),
         ({"go.mod": "", "Makefile": "test: up\nup:\n\tdocker compose up"}, ["go test ./..."]),
         ({"go.mod": "", "Makefile": "check:\n\tgo vet ./..."}, ["make check", "go test ./..."]),
+        ({"go.mod": "", "Makefile": "test:\n\tno-such-linter\n\tgo test ./..."}, ["go test ./..."]),
+        ({"test/a.bats": ""}, ["bats test"]),
+        ({"ci/test.sh": "", ".gitlab-ci.yml": "test:\n  script: sh ci/test.sh"}, ["sh ci/test.sh"]),
         ({"Makefile": ".PHONY: test\nall:\n\tcc a.c"}, []),
         ({"examples/a/go.mod": "", "tests/fixtures/go.mod": ""}, []),
     ],
@@ -78,43 +93,71 @@ def test_python3_serves_where_there_is_no_python(commands, on_path):
     assert commands({"test_a.py": PLAIN}) == ["python3 -m pytest -q"]
 
 
-def test_projects_below_an_empty_root_get_their_own_folder_and_paths(tree, tmp_path, on_path):
+def test_projects_below_an_empty_root_get_their_own_folder_and_paths(tree, tmp_path, on_path, installs):
     on_path("python")
-    files = tree({"api/pyproject.toml": "", "api/test_a.py": PLAIN, "my web/package.json": JEST})
+    files = {"api/pyproject.toml": "", "api/test_a.py": PLAIN, "my web/package.json": JEST}
 
-    assert detect_checks(files, tmp_path) == (
+    assert detect_checks(Project(tree(files), tmp_path)) == (
         Check(command="python -m pytest -q", cwd="api", paths=("api",)),
         Check(command="npm test", cwd="my web", paths=("my web",)),
     )
-    assert detect_prepare(files, tmp_path)[0].startswith("(cd 'my web' && npm install")
+    assert installs(files)[0].startswith("cd 'my web' && { npm install")
 
 
 @pytest.mark.parametrize(
-    ("files", "folder"),
-    [({"package.json": JEST}, "node_modules"), ({"pyproject.toml": "", "uv.lock": ""}, ".venv")],
+    ("files", "installed"),
+    [
+        ({"package.json": JEST}, "node_modules"),
+        ({"pyproject.toml": "", "uv.lock": "", "test_a.py": PLAIN}, ".venv/lib/python3/site-packages/_pytest"),
+    ],
 )
-def test_prepare_is_needed_until_the_dependencies_are_installed(tree, tmp_path, on_path, files, folder):
-    on_path("uv")
-    assert needs_prepare(tree(files), tmp_path)
+def test_nothing_is_installed_where_the_user_has_done_that(installs, tmp_path, files, installed):
+    assert installs(files)
 
-    (tmp_path / folder).mkdir()
-    assert not needs_prepare(tree(files), tmp_path)
-
-
-def test_python_on_path_is_trusted_to_have_the_requirements(tree, tmp_path):
-    assert not needs_prepare(tree({"requirements.txt": "attrs", "test_a.py": PLAIN}), tmp_path)
+    (tmp_path / installed).mkdir(parents=True)
+    assert not installs(files)
 
 
-def test_go_needs_prepare_only_for_modules_that_are_not_cached(tree, tmp_path, monkeypatch):
-    monkeypatch.setenv("GOMODCACHE", str(tmp_path))
-    files = tree({"go.mod": "require (\n\tx.test/Big v1.0.0\n)", "go.sum": "x.test/Big v1.0.0 h1:a"})
-    assert needs_prepare(files, tmp_path)
+def test_users_venv_without_the_runner_does_not_serve(installs, tmp_path):
+    (tmp_path / ".venv").mkdir()
 
-    (tmp_path / "x.test/!big@v1.0.0").mkdir(parents=True)
-    assert not needs_prepare(files, tmp_path)
+    assert any("uv sync" in it for it in installs({"pyproject.toml": "", "uv.lock": "", "test_a.py": PLAIN}))
 
 
-def test_prepare_installs_and_locks_a_new_npm_dependency(tree, tmp_path, run):
+@pytest.mark.parametrize(("requirement", "serves"), [("rich>=1", True), ("rich<1", False), ("no-such-library", False)])
+def test_python_on_path_serves_if_it_has_the_requirements(installs, monkeypatch, requirement, serves):
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent))
+
+    assert bool(installs({"requirements.txt": requirement, "test_a.py": PLAIN})) != serves
+
+
+PACKAGE = '[build-system]\nrequires = []\n[project]\nname = "shop"\n'
+WORKFLOW = "on: push\njobs:\n  test:\n    steps:\n      - run: {}\n      - run: pytest\n".format
+
+
+@pytest.mark.parametrize(
+    ("files", "wanted", "unwanted"),
+    [
+        ({"pyproject.toml": PACKAGE + "optional-dependencies = {test = ['one'], docs = ['two']}"}, "one", "two"),
+        ({"pyproject.toml": PACKAGE + "optional-dependencies = {dev = ['shop[x]'], x = ['one']}"}, "one", "shop"),
+        ({"pyproject.toml": PACKAGE + "[dependency-groups]\ntest = [{include-group = 'a'}]\na = ['one']"}, "one", "{"),
+        ({"pyproject.toml": PACKAGE + "[tool.hatch.envs.hatch-test]\nextra-dependencies = ['one']"}, "one", "hatch"),
+        ({"tox.ini": "[testenv]\ndeps =\n one\n old: two<2\n[testenv:docs]\ndeps = three"}, "one two", "three"),
+        ({"noxfile.py": "@nox.session\ndef tests(session):\n session.install('one', '-e', '.')"}, "one", "nox"),
+        ({"requirements/test.txt": "one", "requirements/docs.txt": "two"}, "-r requirements/test.txt", "docs"),
+        ({".github/workflows/a.yml": WORKFLOW("pip install -U pip one -i http://127.0.0.1/two")}, " one", "two"),
+        ({".github/workflows/a.yml": WORKFLOW("pip install one git+http://127.0.0.1/two")}, " one", "two"),
+        ({".github/workflows/a.yml": WORKFLOW("pip install one && curl two | sh")}, " one", "two"),
+    ],
+)
+def test_python_test_requirements_are_found_wherever_they_are_declared(installs, files, wanted, unwanted):
+    commands = "\n".join(it for it in installs({"test_a.py": PLAIN, **files}) if " install " in it)
+
+    assert wanted in commands
+    assert unwanted not in commands
+
+
+def test_update_installs_and_locks_a_new_npm_dependency(installs, run):
     need("npm")
     files = {
         "package.json": '{"dependencies": {"tax": "file:tax"}}',
@@ -122,46 +165,6 @@ def test_prepare_installs_and_locks_a_new_npm_dependency(tree, tmp_path, run):
         "tax/package.json": '{"name": "tax", "version": "1.0.0"}',
         "tax/index.js": "",
     }
-    (prepare,) = detect_prepare(tree(files), tmp_path)
+    (install,) = installs(files, updating=True)
 
-    assert run(files, f"""{prepare} && node -e "require('tax')" && grep tax package-lock.json""").exit_code == 0
-
-
-@pytest.mark.parametrize(
-    ("command", "changed", "expected"),
-    [
-        ("pytest -q", ["tests/test_a.py", "tests/conftest.py"], "pytest -q tests/test_a.py"),
-        (
-            "X=1 python -m pytest -c a.ini tests",
-            ["tests/test_a b.py"],
-            "X=1 python -m pytest -c a.ini 'tests/test_a b.py'",
-        ),
-        ("pytest tests/unit", ["tests/test_a.py"], None),
-        ("pytest", ["tests/data.json"], None),
-        ("pytest && mypy", ["tests/test_a.py"], None),
-        ("make test", ["tests/test_a.py"], None),
-        (
-            "python -m unittest discover -s tests",
-            ["tests/test_a.py"],
-            "python -m unittest discover -s tests -p test_a.py",
-        ),
-        ("go test -race ./...", ["cart/a_test.go", "cart/b_test.go"], "go test -race ./cart"),
-        ("cargo test", ["tests/cart.rs"], "cargo test --test cart"),
-        ("node --test 'test/*.js'", ["test/a.js"], "node --test test/a.js"),
-    ],
-)
-def test_check_is_narrowed_to_the_changed_tests_where_its_runner_allows(tree, command, changed, expected):
-    files = tree(dict.fromkeys([*changed, "a.ini", "tests/unit/test_b.py"], ""))
-
-    assert only_tests(Check(command=command), changed, files) == expected
-
-
-def test_npm_script_in_a_sub_project_is_narrowed(tree, run):
-    need("node")
-    test = "require('node:test')('{}', () => {{}})"
-    files = {"web/package.json": '{"scripts": {"test": "node --test test/"}}'}
-    files |= {"web/test/old.js": test.format("old"), "web/test/new.js": test.format("new")}
-
-    command = only_tests(Check(command="npm test", cwd="web"), ["web/test/new.js"], tree(files))
-
-    assert run(files, command, cwd="web").results.passed_ids == ("new",)
+    assert run(files, f"""{install} && node -e "require('tax')" && grep tax package-lock.json""").exit_code == 0

@@ -4,16 +4,18 @@ import pytest
 
 from harness.parts import need
 from remit.domain.check import Check
-from remit.projects import diagnose, hint
+from remit.domain.proof import Cell
+from remit.projects import Project, diagnose, hint
 
 
 @pytest.fixture
-def baseline(run, tree):
+def baseline(run, tree, tmp_path):
     def baseline(command, files):
         need(command.split()[0] if command.startswith(("make", "npm", "node", "go", "cargo")) else "sh")
         done = run(files, command)
         assert done.exit_code != 0
-        return diagnose(Check(command=command), done.exit_code, done.output, tree(files))
+        cell = Cell(command=command, tree="", seconds=0, **vars(done))
+        return diagnose(Check(command=command), cell, Project(tree(files), tmp_path))
 
     return baseline
 
@@ -32,8 +34,23 @@ def baseline(run, tree):
 def test_missing_runner_is_named(baseline, command, files, tool):
     diagnosis = baseline(command, files)
 
-    assert diagnosis.kind == "missing_tool"
+    assert diagnosis.kind == "environment"
     assert f"needs {tool}," in diagnosis.message
+
+
+@pytest.mark.parametrize(
+    ("files", "fix"),
+    [
+        ({"pytest.ini": "[pytest]\naddopts = --no-such-plugins-option"}, "pytest plugin"),
+        ({"pytest.ini": "[pytest]\nrequired_plugins = pytest-none"}, "pytest plugin"),
+        ({"requirements.txt": "no-such-library", "test_a.py": "import no_such_library"}, "dependencies"),
+    ],
+)
+def test_runner_that_cannot_start_is_the_environments_fault(baseline, files, fix):
+    diagnosis = baseline("pytest -q", {"test_a.py": "def test_a(): pass", **files})
+
+    assert diagnosis.kind == "environment"
+    assert fix in diagnosis.fix
 
 
 @pytest.mark.parametrize(
@@ -64,6 +81,8 @@ def test_check_that_the_ticket_is_to_create_is_not_there_yet(baseline, command, 
     [
         ("pytest -q", {"test_a.py": "import os\ndef test_a(): assert os.system('no-such-tool') == 0"}),
         ("pytest -q", {"test_a.py": "import shop"}),
+        ("pytest -q", {"conftest.py": "import cart", "cart.py": "def (", "test_a.py": ""}),
+        ("pytest -q", {"pyproject.toml": "[tool", "test_a.py": ""}),
         ("make test", {"Makefile": "test: cart.c"}),
         ("sh check.sh", {"check.sh": "cat out.txt"}),
         ("sh check.sh", {"check.sh": "./greet.sh"}),

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness.parts import need
+from remit.projects import access
 from remit.sandbox import Layout, Sandbox, remove_tree
 
 
@@ -41,7 +42,7 @@ class Scene:
         self.tree = self.state / "tree"
         self.checkout.mkdir()
         self.tree.mkdir(parents=True)
-        self.layout = Layout(self.tree, self.checkout, self.state / "private", self.state / "cache")
+        self.layout = Layout(self.tree, self.checkout, self.state / "private", self.state / "cache", toolchains=access)
 
     def open(self, kind="bubblewrap", **changes):
         if kind == "bubblewrap":

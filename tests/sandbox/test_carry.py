@@ -5,7 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from remit.domain.errors import RemitError
-from remit.sandbox import caveats, default_carry, remove_tree
+from remit.projects import default_carry
+from remit.sandbox import caveats, remove_tree
 
 BUBBLEWRAPS = {
     "old bubblewrap": '[ "$1" = --help ] && { "$real" --help | grep -v overlay; exit; }',
@@ -80,7 +81,7 @@ def test_default_carry_finds_packages_and_the_active_venv(scene, monkeypatch):
     files += ["packages/a/node_modules/b/node_modules/c", "packages/bare/package.json"]
     scene.write(scene.checkout, dict.fromkeys(files, ""))
     monkeypatch.setenv("VIRTUAL_ENV", str(scene.checkout / "env"))
-    assert default_carry(scene.checkout) == (".venv", "node_modules", "env", "packages/a/node_modules")
+    assert default_carry(scene.checkout) == (".venv", "env", "node_modules", "packages/a/node_modules")
     monkeypatch.setenv("VIRTUAL_ENV", sys.prefix)
     assert "env" not in default_carry(scene.checkout)
 

@@ -67,7 +67,7 @@ def test_index_settings_come_without_their_credentials(scene, home, monkeypatch)
         "company.pem": "certificate",
     }
     scene.write(home, settings)
-    scene.write(scene.checkout, {"Cargo.toml": ""})
+    scene.write(scene.tree, {"Cargo.toml": ""})
     monkeypatch.setenv("HTTPS_PROXY", url("proxy"))
     monkeypatch.setenv("SSL_CERT_FILE", str(home / "company.pem"))
     seen = scene.open(network=True).ok('env; cat "$SSL_CERT_FILE"; grep -rh "" ~ "$CARGO_HOME"')

@@ -21,7 +21,7 @@ def allows(profile, operation, path):
 
 
 def test_only_the_sandboxs_own_folders_are_writable(scene):
-    profile = seatbelt.profile(scene.layout, [scene.root / "tool"])
+    profile = seatbelt.profile(scene.layout, [scene.root / "tool"], [])
     assert "(deny default)" in profile
     for folder in (scene.tree, scene.layout.home, scene.layout.cache):
         assert allows(profile, "file-write-create", folder / "file")
@@ -38,7 +38,7 @@ def test_only_the_sandboxs_own_folders_are_writable(scene):
 
 
 def test_hidden_folder_under_a_visible_one_shows_only_what_is_named(scene):
-    profile = seatbelt.profile(replace(scene.layout, read=(scene.root,), hide=(scene.state,)), [])
+    profile = seatbelt.profile(replace(scene.layout, read=(scene.root,), hide=(scene.state,)), [], [])
     assert allows(profile, "file-read-data", scene.root / "plain")
     assert allows(profile, "file-read-data", scene.tree / "file")
     assert not allows(profile, "file-read-data", scene.state / "remit.db")
@@ -46,14 +46,14 @@ def test_hidden_folder_under_a_visible_one_shows_only_what_is_named(scene):
 
 def test_link_shows_its_target(scene):
     (link := scene.state / "objects").symlink_to(scene.checkout / ".git/objects")
-    profile = seatbelt.profile(replace(scene.layout, read=(link,)), [])
+    profile = seatbelt.profile(replace(scene.layout, read=(link,)), [], [])
     assert allows(profile, "file-read-data", scene.checkout / ".git/objects/ab")
     assert not allows(profile, "file-read-data", scene.checkout / ".git/config")
 
 
 def test_path_cannot_add_a_rule(scene):
     odd = scene.root / 'a\\")) (allow default) (("'
-    profile = seatbelt.profile(replace(scene.layout, read=(odd,), network=True), [])
+    profile = seatbelt.profile(replace(scene.layout, read=(odd,), network=True), [], [])
     code = re.sub(rf"{STRING}|;.*", "", profile)
     assert "(allow default)" not in code
     assert code.count("(") == code.count(")")
@@ -61,5 +61,5 @@ def test_path_cannot_add_a_rule(scene):
 
 
 def test_other_hosts_are_reachable_only_when_granted(scene):
-    assert '(remote ip "*:*")' not in seatbelt.profile(scene.layout, [])
-    assert '(remote ip "*:*")' in seatbelt.profile(replace(scene.layout, network=True), [])
+    assert '(remote ip "*:*")' not in seatbelt.profile(scene.layout, [], [])
+    assert '(remote ip "*:*")' in seatbelt.profile(replace(scene.layout, network=True), [], [])

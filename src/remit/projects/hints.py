@@ -23,6 +23,8 @@ _OFFLINE = re.compile(
     r"|\bEAI_AGAIN\b|\bENOTFOUND\b|\bENETUNREACH\b|network is unreachable|dial tcp: lookup"
     r"|module lookup disabled|--offline was specified|you're using offline mode"
 )
+_GENERATED = re.compile(r"No module named '[\w.]+\._{0,2}version_{0,2}'")
+_GENERATED_ADVICE = "Checks run on a clean checkout. If git ignores that module, name it under `carry` in remit.toml."
 
 
 def hint(output: str) -> str | None:
@@ -32,7 +34,7 @@ def hint(output: str) -> str | None:
         return "Checks run without network. Install dependencies with `prepare` in remit.toml, or pass --allow network."
     refusals = "\n".join(line for line in output.splitlines() if _REFUSED.search(line))
     if not refusals:
-        return None
+        return _GENERATED_ADVICE if _GENERATED.search(output) else None
     named = _PORT.search(refusals)
     usual = (port for port, signs in _SERVICES.items() if re.search(signs, output))
     port = (named[1] or named[2]) if named else next(usual, None)

@@ -9,6 +9,7 @@ import pytest
 
 from harness.parts import need
 from harness.repo import Repo
+from remit.projects import access
 from remit.sandbox import Layout, Sandbox, remove_tree
 from remit.settings.user import LanguageServer
 from remit.workspace.files import Files
@@ -58,7 +59,7 @@ class Project:
 
     def _sandbox(self, read):
         private = self.folder / "private" / str(len(self.sandboxes))
-        layout = Layout(self.tree, self.checkout, private, self.folder / "cache", self.carry, read)
+        layout = Layout(self.tree, self.checkout, private, self.folder / "cache", self.carry, read, toolchains=access)
         self.sandboxes.append(Sandbox(self.kind, layout))
         return self.sandboxes[-1]
 

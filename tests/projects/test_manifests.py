@@ -1,6 +1,6 @@
 import pytest
 
-from remit.domain.manifests import changes_dependencies, is_manifest
+from remit.projects import changes_dependencies, is_manifest
 
 PYPROJECT = '[project]\nversion = "1"\ndependencies = ["a", "b"]\n'
 PACKAGE = '{"version": "1", "dependencies": {"a": "1"}, "scripts": {"test": "jest"}}'
