@@ -5,13 +5,16 @@ BIN := $(VENV)/bin
 WORKERS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
 BENCHMARKS ?= versus prefix subagents schedule ticks scale pages clients
 
-.PHONY: demo test lint bench soak guards sandbox
+.PHONY: demo test lint ecosystems bench replay soak guards sandbox
 
 demo: $(VENV)/.base sandbox
 	@$(BIN)/remit demo
 
 test: $(VENV)/.dev sandbox
 	$(BIN)/pytest -q -rfEs -n $(WORKERS) --dist worksteal
+
+ecosystems: $(VENV)/.dev sandbox
+	$(BIN)/pytest -q -rfEs -n $(WORKERS) --dist worksteal -m ecosystems
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check
@@ -21,6 +24,9 @@ lint: $(VENV)/.dev
 
 bench: $(VENV)/.dev sandbox
 	@for name in $(BENCHMARKS); do PYTHONPATH=tests $(BIN)/python bench/$$name.py || exit; done
+
+replay: $(VENV)/.dev sandbox
+	@PYTHONPATH=tests $(BIN)/python bench/replay.py $(if $(CLONES),--clones "$(CLONES)") $(PROJECTS)
 
 soak guards: $(VENV)/.dev sandbox
 	@PYTHONPATH=tests $(BIN)/python bench/$@.py

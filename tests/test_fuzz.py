@@ -64,6 +64,12 @@ PROJECT = {
     "tox.ini": "[testenv]\ndeps = a\ncommands = pytest {posargs}\n[pytest]\ntestpaths = tests\n",
     "Cargo.toml": '[package]\nname = "a"\n[dependencies]\nb = "1"\n[[test]]\nname = "t"\n',
     "pom.xml": "<project><dependencies><dependency><artifactId>a</artifactId></dependency></dependencies></project>",
+    ".github/workflows/a.yml": "on: [push]\njobs:\n  a:\n    env: &e {XFLAGS: a}\n    steps:\n      - uses: a/lint@1\n"
+    "      - run: pip install -r a.txt '.[b]' c && tox -e a -f b\n        env: {<<: *e}\n      - run: make lint ${{ a }}\n",
+    ".gitlab-ci.yml": "include: [a]\n.b: {script: [mypy $A, [ruff]]}\na: {extends: .b, variables: {A: b}}\n",
+    ".pre-commit-config.yaml": "repos:\n- {repo: local, rev: v1.0, hooks: [{id: ruff}, {id: a, entry: b, args: [c]}]}\n",
+    "noxfile.py": "@nox.session\ndef tests(session):\n session.install('-r', 'a', *b)\n session.run('mypy')\n",
+    "CMakeLists.txt": 'option(A_TESTS "a" OFF)\nadd_executable(t\n atest.c) # (\nadd_test(NAME t COMMAND t)\n',
     "tests/test_a.py": "def test_a():\n    assert 1\n",
 }
 COMMAND = "cd . && make -f Makefile test X=1; (uv run pytest -k 'a or b' tests || cargo test) > \"$OUT\""

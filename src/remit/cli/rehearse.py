@@ -32,7 +32,7 @@ async def rehearse(
 
     task = Task(request="", repo=repo, target=target, sandbox=sandbox)
     rehearsal = Rehearsal(load_host(), task, lambda words: print(printable(words), file=sys.stderr, flush=True))
-    results = [result async for result in rehearsal.replay(commits)]
+    results = [result async for result in rehearsal.replay(await rehearsal.last_commits(commits))]
     if as_json:
         print_json([result.model_dump(mode="json") for result in results])
     else:

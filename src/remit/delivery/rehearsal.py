@@ -1,6 +1,6 @@
 """Would Remit work here? A branch's last commits, replayed through the gate on a copy, with no model."""
 
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -46,21 +46,26 @@ class Rehearsal:
     task: Task
     tell: Callable[[str], None]
 
-    async def replay(self, count: int) -> AsyncIterator[Rehearsed]:
-        """By first parent, the oldest first."""
+    async def last_commits(self, count: int) -> list[tuple[str, str]]:
+        """Each with its first parent, the oldest first."""
         await require_git()
-        choose(self.task.sandbox)
-        original = await self.host.repository(self.task.repo)
-        target, tree = await find_target(original, self.task.target)
-        project = await read_project(original, target, tree)
-        tip = await original.tip(target)
-        history = await original.git.line("rev-list", "--first-parent", "--parents", f"-{count}", str(tip), "--")
-        pairs = [ids[:2] for line in reversed(history.splitlines()) if len(ids := line.split()) > 1]
+        repo = await self.host.repository(self.task.repo)
+        target, _ = await find_target(repo, self.task.target)
+        history = await repo.git.line("rev-list", "--first-parent", "--parents", f"-{count}", f"refs/heads/{target}")
+        pairs = [(ids[0], ids[1]) for line in reversed(history.splitlines()) if len(ids := line.split()) > 1]
         if not pairs:
             raise RemitError(
                 f"{target} has no commit with a parent to replay it on.\n"
                 "In a shallow clone, get some with `git fetch --deepen 10`."
             )
+        return pairs
+
+    async def replay(self, pairs: Sequence[tuple[str, str]]) -> AsyncIterator[Rehearsed]:
+        """With the settings as they are now, and the checks that each parent would have given."""
+        choose(self.task.sandbox)
+        original = await self.host.repository(self.task.repo)
+        target, tree = await find_target(original, self.task.target)
+        project = await read_project(original, target, tree)
         with self.host.scratch() as folder:
             repo = await original.scratch_copy(folder)
             cells: dict[tuple[str, str], Cell] = {}  # One commit's run is the next one's baseline.

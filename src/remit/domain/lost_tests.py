@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 _SEPARATOR = re.compile(r"::| › | > ")
 _PARAMETERS = re.compile(r"\[.*\]$")
-_VARYING = re.compile(r"(?i)\b(0x)?[0-9a-f-]*\d[0-9a-f-]{5,}\b|(?<=^test )\d+$")
+_VARYING = re.compile(r"(?i)0x[0-9a-f]+|[0-9a-f-]{8,}\d[0-9a-f]*|\d{5,}|(?<=^test )\d+$")
 
 
 def lost(before: Iterable[str], now: Iterable[str]) -> frozenset[str]:

@@ -1,0 +1,161 @@
+"""Replays real commits of the projects in replay.toml through the gate, on fresh clones with no settings."""
+
+import argparse
+import asyncio
+import json
+import subprocess
+import sys
+import time
+import tomllib
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+
+from harness.repo import Repo
+from harness.scene import ended
+from harness.shop import FINISH, shell
+from remit.delivery.host import Host
+from remit.delivery.opening import Task
+from remit.delivery.rehearsal import Rehearsal
+from remit.domain.actions import action_needed
+from remit.git import Repository
+from remit.projects import changes_dependencies, is_test_file
+from stage import report, stage
+
+PROJECTS = tomllib.loads(Path(__file__).with_suffix(".toml").read_text())
+PROSE = (".md", ".rst", ".txt", ".adoc", ".svg", ".png", ".html", "LICENSE", "ignore")
+SEARCHED = 60
+
+
+def clone(name, clones, folder):
+    source = clones / name if clones else PROJECTS[name]["url"]
+    subprocess.run(["git", "clone", "-q", "--no-checkout", source, folder / name], check=True)
+    repo = Repo(folder / name)
+    repo.git("checkout", "-q", "-B", "replay", PROJECTS[name]["commit"])
+    submodules = repo.git("config", "--file", ".gitmodules", "--get-regexp", r"\.url$", check=False)
+    for key, url in map(str.split, submodules.splitlines() if clones else ()):
+        repo.git("config", key, str(clones / Path(url).name.removesuffix(".git")))
+        repo.git("-c", "protocol.file.allow=always", "submodule", "update", "--init", check=False)
+    return repo
+
+
+async def cases(repo, count):
+    """The newest commits that change code and need no grant. Some that bring tests come first, if there are any."""
+    trees, found = (await Repository.open(repo.path)).trees, []
+    for line in repo.git(
+        "rev-list", "--first-parent", "--parents", "--min-parents=1", f"-{SEARCHED}", "HEAD"
+    ).splitlines():
+        commit, parent = line.split()[:2]
+        changes = await trees.changes(parent, commit)
+        sides = ((it.path, trees.content(it.old), trees.content(it.new)) for it in changes)
+        if any(action_needed(path, changes_dependencies(path, old, new)) for path, old, new in sides):
+            continue
+        tests = {it.path: it.new for it in changes if is_test_file(it.path)}
+        code = [it for it in changes if it.path not in tests and not it.path.endswith(PROSE)]
+        if code:
+            removed = repo.git("diff", "--numstat", "--no-renames", parent, commit, "--", *tests) if tests else ""
+            alone = tests and await trees.commit(await trees.replaced(parent, tests), parent, "Tests alone")
+            edits = any(row.split("\t")[1] != "0" for row in removed.splitlines())
+            found.append({"commit": commit, "parent": parent, "tests_alone": alone or None, "edits_tests": edits})
+    with_tests = [it for it in found if it["tests_alone"]][: count - count // 3]
+    return (with_tests + [it for it in found if it not in with_tests])[:count]
+
+
+async def rehearse(repo, count):
+    chosen = await cases(repo, count)
+    pairs = [(commit, it["parent"]) for it in chosen for commit in (it["commit"], it["tests_alone"]) if commit]
+    rehearsal = Rehearsal(Host.load(), Task("", str(repo.path)), lambda words: None)
+    results = {it.commit: it.model_dump(mode="json") async for it in rehearsal.replay(pairs)}
+    return [it | results[it["commit"]] | {"alone": results.get(it["tests_alone"])} for it in chosen]
+
+
+def run(scene, repo, case):
+    """`remit run`, with a scripted model that makes the commit's change. The rehearsal has installed its manifests."""
+    repo.git("reset", "-q", "--hard", case["parent"])
+    scene.repo = repo
+    scene.executor(shell(f"git diff --binary {case['parent']} {case['commit']} | git apply"), FINISH)
+    began = time.monotonic()
+    ran = ended(scene.spawn("run", case["subject"], "--json"), 3600)
+    seconds = time.monotonic() - began
+    return {
+        "landed": ran.status == 0 and repo.tip("HEAD^{tree}") == repo.tip(case["commit"] + "^{tree}"),
+        "installs": len(scene.events(kind="installing")),
+        "seconds": seconds,
+        "checks": sum(event["cell"]["seconds"] for event in scene.events(kind="check_ran")),
+    }
+
+
+def replay(name, options):
+    with stage() as scene:
+        repo = clone(name, options.clones, scene.folder)
+        commits = asyncio.run(rehearse(repo, options.commits))
+        landed = next((it for it in commits if it["outcome"] == "lands"), None)
+        result = {"name": name, "commits": commits, "run": run(scene, repo, landed) if landed and options.run else None}
+    print(describe(result), flush=True)
+    return result
+
+
+def describe(result):
+    lines = []
+    for it in result["commits"]:
+        kinds = ",".join(caveat["kind"] for caveat in it["caveats"])
+        alone = f"; its tests alone: {it['alone']['outcome']}" if it["alone"] else ""
+        lines.append(f"{result['name']} {it['commit'][:7]}{'*' * it['edits_tests']} {it['outcome']}{alone} {kinds}")
+        lines += [f"    {it['reason'][:1500]}"] * (it["outcome"] != "lands")
+        if it["alone"] and it["alone"]["outcome"] == "lands":
+            lines.append(f"    whole: {it['reason'][:70]}\n    alone: {it['alone']['reason'][:70]}")
+    if ran := result["run"]:
+        added = ran["seconds"] - ran["checks"]
+        lines.append(f"{result['name']} run: {ran}, added {added:.1f} s")
+    return "\n".join(lines)
+
+
+def summarise(results):
+    commits = [it for result in results for it in result["commits"]]
+    red = [it for it in commits if it["outcome"] == "cannot_start" or "on the target too" in it["reason"]]
+    plain = [it for it in commits if it not in red and not it["edits_tests"]]
+    edits = [it for it in commits if it not in red and it["edits_tests"]]
+    print(
+        f"\n{len(commits)} commits of {len(results)} projects. On {len(red)}, the parent's suite cannot start or is red."
+    )
+    landed = sum(it["outcome"] == "lands" for it in plain)
+    report(
+        "commits that change no old test, and land", f"{landed} of {len(plain)}", "95%", met=landed >= 0.95 * len(plain)
+    )
+    asked = sum(it["outcome"] in ("lands", "question") for it in edits)
+    report(
+        "commits that change one, and cost a question at most",
+        f"{asked} of {len(edits)}",
+        "all",
+        met=asked == len(edits),
+    )
+    alone = [it["alone"]["outcome"] for it in commits if it not in red and it["alone"]]
+    print(
+        f"        tests without their fix: {alone.count('lands')} of {len(alone)} land, and should pass on the parent"
+    )
+    if runs := [result["run"] for result in results if result["run"]]:
+        clean = sum(it["landed"] and not it["installs"] for it in runs)
+        report("second tickets that land and install nothing", f"{clean} of {len(runs)}", "all", met=clean == len(runs))
+        quick = sum(it["seconds"] - it["checks"] <= max(3, it["checks"] / 5) for it in runs)
+        report(
+            "that add at most 3 s or a fifth to their checks", f"{quick} of {len(runs)}", "all", met=quick == len(runs)
+        )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help="projects or sets; all by default")
+    parser.add_argument("--clones", type=Path, help="a folder with a clone of each, in place of their addresses")
+    parser.add_argument("--commits", type=int, default=3)
+    parser.add_argument("--jobs", type=int, default=1, help="more than one spoils the times")
+    parser.add_argument("--no-run", dest="run", action="store_false", help="rehearse only")
+    parser.add_argument("--save", type=Path, help="a file for the results, as JSON")
+    options = parser.parse_args()
+    names = [name for name, it in PROJECTS.items() if not options.names or {name, it["set"]} & set(options.names)]
+    if not names:
+        sys.exit(f"replay.toml has no such project or set: {', '.join(options.names)}")
+    with ProcessPoolExecutor(options.jobs, max_tasks_per_child=1) as pool:
+        results = list(pool.map(partial(replay, options=options), names))
+    if options.save:
+        options.save.write_text(json.dumps(results, indent=1))
+    summarise(results)
