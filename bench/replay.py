@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import json
+import os
 import subprocess
 import sys
 import time
@@ -86,7 +87,9 @@ def run(scene, repo, case):
 
 
 def replay(name, options):
+    path = os.environ["PATH"]
     with stage() as scene:
+        os.environ["PATH"] = path  # Without Remit's own venv, whose tools a user does not have.
         repo = clone(name, options.clones, scene.folder)
         commits = asyncio.run(rehearse(repo, options.commits))
         landed = next((it for it in commits if it["outcome"] == "lands"), None)

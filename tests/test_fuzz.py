@@ -64,10 +64,12 @@ PROJECT = {
     "tox.ini": "[testenv]\ndeps = a\ncommands = pytest {posargs}\n[pytest]\ntestpaths = tests\n",
     "Cargo.toml": '[package]\nname = "a"\n[dependencies]\nb = "1"\n[[test]]\nname = "t"\n',
     "pom.xml": "<project><dependencies><dependency><artifactId>a</artifactId></dependency></dependencies></project>",
-    ".github/workflows/a.yml": "on: [push]\njobs:\n  a:\n    env: &e {XFLAGS: a}\n    steps:\n      - uses: a/lint@1\n"
-    "      - run: pip install -r a.txt '.[b]' c && tox -e a -f b\n        env: {<<: *e}\n      - run: make lint ${{ a }}\n",
+    ".github/workflows/a.yml": "on: [push]\njobs:\n  a:\n    env: &e {XFLAGS: a}\n    steps:\n"
+    "      - uses: a/lint@1\n"
+    "      - run: pip install -r a.txt '.[b]' c && tox -e a -f b\n        env: {<<: *e}\n"
+    "      - run: make lint ${{ a }}\n",
     ".gitlab-ci.yml": "include: [a]\n.b: {script: [mypy $A, [ruff]]}\na: {extends: .b, variables: {A: b}}\n",
-    ".pre-commit-config.yaml": "repos:\n- {repo: local, rev: v1.0, hooks: [{id: ruff}, {id: a, entry: b, args: [c]}]}\n",
+    ".pre-commit-config.yaml": "repos:\n- {repo: local, rev: v1.0, hooks: [{id: ruff}, {entry: b, args: [c]}]}\n",
     "noxfile.py": "@nox.session\ndef tests(session):\n session.install('-r', 'a', *b)\n session.run('mypy')\n",
     "CMakeLists.txt": 'option(A_TESTS "a" OFF)\nadd_executable(t\n atest.c) # (\nadd_test(NAME t COMMAND t)\n',
     "tests/test_a.py": "def test_a():\n    assert 1\n",
@@ -174,7 +176,7 @@ def manifests_and_recipes(chance, folder):
     if path == "package.json" and chance.random() < 0.5:
         content = json.dumps(mistyped(json.loads(PROJECT[path]), chance))
     trees = [tree_of(PROJECT), tree_of(PROJECT | {path: content})]
-    project = projects.Project(trees[1], folder, prepared=chance.random() < 0.9)  # Else each round starts a Python.
+    project = projects.Project(trees[1], folder, prepared=chance.random() < 0.98)  # Else each round starts a Python.
     found = projects.detect_checks(project)
     projects.propose(project, found, projects.derive_checks(project, found).candidates, None)
     chance.shuffle(trees)

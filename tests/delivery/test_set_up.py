@@ -175,7 +175,7 @@ def test_target_that_is_broken_in_its_own_files_can_be_mended(scene, broken):
 
 UNINSTALLABLE = {
     "remit.toml": None,
-    "package.json": '{"dependencies": {"a": "file:a.tgz"}, "scripts": {"test": "true"}}',
+    "package.json": '{"dependencies": {"a": "file:a.tgz"}, "scripts": {"test": "node -v"}}',
 }
 
 

@@ -108,7 +108,8 @@ def test_everything_ends_when_the_host_is_killed(scene, kind):
 import asyncio
 from pathlib import PosixPath
 from remit.sandbox import Layout, Sandbox
-asyncio.run(Sandbox({kind!r}, {scene.layout!r}).run("(setsid {daemon} &); sleep 60", timeout=60))
+layout = Layout(*{(scene.tree, scene.checkout, scene.layout.private, scene.layout.cache)!r})
+asyncio.run(Sandbox({kind!r}, layout).run("(setsid {daemon} &); sleep 60", timeout=60))
 """
     with subprocess.Popen([sys.executable, "-c", program]) as host:
         while not scene.running(daemon):

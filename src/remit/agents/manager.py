@@ -94,7 +94,9 @@ async def lock_scope(caller: Caller, files: Collection[str]) -> Mandate:
         _background(caller),
     )
     try:
-        form = await caller.fill("manager", WatchfulScope if mandate.stop_when else Scope, prompt("scope"), text)
+        # The target may move before the scope is recorded, and that is no reason to pay for it again.
+        kind, key = WatchfulScope if mandate.stop_when else Scope, mandate.model_dump_json() + order.request
+        form = await caller.fill("manager", kind, prompt("scope"), text, key)
     except ContextTooLong:
         raise GaveUp("the request is too long for the Manager's model.\nShorten it, or use another model.") from None
     _require_no_stop(form, mandate)

@@ -97,10 +97,11 @@ class TargetTests:
 
     def _build_list(self, path: str, old: str, new: str) -> bytes | None:
         listed = [it for it in self._changed if (it in self._old.paths) != (it in self._new.paths)]
-        tests, sources = [it for it in listed if self.is_test(it)], [it for it in listed if not self.is_test(it)]
-        if self.is_test(path) and not any(name_of(source) in old + new for source in sources):
+        if self.is_test(path) and not any(name_of(it) in old + new for it in listed if not self.is_test(it)):
             return self._old.read(path)
-        spliced = splice_build_list(old, new, tests, sources)
+        words = set(re.findall(r"[\w.-]+", old + new))
+        tests = {it for it in (*listed, *(it for it in self._old.paths if name_of(it) in words)) if self.is_test(it)}
+        spliced = splice_build_list(old, new, tests, listed)
         return self._new.read(path) if spliced == new else encode(spliced)
 
     @cached_property

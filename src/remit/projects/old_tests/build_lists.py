@@ -1,8 +1,10 @@
 """Puts back the tests in a CMakeLists.txt or a meson.build, and keeps what the new code needs in order to build."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from difflib import SequenceMatcher
+
+from remit.projects.tree import name_of
 
 _DECLARES_TESTS = re.compile(
     r"(?i)\b(add_test|set_tests_properties|enable_testing|\w+_discover_tests|gtest_add_tests|test|add_test_setup)\s*\("
@@ -11,9 +13,12 @@ _DECLARES_TESTS = re.compile(
 _PIECE = re.compile(r"""#[^\n]*|"(?:\\.|[^"\\])*"|'[^'\n]*'|[()\[\]{}\n]|[^#"'()\[\]{}\n]+|.""", re.DOTALL)
 
 
-def splice_build_list(old: str, new: str, tests: Collection[str], sources: Collection[str]) -> str:
-    """`tests` are the test files, and `sources` the other files, that the change adds or removes."""
-    of_tests, of_sources = _mention(tests, stems=True), _mention(sources, stems=False)
+def splice_build_list(old: str, new: str, tests: Collection[str], changed: Collection[str]) -> str:
+    """`tests` are the test files of either side, and `changed` are the files that the change adds or removes."""
+    # A list often names a test by its stem alone.
+    stems = (name_of(path).partition(".")[0] for path in changed if path in tests)
+    of_tests = _mention([*map(name_of, tests), *stems])
+    of_sources = _mention(name_of(path) for path in changed if path not in tests)
     before, after = list(_statements(old)), list(_statements(new))
     kept: list[str] = []
     for tag, start, end, new_start, new_end in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
@@ -47,7 +52,6 @@ def _start(statement: str) -> list[str]:
     return re.findall(r"\w+", statement)[:2]
 
 
-def _mention(paths: Collection[str], *, stems: bool) -> re.Pattern[str]:
-    names = {path.rpartition("/")[2] for path in paths}
-    names |= {name.partition(".")[0] for name in names if stems} - {""}
-    return re.compile(rf"(?<![\w-])({'|'.join(map(re.escape, names))})(?![\w-])" if names else "(?!)")
+def _mention(names: Iterable[str]) -> re.Pattern[str]:
+    either = "|".join(re.escape(name) for name in set(names) if name)
+    return re.compile(rf"(?<![\w-])({either})(?![\w-])" if either else "(?!)")
