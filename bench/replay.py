@@ -118,9 +118,7 @@ def summarise(results):
     red = [it for it in commits if it["outcome"] == "cannot_start" or "on the target too" in it["reason"]]
     plain = [it for it in commits if it not in red and not it["edits_tests"]]
     edits = [it for it in commits if it not in red and it["edits_tests"]]
-    print(
-        f"\n{len(commits)} commits of {len(results)} projects. On {len(red)}, the parent's suite cannot start or is red."
-    )
+    print(f"\n{len(commits)} commits of {len(results)} projects; on {len(red)} the suite cannot start, or is red.")
     landed = sum(it["outcome"] == "lands" for it in plain)
     report(
         "commits that change no old test, and land", f"{landed} of {len(plain)}", "95%", met=landed >= 0.95 * len(plain)

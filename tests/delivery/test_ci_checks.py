@@ -63,7 +63,7 @@ def test_derived_check_that_rewrites_the_work_fails(scene, given):
     "loosened",
     [
         [UNTIDY, write("lint.sh", "#!/bin/sh\n")],
-        [write("src/cart.py", f"import os\n{MENDED}"), write("ruff.toml", "lint.ignore = ['F401']")],
+        [write("src/cart.py", f"import os\n{MENDED}"), write("ruff.toml", "lint.ignore = ['F401', 'I']")],
     ],
 )
 def test_loosening_a_derived_check_needs_a_person(scene, given, loosened):

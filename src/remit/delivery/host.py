@@ -138,7 +138,8 @@ class Host:
             carry=order.carry,
             prepare=order.prepare,
             timeout=self.settings.limits.check_minutes * 60,
-            checks=None if order.checks_detected else tuple(checks),
+            checks=tuple(checks),
+            checks_detected=order.checks_detected,
             skip_checks=order.skip_checks,
             remembered_bytes=self.settings.limits.environments_mb * 2**20 if remember else None,
         )

@@ -31,7 +31,7 @@ class Readiness:
     async def start(self, mandate: Mandate) -> None:
         """Run all that does not depend on the scope, so that it can go on while the Manager sets that."""
         environment = await self._workspace.environment(self._base)
-        if not (environment.failure and self._workspace.checks is None):
+        if not (environment.failure and self._workspace.checks_detected):
             await self._prover.run_baseline(self._base, await self._first(mandate, environment.project))
 
     async def prove(self, mandate: Mandate) -> Proven:
@@ -39,7 +39,7 @@ class Readiness:
         if mandate.read_only or not mandate.checks:
             return Proven({})
         environment = await self._workspace.environment(self._base)
-        if environment.failure and self._workspace.checks is None and not mandate.allows("edit_dependencies"):
+        if environment.failure and self._workspace.checks_detected and not mandate.allows("edit_dependencies"):
             raise CannotStart(environment.failure)
         first = await self._first(mandate, environment.project)
         baselines = dict(await self._prover.baselines(self._base, first, mandate))

@@ -15,7 +15,7 @@ from remit.projects.ecosystems import (
     is_manifest,
 )
 from remit.projects.hints import hint
-from remit.projects.kinds import programs_of, runs_no_tests
+from remit.projects.kinds import runs_no_tests
 from remit.projects.naming import is_test_file
 from remit.projects.old_tests import TargetTests, old_tests
 from remit.projects.project import Project
@@ -54,7 +54,6 @@ __all__ = [
     "old_tests",
     "only_installs",
     "only_tests",
-    "programs_of",
     "propose",
     "runners_of",
     "runs_no_tests",

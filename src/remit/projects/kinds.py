@@ -1,7 +1,6 @@
 """Tells what kind of thing a command does."""
 
 import re
-from collections.abc import Iterable
 
 from remit.domain.check import Check
 from remit.projects.definition import define
@@ -25,10 +24,6 @@ _NOT_JUDGING = re.compile(r"(?i)deploy|release|publish|upload|install|docker|ima
 def reached_by(check: Check, tree: Tree) -> list[Step]:
     """Every step that the check may run, through scripts and make files."""
     return define([check], tree).reached
-
-
-def programs_of(checks: Iterable[Check], tree: Tree) -> frozenset[str]:
-    return frozenset(define(checks, tree).programs)
 
 
 def is_plumbing(step: Step) -> bool:

@@ -17,8 +17,8 @@ class Project:
     carried: Sequence[str] = ()
     """What sandboxes show of the user's checkout."""
     folder: str = "."
-    named: frozenset[str] | None = None
-    """The programs that the user's own checks run. None where the checks are detected."""
+    named: bool = False
+    """The user named the checks."""
     prepared: bool = False
     """`prepare` in remit.toml installs the dependencies."""
     updating: bool = False

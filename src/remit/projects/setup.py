@@ -68,15 +68,17 @@ def _detected(root: Project, checks: Sequence[Check], derived: Sequence[Check]) 
     for folder in dict.fromkeys([".", *tested, *named]):
         project = tested.get(folder) or (root if folder == "." else root.at(folder))
         for ecosystem in ECOSYSTEMS:
-            is_run = [bool(ecosystem.tool_names & _programs(it, folder)) for it in (needed, wished)]
-            is_needed = root.updating or is_run[0] or (folder in tested and ecosystem.check(project))
-            if not is_needed and not is_run[1] and not (folder == "." and ecosystem.is_workspace(project)):
-                continue
-            if folder != "." and not project.has(*ecosystem.markers):
-                continue
-            how = ecosystem.installation(project, [*checks, *derived])
-            is_optional = how.optional or not (is_needed or ecosystem.is_workspace(project))
-            yield from filter(_does_anything, [Part(folder, replace(how, optional=is_optional))])
+            is_needed = bool(
+                root.updating
+                or ecosystem.tool_names & _programs(needed, folder)
+                or (folder in tested and ecosystem.check(project))
+                or (folder == "." and ecosystem.is_workspace(project))
+            )
+            # A check that the user named may reach anything at the root, by ways that cannot be followed.
+            may_help = ecosystem.tool_names & _programs(wished, folder) or (root.named and checks and folder == ".")
+            if (is_needed or may_help) and (folder == "." or project.has(*ecosystem.markers)):
+                how = ecosystem.installation(project, [*checks, *derived])
+                yield from filter(_does_anything, [Part(folder, replace(how, optional=how.optional or not is_needed))])
 
 
 def _programs(reached: Sequence[Step], folder: str) -> set[str]:

@@ -54,8 +54,6 @@ class Environment:
         inputs = {*install_inputs(self.source), *install_inputs(tree)} if self.parts else ()
         edited = [path for path in inputs if self.source.entries.get(path) != tree.entries.get(path)]
         for at, part in enumerate(self.parts):
-            if at in self.record.failures:
-                continue
             if part.given and changed_since(self.record, tree):
                 again = (it for it in part.how.install if at in self.record.unfinished or not only_installs(it))
                 yield from (Build(command, is_prepare=True) for command in again)

@@ -54,8 +54,9 @@ class Workspace:
     """None leaves it to detection."""
     timeout: float
     """Seconds for one check, hook or install."""
-    checks: tuple[Check, ...] | None = None
-    """Those that the user named. None where they are detected, and the project's CI adds to them."""
+    checks: tuple[Check, ...] = ()
+    checks_detected: bool = False
+    """Nobody named the checks, so the project's CI may add to them."""
     skip_checks: tuple[str, ...] = ()
     remembered_bytes: int | None = None
     """The room for remembered environments. None adds none, for a base that is not known to be the target's."""
@@ -82,14 +83,16 @@ class Workspace:
         return Worktree(self.repo, self.folder / name, Confinement(self.wanted, self.hidden, projects.access))
 
     def project(self, tree: Tree, *, updating: bool = False) -> Project:
-        named = None if self.checks is None else projects.programs_of(self.checks, tree)
+        named = not self.checks_detected
         return Project(tree, self.repo.root, self.carry, ".", named, self.prepare is not None, updating)
 
     def derived(self, project: Project) -> tuple[tuple[Check, ...], Derived]:
         """The checks, and what the project's CI may add to them."""
-        if self.checks is not None:
+        if not self.checks_detected:
             return self.checks, Derived()
-        checks = projects.usual_checks(project, self.skip_checks)
+        # The same for every ticket on this tree, so that they share an environment.
+        usual = projects.usual_checks(project, self.skip_checks)
+        checks = tuple(dict.fromkeys((*usual, *(check for check in self.checks if not check.source))))
         return checks, projects.derive_checks(project, checks, self.skip_checks)
 
     async def environment(self, base: str, tree: str | None = None) -> Environment:

@@ -24,6 +24,7 @@ from remit.projects.ecosystems.rust import Rust
 from remit.projects.manifests import UNREADABLE, Declared
 from remit.projects.tree import Tree, decode, holds, join, name_of, parent, read_text
 from remit.projects.version_managers import version_managers
+from remit.sandbox import venvs
 from remit.sandbox.access import Access
 from remit.sandbox.carry import source_of
 from remit.sandbox.layout import Layout
@@ -69,6 +70,7 @@ def beside(checkout: Path, carry: Sequence[str], tree: Tree) -> tuple[Path, ...]
     """The folders outside the checkout that the user's own installed dependencies link to."""
     # Whoever can commit could plant a link in a folder that git tracks.
     installed = [source for entry in carry if (source := source_of(checkout, entry)) and not holds(tree, entry)]
+    installed += [active] if (active := venvs.active()) and not active.is_relative_to(checkout) else []
     paths = (path.resolve() for it in installed for ecosystem in ECOSYSTEMS for path in ecosystem.linked(it))
     return tuple(
         path

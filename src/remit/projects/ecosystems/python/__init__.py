@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from remit.domain.check import Check
@@ -82,8 +83,11 @@ class Python(Ecosystem):
 
     def installation(self, project: Project, checks: Sequence[Check]) -> Installation:
         known = {*self.checkers, "pytest", "coverage"} - {"compileall", "py_compile", "poe"}
-        run = {step.as_module().program for step in define(checks, project.tree).reached if step.cwd == project.folder}
-        return install.installation(project, sorted(known & run))
+        reached = [step for step in define(checks, project.tree).reached if step.cwd == project.folder]
+        how = install.installation(project, sorted(known & {step.as_module().program for step in reached}))
+        # Most of a type check goes on the dependencies.
+        warm = [step.spelled for step in reached if step.program == "mypy" and how.install]
+        return replace(how, warm=warm)
 
     def access(self, layout: Layout) -> Access:
         return toolchain.access(layout)

@@ -46,7 +46,12 @@ _UNATTENDED = {
 
 
 def access(layout: Layout) -> Access:
-    caches = {"PIP_CACHE_DIR": "pip", "UV_CACHE_DIR": "uv", "UV_PYTHON_INSTALL_DIR": "uv-python"}
+    caches = {
+        "PIP_CACHE_DIR": "pip",
+        "UV_CACHE_DIR": "uv",
+        "UV_PYTHON_INSTALL_DIR": "uv-python",
+        "MYPY_CACHE_DIR": "mypy",
+    }
     env = _UNATTENDED | {name: str(layout.cache / folder) for name, folder in caches.items()}
     own = Access(
         env=env | from_host("PYENV_VERSION"),
