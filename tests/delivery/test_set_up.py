@@ -109,6 +109,14 @@ def test_what_prepare_builds_from_the_source_is_built_again_offline_for_each_tre
     assert outputs(scene)[-1].startswith(f"{MENDED}1\n")
 
 
+def test_change_that_breaks_the_build_does_not_land_though_the_tests_pass(scene):
+    scene.given(settings(["python -m py_compile src/labels.py"]))
+
+    ran = scene.play([MEND, write("src/labels.py", "TITLE = (\n")])
+
+    assert (ran.status, "no longer builds" in ran["reason"]) == (1, True), ran
+
+
 def test_prepare_that_cannot_run_again_is_a_caveat(scene):
     scene.given(settings(["test ! -e built.py && cp src/cart.py built.py"]))
 
