@@ -10,7 +10,7 @@ from remit.domain.scope import covers
 from remit.projects.makefile import Makefile
 from remit.projects.naming import is_in_source, is_named_as_check
 from remit.projects.shell import ROOT, Step, steps
-from remit.projects.tree import Tree, join, name_of, npm_scripts, parent, read_text, within
+from remit.projects.tree import Tree, join, name_of, npm_scripts, parent, read_table, read_text, within
 
 _SHELLS = frozenset({"sh", "bash", "dash", "zsh", ".", "source"})
 _INTERPRETERS = frozenset({"python", "node", "tsx", "ts-node", "ruby", "perl", "php", "lua", "Rscript"})
@@ -38,7 +38,7 @@ class Definition:
     makefiles: dict[str, list[tuple[Makefile, list[str]]]] = field(default_factory=lambda: defaultdict(list))
     """For each make file, the calls that read it, with their goals."""
     scripts: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
-    """For each package.json, the scripts that run."""
+    """For each package.json or composer.json, the scripts that run."""
     in_workspace: bool = False
     """A script runs in every package that there is."""
     programs: set[str] = field(default_factory=set)
@@ -98,6 +98,7 @@ class _Walk:
             (_WRAPPERS, self._wrapper),
             (("make", "gmake"), self._make),
             (("npm", "pnpm", "yarn", "bun"), self._package_manager),
+            (("composer",), self._composer),
             (("run-s", "run-p", "npm-run-all", "concurrently", "turbo", "lerna", "nx"), self._script_runner),
             (("diff", "cmp"), self._comparison),
             (("go", "coverage", "deno"), self._subcommand),
@@ -233,6 +234,15 @@ class _Walk:
             yield from self._npm_script(folder, "test" if words[0] == "t" else words[0], words[1:])
         if step.program != "npm" and words[0] not in npm_scripts(self.tree, cwd):  # `yarn jest`
             yield Step(step.words[step.words.index(words[0]) :], cwd)
+
+    def _composer(self, step: Step) -> Iterator[Step]:
+        manifest = step.path("composer.json")
+        for name in [word for word in step.operands() if word not in ("run", "run-script")][:1]:
+            self.found.scripts[manifest].add(name)
+            script = read_table(self.tree, manifest, "scripts").get(name)
+            for line in (it for it in (script if isinstance(script, list) else [script]) if isinstance(it, str)):
+                # `@php` and `@composer` are those programs, and any other `@name` is a script.
+                yield from steps(re.sub(r"^@", "composer ", re.sub(r"^@(?=(php|composer) )", "", line)), step.cwd)
 
     def _script_runner(self, step: Step) -> Iterator[Step]:
         everywhere = step.program in ("turbo", "lerna", "nx")
