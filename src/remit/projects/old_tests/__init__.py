@@ -14,7 +14,7 @@ from remit.projects.old_tests.recipes import splice_makefile
 from remit.projects.old_tests.renames import Renames
 from remit.projects.old_tests.settings import brought_in, collected, is_settings_file, settings_for
 from remit.projects.old_tests.shadows import is_installed_file, shadows_runner
-from remit.projects.old_tests.splice import Key, splice_ini, splice_json, splice_lines, splice_toml
+from remit.projects.old_tests.splice import Key, splice_ini, splice_json, splice_lines, splice_passages, splice_toml
 from remit.projects.tree import Tree, decode, encode, name_of, read_text
 
 _CARGO_KEYS = (
@@ -22,6 +22,16 @@ _CARGO_KEYS = (
     " profile.test profile.dev.debug-assertions profile.dev.overflow-checks"
 )
 _NPM_KEYS = r"\W*(script.shell|node.options|ignore.scripts|if.present|workspace|(user|global)config|[\w-]*\$)"
+_SUREFIRE = (
+    r"(?s)<plugin>(?:(?!</?plugin>).)*?<artifactId>maven-(?:surefire|failsafe)-plugin<.*?</plugin>"
+    r"|<(skipTests|test|groups|excludedGroups|testSourceDirectory|maven\.test\.[\w.]+|surefire\.(?:ex|in)cludes\w*)>"
+    r"[^<]*</\1>"
+)
+# At the start of a line, a block of up to three levels or a single setting.
+_GRADLE_TESTS = (
+    r"""(?m)^[ \t]*(?:(?:tasks\.)?test|tasks\.\w+(?:<Test>|\((?:Test\b|["']test["']))[^{\n]*?)"""
+    r"(?:\.configure\w*)? *(?:\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}|\.\w+[^{\n]*$)"
+)
 _BUILD_LISTS = frozenset(name for ecosystem in ECOSYSTEMS for name in ecosystem.build_lists)
 _NO_TESTS = '{"scripts": {"test": "exit 0"}}'
 # Files that are tests, or define a check, only when they hold this.
@@ -161,6 +171,9 @@ class TargetTests:
             "pyproject.toml": partial(splice_toml, keys=_keys(self._settings.pyproject)),
             "Cargo.toml": partial(splice_toml, keys=_keys(_CARGO_KEYS)),
             "package.json": partial(splice_json, keys=package_keys),
+            "composer.json": partial(splice_json, keys=[("scripts", script) for script in scripts]),
+            "pom.xml": partial(splice_passages, pattern=_SUREFIRE),
+            **dict.fromkeys(("build.gradle", "build.gradle.kts"), partial(splice_passages, pattern=_GRADLE_TESTS)),
             "setup.cfg": partial(splice_ini, sections=self._settings.setup_cfg.split()),
             ".npmrc": partial(splice_lines, pattern=_NPM_KEYS),
         }

@@ -97,3 +97,12 @@ def _dump_ini(sections: dict[str, dict[str, str]]) -> str:
     parser.read_dict(sections)
     parser.write(text)
     return text.getvalue()
+
+
+def splice_passages(old: str, new: str, pattern: str) -> str:
+    """Each match in `new` becomes its counterpart in `old`. Where they cannot be paired, all of `old` is back."""
+    before, after = ([found[0] for found in re.finditer(pattern, text)] for text in (old, new))
+    if before and len(before) != len(after):
+        return old
+    counterparts = iter(before)
+    return re.sub(pattern, lambda _: next(counterparts, ""), new) if old else new

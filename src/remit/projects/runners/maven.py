@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from remit.projects.runners.base import Run, Runner
+from remit.projects.runners.base import Run, Runner, Settings
 from remit.projects.runners.files import File
 from remit.projects.runners.junit import read_junit
 from remit.projects.runners.tally import Incomplete, Tally
@@ -15,6 +15,7 @@ class Maven(Runner):
     name = "Maven Surefire"
     commands = tuple(f"{mvn} {goal}" for mvn in ("mvn", "mvnw") for goal in ("test", "package", "verify", "install"))
     marker = r"(.*/)?pom\.xml"
+    settings = Settings(".mvn/maven.config .mvn/jvm.config")
     reports = "**/target/*-reports/TEST-*.xml"
     writes_in_checkout = True
 
