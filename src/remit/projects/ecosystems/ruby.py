@@ -1,18 +1,213 @@
-"""Ruby."""
+"""Ruby, with or without Bundler."""
 
-from remit.projects.ecosystems.base import Ecosystem
+import os
+import re
+import shlex
+import subprocess
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, partial
+from pathlib import Path
+
+from remit.domain.check import Check
+from remit.projects.ecosystems.base import Checker, Ecosystem, Installation
 from remit.projects.manifests import passages, whole
 from remit.projects.project import Project
-from remit.sandbox.access import Access, from_host, version_manager
+from remit.projects.shell import Step
+from remit.sandbox.access import (
+    Access,
+    from_host,
+    host_text,
+    local_paths,
+    public,
+    user_folder,
+    version_manager,
+)
 from remit.sandbox.layout import Layout
+
+_GEMFILES = ("Gemfile", "gems.rb")
+_RAKEFILES = ("Rakefile", "rakefile", "Rakefile.rb")
+_VENDORED = "vendor/bundle"
+_TEST = re.compile(r"(test|tests|spec)/(.*/)?(test_[^/]*|[^/]*_(test|spec)|spec_(?!helper)[^/]*|tc_[^/]*)\.rb")
+_TEST_TASK = r"""TestTask\.(new|create)(?![ (]+[:"'](?!test\b))|\btask[ (]+[:"']?test\b(?!:\w)|Hoe\.spec|\.load_tasks"""
+_DEFAULT_TASK = r"""\btask[ (]+[:"']?default\b"""
+_LOAD_TESTS = 'Dir["{test,tests,spec}/**/{test_*,*_test,*_spec}.rb"].sort.each { |file| require "./#{file}" }'
+_INSTALL_GEMSPECS = (
+    'Dir["*.gemspec"].flat_map { |file| Gem::Specification.load(file).dependencies }'
+    ".each { |gem| Gem.install(gem.name, gem.requirement) if gem.matching_specs.empty? }"
+)
+_PUBLIC_SETTING = re.compile(r"BUNDLE_(MIRROR__[^@]+|BUILD__\w+|SSL_CA_CERT|WITHOUT|FORCE_RUBY_PLATFORM)")
 
 
 class Ruby(Ecosystem):
-    markers = ("Gemfile", "Rakefile", ".rspec")
-    manifests = {"gemfile gemfile.lock": whole, "*.gemspec": passages(r"add_\w*dependency.*")}
+    markers = (*_GEMFILES, *_RAKEFILES, ".rspec")
+    manifests = {
+        "gemfile gemfile.lock gems.rb gems.locked .bundle/config": whole,
+        "*.gemspec": passages(r"add_\w*dependency.*"),
+    }
+    install_inputs = (".ruby-version",)
+    programs = frozenset({"ruby", "rake", "rspec", "bundle", "rails", "cucumber"})
+    toolchain = ("ruby", "bundle")
+    litter = (".rspec_status",)
+    outputs = ("coverage",)
+    downloads = ("gems/cache",)
+    checkers = {
+        "rubocop": Checker(r"^(?!.*(-[aAx]\b|--auto|--fix))", ".rubocop*.yml .rubocop"),
+        "standardrb": Checker(r"^(?!.*--fix)", ".standard*.yml"),
+    }
+    hooks = {"rubocop": "rubocop", "standard": "standardrb", "standardrb/standard-ruby-action": "standardrb"}
+    installers = r"bundle( (install|config|update|check|lock)\b|( -\S+)*$)|gem (install|update)\b|ruby (-v|--version)"
+    fixes = {
+        "ruby": "Install Ruby",
+        "bundle": "Install Bundler (gem install bundler)",
+        "rake rspec rubocop standardrb": "Add its gem to the Gemfile, or install it",
+    }
+    faults = {
+        r"Your Ruby version is|requires [Rr]uby version|rbenv: version .* is not installed": (
+            "Install the version of Ruby that the project asks for."
+        ),
+        r"Failed to build gem native extension|can't find header files for ruby": (
+            "Install the system package that this gem needs, and Ruby's headers."
+        ),
+        r"Bundler::GemNotFound|Could not find (gem )?\S+.* in (locally|any of|rubygems)"
+        r"|Could not (fetch specs|reach host)": (
+            "Run `bundle install` in your checkout: the gems that it installs are used, and your passwords are not."
+        ),
+    }
+    installs_tools = True
 
     def check(self, project: Project) -> str | None:
-        return "bundle exec rspec" if project.has(".rspec") else None
+        tests = list(filter(_TEST.fullmatch, project.files))
+        specs = [it for it in tests if it.startswith("spec/")]
+        tasks = _tasks(project)
+        texts = (tasks, project.text("spec/spec_helper.rb"), *map(project.text, specs[:3]))
+        is_rspec = project.has(".rspec") or bool(specs and re.search("(?i)rspec", _declared(project) + "".join(texts)))
+        commands = [_through_bundler(project, "rspec")] * is_rspec
+        if not (tests or any(it.startswith("test/") and it.endswith(".rb") for it in project.files)):
+            return next(iter(commands), None)
+        if not is_rspec or (specs != tests and not re.search(r"test\W+(=>)?\W*spec\b", tasks)):
+            if re.search(_TEST_TASK, tasks):
+                commands.append(_through_bundler(project, "rake test"))
+            elif not is_rspec and re.search(_DEFAULT_TASK, tasks):
+                commands.append(_through_bundler(project, "rake"))
+            elif tests and not is_rspec:
+                ruby = "bundle exec ruby" if re.search("minitest|test-unit", _declared(project)) else "ruby"
+                commands.append(f"{ruby} -Ilib -I{tests[0].partition('/')[0]} -e {shlex.quote(_LOAD_TESTS)}")
+        return " && ".join(commands) or None
+
+    def installation(self, project: Project, checks: Sequence[Check]) -> Installation:
+        install = []
+        if project.has(*_GEMFILES):
+            install.append("bundle install --local --quiet || bundle install")
+        elif any("_dependency" in project.text(it) for it in _gemspecs(project)):
+            install.append(f"ruby -e {shlex.quote(_INSTALL_GEMSPECS)}")
+        # The project's own settings may put the gems in its tree.
+        in_tree = ("vendor", "bundle") if "BUNDLE_PATH" in project.text(".bundle/config") else ()
+        return Installation(
+            install=install,
+            build=list(_build(project)),
+            makes=("Gemfile.lock", "gems.locked", *in_tree),
+            optional=not project.has(*_GEMFILES),
+            versions=["ruby --version"],
+        )
 
     def access(self, layout: Layout) -> Access:
-        return version_manager("RBENV_ROOT", ".rbenv") + Access(env=from_host("RBENV_VERSION"))
+        home, users, settings = layout.cache / "gems", _gem_folders(layout), _settings()
+        inside = list(map(layout.inside, users))
+        own = Access(
+            read=[*users, Path("/var/lib/gems")],
+            env={
+                "GEM_HOME": str(home),
+                "GEM_PATH": "".join(f"{it}:" for it in (home, *inside)),  # The last colon stands for Ruby's own.
+                "BUNDLE_SILENCE_ROOT_WARNING": "true",
+                **from_host("RBENV_VERSION"),
+            },
+            programs=[it / "bin" for it in (home, *inside)],
+            credentials=[Path.home() / ".gem/credentials", _data_home() / "gem/credentials"],
+            seeds={"gems": partial(_seed, users, inside)} if users else {},
+        )
+        kept = {key: public(value) for key, value in settings.items() if _PUBLIC_SETTING.fullmatch(key)}
+        files = {".bundle/config": "---\n" + "".join(f'{key}: "{value}"\n' for key, value in kept.items())}
+        if sources := re.search(r"(?m)^:?sources:\n( *- .*\n?)+", host_text(Path.home() / ".gemrc")):
+            files[".gemrc"] = public(sources[0])
+        own += Access(read=local_paths(kept.values()), home_files=files if kept or sources else {})
+        return own + version_manager("RBENV_ROOT", ".rbenv")
+
+    def carried(self, checkout: Path) -> Iterable[str]:
+        return [_VENDORED] if (checkout / _VENDORED).is_dir() else []
+
+    def as_checker(self, step: Step, project: Project) -> str | None:
+        command = super().as_checker(step, project)
+        if step.program == "rake" and step.arguments and {"rubocop", "standard", "lint"}.issuperset(step.arguments):
+            command = step.spelled
+        return command and _through_bundler(project, command)
+
+
+def _gemspecs(project: Project) -> list[str]:
+    return [file for file in project.files if file.endswith(".gemspec") and "/" not in file]
+
+
+def _declared(project: Project) -> str:
+    """The text that names the bundle's gems."""
+    files = (*_GEMFILES, "Gemfile.lock", *_gemspecs(project)) if project.has(*_GEMFILES) else ()
+    return "\n".join(map(project.text, files))
+
+
+def _tasks(project: Project) -> str:
+    more = (file for file in project.files if re.fullmatch(r"(rakelib|tasks)/.*\.rake", file))
+    return "\n".join(map(project.text, (*_RAKEFILES, *more)))
+
+
+def _through_bundler(project: Project, command: str) -> str:
+    """Bundler refuses a program whose gem is not in the bundle."""
+    gem = command.split()[0].removesuffix("rb")
+    return f"bundle exec {command}" if re.search(rf"""["' ]{gem}\b""", _declared(project)) else command
+
+
+def _build(project: Project) -> Iterator[str]:
+    """The commands that compile the project's own extensions."""
+    scripts = [file for file in project.files if re.fullmatch(r"ext/(.*/)?extconf\.rb", file)]
+    if scripts and re.search(r"""ExtensionTask|\btask[ (]+[:"']?compile\b""", _tasks(project)):
+        yield _through_bundler(project, "rake compile")
+        return
+    for script in scripts:
+        make = 'make install sitearchdir="$top/lib" sitelibdir="$top/lib"'
+        yield f'(top=$PWD && cd "$(mktemp -d)" && ruby "$top"/{shlex.quote(script)} && {make})'
+
+
+def _data_home() -> Path:
+    return user_folder("XDG_DATA_HOME", ".local/share")
+
+
+def _settings() -> dict[str, str]:
+    text = host_text(user_folder("BUNDLE_USER_CONFIG", ".bundle/config"))
+    written = dict(re.findall(r"""(?m)^"?(BUNDLE_\S+?)"?: ["']?(.*?)["']?$""", text))
+    return written | {name: value for name, value in os.environ.items() if name.startswith("BUNDLE_")}
+
+
+def _gem_folders(layout: Layout) -> list[Path]:
+    """Where the user has gems, apart from those that come with Ruby."""
+    roots = [layout.checkout / _VENDORED] * (_VENDORED in layout.carry)
+    roots += [*local_paths([_settings().get("BUNDLE_PATH", "")]), Path.home() / ".gem", _data_home() / "gem"]
+    versioned = [folder for root in roots for folder in root.glob("ruby/*")]
+    if len({folder.name for folder in versioned}) > 1:
+        version = _abi_version(os.environ.get("PATH", ""))
+        versioned = [folder for folder in versioned if folder.name == version]
+    named = local_paths(":".join(from_host("GEM_HOME", "GEM_PATH").values()).split(":"))
+    return [folder for folder in dict.fromkeys([*versioned, *named]) if folder.is_dir()]
+
+
+@cache
+def _abi_version(_search_path: str) -> str:
+    try:
+        command = ["ruby", "-e", "print Gem.ruby_api_version"]
+        return subprocess.run(command, cwd="/", capture_output=True, text=True, timeout=60, check=False).stdout
+    except (OSError, subprocess.TimeoutExpired):
+        return ""
+
+
+def _seed(users: Sequence[Path], inside: Sequence[Path], home: Path) -> None:
+    """Bundler looks for gems from git in GEM_HOME alone."""
+    (home / "bundler/gems").mkdir(parents=True)
+    pairs = zip(users, inside, strict=True)
+    for name, folder in {it.name: shown for own, shown in pairs for it in own.glob("bundler/gems/*")}.items():
+        (home / "bundler/gems" / name).symlink_to(folder / "bundler/gems" / name)
