@@ -1,0 +1,65 @@
+"""What Maven and Gradle share."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from remit.domain.check import Check
+from remit.projects.project import Project
+from remit.projects.shell import Step, steps
+from remit.projects.tree import join
+from remit.sandbox.access import Access, sdk
+from remit.sandbox.layout import Layout
+
+GRADLE_FILES = ("settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts")
+JDK_FAULTS = {
+    r"(release version|[Ss]ource option) \S+ (is )?no(t| longer) supported|invalid (target|source) release"
+    r"|Unsupported class file major version|UnsupportedClassVersionError|No compiler is provided|JAVA_HOME .*not"
+    r"|No matching toolchains|Cannot find (a Java installation|matching toolchain)|RequireJavaVersion": (
+        "Install the JDK that the project asks for, and name it in JAVA_HOME."
+    )
+}
+_DEEPEST = 3
+
+
+def build_files(tree: Path) -> list[Path]:
+    """Those of Maven and Gradle that are nearest to the root, on each way down."""
+    found: list[Path] = []
+    for folder, below, names in os.walk(tree):
+        here = [Path(folder, name) for name in ("pom.xml", *GRADLE_FILES) if name in names]
+        found += [file for file in here if file.is_file() and not file.is_symlink()]
+        is_last = here or len(Path(folder).relative_to(tree).parts) == _DEEPEST
+        below[:] = [name for name in below if not (is_last or name.startswith(".") or name == "node_modules")]
+    return found
+
+
+def java(layout: Layout, *, is_used: bool) -> Access:
+    # The JVM takes its home from passwd. It announces this variable at each start, so other projects are spared it.
+    return sdk("JAVA_HOME") + Access(env={"JAVA_TOOL_OPTIONS": f'-Duser.home="{layout.home}"'} if is_used else {})
+
+
+def calls(project: Project, checks: Sequence[Check], *programs: str) -> Iterator[Step]:
+    found = (step for check in checks for step in steps(check.command, join(check.cwd)))
+    return (step for step in found if step.program in programs and step.cwd == project.folder)
+
+
+def link_files(source: Path, twin: Path, is_wanted: Callable[[Path], bool]) -> None:
+    """Writable folders with a link to each of the user's files, so that downloads can go beside them."""
+    for folder, below, names in os.walk(source):
+        inner = Path(folder).relative_to(source)
+        below[:] = [name for name in below if is_wanted(inner / name)]
+        (twin / inner).mkdir(parents=True, exist_ok=True)
+        for name in (name for name in names if is_wanted(inner / name)):
+            file, place = Path(folder, name), twin / inner / name
+            if name.startswith("maven-metadata") and file.is_file():  # Maven rewrites these in place.
+                place.write_bytes(file.read_bytes())
+            else:
+                place.symlink_to(file)
+
+
+def link_distributions(users: Path, home: Path) -> None:
+    """The versions that a wrapper has unpacked. It takes a lock beside each, so only what is inside is linked."""
+    for entry in users.glob("wrapper/dists/*/*/*"):
+        if entry.suffix not in (".lck", ".part"):
+            (home / entry.relative_to(users)).parent.mkdir(parents=True, exist_ok=True)
+            (home / entry.relative_to(users)).symlink_to(entry)
