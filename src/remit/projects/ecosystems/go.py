@@ -74,7 +74,8 @@ class Go(Ecosystem):
         env = {"GOCACHE": str(layout.cache / "go-build"), "GOMODCACHE": str(layout.cache / "go-modules")}
         # The user's module cache serves as the first proxy, so that it can stay read-only.
         downloads = _downloads()
-        own = sdk("GOROOT") + Access([downloads, *(Path.home() / "sdk").glob("go1*")], env | from_host("GOTOOLCHAIN"))
+        chosen = {name: value for name, value in _settings().items() if name == "GOTOOLCHAIN"}
+        own = sdk("GOROOT") + Access([downloads], env | chosen) + _versions(layout)
         if not layout.network:
             return own + Access(env={"GOPROXY": downloads.as_uri(), "GOSUMDB": "off"})
         settings = {name: value for name, value in _settings().items() if name in _INDEX}
@@ -91,9 +92,21 @@ class Go(Ecosystem):
         return super().as_checker(step, project)
 
 
+def _versions(layout: Layout) -> Access:
+    """A `go1.x` on PATH looks for its toolchain in HOME, which is another folder inside, so links take its place."""
+    programs = list(Path.home().glob("sdk/go1*/bin/go"))
+
+    def link(folder: Path) -> None:
+        for program in programs:
+            (folder / program.parent.parent.name).symlink_to(program)
+
+    read = [program.parent.parent for program in programs]
+    return Access(read, programs=[layout.cache / "go-versions"], seeds={"go-versions": link}) if programs else Access()
+
+
 def _settings() -> dict[str, str]:
     files = (Path.home() / "Library/Application Support/go/env", config_home() / "go/env")
-    return host_assignments(*files) | from_host(*_INDEX, "GOPATH", "GOMODCACHE")
+    return host_assignments(*files) | from_host(*_INDEX, "GOPATH", "GOMODCACHE", "GOTOOLCHAIN")
 
 
 def _downloads() -> Path:
