@@ -15,6 +15,7 @@ from remit.projects.project import Project
 from remit.projects.runners import runners_of
 from remit.projects.shell import Step, steps
 from remit.projects.tree import Tree, holds, join, name_of
+from remit.projects.version_managers import FAULTS
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ _NOT_FOUND = re.compile(
 )
 _TESTS_RAN = re.compile(r"(?m)\b\d+ (passed|failed|passing|failing)\b|^(Ran|[#ℹ] tests) [1-9]|^--- FAIL")
 _FIXES = {names: fix for ecosystem in ECOSYSTEMS for names, fix in ecosystem.fixes.items()}
-_FAULTS = {pattern: fix for ecosystem in ECOSYSTEMS for pattern, fix in ecosystem.faults.items()}
+_FAULTS = FAULTS | {pattern: fix for ecosystem in ECOSYSTEMS for pattern, fix in ecosystem.faults.items()}
 _PLACE = re.compile(r"""([^\s"'`(<>\[\]:]+)(?::\[?\d|\(\d+,|", line \d| on line \d)""")
 _NOTHING_TO_RUN = re.compile(
     r"""^(?:=+\ )?no\ tests\ ran\ in | ^Ran\ 0\ tests | ^No\ tests\ found

@@ -46,7 +46,9 @@ ECOSYSTEMS: tuple[Ecosystem, ...] = (
 
 
 def access(layout: Layout, linked: Sequence[Path] = ()) -> Access:
-    return sum((ecosystem.access(layout) for ecosystem in ECOSYSTEMS), version_managers() + Access(read=linked))
+    return sum(
+        (ecosystem.access(layout) for ecosystem in ECOSYSTEMS), version_managers(layout.checkout) + Access(read=linked)
+    )
 
 
 def holds_tests(path: str, tree: Tree) -> bool:
