@@ -19,12 +19,15 @@ _FOLDERS_ANYWHERE = frozenset(
     | {"test_data", "unit_tests", "integration_tests", "unittests", "e2e", "cypress"}
 )
 _FOLDERS_AT_ROOT = frozenset({"test", "testing", "fixtures", "snapshots", "golden"})
+_SOURCE_SET = re.compile(r"^(|.*?/)src/(\w+)/(java|kotlin|groovy|scala|resources)/")
 _SOURCE_FOLDERS = frozenset({"src", "lib", "app", "pkg", "cmd", "internal"})
 
 
 def is_test_file(path: str) -> bool:
     """Whether the file is a test, or a fixture, snapshot or helper of one."""
     *folders, name = path.split("/")
+    if source_set := _SOURCE_SET.search(path):  # On the JVM it decides, whatever a package is called.
+        return is_test_file(source_set[1] + "any.java") or "test" in source_set[2].casefold()
     if is_test_case(path) or _SUPPORT.fullmatch(name):
         return True
     folders = [folder.casefold() for folder in folders]

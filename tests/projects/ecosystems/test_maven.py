@@ -8,6 +8,7 @@ from harness import toolchains as scenes
 from harness.parts import need
 from harness.shop import FINISH, shell, write
 from harness.toolchains import serving, snapshot
+from remit.projects.naming import is_test_file
 
 # Debian's packages hold all that these builds need.
 DEBIAN = Path("/usr/share/maven-repo")
@@ -146,3 +147,17 @@ def test_wrapper_runs_the_distribution_that_the_user_has(scene, home, repository
     scene.use_repo({**files, "pom.xml": pom(), SOURCE: CODE, TEST: CASE})
 
     assert scenes.the_fix_lands(scene, SOURCE)["mandate"]["checks"][0].startswith("./mvnw ")
+
+
+@pytest.mark.parametrize(
+    ("path", "is_test"),
+    [
+        (TEST, True),
+        ("core/src/test/resources/prices.csv", True),
+        ("core/src/integrationTest/kotlin/Checkout.kt", True),
+        ("tests/sample/src/main/java/Sample.java", True),
+        ("src/main/java/shop/test/Fixtures.java", False),
+    ],
+)
+def test_source_set_decides_what_is_a_test(path, is_test):
+    assert is_test_file(path) == is_test
