@@ -44,10 +44,10 @@ _FETCH = """allprojects { project ->
 class Gradle(Ecosystem):
     markers = jvm.GRADLE_FILES
     manifests = {
-        " ".join(jvm.GRADLE_FILES): passages(_DECLARATION),
+        "*.gradle *.gradle.kts": passages(_DECLARATION),
         "gradle.lockfile *.versions.toml gradle-wrapper.properties": whole,
     }
-    install_inputs = ("gradle.properties", "*.gradle", "*.gradle.kts")
+    install_inputs = ("gradle.properties",)
     programs = frozenset(_PROGRAMS)
     toolchain = ("java", "gradle")
     litter = (".gradle/", ".kotlin/")

@@ -165,6 +165,8 @@ class TargetTests:
             return None
         if path in self._definition.makefiles:
             return partial(splice_makefile, calls=self._definition.makefiles[path])
+        if path.endswith((".gradle", ".gradle.kts")):
+            return partial(splice_passages, pattern=_GRADLE_TESTS)
         scripts = sorted({"pretest", "test", "posttest", *self._definition.scripts.get(path, ())})
         package_keys = [*_keys(self._settings.package_json), ("config",), *(("scripts", s) for s in scripts)]
         splicers: dict[str, Callable[[str, str], str]] = {
@@ -173,7 +175,6 @@ class TargetTests:
             "package.json": partial(splice_json, keys=package_keys),
             "composer.json": partial(splice_json, keys=[("scripts", script) for script in scripts]),
             "pom.xml": partial(splice_passages, pattern=_SUREFIRE),
-            **dict.fromkeys(("build.gradle", "build.gradle.kts"), partial(splice_passages, pattern=_GRADLE_TESTS)),
             "setup.cfg": partial(splice_ini, sections=self._settings.setup_cfg.split()),
             ".npmrc": partial(splice_lines, pattern=_NPM_KEYS),
         }
