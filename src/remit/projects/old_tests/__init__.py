@@ -23,9 +23,9 @@ _CARGO_KEYS = (
 )
 _NPM_KEYS = r"\W*(script.shell|node.options|ignore.scripts|if.present|workspace|(user|global)config|[\w-]*\$)"
 _SUREFIRE = (
-    r"(?s)<plugin>(?:(?!</?plugin>).)*?<artifactId>maven-(?:surefire|failsafe)-plugin<.*?</plugin>"
-    r"|<(skipTests|test|groups|excludedGroups|testSourceDirectory|maven\.test\.[\w.]+|surefire\.(?:ex|in)cludes\w*)>"
-    r"[^<]*</\1>"
+    r"(?s)<plugin>(?:(?!</?plugin>).)*?<artifactId>maven-(?:surefire|failsafe)-plugin<.*?</plugin>",
+    r"<(skipTests|test|groups|excludedGroups|testSourceDirectory|maven\.test\.[\w.]+|surefire\.(?:ex|in)cludes\w*)>"
+    r"[^<]*</\1>",
 )
 # At the start of a line, a block of up to three levels or a single setting.
 _GRADLE_TESTS = (
@@ -166,7 +166,7 @@ class TargetTests:
         if path in self._definition.makefiles:
             return partial(splice_makefile, calls=self._definition.makefiles[path])
         if path.endswith((".gradle", ".gradle.kts")):
-            return partial(splice_passages, pattern=_GRADLE_TESTS)
+            return partial(splice_passages, patterns=[_GRADLE_TESTS])
         scripts = sorted({"pretest", "test", "posttest", *self._definition.scripts.get(path, ())})
         package_keys = [*_keys(self._settings.package_json), ("config",), *(("scripts", s) for s in scripts)]
         splicers: dict[str, Callable[[str, str], str]] = {
@@ -174,7 +174,7 @@ class TargetTests:
             "Cargo.toml": partial(splice_toml, keys=_keys(_CARGO_KEYS)),
             "package.json": partial(splice_json, keys=package_keys),
             "composer.json": partial(splice_json, keys=[("scripts", script) for script in scripts]),
-            "pom.xml": partial(splice_passages, pattern=_SUREFIRE),
+            "pom.xml": partial(splice_passages, patterns=_SUREFIRE),
             "setup.cfg": partial(splice_ini, sections=self._settings.setup_cfg.split()),
             ".npmrc": partial(splice_lines, pattern=_NPM_KEYS),
         }

@@ -99,10 +99,13 @@ def _dump_ini(sections: dict[str, dict[str, str]]) -> str:
     return text.getvalue()
 
 
-def splice_passages(old: str, new: str, pattern: str) -> str:
-    """Each match in `new` becomes its counterpart in `old`. Where they cannot be paired, all of `old` is back."""
-    before, after = ([found[0] for found in re.finditer(pattern, text)] for text in (old, new))
-    if before and len(before) != len(after):
-        return old
-    counterparts = iter(before)
-    return re.sub(pattern, lambda _: next(counterparts, ""), new) if old else new
+def splice_passages(old: str, new: str, patterns: Iterable[str]) -> str:
+    """Each match in `new` becomes its counterpart in `old`, or goes. Where one is missing, all of `old` is back."""
+    for pattern in patterns if old else ():
+        before = [found[0] for found in re.finditer(pattern, old)]
+        after = list(re.finditer(pattern, new))
+        if len(after) < len(before):
+            return old
+        for at, found in reversed(list(enumerate(after))):
+            new = new[: found.start()] + "".join(before[at : at + 1]) + new[found.end() :]
+    return new
