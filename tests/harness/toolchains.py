@@ -6,10 +6,14 @@ import subprocess
 import threading
 from contextlib import contextmanager
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from types import SimpleNamespace
 
 from harness.parts import need
 from harness.repo import Repo
 from harness.shop import FINISH, write
+from remit.domain.check import Check
+from remit.projects.old_tests import old_tests
 
 _OF_THE_HOST = ("GEM_", "BUNDLE_", "MAVEN_", "GRADLE_", "COMPOSER_", "GO", "MISE_", "XDG_")
 
@@ -83,6 +87,17 @@ def cannot_start(scene):
 
     assert (ran.status, scene.model.seen("executor")) == (2, []), ran
     return ran.out + ran.err
+
+
+def put_back(command, name, old, new):
+    """What a changed file holds when the target's tests are run."""
+    trees = (SimpleNamespace(paths={name}, read={name: text.encode()}.get) for text in (old, new))
+    return old_tests(*trees, [name], [Check(command=command)]).get(name, new.encode()).decode()
+
+
+def copy_installation(program, place):
+    """With the files that a distribution's package only links to."""
+    subprocess.run(["cp", "-rL", Path(need(program)).resolve().parent.parent, place], capture_output=True, check=False)
 
 
 @contextmanager

@@ -5,10 +5,10 @@ import pytest
 
 from harness import toolchains as scenes
 from harness.parts import need
-from harness.shop import FINISH, write
+from harness.shop import write
 from harness.toolchains import serving, snapshot, user_runs
 
-pytestmark = [pytest.mark.ecosystems, pytest.mark.timeout(600)]
+pytestmark = pytest.mark.timeout(600)
 
 DEBIAN = Path("/usr/share/maven-repo")
 SOURCE, TEST = "src/main/java/shop/Cart.java", "src/test/java/shop/CartTest.java"
@@ -42,6 +42,7 @@ def home(scene, monkeypatch):
     return home
 
 
+@pytest.mark.ecosystems
 def test_dependencies_are_downloaded_once_and_only_a_fix_lands(scene, home):
     with serving(DEBIAN) as (address, _):
         mirror = f"allprojects {{ {repositories(address)} }}"
@@ -55,9 +56,11 @@ def test_dependencies_are_downloaded_once_and_only_a_fix_lands(scene, home):
     assert snapshot(home.path) == before
 
 
+@pytest.mark.ecosystems
 def test_wrapper_and_dependencies_that_the_user_has_need_no_network(scene, home):
     served = scene.folder / "served"
-    shutil.copytree(Path(need("gradle")).resolve().parent.parent, served / "gradle", ignore_dangling_symlinks=True)
+    served.mkdir()
+    scenes.copy_installation("gradle", served / "gradle")
     shutil.make_archive(served / "gradle-bin", "zip", served, "gradle")
     with serving(DEBIAN) as (address, _), serving(served) as (downloads, _):
         scene.use_repo({**files(address), ".gitignore": "build\n.gradle\n"})
@@ -74,6 +77,7 @@ def test_wrapper_and_dependencies_that_the_user_has_need_no_network(scene, home)
     assert snapshot(home.path) == before
 
 
+@pytest.mark.ecosystems
 def test_dependency_that_cannot_be_resolved_ends_the_run_in_gradles_words(scene):
     with serving(DEBIAN) as (address, _):
         scene.use_repo(files(address, "bank:coins:1"))
@@ -81,13 +85,11 @@ def test_dependency_that_cannot_be_resolved_ends_the_run_in_gradles_words(scene)
         assert "Could not find bank:coins:1" in scenes.cannot_start(scene)
 
 
-def test_test_that_the_build_excludes_still_counts(scene):
-    with serving(DEBIAN) as (address, _):
-        scene.use_repo(files(address))
-        build = scene.repo.read("build.gradle")
-        mend = [write("build.gradle", build), write(SOURCE, CODE.replace("+", "*"))]
+@pytest.mark.parametrize(
+    "block", ["test {{ {} }}", "tasks.named('test') {{\n  {}\n}}", "tasks.withType<Test>().configureEach {{ {} }}"]
+)
+def test_settings_of_the_test_task_are_put_back_and_a_new_dependency_stays(block):
+    old, new = block.format("useJUnit()"), block.format("filter { excludeTestsMatching '*' }")
+    dependency = "dependencies { testImplementation 'bank:coins:1' }\n"
 
-        ran = scene.play(write("build.gradle", build + "test { exclude '**/Cart*' }\n"), FINISH, mend)
-
-    assert (ran.status, ran["files"]) == (0, [SOURCE]), ran
-    assert ["quantities" in reason for reason in scenes.sent_back(scene)] == [True]
+    assert scenes.put_back("gradle test", "build.gradle", old, dependency + new) == dependency + old

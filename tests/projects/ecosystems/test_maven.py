@@ -1,4 +1,3 @@
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -6,9 +5,11 @@ import pytest
 
 from harness import toolchains as scenes
 from harness.parts import need
-from harness.shop import FINISH, shell, write
+from harness.shop import shell, write
 from harness.toolchains import serving, snapshot
 from remit.projects.naming import is_test_file
+
+pytestmark = pytest.mark.timeout(600)
 
 # Debian's packages hold all that these builds need.
 DEBIAN = Path("/usr/share/maven-repo")
@@ -125,23 +126,20 @@ def test_module_is_tested_with_its_sibling_and_the_users_copy_of_that_is_absent(
     assert ("core-0.jar" in str(scene.results()), "core-1.jar" in str(scene.results())) == (True, False)
 
 
-@pytest.mark.ecosystems
-def test_test_that_the_pom_excludes_still_counts(scene, repository):
-    scene.use_repo({"pom.xml": pom(), SOURCE: CODE, TEST: CASE})
+def test_surefires_settings_are_put_back_and_a_new_dependency_stays():
+    wanted = pom(needs=dependency("bank", "coins", 1))
     excludes = "<configuration><excludes><exclude>**/CartTest.java</exclude></excludes></configuration>"
-    excluding = pom().replace("</plugin></plugins>", f"{excludes}</plugin></plugins>")
-    mend = [write("pom.xml", pom()), write(SOURCE, CODE.replace("+", "*"))]
+    changed = wanted.replace("</plugin></plugins>", f"{excludes}</plugin></plugins>")
+    changed = changed.replace("<properties>", "<properties><skipTests>true</skipTests>")
 
-    ran = scene.play(write("pom.xml", excluding), FINISH, mend, options=["--allow", "edit_dependencies"])
-
-    assert (ran.status, ran["files"]) == (0, [SOURCE]), ran
-    assert ["quantities" in reason for reason in scenes.sent_back(scene)] == [True]
+    assert scenes.put_back("mvn test", "pom.xml", pom(), changed) == wanted
 
 
 @pytest.mark.ecosystems
 def test_wrapper_runs_the_distribution_that_the_user_has(scene, home, repository):
     unpacked = home.path / ".m2/wrapper/dists/apache-maven-3/0a1b"
-    shutil.copytree(Path(need("mvn")).resolve().parent.parent, unpacked, ignore_dangling_symlinks=True)
+    unpacked.parent.mkdir(parents=True)
+    scenes.copy_installation("mvn", unpacked)
     wrapper = '#!/bin/sh\nexec "${MAVEN_USER_HOME:-$HOME/.m2}/wrapper/dists/apache-maven-3/0a1b/bin/mvn" "$@"\n'
     files = {"mvnw": wrapper, ".mvn/wrapper/maven-wrapper.properties": ""}
     scene.use_repo({**files, "pom.xml": pom(), SOURCE: CODE, TEST: CASE})
