@@ -12,7 +12,7 @@ from remit.domain.check import Check
 from remit.projects.ecosystems.base import Checker, Ecosystem, Installation
 from remit.projects.manifests import json_keys, whole
 from remit.projects.project import Project
-from remit.projects.shell import Step
+from remit.projects.shell import Step, steps
 from remit.projects.tree import join, name_of
 from remit.sandbox.access import Access, config_home, host_text, link_downloads, local_paths, only, user_folder
 from remit.sandbox.layout import Layout
@@ -122,6 +122,11 @@ class Php(Ecosystem):
         return (it for it in packages if it.is_symlink() and (it / "composer.json").is_file())
 
     def as_checker(self, step: Step, project: Project) -> str | None:
+        for name in self.goals(step, project):  # Whatever it is called, a script may be one checker alone.
+            script = project.table("composer.json", "scripts")[name]
+            inner = list(steps(script.removeprefix("@"), step.cwd)) if isinstance(script, str) else []
+            is_checker = inner and all(it.program != "composer" and self.as_checker(it, project) for it in inner)
+            return step.spelled if is_checker else None
         if step.program == "php" and step.arguments:  # `php vendor/bin/phpstan`
             return step.spelled if super().as_checker(Step(step.arguments, step.cwd), project) else None
         command = super().as_checker(step, project)

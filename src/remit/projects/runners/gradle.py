@@ -19,7 +19,7 @@ class Gradle(Runner):
     writes_in_checkout = True
 
     def starts(self, step: Step, tree: Tree) -> bool:
-        runs_tests = any(re.search(r"(?i)(test|check|build)$", task) for task in step.operands("-x"))
+        runs_tests = any(re.search(r"(?i)test$|(^|:)(check|build)$", task) for task in step.operands("-x"))
         return step.program in ("gradle", "gradlew") and runs_tests
 
     def read(self, reports: Sequence[File], run: Run, tally: Tally) -> None:
