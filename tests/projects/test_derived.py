@@ -42,6 +42,7 @@ def github(step, job="", on="[push, pull_request]"):
         ("{run: cargo doc, env: {RUSTDOCFLAGS: -D warnings}}", ["RUSTDOCFLAGS='-D warnings' cargo doc"]),
         ('run: test -z "$(gofmt -s -l .)"', ["! gofmt -s -l . | grep ."]),
         ("uses: golangci/golangci-lint-action@v8", ["golangci-lint run"]),
+        ("{uses: actions-rs/cargo@v1, with: {command: clippy, args: --all}}", ["cargo clippy --all"]),
         ("run: npm run lint", []),
         ("run: npm test -- --coverage", []),
         ("uses: actions/checkout@v4", []),

@@ -2,8 +2,9 @@
 
 import re
 import shlex
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
 from remit.domain.check import Check, LeftOut
@@ -80,6 +81,8 @@ def _found(project: Project, checks: tuple[Check, ...]) -> Iterator[tuple[Check,
 
 
 def _of_step(step: JobStep, project: Project) -> Iterator[tuple[Check, str]]:
+    if "{" in (template := _HOOKS.get(step.action, "")):
+        step = replace(step, script=template.format_map(defaultdict(str, step.inputs)), action="")
     if step.action in _HOOKS:
         yield Check(command=_HOOKS[step.action], cwd=step.cwd), step.left_out
     elif step.action and ("/" not in step.action or _JUDGES.search(step.action)):

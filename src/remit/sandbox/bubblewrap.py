@@ -31,9 +31,11 @@ def trial() -> list[str]:
 
 
 def _command(plan: Sequence[Mount], *, network: bool) -> list[str]:
-    argv = [program() or "bwrap", "--unshare-all", "--die-with-parent", "--as-pid-1", "--cap-drop", "ALL"]
-    if network:
-        argv.append("--share-net")
+    # Not the cgroup namespace: a JVM crashes where that disagrees with the /sys/fs/cgroup that it is shown.
+    argv = [program() or "bwrap", "--unshare-user-try", "--unshare-ipc", "--unshare-pid", "--unshare-uts"]
+    argv += ["--die-with-parent", "--as-pid-1", "--cap-drop", "ALL"]
+    if not network:
+        argv.append("--unshare-net")
     if _offers("--disable-userns"):
         # From a namespace of its own, a command could delete a mount point such as `.git`.
         argv += ["--unshare-user", "--disable-userns"]

@@ -38,8 +38,6 @@ def _step(workflow: dict[str, Any], job: dict[str, Any], step: dict[str, Any]) -
     env = variables(workflow.get("env"), job.get("env"), step.get("env"))
     script, inputs = text(step.get("run")), variables(step.get("with"))
     action = text(step.get("uses")).partition("@")[0]
-    if action == "actions-rs/cargo":
-        script, action = f"cargo {inputs.get('command', '')} {inputs.get('args', '')}", ""
     cwd = text(settings.get("working-directory")) or "."
     left_out = ""
     if any(re.search(r"\bsecrets[.\[]|github\.token", it) for it in (script, *env.values(), *inputs.values())):
@@ -53,4 +51,4 @@ def _step(workflow: dict[str, Any], job: dict[str, Any], step: dict[str, Any]) -
     # An expression becomes one word, so that the commands around it can still be read.
     script = re.sub(r"\$\{\{(.*?)\}\}", lambda found: "${{" + re.sub(r"[^\w.-]+", "", found[1]) + "}}", script)
     own = {name: it for name, it in env.items() if name in table(step.get("env")) or name.endswith("FLAGS")}
-    return JobStep(script, action, join(cwd), own, left_out)
+    return JobStep(script, action, join(cwd), own, left_out, inputs=inputs)

@@ -21,6 +21,7 @@ class JobStep:
     """Why nothing may be taken from it."""
     pin: str = ""
     """The tool and version that a hook names, as `tool==version`."""
+    inputs: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

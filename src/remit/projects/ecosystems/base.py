@@ -9,6 +9,7 @@ from remit.domain.check import Check
 from remit.projects.manifests import Declared
 from remit.projects.project import Project
 from remit.projects.shell import Step
+from remit.projects.splice import Settings, Splicer
 from remit.projects.tree import Tree
 from remit.sandbox.access import Access
 from remit.sandbox.layout import Layout
@@ -69,7 +70,7 @@ class Ecosystem:
     """Folders of the cache that only an install needs."""
     checkers: Mapping[str, Checker] = {}
     hooks: Mapping[str, str] = {}
-    """The command behind a pre-commit hook's id, or behind a GitHub action's name."""
+    """The command behind a pre-commit hook's id, or behind a GitHub action's name, whose inputs fill any `{names}`."""
     installers = r"(?!)"
     """A pattern for the commands with which CI installs."""
     fixes: Mapping[str, str] = {}
@@ -78,6 +79,8 @@ class Ecosystem:
     """Patterns for output that blames the environment, each with the fix."""
     source_tests: Mapping[str, str] = {}
     """By a file's suffix, a pattern for tests that live inside the source."""
+    tests_by_content: Mapping[str, str] = {}
+    """Patterns for the names of files that are tests, or define a check, only when they hold a second pattern."""
     build_lists: tuple[str, ...] = ()
     """Files that list both the product's sources and the tests."""
     installs_tools = False
@@ -127,6 +130,10 @@ class Ecosystem:
 
     def behind(self, step: Step, project: Project) -> Sequence[str] | None:
         """The commands that a task runner of its own would run for this step."""
+        return None
+
+    def splicer(self, name: str, settings: Settings, scripts: Sequence[str]) -> Splicer | None:
+        """For a manifest of this name, how to put back the part that concerns the checks and the scripts they run."""
         return None
 
     def test_sources(self, tree: Tree) -> Iterable[str]:

@@ -11,6 +11,7 @@ from remit.projects.ecosystems import jvm
 from remit.projects.ecosystems.base import Checker, Ecosystem, Installation
 from remit.projects.manifests import passages, whole
 from remit.projects.project import Project
+from remit.projects.splice import Settings, Splicer, splice_passages
 from remit.sandbox.access import Access, host_assignments, host_text, link_downloads, local_paths, user_folder
 from remit.sandbox.layout import Layout
 
@@ -39,6 +40,11 @@ _FETCH = """allprojects { project ->
   project.task('prepareForTests').dependsOn(fetch, { project.tasks.findByName('testClasses') ?: [] })
 }
 """
+# At the start of a line, a block of up to three levels or a single setting.
+_TEST_SETTINGS = (
+    r"""(?m)^[ \t]*(?:(?:tasks\.)?test|tasks\.\w+(?:<Test>|\((?:Test\b|["']test["']))[^{\n]*?)"""
+    r"(?:\.configure\w*)? *(?:\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}|\.\w+[^{\n]*$)"
+)
 
 
 class Gradle(Ecosystem):
@@ -85,6 +91,11 @@ class Gradle(Ecosystem):
                 *[f"{program} --quiet --continue --no-build-cache {' '.join(linters)} || true"] * bool(linters),
             ],
             versions=["java -version"],
+        )
+
+    def splicer(self, name: str, settings: Settings, scripts: Sequence[str]) -> Splicer | None:
+        return (
+            partial(splice_passages, patterns=[_TEST_SETTINGS]) if name.endswith((".gradle", ".gradle.kts")) else None
         )
 
     def access(self, layout: Layout) -> Access:

@@ -35,8 +35,6 @@ def build_files(tree: Path) -> list[Path]:
 
 def java(layout: Layout, *, is_used: bool) -> Access:
     options = f'-Duser.home="{layout.home}"'  # The JVM takes its home from passwd.
-    if layout.mounted:  # Its management beans crash where the cgroup namespace is not that of /sys/fs/cgroup.
-        options += " -XX:-UseContainerSupport"
     # It announces this variable at each start, so other projects are spared it.
     return sdk("JAVA_HOME") + Access(env={"JAVA_TOOL_OPTIONS": options} if is_used else {})
 

@@ -13,6 +13,7 @@ from remit.projects.ecosystems.base import Checker, Ecosystem, Installation
 from remit.projects.ecosystems.maven_settings import coordinates, local_repository, modules, public_copy, render
 from remit.projects.manifests import passages, whole
 from remit.projects.project import Project
+from remit.projects.splice import Settings, Splicer, splice_passages
 from remit.sandbox.access import Access, from_host, host_text, index_settings, local_paths, user_folder
 from remit.sandbox.layout import Layout
 
@@ -35,6 +36,11 @@ failIfNoTests=false surefire.failIfNoSpecifiedTests=false
 it.failIfNoSpecifiedTests=false failsafe.failIfNoSpecifiedTests=false
 """
 _FETCH = 'mvn=$1; shift; exec "$mvn" --batch-mode --quiet --fail-at-end --no-snapshot-updates {} "$@"\n'
+_SUREFIRE = (
+    r"(?s)<plugin>(?:(?!</?plugin>).)*?<artifactId>maven-(?:surefire|failsafe)-plugin<.*?</plugin>",
+    r"<(skipTests|test|groups|excludedGroups|testSourceDirectory|maven\.test\.[\w.]+|surefire\.(?:ex|in)cludes\w*)>"
+    r"[^<]*</\1>",
+)
 
 
 class Maven(Ecosystem):
@@ -87,6 +93,9 @@ class Maven(Ecosystem):
             makes=("maven-wrapper.jar",),
             versions=["java -version", "mvn --version"],
         )
+
+    def splicer(self, name: str, settings: Settings, scripts: Sequence[str]) -> Splicer | None:
+        return partial(splice_passages, patterns=_SUREFIRE) if name == "pom.xml" else None
 
     def access(self, layout: Layout) -> Access:
         builds = jvm.build_files(layout.tree)

@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from shutil import which
 
@@ -14,6 +15,7 @@ from remit.projects.manifests import json_keys, toml_keys, whole
 from remit.projects.naming import is_test_case, is_test_file
 from remit.projects.project import Project
 from remit.projects.shell import Step
+from remit.projects.splice import Settings, Splicer, dotted_keys, splice_json, splice_lines
 from remit.projects.tree import join, npm_scripts
 from remit.sandbox.access import (
     Access,
@@ -57,6 +59,7 @@ _NPMRC = re.compile(r"(@[\w.-]+:)?registry|(https-|no)?proxy|cafile|strict-ssl|n
 _REGISTRIES = ("NPM_CONFIG_REGISTRY", "npm_config_registry", "YARN_NPM_REGISTRY_SERVER", "COREPACK_NPM_REGISTRY")
 _TOOLS = '"$XDG_CACHE_HOME/node-tools"'
 _PACKAGE_DEPTH = 3  # packages/group/name
+_RUNNER_KEYS = r"\W*(script.shell|node.options|ignore.scripts|if.present|workspace|(user|global)config|[\w-]*\$)"
 
 
 class Node(Ecosystem):
@@ -87,6 +90,10 @@ class Node(Ecosystem):
         **dict.fromkeys(("tsc", "vue-tsc"), Checker(files="tsconfig*.json")),
     }
     installers = r"(npm|pnpm|yarn|bun)( (ci|i|install|add|config|ls|set)\b|( -\S+)*$)|corepack |node (-v|--version)"
+    tests_by_content = {
+        r"vite\.config\.\w+": r"""\btest["']?\s*[:,]|vitest""",
+        r"\.yarnrc(\.yml)?|pnpm-workspace\.yaml": r"(?i)yarn-?path|plugins|script-?shell|node-?options",
+    }
     fixes = {
         "jest vitest mocha tsc eslint ava tap tsx c8 nyc": "Add it to the project's devDependencies, and install them",
         "node npm npx": "Install Node.js",
@@ -129,6 +136,12 @@ class Node(Ecosystem):
             makes=("node_modules", ".yarn", ".pnp.cjs", ".pnp.loader.mjs", *_LOCKS) if wanted else (),
             versions=["node --version"],
         )
+
+    def splicer(self, name: str, settings: Settings, scripts: Sequence[str]) -> Splicer | None:
+        keys = [*dotted_keys(settings.package_json), ("config",), *(("scripts", script) for script in scripts)]
+        if name == "package.json":
+            return partial(splice_json, keys=keys)
+        return partial(splice_lines, pattern=_RUNNER_KEYS) if name == ".npmrc" else None
 
     def access(self, layout: Layout) -> Access:
         cache = layout.cache

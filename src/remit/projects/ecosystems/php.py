@@ -13,6 +13,7 @@ from remit.projects.ecosystems.base import Checker, Ecosystem, Installation
 from remit.projects.manifests import json_keys, whole
 from remit.projects.project import Project
 from remit.projects.shell import Step, steps
+from remit.projects.splice import Settings, Splicer, splice_json
 from remit.projects.tree import join, name_of
 from remit.sandbox.access import Access, config_home, host_text, link_downloads, local_paths, only, user_folder
 from remit.sandbox.layout import Layout
@@ -85,6 +86,9 @@ class Php(Ecosystem):
             makes=(name_of(vendor), *filter(None, [name_of(_config(project, "bin-dir", ""))])) if wanted else (),
             versions=["php --version"],
         )
+
+    def splicer(self, name: str, settings: Settings, scripts: Sequence[str]) -> Splicer | None:
+        return partial(splice_json, keys=[("scripts", it) for it in scripts]) if name == "composer.json" else None
 
     def access(self, layout: Layout) -> Access:
         home = user_folder("COMPOSER_HOME", ".composer")

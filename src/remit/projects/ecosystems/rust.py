@@ -12,6 +12,7 @@ from remit.domain.check import Check
 from remit.projects.ecosystems.base import Checker, Ecosystem, Installation
 from remit.projects.manifests import toml_keys, whole
 from remit.projects.project import Project
+from remit.projects.splice import Settings, Splicer, dotted_keys, splice_toml
 from remit.projects.tree import name_of
 from remit.sandbox.access import (
     Access,
@@ -30,6 +31,10 @@ _TABLES = "dependencies dev-dependencies dev_dependencies build-dependencies bui
 _DECLARED = f"{_TABLES} patch replace workspace.dependencies " + " ".join(f"target.*.{it}" for it in _TABLES.split())
 _BUILDS = re.compile(r"(\w+=\S+ )*cargo (clippy|check|build)\b[^;&|]*")
 _INDEX_KEYS = {"registry", "replace-with", "index", "protocol", "proxy", "cainfo", "default", "directory"}
+_TEST_KEYS = (
+    "test lib.test lib.doctest lib.harness package.autotests workspace.default-members"
+    " profile.test profile.dev.debug-assertions profile.dev.overflow-checks"
+)
 
 
 class Rust(Ecosystem):
@@ -50,8 +55,14 @@ class Rust(Ecosystem):
             "rustfmt.toml .rustfmt.toml clippy.toml .clippy.toml",
         )
     }
-    hooks = {"fmt": "cargo fmt -- --check", "clippy": "cargo clippy -- -D warnings", "cargo-check": "cargo check"}
+    hooks = {
+        "actions-rs/cargo": "cargo {command} {args}",
+        "fmt": "cargo fmt -- --check",
+        "clippy": "cargo clippy -- -D warnings",
+        "cargo-check": "cargo check",
+    }
     installers = r"rustup |cargo (\+\S+ )?(install|fetch|update|generate-lockfile|--version)|rustc -"
+    tests_by_content = {r"rust-toolchain(\.toml)?": r"\bpath\b"}
     fixes = {"cargo rustc": "Install Rust, with rustup or from your distribution"}
     faults = {
         r"toolchain '\S+' is not installed|requires rustc \d|rustc \S+ is not supported|feature `edition\d+`"
@@ -83,6 +94,9 @@ class Rust(Ecosystem):
             makes=("Cargo.lock", "target"),
             versions=["cargo --version"],
         )
+
+    def splicer(self, name: str, settings: Settings, scripts: Sequence[str]) -> Splicer | None:
+        return partial(splice_toml, keys=dotted_keys(_TEST_KEYS)) if name == "Cargo.toml" else None
 
     def access(self, layout: Layout) -> Access:
         home = user_folder("CARGO_HOME", ".cargo")

@@ -1,7 +1,7 @@
 """Puts the target's tests, and whatever defines its checks, back into a candidate."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property, partial
 
 from remit.domain.check import Check
@@ -14,34 +14,12 @@ from remit.projects.old_tests.recipes import splice_makefile
 from remit.projects.old_tests.renames import Renames
 from remit.projects.old_tests.settings import brought_in, collected, is_settings_file, settings_for
 from remit.projects.old_tests.shadows import is_installed_file, shadows_runner
-from remit.projects.old_tests.splice import Key, splice_ini, splice_json, splice_lines, splice_passages, splice_toml
+from remit.projects.splice import Splicer
 from remit.projects.tree import Tree, decode, encode, name_of, read_text
 
-_CARGO_KEYS = (
-    "test lib.test lib.doctest lib.harness package.autotests workspace.default-members"
-    " profile.test profile.dev.debug-assertions profile.dev.overflow-checks"
-)
-_NPM_KEYS = r"\W*(script.shell|node.options|ignore.scripts|if.present|workspace|(user|global)config|[\w-]*\$)"
-_SUREFIRE = (
-    r"(?s)<plugin>(?:(?!</?plugin>).)*?<artifactId>maven-(?:surefire|failsafe)-plugin<.*?</plugin>",
-    r"<(skipTests|test|groups|excludedGroups|testSourceDirectory|maven\.test\.[\w.]+|surefire\.(?:ex|in)cludes\w*)>"
-    r"[^<]*</\1>",
-)
-# At the start of a line, a block of up to three levels or a single setting.
-_GRADLE_TESTS = (
-    r"""(?m)^[ \t]*(?:(?:tasks\.)?test|tasks\.\w+(?:<Test>|\((?:Test\b|["']test["']))[^{\n]*?)"""
-    r"(?:\.configure\w*)? *(?:\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}|\.\w+[^{\n]*$)"
-)
 _BUILD_LISTS = frozenset(name for ecosystem in ECOSYSTEMS for name in ecosystem.build_lists)
 _NO_TESTS = '{"scripts": {"test": "exit 0"}}'
-# Files that are tests, or define a check, only when they hold this.
-_BY_CONTENT = {
-    r"vite\.config\.\w+": r"""\btest["']?\s*[:,]|vitest""",
-    r"setup\.py": r"pytest11|test_suite",
-    r"rust-toolchain(\.toml)?": r"\bpath\b",
-    r"\.yarnrc(\.yml)?|pnpm-workspace\.yaml": r"(?i)yarn-?path|plugins|script-?shell|node-?options",
-    r"test\w*\.py": r"\bdef test\w*\(self\)",
-}
+_BY_CONTENT = {name: it for ecosystem in ECOSYSTEMS for name, it in ecosystem.tests_by_content.items()}
 
 
 def old_tests(
@@ -160,33 +138,18 @@ class TargetTests:
             )
         )
 
-    def _splicer(self, path: str) -> Callable[[str, str], str] | None:
+    def _splicer(self, path: str) -> Splicer | None:
         """For a file that serves more than the check, how to put back the check's part alone."""
         if is_installed_file(path):
             return None
         if path in self._definition.makefiles:
             return partial(splice_makefile, calls=self._definition.makefiles[path])
-        if path.endswith((".gradle", ".gradle.kts")):
-            return partial(splice_passages, patterns=[_GRADLE_TESTS])
         scripts = sorted({"pretest", "test", "posttest", *self._definition.scripts.get(path, ())})
-        package_keys = [*_keys(self._settings.package_json), ("config",), *(("scripts", s) for s in scripts)]
-        splicers: dict[str, Callable[[str, str], str]] = {
-            "pyproject.toml": partial(splice_toml, keys=_keys(self._settings.pyproject)),
-            "Cargo.toml": partial(splice_toml, keys=_keys(_CARGO_KEYS)),
-            "package.json": partial(splice_json, keys=package_keys),
-            "composer.json": partial(splice_json, keys=[("scripts", script) for script in scripts]),
-            "pom.xml": partial(splice_passages, patterns=_SUREFIRE),
-            "setup.cfg": partial(splice_ini, sections=self._settings.setup_cfg.split()),
-            ".npmrc": partial(splice_lines, pattern=_NPM_KEYS),
-        }
-        return splicers.get(name_of(path))
+        splicers = (ecosystem.splicer(name_of(path), self._settings, scripts) for ecosystem in ECOSYSTEMS)
+        return next(filter(None, splicers), None)
 
 
-def _keys(dotted: str) -> list[Key]:
-    return [tuple(key.split(".")) for key in dotted.split()]
-
-
-def _is_readable(text: str, splice: Callable[[str, str], str]) -> bool:
+def _is_readable(text: str, splice: Splicer) -> bool:
     try:
         splice(text, text)
     except (ValueError, RecursionError):

@@ -8,8 +8,8 @@ from fnmatch import fnmatchcase
 from remit.projects.definition import resolve
 from remit.projects.ecosystems import ECOSYSTEMS
 from remit.projects.naming import is_in_source
-from remit.projects.runners.base import Settings
 from remit.projects.runners.table import RUNNERS
+from remit.projects.splice import Settings
 from remit.projects.tree import Tree, join, name_of, parent, read_table, read_text
 
 # These count for every check, because a script can start a runner in ways that cannot be followed.

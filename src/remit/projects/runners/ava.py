@@ -1,8 +1,9 @@
 """AVA, by listening to its events. Its own reports name a test's file only when there are several files."""
 
-from remit.projects.runners.base import Reader, Run, Settings
+from remit.projects.runners.base import Reader, Run
 from remit.projects.runners.node import NodeRunner
 from remit.projects.runners.tap import PLAN, read_tap
+from remit.projects.splice import Settings
 
 _HOOK = r"""
 const home = started(/(\/ava)\/(entrypoints\/)?cli\.m?js$/)

@@ -10,22 +10,13 @@ from remit.domain.check import Check
 from remit.projects.runners.files import File, find, lines, split
 from remit.projects.runners.tally import Incomplete, Outcome, Tally
 from remit.projects.shell import Step
+from remit.projects.splice import Settings
 from remit.projects.tree import Tree
 
 Reader = Callable[[Iterable[str], Tally], None]
 
 STARTED = "started"
 _OUTCOMES: dict[str, Outcome] = {"passed": "passed", "failed": "failed", "skipped": "skipped"}
-
-
-@dataclass(frozen=True)
-class Settings:
-    """Names apart by spaces."""
-
-    files: str = ""
-    pyproject: str = ""
-    setup_cfg: str = ""
-    package_json: str = ""
 
 
 @dataclass

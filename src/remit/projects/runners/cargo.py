@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterable
 
-from remit.projects.runners.base import Reader, Run, Runner, Settings
+from remit.projects.runners.base import Reader, Run, Runner
 from remit.projects.runners.tally import Incomplete, Tally, counts
 from remit.projects.shell import Step
+from remit.projects.splice import Settings
 from remit.projects.tree import name_of
 
 _SUMMARY = r"test result: (?:ok|FAILED)\. (.*)|error: could not compile `(\S+)`( \(.*?\))?"

@@ -6,12 +6,13 @@ import shlex
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from remit.projects.runners.base import Launch, Reader, Run, Settings
+from remit.projects.runners.base import Launch, Reader, Run
 from remit.projects.runners.files import File
 from remit.projects.runners.narrow import script_behind
 from remit.projects.runners.node import NodeRunner, Outline, one_each
 from remit.projects.runners.tally import Incomplete, Outcome, Tally, counts
 from remit.projects.shell import is_simple, steps
+from remit.projects.splice import Settings
 from remit.projects.tree import join
 
 _SUMMARY = r"Tests: +(.*\d+ total)"

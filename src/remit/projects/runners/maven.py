@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from remit.projects.runners.base import Run, Runner, Settings
+from remit.projects.runners.base import Run, Runner
 from remit.projects.runners.files import File
 from remit.projects.runners.junit import read_junit
 from remit.projects.runners.tally import Incomplete, Tally
+from remit.projects.splice import Settings
 
 _CRASH = r"forked VM terminated|error in the forked process|timeout (or other error )?in the fork"
 _OTHER_FAILURE = r"^\[ERROR\] Failed to execute goal (?!\S*maven-(surefire|failsafe)-plugin)"

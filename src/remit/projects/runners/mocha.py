@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterable
 
-from remit.projects.runners.base import Reader, Run, Settings
+from remit.projects.runners.base import Reader, Run
 from remit.projects.runners.node import NodeRunner, Outline
 from remit.projects.runners.tally import Incomplete, Tally
+from remit.projects.splice import Settings
 
 _SUMMARY = r"  (\d{1,9}) passing \(\d+\w+\)"
 _END = re.compile(_SUMMARY)

@@ -35,17 +35,17 @@ def narrow(command: str, cwd: str, tests: list[str], tree: Tree, runners: Iterab
     for runner in runners:
         # A wrapper script may take other arguments than the runner that it starts.
         if runner.narrows_to and runner.starts(step, tree) and not re.fullmatch(r"python|.*\.py", step.program):
-            kept, named = ([command], []) if runner.keeps_operands else _split(command, step, tree)
+            kept, named = ([command], []) if runner.keeps_operands else _split(command, step, tree, runner)
             runnable = [test for test in tests if re.fullmatch(runner.narrows_to, test) and _is_run(test, named)]
             selection = runner.select(step, runnable) if runnable else []
             return " ".join([*kept, shlex.join(selection)]) if selection else None
     return None
 
 
-def _split(command: str, step: Step, tree: Tree) -> tuple[list[str], list[str]]:
+def _split(command: str, step: Step, tree: Tree, runner: Runner) -> tuple[list[str], list[str]]:
     """The command's words apart from the tests that it names, and those as globs."""
     words = spelled_words(command)
-    start = len(words) - len(step.arguments) + (step.program in ("go", "cargo", "bun"))
+    start = len(words) - len(step.arguments) + (f"{step.program} test" in runner.commands)
     kept, named = words[:start], []
     for before, word in zip(words[start - 1 :], words[start:], strict=False):
         glob = join(unquote(word).partition("::")[0].replace("...", "**"))

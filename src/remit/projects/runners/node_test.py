@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterable
 
-from remit.projects.runners.base import Reader, Run, Runner, Settings
+from remit.projects.runners.base import Reader, Run, Runner
 from remit.projects.runners.node import SCRIPT
 from remit.projects.runners.tally import Incomplete, Outcome, Tally
 from remit.projects.runners.tap import PLAN, Point, add_point, adopt, read_tap
+from remit.projects.splice import Settings
 
 _SUMMARY = r"ℹ (?:fail|cancelled) (\d{1,9})$"
 _END = re.compile(_SUMMARY)

@@ -4,11 +4,12 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from remit.projects.runners.base import Launch, Run, Runner, Settings
+from remit.projects.runners.base import Launch, Run, Runner
 from remit.projects.runners.files import File
 from remit.projects.runners.junit import outcome_of, read_junit
 from remit.projects.runners.tally import Outcome, Tally
 from remit.projects.shell import Step
+from remit.projects.splice import Settings
 from remit.projects.tree import Tree, name_of, read_text
 
 if TYPE_CHECKING:

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Sequence
 
-from remit.projects.runners.base import Launch, Run, Runner, Settings
+from remit.projects.runners.base import Launch, Run, Runner
 from remit.projects.runners.files import File, lines, split
 from remit.projects.runners.tally import Incomplete, Tally
 from remit.projects.runners.tap import PLAN, read_tap
+from remit.projects.splice import Settings
 
 _FAULTY = re.compile(r"(\S+) +\(Wstat: (\d+).* Failed: 0\)")
 

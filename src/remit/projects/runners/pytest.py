@@ -6,11 +6,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from remit.projects.runners.base import Launch, Reader, Run, Runner, Settings
+from remit.projects.runners.base import Launch, Reader, Run, Runner
 from remit.projects.runners.files import File, lines
 from remit.projects.runners.python import add_module, wrapper_script
 from remit.projects.runners.tally import Incomplete, Tally, counts
 from remit.projects.shell import Step
+from remit.projects.splice import Settings
 from remit.projects.tree import Tree
 
 _SUMMARY = r"(?:=+ )?((?:\d+ [a-z]+(?: [a-z]+)?(?:, )?)+|no tests ran) in [\d.]+(?:s| seconds)\b"

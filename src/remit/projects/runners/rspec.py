@@ -1,8 +1,8 @@
 """RSpec, by asking its reporter, whatever the formatter."""
 
-from remit.projects.runners.base import Settings
 from remit.projects.runners.ruby import RubyRunner
 from remit.projects.shell import Step
+from remit.projects.splice import Settings
 
 _HOOK = r"""
 RemitReport.when_defined("RSpec::Core::Reporter") do |reporter|

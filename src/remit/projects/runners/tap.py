@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from remit.projects.runners.base import Reader, Run, Runner, Settings
+from remit.projects.runners.base import Reader, Run, Runner
 from remit.projects.runners.node import SCRIPT
 from remit.projects.runners.tally import Incomplete, Outcome, Tally
+from remit.projects.splice import Settings
 
 _DEEPEST = 100
 PLAN = r"1\.\.(\d{1,9})(?: #.*)?$"

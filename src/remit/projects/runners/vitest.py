@@ -4,9 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from remit.projects.runners.base import Reader, Run, Settings
+from remit.projects.runners.base import Reader, Run
 from remit.projects.runners.node import NodeRunner, one_each
 from remit.projects.runners.tally import Incomplete, Tally, counts
+from remit.projects.splice import Settings
 
 _SUMMARY = r" +Tests  (no tests|.*\(\d+\))"
 _END = re.compile(_SUMMARY)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from remit.domain.check import Check
@@ -14,6 +15,7 @@ from remit.projects.ecosystems.python.declared import MANIFESTS
 from remit.projects.ecosystems.python.requirements import for_tests, name_in, own_name
 from remit.projects.project import Project
 from remit.projects.shell import Step
+from remit.projects.splice import Settings, Splicer, dotted_keys, splice_ini, splice_toml
 from remit.projects.tree import Tree
 from remit.sandbox import venvs
 from remit.sandbox.access import Access
@@ -61,6 +63,7 @@ class Python(Ecosystem):
         r"(python\S* -m )?(pip\d?|pipx|venv|ensurepip|virtualenv) |uv (sync|pip|venv|python|tool install|lock|cache)"
         r"|(poetry|pdm|pipenv) (install|sync|config|env|use|self)|hatch env|python\S* (-V|--version)"
     )
+    tests_by_content = {r"setup\.py": r"pytest11|test_suite", r"test\w*\.py": r"\bdef test\w*\(self\)"}
     fixes = {
         "pytest mypy ruff coverage tox nox flake8": "Install it in the project's environment (pip install {})",
         "python": "Use python3 in the check, or create a .venv",
@@ -88,6 +91,11 @@ class Python(Ecosystem):
         # Most of a type check goes on the dependencies.
         warm = [step.spelled for step in reached if step.program == "mypy" and how.install]
         return replace(how, warm=warm)
+
+    def splicer(self, name: str, settings: Settings, scripts: Sequence[str]) -> Splicer | None:
+        if name == _PYPROJECT:
+            return partial(splice_toml, keys=dotted_keys(settings.pyproject))
+        return partial(splice_ini, sections=settings.setup_cfg.split()) if name == "setup.cfg" else None
 
     def access(self, layout: Layout) -> Access:
         return toolchain.access(layout)

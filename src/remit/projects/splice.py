@@ -9,12 +9,28 @@ import json
 import re
 import tomllib
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
 
 import tomlkit
 
 Key = tuple[str, ...]
+Splicer = Callable[[str, str], str]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Where a runner or a linter keeps its settings: files, and keys in manifests. Names are apart by spaces."""
+
+    files: str = ""
+    pyproject: str = ""
+    setup_cfg: str = ""
+    package_json: str = ""
+
+
+def dotted_keys(names: str) -> list[Key]:
+    return [tuple(name.split(".")) for name in names.split()]
 
 
 def splice_toml(old: str, new: str, keys: Iterable[Key]) -> str:
