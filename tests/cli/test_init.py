@@ -55,6 +55,15 @@ def test_model_sees_the_files_and_each_failure_and_its_working_proposal_is_writt
     assert scene.play(write("README.md", "New.\n")).status == 0
 
 
+def test_check_that_runs_and_fails_on_the_target_is_proven_and_one_that_lacks_something_is_not(scene, odd):
+    scene.given({"prove": "#!/bin/sh\nls deps && echo 2 is not 3 && exit 1\n"})
+    scene.model.script("setup", call("setup", checks=["./prove"]), RIGHT)
+
+    ran = scene.remit("init", "--yes", "--json")
+
+    assert (ran["proven"], ran["prepare"], len(scene.model.seen("setup"))) == (True, ["./bootstrap"], 2), ran
+
+
 def test_after_three_proposals_it_writes_what_it_detected_and_says_so(scene):
     scene.given({"remit.toml": None, "pytest.ini": "[pytest]\naddopts = --no-such-option"})
     scene.model.always("setup", WRONG)

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from harness.shop import FINISH, MEND, MENDED, TESTS, shell, write
+from harness.shop import BROKEN, FINISH, MEND, MENDED, TESTS, shell, write
 
 CHECK = "#!/bin/sh\ngrep -q Shop src/labels.py\n"
 RENAME = [write("src/labels.py", "TITLE = 'Store'\n"), write("check.sh", CHECK.replace("Shop", "Store"))]
@@ -46,6 +46,19 @@ def test_each_gap_has_its_kind(scene, steps, options, expected):
 
 def test_known_failures_are_a_caveat(scene):
     assert kinds(scene.play(write("README.md", "New.\n"), options=["--allow", "known_failures"])) == ["known_failures"]
+
+
+def test_step_that_fails_after_the_tests_on_the_target_too_costs_one_question_and_excuses_no_test(scene):
+    scene.given({"src/cart.py": MENDED, "remit.toml": 'checks = ["python -m unittest && false"]'})
+    more = write("tests/test_cart.py", f"{TESTS}\n    def test_more(self):\n        pass\n")
+
+    assert scene.play(more).status == 3
+    scene.remit("answer", "T-1", "yes")
+    assert kinds(scene.remit("resume", "T-1", "--json")) == ["known_failures"]
+
+    assert scene.play(write("src/cart.py", BROKEN)).status == 1
+    assert scene.play(write("tests/test_cart.py", TESTS)).status == 3
+    assert scene.play(write("README.md", "New.\n")).status == 0
 
 
 def test_check_whose_tests_cannot_be_told_from_the_code_is_unprotected(scene):

@@ -41,5 +41,5 @@ def _of_tests(mandate: Mandate, rows: Sequence[Row]) -> Iterator[tuple[str, str]
         yield "unprotected_tests", f"tests in {listed(paths, 4)} ran as the change has them, not as the target does"
     if rewritten := sorted(mandate.tests_granted("edit_tests")):
         yield "unprotected_tests", f"the target's tests were changed, with consent: {listed(rewritten, 4)}"
-    if known := sorted({test for row in rows for test in row.new_tests.failed}):
+    if known := sorted({test for row in rows for test in row.new_tests.faults}):
         yield "known_failures", f"tests still fail, as they do on the target: {listed(known, 4)}"

@@ -85,7 +85,7 @@ def verified(mandate: Mandate, rows: Sequence[Row]) -> Criterion:
         why = "no check covers the changed paths" if mandate.checks else "the mandate has no check"
         return Criterion(evidence=f"not checked: {why}")
     notes = ["; ".join(f"{row.check}: {row.new_tests.outcome}" for row in rows) + ", on a clean checkout"]
-    if known := sorted({test for row in rows for test in row.new_tests.failed}):
+    if known := sorted({test for row in rows for test in row.new_tests.faults}):
         notes.append(f"known failures: {listed(known, 3)}")
     if rewritten := mandate.tests_granted("edit_tests"):
         notes.append(f"changed with consent: {listed(sorted(rewritten), 3)}")

@@ -117,7 +117,7 @@ class Initialiser:
             proven = await Readiness(prover, base).prove(strict)
             proven.baselines.update(await prover.baselines(base, [it for it in mandate.checks if it.paths], strict))
             record = (await workspace.environment(base)).record
-        _require_running(proven, by_model=by_model)
+        _require_running(proven, workspace.project(tree))
         outcomes = [cell.outcome if (cell := proven.baselines.get(it)) else "" for it in mandate.checks]
         added = [check.model_copy(update={"source": ""}) for check in proven.added]
         written = Written(file, [*mandate.checks, *added], outcomes=[*outcomes, *["passed"] * len(added)])
@@ -139,13 +139,13 @@ def _as_project(form: Setup, own: Project) -> Project:
     )
 
 
-def _require_running(proven: Proven, *, by_model: bool) -> None:
+def _require_running(proven: Proven, project: projects.Project) -> None:
+    """Stricter than a run, in which what is missing may be the task."""
     for check, cell in proven.baselines.items():
         if cell is None:
             raise CannotStart(f"the check `{check}` finds nothing to run on the target.")
-        # A model's command that fails with no test passing is more likely wrong than the target is.
-        if by_model and not cell.passed and not (cell.results and cell.results.passed):
-            raise CannotStart(f"the check `{check}` {cell.outcome}:\n{indented_tail(cell.output)}")
+        if not cell.passed and not projects.has_started(check, cell, project):
+            raise CannotStart(f"the check `{check}` does not get as far as its tests:\n{indented_tail(cell.output)}")
 
 
 def _attempt(prepare: Sequence[str], checks: Sequence[object], failure: str) -> str:

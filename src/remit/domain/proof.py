@@ -46,6 +46,12 @@ class Cell(Frozen):
         return frozenset(self.results.failed if self.results else ())
 
     @property
+    def faults(self) -> frozenset[str]:
+        """The failing tests. Where all pass and the command still fails, as in `ava && tsd`, one name for that."""
+        has_other_step = self.exit_code and self.results and self.results.passed
+        return self.failed or frozenset([f"a step of `{self.command}` that is no test"] if has_other_step else ())
+
+    @property
     def stopped_early(self) -> bool:
         return bool(self.results and self.results.stopped_early)
 
@@ -128,7 +134,7 @@ def fails_as_before(cell: Cell, baseline: Cell | None) -> bool:
     """Whether tests that fail on the target too are all that is wrong."""
     if cell.stopped_early:
         return False
-    return bool(baseline and cell.failed and cell.failed <= baseline.failed and cell.exit_code == baseline.exit_code)
+    return bool(baseline and cell.faults and cell.faults <= baseline.faults and cell.exit_code == baseline.exit_code)
 
 
 def _with_new_tests(row: Row) -> Findings:
@@ -139,7 +145,7 @@ def _with_new_tests(row: Row) -> Findings:
         return Findings()
     if fails_as_before(cell, row.baseline):
         if cell.results and cell.results.passed:
-            return Findings(already_failing=cell.failed)
+            return Findings(already_failing=cell.faults)
         # Excused once, a suite that cannot even load would pass all later work unseen.
         return _failure(f"`{row.check}`: no test passes, here or on the target ({listed(sorted(cell.failed))})", cell)
     fresh = cell.failed - _failing_before(row)
@@ -149,6 +155,8 @@ def _with_new_tests(row: Row) -> Findings:
 def _with_old_tests(row: Row, mandate: Mandate) -> Findings:
     cell = row.old_tests
     if cell is None or cell.passed:
+        return Findings()
+    if not cell.failed and fails_as_before(cell, row.baseline) and cell.faults == row.new_tests.faults:
         return Findings()
     lead = f"with the target's own tests and test settings, `{row.check}`"
     if not cell.failed or cell.exit_code is None or cell.stopped_early:
@@ -168,7 +176,7 @@ def _tests_gone(row: Row, mandate: Mandate) -> Findings:
         return Findings()
     found = Findings()
     for cell in filter(None, (row.old_tests, row.new_tests)):
-        if not (cell.passed or cell.failed):
+        if not (cell.passed or cell.failed or fails_as_before(cell, row.baseline)):
             continue  # It is a failure already.
         now = cell.results or Results()
         if before.passed_ids is None or now.passed_ids is None:

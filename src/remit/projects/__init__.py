@@ -2,7 +2,7 @@
 
 from remit.projects.derived import Derived, derive_checks, leave_out, usual_checks
 from remit.projects.detection import detect_checks
-from remit.projects.diagnosis import Diagnosis, blames_source, diagnose, fix_for
+from remit.projects.diagnosis import Diagnosis, blames_source, diagnose, fix_for, has_started
 from remit.projects.ecosystems import (
     ECOSYSTEMS,
     access,
@@ -42,6 +42,7 @@ __all__ = [
     "detect_checks",
     "diagnose",
     "fix_for",
+    "has_started",
     "hint",
     "holds_tests",
     "ignored",

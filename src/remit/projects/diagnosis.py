@@ -81,6 +81,14 @@ def diagnose(check: Check, cell: Cell, project: Project) -> Diagnosis | None:
     return None
 
 
+def has_started(check: Check, cell: Cell, project: Project) -> bool:
+    """Whether a check that fails is seen to fail on the project's own account, and not for want of something."""
+    if cell.results and cell.results.passed:
+        return True
+    is_own = cell.failed or _names_own_file(f"{check.command}\n{cell.output}", project.at(join(check.cwd)))
+    return bool(is_own) and not re.search(f"{_ABSENT}|(?i:missing|not installed)", cell.output)
+
+
 def fix_for(output: str) -> str:
     """What to do about a failed install or a runner that did not start, as far as its words tell."""
     missing = _NOT_FOUND.search(output)

@@ -57,7 +57,9 @@ class Environment:
             if part.given and changed_since(self.record, tree):
                 again = (it for it in part.how.install if at in self.record.unfinished or not only_installs(it))
                 yield from (Build(command, is_prepare=True) for command in again)
-            is_stale = at in self.record.unfinished or any(within(part.folder, path) for path in edited)
+            is_stale = at in (*self.record.unfinished, *self.record.generating) or any(
+                within(part.folder, path) for path in edited
+            )
             commands = (is_stale and part.how.rebuild) or part.how.build
             yield from (Build(part.from_root(command)) for command in commands)
 

@@ -32,6 +32,8 @@ class Record(Frozen):
     """The files that its results came from, beside those in the key, each with its blob."""
     unfinished: tuple[int, ...] = ()
     """The parts whose install stopped at an error in the project's own code."""
+    generating: tuple[int, ...] = ()
+    """The parts whose install turned out to build something from the source."""
     failures: dict[int, str] = {}  # noqa: RUF012
     """The parts whose install failed, each with the tool's words."""
     rewritten: tuple[str, ...] = ()

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -56,7 +57,9 @@ class Installer:
             for part in (part for at, part in enumerate(parts) if at not in failures):
                 for command in part.how.warm:
                     await sandbox.run(part.from_root(command), timeout=self.timeout)
-        made = [it for it in await self.checkout.untracked() if self._is_kept(it, failures, layout.carry)]
+        left = await self.checkout.untracked()
+        generating = (at for at, it in enumerate(parts) if any(re.fullmatch(it.how.generates, path) for path in left))
+        made = [it for it in left if self._is_kept(it, failures, layout.carry)]
         views = await asyncio.to_thread(self._move, made, layout, folder)
         return Record(
             repo=str(project.checkout),
@@ -65,6 +68,7 @@ class Installer:
             copies=tuple(entry for entry in made if entry not in views),
             read={path: self.planned.source.entries[path].id for path in read},
             unfinished=tuple(unfinished),
+            generating=tuple(at for at in generating if not parts[at].how.build),
             failures=failures,
             rewritten=tuple(path for path in rewritten if path in self.planned.source.paths or path not in made),
         )

@@ -132,6 +132,17 @@ def test_version_file_that_the_build_generates_is_there_and_does_not_land(scene)
     assert "exit code 0" in scene.results()[0]
 
 
+@pytest.mark.ecosystems
+def test_module_that_only_the_install_shows_to_be_generated_is_built_from_each_tree(scene):
+    setup = "import setuptools, shutil\nshutil.copy('cart.in', 'src/shop/cart.py')\nsetuptools.setup()\n"
+    files = {"cart.in": BROKEN, "setup.py": setup, "pyproject.toml": PROJECT + SETUPTOOLS}
+    scene.use_repo({path: it for path, it in shop().items() if it != BROKEN} | files)
+
+    ran = scene.play(write("cart.in", MENDED))
+
+    assert (ran.status, ran["files"], ran["caveats"]) == (0, ["cart.in"], []), ran
+
+
 def test_copy_that_pip_installs_is_not_what_gets_tested(scene):
     settings = 'checks = ["python -m unittest discover -s tests"]\nprepare = ["python3 -m venv .venv", "pip install ."]'
     scene.use_repo(

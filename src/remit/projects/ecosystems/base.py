@@ -29,6 +29,8 @@ class Installation:
     """Offline, for each tree."""
     rebuild: Sequence[str] = ()
     """In place of `build`, for a tree whose manifests differ from the installed ones in more than dependencies."""
+    generates: str = "(?!)"
+    """A pattern for files. If the install leaves one in the tree, and there is no `build`, each tree is rebuilt."""
     makes: Sequence[str] = ()
     """Names of the files and folders that are remembered. Whatever else an install writes came from the source."""
     optional: bool = False

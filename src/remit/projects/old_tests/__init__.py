@@ -49,9 +49,8 @@ class TargetTests:
         return not self.is_test(path) or path in self._definition.files
 
     def exist(self) -> bool:
-        """Whether anything on the target is known to be a test, or to define the check."""
-        defining = {*self._definition.files, *self._definition.makefiles}
-        return any(self.is_test(path) or path in defining for path in self._old.paths)
+        """Whether any of the target's files is known to be a test, or a script that the check runs."""
+        return any(self.is_test(path) or path in self._definition.files for path in self._old.paths)
 
     def _concerns(self, path: str) -> bool:
         is_list = name_of(path) in _BUILD_LISTS and path in self._old.paths

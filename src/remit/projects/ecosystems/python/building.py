@@ -10,7 +10,7 @@ _LEGACY = "setuptools.build_meta:__legacy__"
 _OUT_OF_TREE = ("mesonpy", "scikit_build_core", "maturin")
 _GENERATES = re.compile(
     r"ext[_-]modules|cythonize|cffi_modules|rust[_-]extensions|version[_-]file|write_to|cmdclass"
-    r"|tool\.hatch\.build(\.targets\.wheel)?\.hooks|tool\.poetry\.build"
+    r"|tool\.hatch\.build(\.targets\.wheel)?\.hooks|tool\.poetry\.build|backend-path"
 )
 
 
@@ -23,17 +23,18 @@ def is_package(project: Project) -> bool:
 def is_built(project: Project) -> bool:
     """Whether an extension or a generated module is missing from a clean checkout."""
     settings = project.text("pyproject.toml") + project.text("setup.py")
-    return is_package(project) and (_backend(project).startswith(_OUT_OF_TREE) or bool(_GENERATES.search(settings)))
+    is_generated = _GENERATES.search(settings) or re.search(r"(?m)version_*\.py$", project.text(".gitignore"))
+    return is_package(project) and (_backend(project).startswith(_OUT_OF_TREE) or bool(is_generated))
 
 
-def get_tools(project: Project, python: str) -> str:
+def get_tools(project: Project, python: str, *more: str) -> list[str]:
     """Builds run offline, so what they need is kept in the cache, apart from the project's own packages."""
-    declared = strings(project.table("pyproject.toml", "build-system").get("requires")) or ["setuptools"]
+    declared = strings(project.table("pyproject.toml", "build-system").get("requires", ["setuptools"]))
     if "use_scm_version" in project.text("setup.py"):
         declared.append("setuptools-scm")
-    implied = {"hatchling": "editables", "pdm": "editables", "setuptools": "wheel"}
-    wanted = [*declared, "pip", *(it for backend, it in implied.items() if _backend(project).startswith(backend))]
-    return f"{python} -m pip install -q --upgrade --target {_tools(project)} {shlex.join(wanted)}"
+    declared += ["editables"] * _backend(project).startswith(("hatchling", "pdm"))
+    wanted = shlex.join([*declared, *more])
+    return [f"{python} -m pip install -q --upgrade --target {_tools(project)} {wanted}"] if wanted else []
 
 
 def build(project: Project, python: str) -> str:

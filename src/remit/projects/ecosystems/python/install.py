@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from shutil import which
 from typing import Literal
 
@@ -18,6 +19,7 @@ from remit.projects.ecosystems.python.requirements import (
 )
 from remit.projects.project import Project
 from remit.sandbox import venvs
+from remit.sandbox.access import host_text
 
 _PYTHON = ".venv/bin/python"
 _PIP = f"{_PYTHON} -m pip install -q"
@@ -38,7 +40,7 @@ class Plan:
 def plan(project: Project) -> Plan:
     folder, runner = project.checkout / project.folder, ["pytest"] * suite.uses_pytest(project)
     venv = project.installed(".venv")
-    if venv and (not runner or any(venv.glob("lib/*/site-packages/_pytest")) or _inherits(project)):
+    if venv and (project.named or not runner or _has_pytest(venv)):
         return Plan("users", venvs.installs_editable(venv, folder))
     if project.prepared:
         return Plan("path", editable=False)
@@ -65,17 +67,19 @@ def installation(project: Project, known: Sequence[str]) -> Installation:
     python = interpreter.name_on_path() if chosen.environment == "path" else _PYTHON
     build = [building.build(project, python)] * building.is_built(project)
     if chosen.environment == "path" or (chosen.environment == "users" and not project.updating):
-        tools = [f"{_with_pip(python)} && {building.get_tools(project, python)}"] if build else []
+        # A pip that is added here would go with the view that it was added to, so the tools have their own.
+        tools = [f"{_with_pip(python)} && {it}" for it in building.get_tools(project, python, "pip") if build]
         return Installation(tools=tools, build=build, optional=True)
     base = interpreter.chosen_for(project, chosen.ambient)
     commands = list(_install(project, base if chosen.environment == "new" else None, known))
     is_package = building.is_package(project)
     if is_package:
-        commands.append(f"{_with_pip(python)} && {building.get_tools(project, python)}{'' if build else ' || true'}")
+        commands += (it if build else f"{it} || true" for it in building.get_tools(project, python))
     return Installation(
         install=commands,
         build=build,
         rebuild=[building.reinstall(project, python)] * is_package,
+        generates=r".*\.(py|so)",
         makes=(".venv",),
         optional=chosen.optional,
         versions=[shlex.join([base.program, "--version"])] if base else (),
@@ -144,6 +148,7 @@ def _with_pip(python: str) -> str:
     return f"({python} -c 'import pip' 2>/dev/null || {python} -m ensurepip >/dev/null)"
 
 
-def _inherits(project: Project) -> bool:
-    settings = project.checkout / project.folder / ".venv/pyvenv.cfg"
-    return settings.is_file() and "system-site-packages = true" in settings.read_text(errors="replace")
+def _has_pytest(venv: Path) -> bool:
+    folders = (*venv.glob("lib/*/site-packages"), *venvs.editable_paths(venv))
+    inherits = "system-site-packages = true" in host_text(venv / "pyvenv.cfg")
+    return inherits or any((folder / "_pytest").is_dir() for folder in folders)
