@@ -77,6 +77,7 @@ def test_detected_check_runs_the_projects_test(commands, run, files):
         ({"go.mod": "", "Makefile": "test: up\nup:\n\tdocker compose up"}, ["go test ./..."]),
         ({"go.mod": "", "Makefile": "check:\n\tgo vet ./..."}, ["make check", "go test ./..."]),
         ({"go.mod": "", "Makefile": "test:\n\tno-such-linter\n\tgo test ./..."}, ["go test ./..."]),
+        ({"go.mod": "", "tests/lib/LICENSE": "", "tests/lib/a_spec.rb": "", "vendor/test_a.py": ""}, ["go test ./..."]),
         ({"test/a.bats": ""}, ["bats test"]),
         ({"ci/test.sh": "", ".gitlab-ci.yml": "test:\n  script: sh ci/test.sh"}, ["sh ci/test.sh"]),
         ({"Makefile": ".PHONY: test\nall:\n\tcc a.c"}, []),

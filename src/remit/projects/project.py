@@ -1,5 +1,6 @@
 """A folder that may hold a project, and all that is known before anything runs."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,7 +8,10 @@ from pathlib import Path
 from typing import Any, Self
 
 from remit.projects.ci import Job, read_jobs
-from remit.projects.tree import Tree, join, read_table, read_text, within
+from remit.projects.tree import Tree, join, name_of, parent, read_table, read_text, within
+
+_LICENCE = re.compile(r"(?i)(licen[cs]e|copying)(\.(md|txt|rst))?$")
+_VENDORED = re.compile(r"(^|/)(_?vendor|third[_-]?party|3rdparty|node_modules)/")
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,13 @@ class Project:
     @cached_property
     def files(self) -> list[str]:
         return sorted(name for path in self.tree.paths if (name := within(self.folder, path)))
+
+    @cached_property
+    def own_files(self) -> list[str]:
+        """Without the libraries that are copied in, whose tests are not the project's."""
+        licensed = (parent(it) for it in self.files if it.count("/") > 1 and _LICENCE.match(name_of(it)))
+        others = tuple(f"{folder}/" for folder in licensed)
+        return [file for file in self.files if not file.startswith(others) and not _VENDORED.search(file)]
 
     @cached_property
     def jobs(self) -> list[Job]:

@@ -15,7 +15,7 @@ class Bats(Ecosystem):
     fixes = {"bats": "Install bats (on Debian: apt-get install bats)"}
 
     def check(self, project: Project) -> str | None:
-        folders = {parent(file) for file in project.files if file.endswith(".bats") and file.count("/") < 3}
+        folders = {parent(file) for file in project.own_files if file.endswith(".bats") and file.count("/") < 3}
         own = [it for it in sorted(folders) if not {"fixtures", "libs", "vendor", "bats"} & set(it.split("/"))]
         if not own:
             return None

@@ -76,13 +76,13 @@ class Ruby(Ecosystem):
     installs_tools = True
 
     def check(self, project: Project) -> str | None:
-        tests = list(filter(_TEST.fullmatch, project.files))
+        tests = list(filter(_TEST.fullmatch, project.own_files))
         specs = [it for it in tests if it.startswith("spec/")]
         tasks = _tasks(project)
         texts = (tasks, project.text("spec/spec_helper.rb"), *map(project.text, specs[:3]))
         is_rspec = project.has(".rspec") or bool(specs and re.search("(?i)rspec", _declared(project) + "".join(texts)))
         commands = [_through_bundler(project, "rspec")] * is_rspec
-        if not (tests or any(it.startswith("test/") and it.endswith(".rb") for it in project.files)):
+        if not (tests or any(it.startswith("test/") and it.endswith(".rb") for it in project.own_files)):
             return next(iter(commands), None)
         if not is_rspec or (specs != tests and not re.search(r"test\W+(=>)?\W*spec\b", tasks)):
             if re.search(_TEST_TASK, tasks):

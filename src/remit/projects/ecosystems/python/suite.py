@@ -39,7 +39,7 @@ def command(project: Project, *, in_venv: bool, editable: bool) -> str:
 def tests(project: Project) -> list[str]:
     """The project's own test modules: not those of a project nested in it."""
     nested = tuple(f"{parent(f)}/" for f in project.files if "/" in f and name_of(f) in MARKERS[:2])
-    found = [f for f in project.files if f.endswith(".py") and is_test_case(f) and not f.startswith(nested)]
+    found = [f for f in project.own_files if f.endswith(".py") and is_test_case(f) and not f.startswith(nested)]
     if project.has(*MARKERS, "pytest.ini", "tox.ini", "manage.py"):
         return found
     nested = tuple(f"{parent(f)}/" for f in project.files if name_of(f) == "requirements.txt")
