@@ -38,8 +38,13 @@ class Project:
     @cached_property
     def own_files(self) -> list[str]:
         """Without the libraries that are copied in, whose tests are not the project's."""
-        licensed = (parent(it) for it in self.files if it.count("/") > 1 and _LICENCE.match(name_of(it)))
-        others = tuple(f"{folder}/" for folder in licensed)
+        nested = [file for file in self.files if file.count("/") > 1]
+        with_source = {file.partition("/src/")[0] for file in nested}
+        others = tuple(
+            f"{parent(file)}/"
+            for file in nested
+            if _LICENCE.match(name_of(file)) or (name_of(file).startswith("README") and parent(file) in with_source)
+        )
         return [file for file in self.files if not file.startswith(others) and not _VENDORED.search(file)]
 
     @cached_property
