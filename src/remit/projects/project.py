@@ -1,14 +1,16 @@
 """A folder that may hold a project, and all that is known before anything runs."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar, cast
 
 from remit.projects.ci import Job, read_jobs
 from remit.projects.tree import Tree, join, name_of, parent, read_table, read_text, within
+
+T = TypeVar("T")
 
 _LICENCE = re.compile(r"(?i)(licen[cs]e|copying)(\.(md|txt|rst))?$")
 _VENDORED = re.compile(r"(^|/)(_?vendor|third[_-]?party|3rdparty|node_modules)/")
@@ -27,6 +29,13 @@ class Project:
     """`prepare` in remit.toml installs the dependencies."""
     updating: bool = False
     """The manifests have changed, so an install must bring the lock files up to date."""
+    memo: dict[Callable[[], Any], Any] = field(default_factory=dict, compare=False, repr=False)
+
+    def once(self, look: Callable[[], T]) -> T:
+        """A slow fact about this machine, which holds for as long as one set-up is being proposed."""
+        if look not in self.memo:
+            self.memo[look] = look()
+        return cast(T, self.memo[look])
 
     def at(self, folder: str) -> Self:
         return replace(self, folder=folder)

@@ -3,7 +3,8 @@
 import json
 import posixpath
 import tomllib
-from collections.abc import Callable, Collection
+from collections.abc import Collection
+from functools import lru_cache
 from typing import Any, Protocol
 
 
@@ -53,16 +54,19 @@ def read_text(tree: Tree, path: str) -> str:
 
 def read_table(tree: Tree, path: str, *keys: str) -> dict[str, Any]:
     """The table under these keys of a JSON or TOML file."""
-    parse: Callable[[str], Any] = tomllib.loads
-    if path.endswith(".json"):
-        parse = json.loads
-    try:
-        value = parse(read_text(tree, path))
-    except (ValueError, RecursionError):
-        return {}
+    value = _parsed(read_text(tree, path), is_json=path.endswith(".json"))
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value if isinstance(value, dict) else {}
+
+
+@lru_cache(maxsize=16)
+def _parsed(text: str, *, is_json: bool) -> Any:
+    """Callers share the result, and must not change it."""
+    try:
+        return json.loads(text) if is_json else tomllib.loads(text)
+    except (ValueError, RecursionError):
+        return {}
 
 
 def npm_scripts(tree: Tree, folder: str) -> dict[str, str]:

@@ -48,7 +48,7 @@ def plan(project: Project) -> Plan:
     is_installable = building.is_package(project) or bool(project.table("pyproject.toml", "project"))
     if not (declared or is_installable or _manager(project)):
         return Plan("path", editable=False)
-    ambient = interpreter.on_path()
+    ambient = project.once(interpreter.on_path)
     has_runner = not project.updating and all(map(ambient.satisfies, runner))
     if has_runner and ambient.prefix and venvs.installs_editable(ambient.prefix, folder):
         return Plan("path", True, ambient)
