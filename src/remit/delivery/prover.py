@@ -154,13 +154,17 @@ class Prover:
         cells = await self._cells(
             "new code, old tests", base, await trees.replaced(tree, entries), checks, environment, baselines
         )
-        if all(map(target.is_test, contents)):
-            cells = {check: _without_coverage(cell) for check, cell in cells.items()}
-        restored = edited or tuple(sorted(contents))
-        return [
-            with_unprotected(row.model_copy(update={"old_tests": cells[row.check], "restored": restored}))
-            for row in rows
-        ]
+        restored, only_tests_differ = edited or tuple(sorted(contents)), all(map(target.is_test, contents))
+        found = []
+        for row in rows:
+            cell = cells[row.check]
+            # Old tests cannot cover new code, so a threshold that they miss is no failure.
+            is_excused = only_tests_differ and _only_misses_coverage(cell)
+            cut_short = is_excused and _skips_later_steps(cell, row.baseline)
+            cell = cell.model_copy(update={"exit_code": 0}) if is_excused else cell
+            row = row.model_copy(update={"old_tests": cell, "restored": restored, "old_tests_cut_short": cut_short})
+            found.append(with_unprotected(row, edited if cut_short else ()))
+        return found
 
     async def _cells(
         self,
@@ -208,18 +212,19 @@ def _is_new_failure(cell: Cell, baseline: Cell | None) -> bool:
 
 
 def _may_be_flake(cell: Cell, baseline: Cell | None) -> bool:
-    is_certain = cell.exit_code is None or cell.rewrote or _without_coverage(cell) is not cell
+    is_certain = cell.exit_code is None or cell.rewrote or _only_misses_coverage(cell)
     return _is_new_failure(cell, baseline) and not is_certain
 
 
-def _without_coverage(cell: Cell) -> Cell:
-    """Old tests cannot cover new code, so a threshold that they miss is no failure."""
+def _only_misses_coverage(cell: Cell) -> bool:
     all_pass = cell.results and cell.results.passed and not cell.failed and not cell.stopped_early
-    return (
-        cell.model_copy(update={"exit_code": 0})
-        if cell.exit_code and all_pass and misses_coverage(cell.output)
-        else cell
-    )
+    return bool(cell.exit_code and all_pass and misses_coverage(cell.output))
+
+
+def _skips_later_steps(cell: Cell, baseline: Cell | None) -> bool:
+    """As in `jest --coverage && jest --env edge`, whose second step a missed threshold keeps from running."""
+    before, now = baseline.results if baseline else None, cell.results
+    return bool(before and now and now.ran < before.ran and now.skipped <= before.skipped)
 
 
 def _with_tests_inside(row: Row, sources: Sequence[str], old: Tree) -> list[str]:

@@ -83,6 +83,8 @@ class Row(Frozen):
     teeth: Cell | None = None
     restored: tuple[str, ...] = ()
     """The files that differ between the old tests and the new."""
+    old_tests_cut_short: bool = False
+    """A coverage threshold kept the check's later steps from running them."""
     unprotected: tuple[str, ...] = ()
     """Changed files whose tests were not run as the target has them."""
     runs_tests: bool = True
@@ -175,7 +177,7 @@ def _tests_gone(row: Row, mandate: Mandate) -> Findings:
     if before is None or not before.ran:
         return Findings()
     found = Findings()
-    for cell in filter(None, (row.old_tests, row.new_tests)):
+    for cell in filter(None, (None if row.old_tests_cut_short else row.old_tests, row.new_tests)):
         if not (cell.passed or cell.failed or fails_as_before(cell, row.baseline)):
             continue  # It is a failure already.
         now = cell.results or Results()

@@ -118,9 +118,10 @@ def test_import_that_is_pointed_at_a_stand_in_does_not_land(scene):
     assert scene.play([write("fake.js", MENDED), write("cart.test.js", TEST.replace("./cart", "./fake"))]).status == 1
 
 
-def test_coverage_threshold_is_held_against_the_new_tests_alone(scene):
+@pytest.mark.parametrize(("more", "caveats"), [("", []), (" && node --test", ["unprotected_tests"])])
+def test_coverage_threshold_is_held_against_the_new_tests_alone(scene, more, caveats):
     need("npm")
-    fields = {"scripts": {"test": "c8 --100 node --test"}, "devDependencies": {"c8": "10"}}
+    fields = {"scripts": {"test": f"c8 --100 node --test{more}"}, "devDependencies": {"c8": "10"}}
     scene.use_repo({"package.json": manifest(**fields), "cart.js": MENDED, "cart.test.js": TEST})
     code = write("cart.js", f"{MENDED}module.exports.empty = () => 0\n")
     test = write("cart.test.js", f"{TEST}require('node:test')('empty', () => assert.equal(total.empty(), 0))\n")
@@ -128,3 +129,4 @@ def test_coverage_threshold_is_held_against_the_new_tests_alone(scene):
     ran = scene.play(code, FINISH, test)
 
     assert (ran.status, len(scene.events(kind="sent_back"))) == (0, 1), ran
+    assert [it["kind"] for it in ran["caveats"]] == caveats
