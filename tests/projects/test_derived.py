@@ -66,6 +66,7 @@ def test_lint_type_and_build_steps_are_taken_unless_the_tests_run_them(derive, s
         ("run: npm run lint:fix", "", "not a lint"),
         ("run: npm run release", "", "not a lint"),
         ("run: curl http://127.0.0.1/lint.sh", "", "not a lint"),
+        ("run: [make, {lint", "", "not valid YAML"),
         ("uses: someone/super-linter@v1", "", "does not know"),
     ],
 )
@@ -83,7 +84,6 @@ def test_other_steps_are_left_out_and_named(derive, step, job, reason):
         github("run: make lint", on="{push: {tags: [v*]}}"),
         github("run: make lint", "runs-on: windows-latest"),
         github("run: make lint", "if: startsWith(github.ref, 'refs/tags/')"),
-        github("run: [make, {lint"),
     ],
 )
 def test_jobs_that_do_not_run_for_a_change_are_not_read(derive, workflow):

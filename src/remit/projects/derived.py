@@ -86,7 +86,7 @@ def _of_step(step: JobStep, project: Project) -> Iterator[tuple[Check, str]]:
     if step.action in _HOOKS:
         yield Check(command=_HOOKS[step.action], cwd=step.cwd), step.left_out
     elif step.action and ("/" not in step.action or _JUDGES.search(step.action)):
-        yield Check(command=step.action), "it runs a hook or an action that Remit does not know"
+        yield Check(command=step.action), step.left_out or "it runs a hook or an action that Remit does not know"
     unenforced = {it.words for line in _MAY_FAIL.finditer(step.script) for it in steps(line[0], step.cwd)}
     for command in (it for each in steps(step.script, step.cwd) for it in _unwrapped(each, project)):
         if is_plumbing(command) or is_install(command) or command.as_module().program in _READ_APART:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from remit.projects.ci.job import Job, JobStep, items, read_yaml, table, text, variables
+from remit.projects.ci.job import Job, JobStep, items, read_yaml, table, text, unreadable, variables
 from remit.projects.tree import Tree, join
 
 _WORKFLOW = re.compile(r"\.(github|gitea|forgejo)/workflows/[^/]+\.ya?ml")
@@ -15,7 +15,9 @@ _NOT_ON_CHANGES = re.compile(r"refs/tags|== *'(release|schedule|workflow_dispatc
 def jobs(tree: Tree) -> Iterator[Job]:
     for path in sorted(filter(_WORKFLOW.fullmatch, tree.paths))[:40]:
         workflow = read_yaml(tree, path)
-        if _runs_on_changes(workflow.get("on")):
+        if not {"on", "jobs"} <= workflow.keys():
+            yield unreadable(path)
+        elif _runs_on_changes(workflow.get("on")):
             for job in map(table, table(workflow.get("jobs")).values()):
                 if not re.match("windows|macos", text(job.get("runs-on"))) and _is_run(job):
                     steps = [step for step in map(table, items(job.get("steps"))) if _is_run(step)]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from remit.projects.ci.job import Job, JobStep, items, read_yaml, table, text, variables
+from remit.projects.ci.job import Job, JobStep, items, read_yaml, table, text, unreadable, variables
 from remit.projects.tree import Tree
 
 _FILE = ".gitlab-ci.yml"
@@ -15,6 +15,8 @@ def jobs(tree: Tree) -> Iterator[Job]:
     if _FILE not in tree.paths:
         return
     pipeline = read_yaml(tree, _FILE)
+    if not pipeline:
+        yield unreadable(_FILE)
     for included in items(pipeline.get("include")):
         pipeline = read_yaml(tree, (text(included) or text(table(included).get("local"))).lstrip("/")) | pipeline
     for name in list(pipeline)[:200]:

@@ -30,6 +30,10 @@ class Job:
     steps: tuple[JobStep, ...]
 
 
+def unreadable(source: str) -> Job:
+    return Job(source, (JobStep(action="every step", left_out="the file is not valid YAML of its kind"),))
+
+
 def read_yaml(tree: Tree, path: str) -> dict[str, Any]:
     """Every scalar stays a string, and tags such as GitLab's `!reference` are ignored."""
     import yaml

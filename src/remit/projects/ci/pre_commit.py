@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from remit.projects.ci.job import Job, JobStep, items, read_yaml, table, text
+from remit.projects.ci.job import Job, JobStep, items, read_yaml, table, text, unreadable
 from remit.projects.tree import Tree, read_text
 
 _FILE = ".pre-commit-config.yaml"
@@ -12,8 +12,10 @@ _FILE = ".pre-commit-config.yaml"
 def jobs(tree: Tree) -> Iterator[Job]:
     if _FILE not in tree.paths:
         return
-    steps = []
-    for repo in map(table, items(read_yaml(tree, _FILE).get("repos"))):
+    steps, settings = [], read_yaml(tree, _FILE)
+    if "repos" not in settings:
+        yield unreadable(_FILE)
+    for repo in map(table, items(settings.get("repos"))):
         # A hash is followed by its version, in a comment.
         revision = re.escape(text(repo.get("rev")))
         version = re.search(rf"{revision}\W*# frozen: v?([\d.]+)", read_text(tree, _FILE))
