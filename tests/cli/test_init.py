@@ -116,7 +116,8 @@ def test_models_commands_get_no_variable_or_carried_file_and_carry_only_what_the
 
 
 @pytest.mark.parametrize(
-    "proposal", [{"checks": []}, {"checks": ["false"]}, {"checks": ["true"], "carry": ["../x"]}, {}]
+    "proposal",
+    [{"checks": []}, {"checks": ["false"]}, {"checks": ["make prove"]}, {"checks": ["true"], "carry": ["../x"]}, {}],
 )
 def test_unusable_proposal_is_one_more_failure(scene, odd, proposal):
     scene.model.script("setup", call("setup", **proposal), RIGHT)

@@ -123,7 +123,7 @@ def test_prepare_that_cannot_run_again_is_a_caveat(scene):
     assert [it["kind"] for it in scene.play(MEND)["caveats"]] == ["unchecked"]
 
 
-FAILS = "echo 'no such package: left-pad' >&2; exit 7"
+FAILS = "printf 'error: no such package: %s\\n' left-pad >&2; seq 50; exit 7"
 
 
 @pytest.mark.parametrize(

@@ -32,7 +32,9 @@ def progress(ticket: Ticket, every_step: bool) -> Iterator[Listener]:
 
 def print_line(entry: events.Entry, *, endings: bool = False) -> None:
     if (endings or not isinstance(entry.event, events.Ended)) and (line := narrate(entry.event)):
-        print_words(f"{entry.ticket} {line.plain}")
+        # The lines of any other event may be a model's, and must not pass for the host's.
+        for words in line.plain.split("\n") if isinstance(entry.event, events.SetUpProven) else [line.plain]:
+            print_words(f"{entry.ticket} {words}")
 
 
 def print_words(words: str) -> None:

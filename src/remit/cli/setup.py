@@ -31,7 +31,8 @@ async def init(
 
     async def approve(proposed: "Project") -> bool:
         commands = [("prepare", it) for it in proposed.prepare or ()] + [("check", it) for it in proposed.checks or ()]
-        _tell("A model proposes these commands. They run in the sandbox, and `prepare` has network:")
+        where = "with no sandbox" if sandbox == "none" else "in the sandbox, and `prepare` has network"
+        _tell(f"A model proposes these commands. They run {where}:")
         _tell("\n".join(f"  {kind:<8} {visible(str(command))}" for kind, command in commands))
         if yes or not (sys.stdin and sys.stdin.isatty()):
             return yes

@@ -144,7 +144,7 @@ def _require_running(proven: Proven, project: projects.Project) -> None:
     for check, cell in proven.baselines.items():
         if cell is None:
             raise CannotStart(f"the check `{check}` finds nothing to run on the target.")
-        if not cell.passed and not projects.has_started(check, cell, project):
+        if not projects.has_started(check, cell, project):
             raise CannotStart(f"the check `{check}` does not get as far as its tests:\n{indented_tail(cell.output)}")
 
 

@@ -56,6 +56,10 @@ def clipped(text: str, most: int) -> str:
     return f"{text[:half]}\n[{len(text) - 2 * half} characters left out]\n{text[len(text) - half :]}"
 
 
-def indented_tail(output: str, lines: int = 20) -> str:
-    """A tool's last lines, set off from the words around them."""
-    return "\n".join(f"  {line[:500]}" for line in output.strip().splitlines()[-lines:])
+def indented_tail(output: str) -> str:
+    """A tool's last lines, set off from the words around them. Its first errors stay, as they are often the cause."""
+    lines = [line for line in output.splitlines() if line.strip()]
+    if len(lines) > 22:
+        errors = [line for line in lines[:-15] if re.search(r"(?i)error|fatal", line)]
+        lines = [*errors[:6], "…", *lines[-15:]]
+    return "\n".join(f"  {line[:500]}" for line in lines)

@@ -82,7 +82,9 @@ def diagnose(check: Check, cell: Cell, project: Project) -> Diagnosis | None:
 
 
 def has_started(check: Check, cell: Cell, project: Project) -> bool:
-    """Whether a check that fails is seen to fail on the project's own account, and not for want of something."""
+    """Whether a check is seen to do something, and if it fails, not for want of something."""
+    if cell.passed:
+        return not re.fullmatch(r"g?make: (Nothing to be done for .*|\S+ is up to date\.)", cell.output.strip())
     if cell.results and cell.results.passed:
         return True
     is_own = cell.failed or _names_own_file(f"{check.command}\n{cell.output}", project.at(join(check.cwd)))
