@@ -5,7 +5,7 @@ import pytest
 from harness.parts import need
 from remit.domain.check import Check
 from remit.domain.proof import Cell
-from remit.projects import Project, diagnose, hint
+from remit.projects import Project, diagnose, fix_for, hint
 
 
 @pytest.fixture
@@ -118,6 +118,10 @@ def test_refused_connection_names_its_port(run):
 )
 def test_sandbox_failures_say_what_to_set(output, advice):
     assert advice in hint(output)
+
+
+def test_install_that_cannot_reach_a_host_is_not_told_that_checks_run_offline():
+    assert "this machine's network" in fix_for("ssh: Could not resolve hostname example.test", had_network=True)
 
 
 def test_plain_failure_has_no_hint():

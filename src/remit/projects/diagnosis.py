@@ -8,7 +8,7 @@ from typing import Literal
 from remit.domain.check import Check
 from remit.domain.proof import Cell
 from remit.projects.ecosystems import ECOSYSTEMS, is_manifest
-from remit.projects.hints import hint
+from remit.projects.hints import hint, is_offline
 from remit.projects.kinds import reached_by
 from remit.projects.naming import is_named_as_check
 from remit.projects.project import Project
@@ -91,8 +91,10 @@ def has_started(check: Check, cell: Cell, project: Project) -> bool:
     return bool(is_own) and not re.search(f"{_ABSENT}|(?i:missing|not installed)", cell.output)
 
 
-def fix_for(output: str) -> str:
+def fix_for(output: str, *, had_network: bool = False) -> str:
     """What to do about a failed install or a runner that did not start, as far as its words tell."""
+    if had_network and is_offline(output):
+        return "It could not reach a host: check this machine's network, proxy and index settings."
     missing = _NOT_FOUND.search(output)
     tool = name_of(next(filter(None, missing.groups()))) if missing else None
     return _known_fix(output) or (_fix_for_tool(tool) if tool else hint(output) or "")

@@ -27,10 +27,14 @@ _GENERATED = re.compile(r"No module named '[\w.]+\._{0,2}version_{0,2}'")
 _GENERATED_ADVICE = "Checks run on a clean checkout. If git ignores that module, name it under `carry` in remit.toml."
 
 
+def is_offline(output: str) -> bool:
+    return _OFFLINE.search(output[-_TAIL:]) is not None
+
+
 def hint(output: str) -> str | None:
     """A sentence for the user, if the failure looks like the sandbox's doing."""
     output = output[-_TAIL:]
-    if _OFFLINE.search(output):
+    if is_offline(output):
         return "Checks run without network. Install dependencies with `prepare` in remit.toml, or pass --allow network."
     refusals = "\n".join(line for line in output.splitlines() if _REFUSED.search(line))
     if not refusals:

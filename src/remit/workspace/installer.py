@@ -124,7 +124,7 @@ def install_failure(part: Part, command: str, output: Output) -> str:
     end = "timed out" if output.exit_code is None else f"exited with {output.exit_code}"
     where = "" if part.folder == "." else f" in {part.folder}"
     advice = "Mend `prepare` in remit.toml, or what it needs." if part.given else _OTHER_WAY
-    fix = f"{fix_for(output.excerpt)} {advice}".strip()
+    fix = f"{fix_for(output.excerpt, had_network=True)} {advice}".strip()
     return f"the dependencies{where} could not be installed. `{command}` {end}:\n{indented_tail(output.excerpt)}\n{fix}"
 
 

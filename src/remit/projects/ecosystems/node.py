@@ -148,7 +148,6 @@ class Node(Ecosystem):
         env = {
             "npm_config_cache": str(cache / "npm"),
             "npm_config_update_notifier": "false",
-            "npm_config_store_dir": str(cache / "pnpm"),
             "pnpm_config_store_dir": str(cache / "pnpm"),
             "YARN_GLOBAL_FOLDER": str(cache / "yarn"),
             "YARN_ENABLE_GLOBAL_CACHE": "false",
@@ -157,6 +156,8 @@ class Node(Ecosystem):
             "COREPACK_ENABLE_AUTO_PIN": "0",
             "HUSKY": "0",  # Its install script would write to git's settings, which are read-only.
         }
+        if any((layout.tree / name).exists() for name, manager in _LOCKS.items() if manager == "pnpm"):
+            env["npm_config_store_dir"] = str(cache / "pnpm")  # For pnpm before 11. npm warns of it.
         own = Access(
             read=[_corepack()],
             env=env,
