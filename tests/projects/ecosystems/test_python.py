@@ -73,9 +73,15 @@ MANAGED = {
 
 @pytest.mark.ecosystems
 @pytest.mark.parametrize("manager", MANAGED)
-def test_managers_test_dependencies_are_installed_from_its_lock_file(scene, manager):
+def test_managers_test_dependencies_are_installed_from_its_lock_file(scene, manager, monkeypatch):
     settings, lock = MANAGED[manager]
     scene.use_repo({**shop("tomli_w"), "pyproject.toml": PROJECT + settings})
+    if manager == "pdm":  # As a user who has it. The others are left for Remit to fetch.
+        monkeypatch.setenv("UV_TOOL_DIR", str(scene.folder / "tools"))
+        monkeypatch.setenv("UV_TOOL_BIN_DIR", str(scene.folder / "bin"))
+        monkeypatch.setenv("PATH", str(scene.folder / "bin"), prepend=":")
+        pins = ("--with", "hishel<0.1", "--with", "httpx<0.28", "--with", "unearth<0.18")
+        subprocess.run([need("uv"), "tool", "install", "-q", "pdm==2.20.1", *pins], check=True)
     if lock:
         subprocess.run([need("uv"), "tool", "run", *lock.split()], cwd=scene.repo.path, check=True, capture_output=True)
         scene.given({f"{manager}.lock": scene.repo.read(f"{manager}.lock")})
