@@ -7,6 +7,7 @@ import pytest
 from harness.scene import ended
 from harness.scripted import call
 from harness.shop import BROKEN, FINISH, MEND, MENDED, REQUEST, scope, shell, write
+from remit.sandbox import remove_tree
 
 STAMP = "mkdir -p node_modules && date +%s%N > node_modules/stamp"
 SHOWS_STAMP = "cat node_modules/stamp; python -m unittest"
@@ -91,7 +92,7 @@ def test_install_from_manifests_that_have_not_landed_stays_with_its_ticket(scene
 def test_verify_remembers_nothing_since_its_base_may_be_anyones(scene):
     scene.given(settings([STAMP]))
     scene.play(MEND)
-    scene.remit("gc", "--environments")
+    remove_tree(scene.home / "environments")
 
     assert scene.remit("verify", "HEAD").status == 0
     assert environments(scene) == []

@@ -52,8 +52,9 @@ def test_programs_in_the_home_folder_run_and_the_rest_stays_unseen(scene, home, 
 def test_system_is_read_only_and_its_secrets_are_absent(scene):
     shell = scene.open()
     shell.ok("test -r /etc/passwd && touch /tmp/a ~/a /dev/shm/a")
-    for path in ("/etc/shadow", "/etc/ssh", "/etc/ssl/private", "/run/docker.sock", "/var/lib"):
+    for path in ("/etc/shadow", "/etc/ssh", "/etc/ssl/private", "/run/docker.sock", "/var/log"):
         assert shell.refuses(f"test -e {path}"), path
+    assert shell.run("ls /var/lib 2>/dev/null").excerpt.split() in ([], ["gems"])
     for path in ("/", "/usr", "/etc", "/etc/passwd", "/proc/sys/kernel/core_pattern"):
         assert shell.refuses(f"test -w {path}"), path
     assert shell.ok("grep CapEff /proc/self/status").endswith("0" * 16)

@@ -298,3 +298,8 @@ def _with_arguments(script: str, step: Step) -> str:
     """A wrapper that ends in `exec "$@"` runs whatever it is given."""
     given = step.arguments[1:] if step.program in _SHELLS else step.arguments
     return script.replace('"$@"', " ".join(given[:20]))
+
+
+def programs_of(step: Step) -> set[str]:
+    """The paths of what a step runs, as opposed to the files that it works on."""
+    return set(map(step.path, step.words[: 2 if step.program in _SHELLS | _INTERPRETERS else 1]))

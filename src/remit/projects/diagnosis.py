@@ -7,6 +7,7 @@ from typing import Literal
 
 from remit.domain.check import Check
 from remit.domain.proof import Cell
+from remit.projects.definition import programs_of
 from remit.projects.ecosystems import ECOSYSTEMS, is_manifest
 from remit.projects.hints import hint, is_offline
 from remit.projects.kinds import reached_by
@@ -102,7 +103,7 @@ def fix_for(output: str, *, had_network: bool = False) -> str:
 
 def blames_source(output: str, command: str, project: Project) -> bool:
     """Whether an install or a build failed at a line of the project's own code, which a change could mend."""
-    scripts = {step.path(word) for step in reached_by(Check(command=command), project.tree) for word in step.words[:2]}
+    scripts = {path for step in reached_by(Check(command=command), project.tree) for path in programs_of(step)}
     places = (path for word in _PLACE.findall(output[-_TAIL:]) if (path := _tracked(word, project)))
     return not _known_fix(output) and any(not is_manifest(path) and path not in scripts for path in places)
 

@@ -7,7 +7,9 @@ from remit.projects.runners.base import Launch, Run, Runner
 from remit.projects.runners.files import File, lines, split
 from remit.projects.runners.tally import Incomplete, Tally
 from remit.projects.runners.tap import PLAN, read_tap
+from remit.projects.shell import Step
 from remit.projects.splice import Settings
+from remit.projects.tree import Tree
 
 _FAULTY = re.compile(r"(\S+) +\(Wstat: (\d+).* Failed: 0\)")
 
@@ -19,6 +21,10 @@ class Prove(Runner):
     settings = Settings(".proverc")
     reports = "prove/**"
     quotes_other_runners = True
+
+    def starts(self, step: Step, tree: Tree) -> bool:
+        is_own_script = "/" in step.words[0] and step.path(step.words[0]) in tree.paths
+        return super().starts(step, tree) and not is_own_script
 
     def prepare(self, launch: Launch) -> None:
         launch.add("PERL_TEST_HARNESS_DUMP_TAP", str(launch.folder / "prove"))
