@@ -27,7 +27,8 @@ class Diagnosis:
 
 
 _TAIL = 20_000
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+# Colours, and the task name that Gradle 4 prints right in front of a compiler's first path.
+_DECORATION = re.compile(r"\x1b\[[0-9;]*m|^:[\w:-]+(?=/)", re.MULTILINE)
 _NOT_FOUND = re.compile(
     r"""
       ^\S*sh: (?:\ line)?(?:\ \d+:)?\ (?:exec:\ )?(\S+):\ (?:command\ )?not\ found
@@ -64,7 +65,7 @@ def diagnose(check: Check, cell: Cell, project: Project) -> Diagnosis | None:
     """Why the check failed on the target, where the reason is neither a failing test nor the project's own files."""
     if not cell.exit_code:
         return None
-    output = _COLOUR.sub("", f"{cell.build_error}\n{cell.output}"[-_TAIL:])
+    output = _DECORATION.sub("", f"{cell.build_error}\n{cell.output}"[-_TAIL:])
     found = list(steps(check.command, join(check.cwd)))
     if tool := _missing_tool(cell.exit_code, output, found, project.tree):
         return Diagnosis("environment", f"the check `{check}` needs {tool}, which was not found", _fix_for_tool(tool))
