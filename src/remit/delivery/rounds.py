@@ -76,11 +76,10 @@ class Rounds:
             self._journal.record(events.Noted(text=caveat))
         if self._outside:
             self._outside.locate()  # before the Manager is paid
-        models_loaded = asyncio.ensure_future(asyncio.to_thread(self._load_models))
         await self._work.open()
         for sentence in self._work.worktree.missing:
             self._journal.record(events.Noted(text=sentence))
-        await self._until_delivered(models_loaded)
+        await self._until_delivered()
 
     def _load_models(self) -> None:
         models = self._caller.models
@@ -89,16 +88,14 @@ class Rounds:
         elif models.has("manager") and self._journal.ticket.order.mode == "manager":
             models.warm("manager")
 
-    async def _until_delivered(self, models_loaded: asyncio.Future[None]) -> None:
+    async def _until_delivered(self) -> None:
         target = await self._workspace.repo.trees.list(self._work.base)
         servers = {name: it for name, it in self._settings.mcp.items() if name in self._journal.ticket.mandate.servers}
         bridge = Bridge(servers, self._workspace.folder / "mcp")
         lsp = {str(language): server for language, server in self._settings.lsp.items()}
         team = Team(self._caller, self._workspace, self._work.worktree, target, bridge, lsp, share=self._work.share)
         async with team:
-            if not self._outside:
-                team.sandbox.start_early()
-            await self._get_ready(models_loaded, target.paths)
+            await self._get_ready(team, target.paths)
             if self._outside:
                 from remit.agents.outside.executor import OutsideExecutor
 
@@ -108,14 +105,19 @@ class Rounds:
                 await self._take_turns(executor(team), team)
         await self._learn()
 
-    async def _get_ready(self, models_loaded: asyncio.Future[None], paths: Collection[str]) -> None:
+    async def _get_ready(self, team: Team, paths: Collection[str]) -> None:
         """The baseline runs while the Manager sets the scope. No Executor is paid before the set-up is proven."""
         journal, work = self._journal, self._work
         is_first = not journal.all(events.SetUpProven)
         readiness = Readiness(self._prover, work.base, derive=is_first)
 
         async def lock_and_prove() -> tuple[Mandate, Proven]:
-            locked = await self._lock_scope(models_loaded, paths)
+            # The import holds the interpreter's lock, and would keep the baseline from starting for a second.
+            await self._workspace.check_started.wait()
+            await asyncio.to_thread(self._load_models)
+            if not self._outside:
+                team.sandbox.start_early()
+            locked = await self._lock_scope(paths)
             return locked, await readiness.prove(locked)
 
         asked = journal.ticket.mandate
@@ -134,9 +136,8 @@ class Rounds:
                 *([events.Mandated(mandate=mandate)] if mandate != journal.ticket.mandate else []),
             )
 
-    async def _lock_scope(self, models_loaded: asyncio.Future[None], paths: Collection[str]) -> Mandate:
+    async def _lock_scope(self, paths: Collection[str]) -> Mandate:
         journal = self._journal
-        await models_loaded
         if (mandate := journal.ticket.mandate).version:
             return mandate
         journal.record(events.Entered(phase="scoping"))

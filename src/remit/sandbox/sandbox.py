@@ -85,6 +85,9 @@ class Sandbox:
         if self._session and not self._session.closed:
             await self._session.tell(runner.GO_ON)
 
+    async def start(self) -> None:
+        await self._running()
+
     def start_early(self) -> None:
         """Spares the first command the wait, which is long where carried folders must be copied."""
         if not self._starting:

@@ -65,6 +65,7 @@ class Workspace:
     hide: tuple[Path, ...] = ()
     """What no sandbox may show, beside Remit's own folders."""
     on_install: Callable[[str], None] = lambda command: None
+    check_started: asyncio.Event = field(default_factory=asyncio.Event, init=False)
     _environments: dict[tuple[str, bool], Environment] = field(default_factory=dict)
     _used_by: dict[Path, Environment] = field(default_factory=dict)
     _built: dict[Path, Built] = field(default_factory=dict)
