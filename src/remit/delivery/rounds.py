@@ -95,7 +95,9 @@ class Rounds:
         lsp = {str(language): server for language, server in self._settings.lsp.items()}
         team = Team(self._caller, self._workspace, self._work.worktree, target, bridge, lsp, share=self._work.share)
         async with team:
-            await self._get_ready(team, target.paths)
+            if not self._outside:
+                team.sandbox.start_early()
+            await self._get_ready(target.paths)
             if self._outside:
                 from remit.agents.outside.executor import OutsideExecutor
 
@@ -105,7 +107,7 @@ class Rounds:
                 await self._take_turns(executor(team), team)
         await self._learn()
 
-    async def _get_ready(self, team: Team, paths: Collection[str]) -> None:
+    async def _get_ready(self, paths: Collection[str]) -> None:
         """The baseline runs while the Manager sets the scope. No Executor is paid before the set-up is proven."""
         journal, work = self._journal, self._work
         is_first = not journal.all(events.SetUpProven)
@@ -115,8 +117,6 @@ class Rounds:
             # The import holds the interpreter's lock, and would keep the baseline from starting for a second.
             await self._workspace.check_started.wait()
             await asyncio.to_thread(self._load_models)
-            if not self._outside:
-                team.sandbox.start_early()
             locked = await self._lock_scope(paths)
             return locked, await readiness.prove(locked)
 

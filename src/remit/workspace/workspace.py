@@ -130,7 +130,8 @@ class Workspace:
         finally:
             self._used_by.pop(worktree.folder, None)
             self._built.pop(worktree.folder, None)
-            remove_tree(worktree.folder)
+            # Nothing waits for this. The loop does at its end, and the ticket's own clean-up may overtake it.
+            asyncio.get_running_loop().run_in_executor(None, remove_tree, worktree.folder)
 
     async def set_up(
         self, worktree: Worktree, owner: Owner, base: str, commit: str, environment: Environment | None = None
