@@ -76,10 +76,9 @@ class Rounds:
             self._journal.record(events.Noted(text=caveat))
         if self._outside:
             self._outside.locate()  # before the Manager is paid
-        await self._work.open()
-        for sentence in self._work.worktree.missing:
-            self._journal.record(events.Noted(text=sentence))
-        await self._until_delivered()
+        is_first = not self._journal.all(events.SetUpProven)
+        readiness = Readiness(self._prover, await self._work.find_base(), derive=is_first)
+        await alongside(self._until_delivered(readiness), readiness.start(self._journal.ticket.mandate))
 
     def _load_models(self) -> None:
         models = self._caller.models
@@ -88,7 +87,13 @@ class Rounds:
         elif models.has("manager") and self._journal.ticket.order.mode == "manager":
             models.warm("manager")
 
-    async def _until_delivered(self) -> None:
+    async def _until_delivered(self, readiness: Readiness) -> None:
+        # The baseline goes first: the import holds the interpreter's lock, and would delay it by a second.
+        await self._workspace.check_started.wait()
+        models_loaded = asyncio.ensure_future(asyncio.to_thread(self._load_models))
+        await self._work.open()
+        for sentence in self._work.worktree.missing:
+            self._journal.record(events.Noted(text=sentence))
         target = await self._workspace.repo.trees.list(self._work.base)
         servers = {name: it for name, it in self._settings.mcp.items() if name in self._journal.ticket.mandate.servers}
         bridge = Bridge(servers, self._workspace.folder / "mcp")
@@ -97,7 +102,8 @@ class Rounds:
         async with team:
             if not self._outside:
                 team.sandbox.start_early()
-            await self._get_ready(target.paths)
+            await models_loaded
+            await self._get_ready(readiness, target.paths)
             if self._outside:
                 from remit.agents.outside.executor import OutsideExecutor
 
@@ -107,25 +113,16 @@ class Rounds:
                 await self._take_turns(executor(team), team)
         await self._learn()
 
-    async def _get_ready(self, paths: Collection[str]) -> None:
+    async def _get_ready(self, readiness: Readiness, paths: Collection[str]) -> None:
         """The baseline runs while the Manager sets the scope. No Executor is paid before the set-up is proven."""
         journal, work = self._journal, self._work
-        is_first = not journal.all(events.SetUpProven)
-        readiness = Readiness(self._prover, work.base, derive=is_first)
-
-        async def lock_and_prove() -> tuple[Mandate, Proven]:
-            # The import holds the interpreter's lock, and would keep the baseline from starting for a second.
-            await self._workspace.check_started.wait()
-            await asyncio.to_thread(self._load_models)
-            locked = await self._lock_scope(paths)
-            return locked, await readiness.prove(locked)
-
         asked = journal.ticket.mandate
+        locked = await self._lock_scope(paths)
         try:
-            locked, proven = await alongside(lock_and_prove(), readiness.start(asked))
+            proven = await readiness.prove(locked)
         except CannotStart as error:
             raise CannotStart("\n".join([str(error), *work.worktree.missing])) from None
-        if is_first:
+        if not journal.all(events.SetUpProven):
             environment = await self._workspace.environment(work.base)
             builds = tuple(build.command for build in environment.builds(environment.source))
             notes = [*proven.warnings, *_already_failing(proven, work.worktree.missing)]

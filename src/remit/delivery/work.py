@@ -25,6 +25,7 @@ class Work:
         self._trees = workspace.repo.trees
         self._sharing = asyncio.Lock()
         self._unshared: Pause | None = None
+        self._starts_from: tuple[str, str] | None = None
         # At once: however early this attempt ends, old files must not be kept over newer work.
         if self.worktree.base and _went_on_elsewhere(journal):
             self.worktree.stands_on("")
@@ -50,6 +51,10 @@ class Work:
             self.worktree.stands_on("")
             remove_tree(self.worktree.folder)
 
+    async def find_base(self) -> str:
+        """What `base` will be once the work is open."""
+        return self.worktree.base or (await self._starting_point())[0]
+
     async def open(self) -> None:
         """Take up the worktree that an earlier attempt left, or make one from its branch or the target."""
         if self.worktree.base:
@@ -57,7 +62,7 @@ class Work:
             await self._take_in_persons_commits()
             self.workspace.use(self.worktree, await self.workspace.environment(self.base))
             return
-        base, commit = await self.branch.latest() or await self._start()
+        base, commit = await self._starting_point()
         try:
             await self.workspace.set_up(self.worktree, "agent", base, commit)
         except PrepareFailed:
@@ -132,6 +137,11 @@ class Work:
         kept = self.branch.kept
         if kept and (tip := await self.branch.persons_tip(kept)):
             await self._merge(kept.commit, tip, await self._snapshot(), onto=self.base)
+
+    async def _starting_point(self) -> tuple[str, str]:
+        """The base and the commit to check out. It is found once, since the target may move."""
+        self._starts_from = self._starts_from or await self.branch.latest() or await self._start()
+        return self._starts_from
 
     async def _start(self) -> tuple[str, str]:
         ticket, base = self._journal.ticket, await self.target_tip()
