@@ -8,8 +8,8 @@ import time
 import tomllib
 
 from harness.scripted import APIS, ScriptedModel, call
-from remit.agents.models import Models
 from remit.domain.conversation import Prompt, Reply, Request, ToolCall, ToolResult
+from remit.models import Models
 from remit.settings.user import Settings
 
 

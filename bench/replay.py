@@ -15,12 +15,12 @@ from pathlib import Path
 from harness.repo import Repo
 from harness.scene import ended
 from harness.shop import FINISH, shell
-from remit.delivery.host import Host
-from remit.delivery.opening import Task
-from remit.delivery.rehearsal import Rehearsal
+from remit.app import App
 from remit.domain.actions import action_needed
+from remit.evals.rehearsal import Rehearsal
 from remit.git import Repository
 from remit.projects import changes_dependencies, is_test_file
+from remit.tickets.opening import Task
 from stage import report, stage
 
 PROJECTS = tomllib.loads(Path(__file__).with_suffix(".toml").read_text())
@@ -65,7 +65,7 @@ async def cases(repo, count):
 async def rehearse(repo, count):
     chosen = await cases(repo, count)
     pairs = [(commit, it["parent"]) for it in chosen for commit in (it["commit"], it["tests_alone"]) if commit]
-    rehearsal = Rehearsal(Host.load(), Task("", str(repo.path)), lambda words: None)
+    rehearsal = Rehearsal(App.load(), Task("", str(repo.path)), lambda words: None)
     results = {it.commit: it.model_dump(mode="json") async for it in rehearsal.replay(pairs)}
     return [it | results[it["commit"]] | {"alone": results.get(it["tests_alone"])} for it in chosen]
 

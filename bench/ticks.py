@@ -11,7 +11,7 @@ from remit.domain.events import Opened, Prioritised
 from remit.domain.mandate import Mandate
 from remit.domain.order import Order
 from remit.store import Store
-from remit.store.view import View
+from remit.store.board_cache import BoardCache
 from stage import report, stage
 
 IDLE_SECONDS = 20
@@ -46,7 +46,7 @@ def measure(count):
         store = fill(scene, count)
         first, later = [], []
         for priority in range(1, 8):
-            first.append(tick_seconds(view := View(store)))
+            first.append(tick_seconds(view := BoardCache(store)))
             store.append("T-2", Prioritised(by="bench", priority=priority))
             later.append(tick_seconds(view))
     return min(first), min(later)

@@ -16,8 +16,8 @@ import pytest
 
 from remit import projects
 from remit.agents.personas.persona import KEYS, read_persona
-from remit.channels.github import prose
-from remit.channels.jira import markdown, text
+from remit.channels.forges.github import prose
+from remit.channels.trackers.jira import markdown, text
 from remit.domain.check import Check
 from remit.domain.errors import RemitError
 from remit.domain.proof import Cell

@@ -10,13 +10,13 @@ from harness.scripted import call, say
 from remit.agents.caller import Caller
 from remit.agents.context import Context
 from remit.agents.history import History
-from remit.agents.models import Models
 from remit.agents.tokens import room_for_input, weigh
-from remit.delivery.host import Host
+from remit.app import App
 from remit.domain import events
 from remit.domain.conversation import Prompt, Reply, ToolCall, ToolResult
 from remit.domain.mandate import Mandate
 from remit.domain.order import Order
+from remit.models import Models
 from remit.store import Journal
 
 LIMIT = 8_000
@@ -46,13 +46,13 @@ def turn_events(number, said, calls, told):
         yield events.Prompted(agent="executor", text=told)
 
 
-async def play(host, life):
-    journal = Journal(host.store, host.store.open(OPENED))
+async def play(app, life):
+    journal = Journal(app.store, app.store.open(OPENED))
     journal.record(events.Prompted(agent="executor", text=REQUEST))
-    async with Models(host.settings) as models:
+    async with Models(app.settings) as models:
         history = History(journal, "executor")
-        caller = Caller(journal, models, host.settings.limits)
-        context = Context(caller, "executor", history, "You write code.", (), host.folder(journal.ticket.id))
+        caller = Caller(journal, models, app.settings.limits)
+        context = Context(caller, "executor", history, "You write code.", (), app.folder(journal.ticket.id))
         for number, turn in enumerate(life):
             journal.record(*turn_events(number, *turn))
             history.catch_up()
@@ -68,13 +68,13 @@ async def play(host, life):
 
 def test_every_request_fits_keeps_the_task_and_pairs_each_call_with_its_result(scene):
     scene.configure(context_tokens=LIMIT)
-    host, compactions = Host.load(), []
+    app, compactions = App.load(), []
 
     @settings(max_examples=25)
     @given(st.lists(turns, min_size=3, max_size=12), summaries)
     def check(life, summary):
         scene.model.always("summary", summary)
-        compactions.append(asyncio.run(play(host, life)))
+        compactions.append(asyncio.run(play(app, life)))
 
     check()
     folds, summarised = map(sum, zip(*compactions, strict=True))

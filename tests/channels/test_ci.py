@@ -11,9 +11,9 @@ import pytest
 
 from harness.parts import need
 from harness.repo import Repo
+from remit.app import App
 from remit.channels.channel import BadSignature, HookClosed, Malformed
 from remit.channels.ci import CiChannel
-from remit.delivery.host import Host
 from remit.settings.ci import Ci
 from remit.settings.home import Home
 from remit.settings.user import Settings
@@ -27,7 +27,7 @@ DOC = Path(__file__).parents[2] / "docs/ci-webhook.md"
 def channel(tmp_path, monkeypatch):
     monkeypatch.setenv("CI_WEBHOOK_SECRET", SECRET)
     settings = Settings(repos={"shop": {"path": tmp_path}})
-    return CiChannel(Host(Home(tmp_path / "config.toml", tmp_path), settings), Ci())
+    return CiChannel(App(Home(tmp_path / "config.toml", tmp_path), settings), Ci())
 
 
 def signed(body, secret=SECRET, header="x-remit-signature-256"):

@@ -4,7 +4,7 @@ import pytest
 
 from harness.scene import ended
 from harness.scripted import call, http_error, stall
-from remit.delivery.host import Host
+from remit.app import App
 from remit.domain import events
 
 SPEC = "# Notes\n\nKeep notes, and list them. 笔记\n"
@@ -201,7 +201,7 @@ def test_interrupted_planning_resumes_without_paying_twice(scene, number, status
 
 def test_planning_that_runs_again_finds_its_drafts(empty):
     first = plan(empty, SOUND)
-    store = Host.load().store
+    store = App.load().store
     store.append("T-1", events.Approved(by="ann"))  # Undelivered again, as after a kill just past the drafts.
     store.close()
 

@@ -31,7 +31,7 @@ def test_stats_tell_models_apart_by_what_the_gate_and_the_user_made_of_their_wor
 
 
 def test_the_list_of_commands_loads_nothing_heavy():
-    code = "import sys, remit.cli.app; print(*sys.modules)"
+    code = "import sys, remit.cli.registry; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
 
     assert not {"mcp", "pydantic", "sqlalchemy", "remit.delivery"} & set(loaded)

@@ -15,11 +15,17 @@ from contextlib import ExitStack, suppress
 from multiprocessing.connection import Connection, wait
 
 _CONTEXT = multiprocessing.get_context("forkserver")
-# Not `remit.cli.terminal`, which looks at the streams and the environment as it loads.
+# Not `remit.cli.views.terminal`, which looks at the streams and the environment as it loads.
 _CONTEXT.set_forkserver_preload(
     [
-        *("remit.cli.app", "remit.daemon.daemon", "remit.daemon.temporal.engine", "remit.web.app", "remit.web.server"),
-        *("remit.agents.models.client", "remit.agents.models.apis.openai_chat", "genai_prices.data", "psycopg"),
+        *(
+            "remit.cli.registry",
+            "remit.daemon.daemon",
+            "remit.daemon.temporal.engine",
+            "remit.web.routes",
+            "remit.web.server",
+        ),
+        *("remit.models.client", "remit.models.providers.openai_chat", "genai_prices.data", "psycopg"),
     ]
 )
 # An exit status can be read only once. Each start asks for all of them, and so may a fake service's thread.

@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 from harness import shop
 from harness.forked import Forked
 from harness.repo import Repo
-from remit.cli.app import app
+from remit.cli.registry import app
 
 
 @dataclass

@@ -13,22 +13,22 @@ import typer.main
 from pydantic import BaseModel
 
 import remit
-from remit.cli.app import app
-from remit.delivery.host import Host
+from remit.app import App
+from remit.cli.registry import app as cli
 from remit.domain import events
 from remit.domain.receipt import Receipt
 from remit.settings.home import Home
 from remit.settings.project import Project
 from remit.settings.user import Settings
 from remit.web.api import NewTicket
-from remit.web.app import make_app
+from remit.web.routes import make_app
 
 PINNED = Path(__file__).parent.parent / "released/surface.txt"
 
 
 def present():
     lines = {f"python remit.{name}" for name in remit.__all__}
-    lines |= {*_commands(typer.main.get_command(app), "command remit"), *_routes()}
+    lines |= {*_commands(typer.main.get_command(cli), "command remit"), *_routes()}
     lines |= {*_fields(Settings, "config.toml "), *_fields(Project, "remit.toml "), *_fields(Receipt, "receipt ")}
     for event in get_args(get_args(events.Event)[0]):
         lines |= set(_fields(event, f"event {event.model_fields['kind'].default}."))
@@ -63,8 +63,8 @@ def _commands(command, name):
 
 def _routes():
     with tempfile.TemporaryDirectory() as folder:
-        host = Host(Home(Path(folder, "config.toml"), Path(folder)), Settings())
-        document = make_app(SimpleNamespace(host=host), "token").openapi()
+        app = App(Home(Path(folder, "config.toml"), Path(folder)), Settings())
+        document = make_app(SimpleNamespace(app=app), "token").openapi()
     for path, methods in document["paths"].items():
         yield from (f"route {method.upper()} {path}" for method in methods)
     yield from _fields(NewTicket, "new ticket ")

@@ -2,10 +2,10 @@
 
 import pytest
 
-from harness import keepsake, surface
+from harness import release_fixture, surface
 from harness.shop import FINISH, MENDED, write
 
-RELEASES = sorted(path.parent for path in keepsake.KEEPSAKES.glob("*/remit.sql"))
+RELEASES = sorted(path.parent for path in release_fixture.FIXTURES.glob("*/remit.sql"))
 
 
 def reduced(now, then):
@@ -19,7 +19,7 @@ def reduced(now, then):
 
 @pytest.fixture(params=RELEASES, ids=lambda path: path.name)
 def printed_then(request, scene):
-    return keepsake.restore(request.param, scene)
+    return release_fixture.restore(request.param, scene)
 
 
 def test_no_command_flag_setting_field_or_route_is_gone_or_newly_required():
@@ -33,15 +33,15 @@ def test_no_command_flag_setting_field_or_route_is_gone_or_newly_required():
 
 def test_every_command_still_prints_all_that_it_printed(scene, printed_then):
     for command, then in printed_then.items():
-        assert reduced(keepsake.printed(scene, command), then) == then, command
+        assert reduced(release_fixture.printed(scene, command), then) == then, command
 
 
 def test_ticket_that_waited_goes_on_and_one_that_landed_can_be_undone(scene, printed_then):
     scene.executor(write("README.md", "A store.\n"), FINISH)
 
-    scene.remit("answer", keepsake.WAITING, "yes")
-    resumed = scene.remit("resume", keepsake.WAITING, "--json")
+    scene.remit("answer", release_fixture.WAITING, "yes")
+    resumed = scene.remit("resume", release_fixture.WAITING, "--json")
 
     assert (resumed["status"], resumed["files"]) == ("done", ["README.md", "src/labels.py"])
-    assert scene.remit("undo", keepsake.LANDED).status == 0
+    assert scene.remit("undo", release_fixture.LANDED).status == 0
     assert scene.repo.read("src/cart.py") != MENDED

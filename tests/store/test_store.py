@@ -16,7 +16,7 @@ from remit.domain.ticket import Ticket
 from remit.store import Journal, Stopped, Store, Superseded
 from remit.store.database import migrate
 from remit.store.tables import REVISION, metadata
-from remit.store.tokens import Holder, digest_of
+from remit.store.tokens import TokenOwner, digest_of
 
 OPENED = events.Opened(
     order=Order(request="修复 it", repo="/shop", target="main"),
@@ -161,7 +161,7 @@ def test_token_has_one_name_until_it_is_revoked(store):
     for name in ("ann", "Manager", "", "two words"):
         with pytest.raises(RemitError, match="token"):
             store.tokens.add(name, "operator")
-    assert store.tokens.all() == [Holder(digest_of(token), "ann", "viewer")]
+    assert store.tokens.all() == [TokenOwner(digest_of(token), "ann", "viewer")]
     store.tokens.revoke("ann")
     with pytest.raises(RemitError, match="no token is named"):
         store.tokens.revoke("ann")

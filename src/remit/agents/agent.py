@@ -8,23 +8,25 @@ from collections.abc import Sequence
 from remit.agents.budget import GaveUp, LimitReached
 from remit.agents.context import Context
 from remit.agents.history import History
-from remit.agents.models import ContextTooLong
 from remit.agents.progress import Progress
 from remit.agents.prompting import relayed, sections
 from remit.agents.tasks import together
-from remit.agents.tools.desk import Desk
+from remit.agents.tools.executor_tools import ExecutorTools
 from remit.agents.tools.tool import Outcome, Tool
 from remit.domain import events
 from remit.domain.conversation import Reply, ToolCall, ToolResult
 from remit.domain.errors import ToolError
 from remit.domain.ticket import EXECUTOR
 from remit.domain.wording import printable
+from remit.models import ContextTooLong
 
 _COMPACTIONS = 3  # for one request that the provider finds too long
 
 
 class Agent:
-    def __init__(self, desk: Desk, system: str, tools: Sequence[type[Tool]], *, ends_with_text: bool = False) -> None:
+    def __init__(
+        self, desk: ExecutorTools, system: str, tools: Sequence[type[Tool]], *, ends_with_text: bool = False
+    ) -> None:
         self.name = desk.agent
         self.history = History(desk.journal, self.name)
         self._caller = desk.team.caller

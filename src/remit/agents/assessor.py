@@ -4,13 +4,13 @@ from typing import Literal
 
 from remit.agents.caller import read_form
 from remit.agents.function import BadArguments, Function
-from remit.agents.models import ContextTooLong, Model
 from remit.agents.prompting import prompt, quoted, sections
 from remit.agents.tokens import shortened
 from remit.domain.conversation import Prompt, Request
 from remit.domain.errors import RemitError
 from remit.domain.ticket import Ticket
 from remit.domain.trigger import Incoming
+from remit.models import ContextTooLong, Model
 
 _TOKENS = 4_000  # for each part
 

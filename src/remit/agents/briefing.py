@@ -4,7 +4,7 @@ import posixpath
 
 from remit.agents.prompting import quoted, sections
 from remit.agents.tokens import shortened
-from remit.agents.tools.desk import Team
+from remit.agents.tools.executor_tools import SharedTools
 from remit.domain.errors import RemitError
 from remit.domain.wording import bulleted, listed, printable
 from remit.git import Tree
@@ -13,7 +13,7 @@ from remit.settings.text import decode
 INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md")
 
 
-def standing_instructions(team: Team) -> str:
+def standing_instructions(team: SharedTools) -> str:
     journal, target = team.caller.journal, team.target
     room = team.caller.limits.context_tokens // 10
     parts = [

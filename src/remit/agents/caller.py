@@ -7,9 +7,9 @@ from typing import TypeVar
 
 from remit.agents.budget import GaveUp, require_money
 from remit.agents.function import BadArguments, Function
-from remit.agents.models import Model, Models
 from remit.domain import events
 from remit.domain.conversation import Message, Prompt, Reply, Request, ToolResult
+from remit.models import Model, Models
 from remit.settings.user import Limits, Role
 from remit.store import Journal
 
@@ -21,7 +21,7 @@ class Caller:
     journal: Journal
     models: Models
     limits: Limits
-    stand_in: Callable[[Request], Awaitable[Reply]] | None = field(default=None, kw_only=True)
+    outside_forms: Callable[[Request], Awaitable[Reply]] | None = field(default=None, kw_only=True)
     """Fills in the forms of a role that has no model."""
 
     async def reply(self, agent: str, model: Model, request: Request) -> Reply:
@@ -65,9 +65,9 @@ class Caller:
         )
 
     async def _form_reply(self, role: Role, request: Request) -> Reply:
-        if self.stand_in and not self.models.has(role):
+        if self.outside_forms and not self.models.has(role):
             require_money(self.journal, self.limits)
-            return await self.stand_in(request)
+            return await self.outside_forms(request)
         return await self.reply(role, self.models.get(role), request)
 
 

@@ -10,13 +10,13 @@ from remit.agents.budget import GaveUp, LimitReached
 from remit.agents.caller import Caller
 from remit.agents.function import Function
 from remit.agents.history import History, as_text
-from remit.agents.models import ContextTooLong, ModelRefused, ModelUnavailable
 from remit.agents.prompting import prompt, quoted, sections
 from remit.agents.tokens import room_for_input, shortened, tokens_in, weigh
 from remit.domain import events
 from remit.domain.conversation import Message, Prompt, Reply, Request, ToolResult, ToolSpec
 from remit.domain.wording import bulleted
-from remit.store.presence import state_of
+from remit.models import ContextTooLong, ModelRefused, ModelUnavailable
+from remit.store.liveness import state_of
 
 _RECENT_SHARE = 0.2  # of the free room, kept whole
 _FOLDED_SHARE = 0.6  # of the free room; a history that folds to more than this is summarised
@@ -83,7 +83,7 @@ class Context:
             return
         self._knows_where = True
         journal = self._caller.journal
-        here = journal.store.presence.worker
+        here = journal.store.liveness.worker
         own = [(at, it) for at, it in journal.by_worker() if getattr(it, "agent", None) == self._agent]
         replies = [index for index, (_, event) in enumerate(own) if isinstance(event, events.Replied)]
         if not replies or all(worker == here for worker, _ in own[replies[-1] :]):

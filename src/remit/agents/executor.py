@@ -6,7 +6,7 @@ from remit.agents.prompting import background, describe, prompt, quoted, section
 from remit.agents.tokens import shortened
 from remit.agents.tools.commands import Prepare, Shell
 from remit.agents.tools.delegation import Plan, RunSubagent
-from remit.agents.tools.desk import Desk, Team
+from remit.agents.tools.executor_tools import ExecutorTools, SharedTools
 from remit.agents.tools.files import EditFile, Glob, Grep, ReadFile, WriteFile
 from remit.agents.tools.lsp import Lsp
 from remit.agents.tools.people import AskUser, Finish, ProposeScope
@@ -19,9 +19,9 @@ _LOOKING: tuple[type[Tool], ...] = (ReadFile, Shell, Grep, Glob, Lsp, RunSubagen
 _CHANGING: tuple[type[Tool], ...] = (WriteFile, EditFile, Plan, Prepare, ProposeScope)
 
 
-def executor(team: Team) -> Agent:
+def executor(team: SharedTools) -> Agent:
     ticket = team.caller.journal.ticket
-    desk = Desk(team, EXECUTOR)
+    desk = ExecutorTools(team, EXECUTOR)
     if ticket.order.mode == "chat":
         agent = Agent(desk, prompt("chat"), (*_LOOKING, Finish), ends_with_text=True)
     elif ticket.mandate.read_only:
@@ -35,12 +35,12 @@ def executor(team: Team) -> Agent:
     return agent
 
 
-def _brief(team: Team) -> str:
+def _brief(team: SharedTools) -> str:
     personas = "; ".join(f"{it.name} ({headline(it.description, 100)})" for it in team.personas)
     return sections(f"Personas for sub-agents: {personas}", assignment(team))
 
 
-def assignment(team: Team) -> str:
+def assignment(team: SharedTools) -> str:
     """What any Executor is told of its ticket."""
     ticket = team.caller.journal.ticket
     return sections(
@@ -53,7 +53,7 @@ def assignment(team: Team) -> str:
     )
 
 
-def _builds(team: Team) -> str:
+def _builds(team: SharedTools) -> str:
     proven = team.caller.journal.last(events.SetUpProven)
     if not (proven and proven.builds) or team.caller.journal.ticket.mandate.read_only:
         return ""

@@ -10,16 +10,16 @@ from remit.agents.briefing import standing_instructions
 from remit.agents.budget import GaveUp, LimitReached
 from remit.agents.function import Function
 from remit.agents.manager import overview
-from remit.agents.models import ContextTooLong
 from remit.agents.prompting import describe, prompt, quoted, sections
 from remit.agents.subagents import Assignment, run_subagent
 from remit.agents.tokens import room_for_input, shortened, tokens_in
-from remit.agents.tools.desk import Desk, Team
+from remit.agents.tools.executor_tools import ExecutorTools, SharedTools
 from remit.agents.tools.tool import Outcome
 from remit.domain.mandate import Mandate
 from remit.domain.plan import MOST_TICKETS, Audit, Planned
 from remit.domain.wording import bulleted, headline, listed, printable
 from remit.git import Tree
+from remit.models import ContextTooLong
 from remit.projects import installed_programs
 
 _FORM_TOKENS = 600
@@ -85,15 +85,17 @@ def has_code(tree: Tree) -> bool:
     return not all(map(_NOT_CODE.fullmatch, tree.paths))
 
 
-async def map_code(team: Team) -> Outcome:
+async def map_code(team: SharedTools) -> Outcome:
     persona, models = team.personas.get("cartographer"), team.caller.models
     model = models.chosen("subagent", persona.model) if persona.model else models.get("subagent")
-    return await run_subagent(Desk(team, "planner", model), Assignment("map", _MAP_TASK, model, persona=persona))
+    return await run_subagent(
+        ExecutorTools(team, "planner", model), Assignment("map", _MAP_TASK, model, persona=persona)
+    )
 
 
 @dataclass(frozen=True)
 class Planner:
-    team: Team
+    team: SharedTools
     allowed: Mandate
     code_map: str
 

@@ -12,7 +12,7 @@ from remit.agents.budget import LimitReached
 from remit.agents.personas import Persona
 from remit.agents.prompting import prompt, quoted, sections
 from remit.agents.tools.commands import Shell
-from remit.agents.tools.desk import Desk, Team
+from remit.agents.tools.executor_tools import ExecutorTools, SharedTools
 from remit.agents.tools.files import Glob, Grep, ReadFile
 from remit.agents.tools.lsp import Lsp
 from remit.agents.tools.tool import Outcome, Tool
@@ -38,7 +38,7 @@ class Claim:
 
 
 @dataclass
-class ReviewTeam(Team):
+class SharedReviewTools(SharedTools):
     """Its worktree is the throwaway checkout. It has no network and no MCP server, whatever the mandate grants."""
 
     browser: Browser
@@ -55,7 +55,7 @@ class ReviewTeam(Team):
         )
 
 
-class ReviewDesk(Desk):
+class ReviewerTools(ExecutorTools):
     def guard(self, path: str, old: bytes | None, new: bytes | None) -> None:
         raise ToolError(f"{path} was not changed: a review fixes nothing. Report the fault in `finish`.")
 
@@ -71,7 +71,7 @@ class Report(Tool):
     summary: str = Field(description="For the user: what you tried, what you saw, and what you could not check")
     findings: list[str] = Field(default_factory=list, description="Faults to mend. Leave it out to pass the work")
 
-    async def run(self, desk: Desk, key: str) -> Outcome:
+    async def run(self, desk: ExecutorTools, key: str) -> Outcome:
         if not self.summary.strip():
             raise ToolError("the summary is empty. Say what you tried and what you saw.")
         answer = events.Filled(agent=desk.agent, form=self.name, key=key, answer=self.model_dump(mode="json"))
@@ -87,14 +87,14 @@ def reviewer_name(journal: Journal, claim: Claim) -> str:
     return next((it.agent for it in earlier if it.key == claim.key), f"review-{len(earlier) + 1}")
 
 
-async def run_reviewer(team: ReviewTeam, persona: Persona, claim: Claim) -> events.Reviewed:
+async def run_reviewer(team: SharedReviewTools, persona: Persona, claim: Claim) -> events.Reviewed:
     """The reviewer's words. Raises if it does not get to `finish`."""
     journal, models = team.caller.journal, team.caller.models
     model = models.chosen("subagent", persona.model) if persona.model else models.get("subagent")
     name = reviewer_name(journal, claim)
     allowed = persona.narrow(tool.name for tool in _TOOLS)
     tools = [tool for tool in _TOOLS if tool.name in allowed]
-    agent = Agent(ReviewDesk(team, name, model), sections(prompt("review"), persona.prompt), tools)
+    agent = Agent(ReviewerTools(team, name, model), sections(prompt("review"), persona.prompt), tools)
     if not agent.history.messages:
         task = f"Review the work as {persona.name}."
         journal.record(
@@ -120,7 +120,7 @@ async def run_reviewer(team: ReviewTeam, persona: Persona, claim: Claim) -> even
     )
 
 
-def _brief(team: ReviewTeam, claim: Claim, task: str, *, sees: bool) -> str:
+def _brief(team: SharedReviewTools, claim: Claim, task: str, *, sees: bool) -> str:
     journal = team.caller.journal
     ticket, last = journal.ticket, journal.last(events.Reviewed)
     acceptance = bulleted(ticket.mandate.acceptance)

@@ -8,12 +8,12 @@ from pydantic import Field
 from remit.agents.caller import read_form
 from remit.agents.function import Function
 from remit.agents.manager import overview
-from remit.agents.models import Model
 from remit.agents.prompting import prompt, quoted, sections
 from remit.agents.tokens import room_for_input, shortened
 from remit.domain.conversation import Prompt, Request
 from remit.domain.wording import printable
 from remit.git import Tree
+from remit.models import Model
 from remit.projects import ECOSYSTEMS, Project, installed_programs, is_manifest
 from remit.projects.tree import read_text
 

@@ -9,21 +9,21 @@ from pydantic import Field, JsonValue
 
 from remit.agents.agent import Agent
 from remit.agents.briefing import standing_instructions
-from remit.agents.models import Model
 from remit.agents.personas import Persona
 from remit.agents.prompting import prompt, quoted, sections
 from remit.agents.schemas import fault_in
 from remit.agents.tools.commands import Shell
-from remit.agents.tools.desk import Desk
+from remit.agents.tools.executor_tools import ExecutorTools
 from remit.agents.tools.files import EditFile, Glob, Grep, ReadFile, WriteFile
 from remit.agents.tools.lsp import Lsp
-from remit.agents.tools.subdesk import SubDesk
+from remit.agents.tools.subagent_tools import SubagentTools
 from remit.agents.tools.tool import Outcome, Tool
 from remit.domain import events
 from remit.domain.conversation import Reply
 from remit.domain.errors import RemitError, ToolError
 from remit.domain.scope import covers
 from remit.domain.wording import bulleted, clipped, listed, printable
+from remit.models import Model
 from remit.store import Stopped, StoreUnavailable, Superseded
 
 
@@ -50,7 +50,7 @@ class Conclude(Tool):
     confidence: Literal["high", "medium", "low"] | None = None
     result: str | None = Field(None, description="JSON, if your task gives a schema")
 
-    async def run(self, desk: Desk, key: str) -> Outcome:
+    async def run(self, desk: ExecutorTools, key: str) -> Outcome:
         schema = next(it.result_schema for it in desk.journal.all(events.Spawned) if it.agent == desk.agent)
         summary = self.summary if schema is None else await self._checked(schema)
         claim = events.Finished(
@@ -73,7 +73,7 @@ class Conclude(Tool):
 _LOOKING: tuple[type[Tool], ...] = (ReadFile, Grep, Glob, Lsp)
 
 
-async def run_subagent(parent: Desk, assignment: Assignment) -> Outcome:
+async def run_subagent(parent: ExecutorTools, assignment: Assignment) -> Outcome:
     persona = assignment.persona
     tools: Sequence[type[Tool]] = (*_LOOKING, Shell, *((WriteFile, EditFile) if assignment.paths else ()), Conclude)
     if persona:
@@ -85,14 +85,19 @@ async def run_subagent(parent: Desk, assignment: Assignment) -> Outcome:
     return await _run(parent, assignment, persona.name if persona else "subagent", system, tools, paths)
 
 
-async def run_planner(parent: Desk, assignment: Assignment) -> Outcome:
+async def run_planner(parent: ExecutorTools, assignment: Assignment) -> Outcome:
     return await _run(parent, assignment, "planner", prompt("planner"), (*_LOOKING, Conclude), ())
 
 
 async def _run(
-    parent: Desk, assignment: Assignment, kind: str, system: str, tools: Sequence[type[Tool]], paths: Sequence[str]
+    parent: ExecutorTools,
+    assignment: Assignment,
+    kind: str,
+    system: str,
+    tools: Sequence[type[Tool]],
+    paths: Sequence[str],
 ) -> Outcome:
-    desk = SubDesk(parent.team, _name(parent, assignment, kind, paths), assignment.model, paths)
+    desk = SubagentTools(parent.team, _name(parent, assignment, kind, paths), assignment.model, paths)
     agent = Agent(desk, system, tools)
     if not agent.history.messages:
         agent.tell(_brief(desk, assignment, paths))
@@ -112,7 +117,7 @@ async def _run(
     return Outcome(f"{desk.agent}: {report}{note}", ok=ok)
 
 
-def _name(parent: Desk, assignment: Assignment, kind: str, paths: Sequence[str]) -> str:
+def _name(parent: ExecutorTools, assignment: Assignment, kind: str, paths: Sequence[str]) -> str:
     earlier = parent.journal.all(events.Spawned)
     if same := next((it for it in earlier if it.key == assignment.key), None):
         return same.agent
@@ -131,7 +136,7 @@ def _name(parent: Desk, assignment: Assignment, kind: str, paths: Sequence[str])
     return spawned.agent
 
 
-def _brief(desk: Desk, assignment: Assignment, paths: Sequence[str]) -> str:
+def _brief(desk: ExecutorTools, assignment: Assignment, paths: Sequence[str]) -> str:
     ticket = desk.journal.ticket
     schema = assignment.schema is not None and quoted("schema", json.dumps(assignment.schema, ensure_ascii=False))
     checks = "; ".join(f"`{check}`" for check in ticket.mandate.checks)

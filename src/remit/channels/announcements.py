@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from remit.app import App
 from remit.channels import phrases
-from remit.delivery.host import Host
 from remit.domain import events
 from remit.domain.notice import Link, Notice, PullRequest, Text
 from remit.domain.ticket import EXECUTOR, Ticket
@@ -19,12 +19,12 @@ _MOST_DIFF = 20_000
 
 @dataclass(frozen=True)
 class Announcer:
-    host: Host
+    app: App
     ticket: Ticket
 
     def pull_request(self) -> PullRequest | None:
         ticket, before = self.ticket, self.ticket.pull_request
-        project = self.host.github_project(ticket.order.repo)
+        project = self.app.github_project(ticket.order.repo)
         wanted = ticket.status == "done" and ticket.mandate.deliver == "pr"
         if not (wanted and project and ticket.commit and ticket.delivered_on) or (
             before and before.commit == ticket.commit
@@ -108,7 +108,7 @@ class Announcer:
         return self._say("second_look", why="; ".join(reasons)) if reasons else self._say("no_review")
 
     def _with_trail(self, text: Text) -> Text:
-        address = self.host.settings.intake.public_url
+        address = self.app.settings.intake.public_url
         page = (
             (Link(label=self._say("evidence_link"), url=f"{address.rstrip('/')}/tickets/{self.ticket.id}"),)
             if address
@@ -119,7 +119,7 @@ class Announcer:
 
     def _diff(self) -> str:
         kept = next((it for it in reversed(self._history) if isinstance(it, events.Kept)), None)
-        if kept is None or not (path := self.host.store.blobs.path(kept.diff)).exists():
+        if kept is None or not (path := self.app.store.blobs.path(kept.diff)).exists():
             return ""
         with path.open(errors="replace", encoding="utf-8") as file:
             return file.read(_MOST_DIFF) + ("\n…" if file.read(1) else "")
@@ -131,7 +131,7 @@ class Announcer:
 
     @cached_property
     def _history(self) -> list[events.Event]:
-        return [entry.event for entry in self.host.store.entries(self.ticket.id)]
+        return [entry.event for entry in self.app.store.entries(self.ticket.id)]
 
     def _say(self, phrase: str, **values: object) -> str:
         return phrases.say(phrase, self.ticket.order.request, id=self.ticket.id, **values)

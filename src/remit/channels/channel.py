@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from pydantic import JsonValue
 
-from remit.delivery.host import Host
+from remit.app import App
 from remit.domain.errors import RemitError
 from remit.domain.notice import Notice, PullRequest
 from remit.domain.trigger import Incoming, Placement, Source
@@ -69,8 +69,8 @@ class Channel:
     poll_seconds: float | None = None
     """None if it is not polled."""
 
-    def __init__(self, host: Host) -> None:
-        self.host = host
+    def __init__(self, app: App) -> None:
+        self.app = app
 
     def receive(self, headers: Mapping[str, str], body: bytes) -> Received:
         """Verify a webhook, then read it. No I/O: it is acknowledged at once. Header names are in lower case."""

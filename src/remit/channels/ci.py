@@ -6,8 +6,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from remit.app import App
 from remit.channels.channel import BadSignature, Channel, HookClosed, Malformed, Received, secret
-from remit.delivery.host import Host
 from remit.domain.trigger import Incoming
 from remit.domain.wording import clipped, listed, printable
 from remit.settings.ci import Ci
@@ -53,8 +53,8 @@ class Run(BaseModel):
 class CiChannel(Channel):
     source = "ci"
 
-    def __init__(self, host: Host, table: Ci) -> None:
-        super().__init__(host)
+    def __init__(self, app: App, table: Ci) -> None:
+        super().__init__(app)
         self._table = table
 
     def receive(self, headers: Mapping[str, str], body: bytes) -> Received:
@@ -86,9 +86,9 @@ class CiChannel(Channel):
                 f"the report cannot be read ({'; '.join(faults)}).\n"
                 "Send a JSON object with id, repo, commit (the full hash) and status."
             ) from None
-        if run.repo not in self.host.settings.repos:
+        if run.repo not in self.app.settings.repos:
             raise Malformed(f"repo {run.repo!r} is not in [repos].\nReports are taken for {self._repos()}.")
         return run
 
     def _repos(self) -> str:
-        return listed(self.host.settings.repos) or "no repository yet"
+        return listed(self.app.settings.repos) or "no repository yet"

@@ -15,7 +15,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    from remit.cli.app import app
+    from remit.cli.registry import app
 
     try:
         app(prog_name="remit")

@@ -13,7 +13,7 @@ from remit.domain.errors import Failed, RemitError
 from remit.domain.wording import printable
 
 if TYPE_CHECKING:
-    from remit.delivery.host import Host
+    from remit.app import App
 
 DONE, FAILED, CANNOT_START, WAITING, INTERRUPTED = 0, 1, 2, 3, 130
 
@@ -49,10 +49,10 @@ def command(function: Callable[..., Any]) -> Callable[..., None]:
     return wrapped
 
 
-def load_host() -> "Host":
-    from remit.delivery.host import Host
+def load_app() -> "App":
+    from remit.app import App
 
-    return Host.load()
+    return App.load()
 
 
 def print_json(document: object) -> None:

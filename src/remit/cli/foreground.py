@@ -5,29 +5,29 @@ import os
 import sys
 from collections.abc import Callable
 
-from remit.cli import screens
+from remit.app import App
 from remit.cli.command import CANNOT_START, DONE, FAILED, INTERRUPTED, WAITING, print_json
-from remit.cli.live import progress
-from remit.cli.terminal import err, out, text
-from remit.delivery.answers import answer
-from remit.delivery.host import Host
-from remit.delivery.run import run_ticket
+from remit.cli.views import screens
+from remit.cli.views.live import progress
+from remit.cli.views.terminal import err, out, text
 from remit.domain.documents import ticket_document
 from remit.domain.question import Question
 from remit.domain.ticket import Ticket
+from remit.run.attempt import run_ticket
 from remit.store import StoreUnavailable, Superseded
+from remit.tickets.answers import answer
 
 
-async def attend(
-    host: Host, id: str, as_json: bool, *, every_step: bool = False, shown: Callable[[Ticket], Ticket] | None = None
+async def run_in_foreground(
+    app: App, id: str, as_json: bool, *, every_step: bool = False, shown: Callable[[Ticket], Ticket] | None = None
 ) -> int:
     """Returns the exit status. `shown` may change what the closing screen says of the ticket."""
     try:
-        ticket = await _run_and_ask(host, id, every_step)
+        ticket = await _run_and_ask(app, id, every_step)
         status = {"done": DONE, "waiting": WAITING, "todo": WAITING}.get(ticket.status, FAILED)
         if ticket.cannot_start:
             status = CANNOT_START
-        if ticket.status == "done" and ticket.mandate.deliver == "pr" and not await _publish(host, ticket):
+        if ticket.status == "done" and ticket.mandate.deliver == "pr" and not await _publish(app, ticket):
             status = WAITING
     except asyncio.CancelledError:
         status = INTERRUPTED
@@ -36,7 +36,7 @@ async def attend(
     except StoreUnavailable as error:
         err.print(text(f"paused: {error}\nThen carry on with `remit resume {id}`."))
         return WAITING
-    ticket = host.store.ticket(id)
+    ticket = app.store.ticket(id)
     if as_json:
         if status == CANNOT_START:
             err.print(text(f"error: {ticket.reason}"))
@@ -46,22 +46,22 @@ async def attend(
     return status
 
 
-async def _run_and_ask(host: Host, id: str, every_step: bool) -> Ticket:
+async def _run_and_ask(app: App, id: str, every_step: bool) -> Ticket:
     while True:
-        with progress(host.store.ticket(id), every_step) as listener:
-            ticket = await run_ticket(host, id, listener)
+        with progress(app.store.ticket(id), every_step) as listener:
+            ticket = await run_ticket(app, id, listener)
         if not (ticket.question and sys.stdin and sys.stdin.isatty()):
             return ticket
         err.print(screens.question(ticket))
         if (words := await _answer_to(ticket.question)) is None:
             return ticket
-        answer(host, id, words, host.user)
+        answer(app, id, words, app.user)
 
 
-async def _publish(host: Host, ticket: Ticket) -> bool:
+async def _publish(app: App, ticket: Ticket) -> bool:
     from remit.channels.sending import publish_now
 
-    if problem := await publish_now(host, ticket):
+    if problem := await publish_now(app, ticket):
         err.print(text(f"The pull request is not open yet: {problem}\n`remit resume {ticket.id}` tries again."))
     return not problem
 

@@ -9,15 +9,15 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from remit import __version__
-from remit.cli.dossier import Dossier
-from remit.delivery.board import blockers_named
-from remit.delivery.host import Host
-from remit.delivery.opening import Task, draw_up
+from remit.app import App
+from remit.cli.views.details import TicketDetails
 from remit.domain.documents import ticket_document
 from remit.domain.errors import RemitError
 from remit.domain.mandate import MCP_ORIGIN
 from remit.domain.ticket import Status
 from remit.domain.wording import clipped, listed
+from remit.tickets.board import blockers_named
+from remit.tickets.opening import Task, draw_up
 
 Document = dict[str, Any]
 
@@ -30,10 +30,10 @@ _DELIVER = "merge lands it on the branch that is checked out; branch leaves it o
 
 
 class BoardServer(MCPServer[None]):
-    def __init__(self, host: Host, repo: str, *, drafts: bool) -> None:
+    def __init__(self, app: App, repo: str, *, drafts: bool) -> None:
         instructions = resources.files(__package__).joinpath("mcp_instructions.md").read_text("utf-8")
         super().__init__("remit", instructions=instructions, version=__version__, log_level="WARNING")
-        self._host, self._repo, self._drafts = host, repo, drafts
+        self._app, self._repo, self._drafts = app, repo, drafts
         self.add_tool(self._add, "add", annotations=ToolAnnotations(destructive_hint=False))
         self.add_tool(self._show, "show", annotations=ToolAnnotations(read_only_hint=True))
         self.add_tool(self._list, "list", annotations=ToolAnnotations(read_only_hint=True))
@@ -61,18 +61,18 @@ class BoardServer(MCPServer[None]):
         deliver: Annotated[Literal["merge", "branch", "report"], Field(description=_DELIVER)] = "merge",
     ) -> Document:
         """Put a coding task on Remit's board. Returns its ticket, which has not run yet."""
-        host = self._host.reloaded()
-        if repo and repo not in host.settings.repos:
-            names = ", ".join(host.settings.repos) or "there are none"
+        app = self._app.reloaded()
+        if repo and repo not in app.settings.repos:
+            names = ", ".join(app.settings.repos) or "there are none"
             raise RemitError(f"`repo` must be a name from [repos] ({names}).\nLeave it out for the usual repository.")
-        place = {"after": blockers_named(host, after), "priority": priority, "draft": self._drafts}
-        opened = await draw_up(host, Task(request, repo or self._repo, scope=paths, deny=deny, deliver=deliver))
+        place = {"after": blockers_named(app, after), "priority": priority, "draft": self._drafts}
+        opened = await draw_up(app, Task(request, repo or self._repo, scope=paths, deny=deny, deliver=deliver))
         mandate = opened.mandate.model_copy(update={"origin": MCP_ORIGIN})
-        return ticket_document(host.store.open(opened.model_copy(update={**place, "mandate": mandate})))
+        return ticket_document(app.store.open(opened.model_copy(update={**place, "mandate": mandate})))
 
     async def _show(self, id: Annotated[str, Field(description="A ticket, such as T-1.")]) -> Document:
         """Read a ticket: its status and why, any question for the user, the evidence, and its diff or report."""
-        whole = Dossier.read(self._host.store, id).document()
+        whole = TicketDetails.read(self._app.store, id).document()
         set_aside = [{"reasons": it["reasons"]} for it in whole["set_aside"]]
         return whole | {"diff": clipped(whole["diff"], _DIFF_CHARACTERS), "set_aside": set_aside}
 
@@ -82,6 +82,6 @@ class BoardServer(MCPServer[None]):
         limit: Annotated[int, Field(description="The most to return.", ge=1, le=500)] = 50,
     ) -> Document:
         """List the board's tickets, the newest first."""
-        tickets = [it for it in reversed(self._host.store.tickets()) if it.on_board and status in (None, it.status)]
+        tickets = [it for it in reversed(self._app.store.tickets()) if it.on_board and status in (None, it.status)]
         documents = map(ticket_document, tickets[:limit])
         return {"tickets": [{key: it[key] for key in _LISTED} for it in documents], "total": len(tickets)}

@@ -6,14 +6,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
 
+from remit.app import App
 from remit.daemon.engine import Engine
 from remit.daemon.services import Services
-from remit.delivery import upkeep
-from remit.delivery.host import Host
 from remit.domain.errors import Failed, RemitError
 from remit.domain.ticket import Card
 from remit.domain.wording import counted
-from remit.store.view import View
+from remit.store.board_cache import BoardCache
+from remit.tickets import upkeep
 
 _TICK_SECONDS, _IDLE_TICK_SECONDS = 0.25, 0.6
 _IDLE_AFTER_SECONDS = 5
@@ -23,13 +23,13 @@ _LONGEST_PAUSE = 30
 
 
 class Daemon:
-    def __init__(self, host: Host, engine: Engine, slots: int, say: Callable[[str], None]) -> None:
-        self.services = Services(host, say)
-        self._host = host
+    def __init__(self, app: App, engine: Engine, slots: int, say: Callable[[str], None]) -> None:
+        self.services = Services(app, say)
+        self._app = app
         self._engine = engine
         self._slots = slots
         self._say = say
-        self._view = View(host.store)
+        self._view = BoardCache(app.store)
         self._runs: dict[str, asyncio.Task[None]] = {}
         self._running: list[Card] = []
         self._unmerged: list[str] = []
@@ -51,7 +51,7 @@ class Daemon:
                 await self._loop(until_idle)
                 if busy := self._engine.drain():
                     self._say(f"draining: waiting for {counted(len(busy), 'ticket')}")
-                    await asyncio.wait(busy, timeout=self._host.settings.limits.drain_seconds)
+                    await asyncio.wait(busy, timeout=self._app.settings.limits.drain_seconds)
             finally:
                 for run in self._runs.values():
                     run.cancel()
@@ -88,19 +88,19 @@ class Daemon:
         await self.services.tick()
         changed = self._refresh()
         if self._unmerged and (changed or self._is_time("merges", _MERGES_SECONDS)):
-            await upkeep.notice_merges(self._host, self._unmerged)
+            await upkeep.notice_merges(self._app, self._unmerged)
             changed |= self._refresh()
         if self._is_time("collect", _COLLECT_SECONDS):
-            await upkeep.collect(self._host, wind_up_dead=False)
+            await upkeep.collect(self._app, end_abandoned=False)
 
-        now, store = datetime.now(UTC), self._host.store
+        now, store = datetime.now(UTC), self._app.store
         free = self._slots - len(self._runs)
         dead = {it.id for it in self._running if it.id not in self._runs and self._engine.is_dead(store.ticket(it.id))}
         if free and (ended or changed or dead or (self._next_retry and self._next_retry <= now)):
             self._next_retry = now  # Until this round has gone through, the next tick tries it again.
             ready = self._view.board.ready(now, free, starting=self._runs, dead=dead)
             if ready:
-                self._host.require_disk()
+                self._app.require_disk()
             for id in ready:
                 self._start(id)
             later = (it.retry_at for it in self._view.board.cards.values() if it.retry_at and it.retry_at > now)
@@ -123,7 +123,7 @@ class Daemon:
         return True
 
     def _start(self, id: str) -> None:
-        ticket = self._host.store.ticket(id)
+        ticket = self._app.store.ticket(id)
         if ticket.card == self._view.board.cards[id]:
             self._runs[id] = asyncio.ensure_future(self._engine.run(ticket))
             self._runs[id].add_done_callback(self._wake)

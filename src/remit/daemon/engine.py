@@ -4,11 +4,11 @@ import asyncio
 from collections.abc import Collection
 from typing import Protocol, Self
 
-from remit.delivery.claims import Taken
-from remit.delivery.host import Host
-from remit.delivery.run import run_ticket
-from remit.delivery.temporal import require_library
+from remit.app import App
+from remit.daemon.temporal.connection import require_library
 from remit.domain.ticket import Ticket
+from remit.run.attempt import run_ticket
+from remit.run.claims import Taken
 from remit.store import Superseded
 from remit.store.journal import Listener
 
@@ -32,8 +32,8 @@ class Engine(Protocol):
 class Embedded:
     """Runs are tasks in this process."""
 
-    def __init__(self, host: Host, listener: Listener) -> None:
-        self._host = host
+    def __init__(self, app: App, listener: Listener) -> None:
+        self._app = app
         self._listener = listener
         self._tasks: set[asyncio.Task[None]] = set()
 
@@ -47,22 +47,22 @@ class Embedded:
         return set(self._tasks)
 
     def is_dead(self, ticket: Ticket) -> bool:
-        return self._host.is_abandoned(ticket)
+        return self._app.is_abandoned(ticket)
 
     async def run(self, ticket: Ticket) -> None:
         if task := asyncio.current_task():
             self._tasks.add(task)
             task.add_done_callback(self._tasks.discard)
         try:
-            await run_ticket(self._host, ticket.id, self._listener, dispatched=ticket)
+            await run_ticket(self._app, ticket.id, self._listener, dispatched=ticket)
         except (Taken, Superseded):
             return
 
 
-def engine_for(host: Host, slots: int, listener: Listener) -> Engine:
-    if not host.settings.temporal:
-        return Embedded(host, listener)
+def engine_for(app: App, slots: int, listener: Listener) -> Engine:
+    if not app.settings.temporal:
+        return Embedded(app, listener)
     require_library()
     from remit.daemon.temporal.engine import TemporalEngine
 
-    return TemporalEngine(host, host.settings.temporal, slots, listener)
+    return TemporalEngine(app, app.settings.temporal, slots, listener)

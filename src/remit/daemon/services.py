@@ -11,11 +11,11 @@ from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 from typing import Any, Self
 
+from remit.app import App
 from remit.channels.announcements import Announcer
 from remit.channels.channel import Channel, Followed, ServiceBusy, ServiceRefused
 from remit.channels.registry import channels_for
 from remit.channels.sending import send
-from remit.delivery.host import Host
 from remit.domain.board import Board
 from remit.domain.errors import RemitError
 from remit.domain.notice import Notice
@@ -25,9 +25,9 @@ from remit.intake.intake import decide, place
 from remit.intake.policy import Policy
 from remit.intake.revalidation import revalidate
 from remit.store import StoreUnavailable
+from remit.store.board_cache import BoardCache
 from remit.store.locks import file_lock
 from remit.store.outbox import Unsent
-from remit.store.view import View
 
 _MOST_JOBS = 16
 _SOON_SECONDS = 8  # `--until-idle` waits for a retry that is this near
@@ -35,11 +35,11 @@ _FOLLOW_FOR = timedelta(days=14)  # after a ticket has ended; webhooks reach it 
 
 
 class Services:
-    def __init__(self, host: Host, say: Callable[[str], None]) -> None:
-        self.policy = Policy(host, channels_for(host))
+    def __init__(self, app: App, say: Callable[[str], None]) -> None:
+        self.policy = Policy(app, channels_for(app))
         self._say = say
-        self._view = View(host.store)
-        self._config_stamp = _stamp(host)
+        self._view = BoardCache(app.store)
+        self._config_stamp = _stamp(app)
         self._jobs: dict[str, asyncio.Task[None]] = {}
         self._listening: list[asyncio.Task[None]] = []
         self._held = ExitStack()
@@ -55,8 +55,8 @@ class Services:
         """By job, the troubles that still stand and that only a person can mend."""
 
     @property
-    def host(self) -> Host:
-        return self.policy.host
+    def app(self) -> App:
+        return self.policy.app
 
     async def __aenter__(self) -> Self:
         return self
@@ -73,7 +73,7 @@ class Services:
     async def take(self, events: Sequence[Incoming]) -> None:
         """Returns once they are stored."""
         if events:
-            self.host.store.triggers.add(events)
+            self.app.store.triggers.add(events)
 
     async def tick(self) -> None:
         """Live tickets are held to the policy before this returns, and so before any more of them starts."""
@@ -84,7 +84,7 @@ class Services:
             await self._look_at_changes(self._view.board)
         if not self.policy.channels:
             return
-        store, now = self.host.store, time.time()
+        store, now = self.app.store, time.time()
         for channel in self.policy.channels.values():
             if channel.poll_seconds and self.policy.mode != "off" and self._poll_at[channel.source] <= now:
                 self._start(f"poll {channel.source}", self._poll(channel))
@@ -103,7 +103,7 @@ class Services:
         self._poll_at.update({source: 0.0 for source in behind if not self._failed_polls[source]})
         soon = time.time() + _SOON_SECONDS
         unsent = any(it.due_at <= soon for it in self._next_to_send().values())
-        return not (behind or unsent or self._has_news() or self.host.store.triggers.pending(_SOON_SECONDS))
+        return not (behind or unsent or self._has_news() or self.app.store.triggers.pending(_SOON_SECONDS))
 
     def _has_news(self) -> bool:
         self._view.refresh()
@@ -111,30 +111,30 @@ class Services:
 
     def _reload(self) -> None:
         """Rules count from the moment that they are saved. A file that cannot be read pauses the daemon."""
-        if (stamp := _stamp(self.host)) == self._config_stamp:
+        if (stamp := _stamp(self.app)) == self._config_stamp:
             return
-        old, self.policy = self.policy, Policy(self.host.reloaded(), self.policy.channels)
+        old, self.policy = self.policy, Policy(self.app.reloaded(), self.policy.channels)
         self._config_stamp = stamp
         for channel in self.policy.channels.values():
-            channel.host = self.host
+            channel.app = self.app
         if self.policy.version != old.version:
             self._say(f"the policy changed, to {self.policy.version}")
-            self.host.store.triggers.queue_again()
+            self.app.store.triggers.queue_again()
             self._seen = Board({})
 
     def _leads(self) -> bool:
-        store, lease = self.host.store, self.host.settings.limits.lease_seconds
+        store, lease = self.app.store, self.app.settings.limits.lease_seconds
         # With a shared database, a worker that names no service has no say over the policy either.
-        if not self.policy.channels and self.host.settings.database_url:
+        if not self.policy.channels and self.app.settings.database_url:
             return False
         if not self._has_lock:
-            self._has_lock = self._held.enter_context(file_lock(self.host.home.state / "services.lock", wait=False))
+            self._has_lock = self._held.enter_context(file_lock(self.app.home.state / "services.lock", wait=False))
             if not self._has_lock:
                 self._held.close()
                 return False
-        if time.monotonic() < self._leads_until or not self.host.settings.database_url:
+        if time.monotonic() < self._leads_until or not self.app.settings.database_url:
             leads = True
-        elif leads := store.triggers.lead(store.presence.worker, lease):
+        elif leads := store.triggers.lead(store.liveness.worker, lease):
             self._leads_until = time.monotonic() + lease / 3
         if leads and not self._listening:
             store.triggers.queue_again()
@@ -142,12 +142,12 @@ class Services:
         return leads
 
     async def _look_at_changes(self, board: Board) -> None:
-        store = self.host.store
+        store = self.app.store
         for id, card in board.cards.items():
             if self._seen.cards.get(id) != card and (card.threads or card.on_branch):
                 if (ticket := store.ticket(id)).is_live:
                     await revalidate(self.policy, ticket)
-                announcer = Announcer(self.host, ticket)
+                announcer = Announcer(self.app, ticket)
                 if request := announcer.pull_request():
                     store.outbox.add(request)
                 for notice in announcer.notices() if self.policy.mode == "auto" else ():
@@ -156,7 +156,7 @@ class Services:
 
     def _next_to_send(self) -> dict[str, Unsent]:
         """The oldest for each thread, so that they arrive in order. Unless intake is on, only a person's own."""
-        store, acting = self.host.store, self.policy.mode == "auto"
+        store, acting = self.app.store, self.policy.mode == "auto"
         return {
             _lane(it): it
             for it in reversed(store.outbox.unsent())
@@ -164,7 +164,7 @@ class Services:
         }
 
     async def _poll(self, channel: Channel) -> None:
-        store, source, began = self.host.store, channel.source, time.time()
+        store, source, began = self.app.store, channel.source, time.time()
         wait = channel.poll_seconds or 0
         failed = self._failed_polls.pop(source, 0)
         try:
@@ -190,7 +190,7 @@ class Services:
         for card in self._view.board.cards.values():
             if card.threads and (not card.finished or (card.ended_at or recent) > recent):
                 threads |= {it.partition(":")[2] for it in card.threads if it.startswith(f"{source}:")}
-                if card.commit and (project := self.host.github_project(card.place[0])):
+                if card.commit and (project := self.app.github_project(card.place[0])):
                     commits[project].add(card.commit)
         return Followed(threads, commits)
 
@@ -205,7 +205,7 @@ class Services:
             place(self.policy, self._view, source, self._placements[source])
 
     async def _send(self, unsent: Unsent) -> None:
-        if error := await send(self.host, self.policy.channels, unsent):
+        if error := await send(self.app, self.policy.channels, unsent):
             raise error
 
     async def _listen(self, channel: Channel) -> None:
@@ -242,6 +242,6 @@ def _lane(unsent: Unsent) -> str:
     return f"{item.source}:{item.thread}" if isinstance(item, Notice) else f"the pull request of {item.ticket}"
 
 
-def _stamp(host: Host) -> tuple[int, int] | None:
-    status = host.home.config.stat() if host.home.config.exists() else None
+def _stamp(app: App) -> tuple[int, int] | None:
+    status = app.home.config.stat() if app.home.config.exists() else None
     return status and (status.st_mtime_ns, status.st_size)

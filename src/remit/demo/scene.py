@@ -10,16 +10,16 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
 
-from remit.delivery.host import Host
-from remit.delivery.opening import Task, draw_up
-from remit.delivery.planning import draw_up_plan
+from remit.app import App
 from remit.demo.script import Part, part_in, reply_to, script
 from remit.demo.server import ScriptedServer
 from remit.domain.conversation import Reply
 from remit.git.trees import REMIT_IDENTITY
+from remit.run.jobs.plan import draw_up_plan
 from remit.sandbox import remove_tree
 from remit.settings.home import Home
 from remit.settings.load import load_settings
+from remit.tickets.opening import Task, draw_up
 
 _SETTINGS = """\
 providers.scripted.base_url = {url}
@@ -30,7 +30,7 @@ repos.shop.path = {repo}
 
 
 @asynccontextmanager
-async def staged(parts: Sequence[Part], *, keep: bool, pace: float) -> AsyncIterator[Host]:
+async def staged(parts: Sequence[Part], *, keep: bool, pace: float) -> AsyncIterator[App]:
     """`pace` is seconds for each reply, to give a watcher time to read."""
 
     def reply(body: dict[str, Any]) -> Reply:
@@ -45,12 +45,12 @@ async def staged(parts: Sequence[Part], *, keep: bool, pace: float) -> AsyncIter
             repo = json.dumps(str(_make_repository(folder / "shop")), ensure_ascii=False)
             home.make_state()
             home.config.write_text(_SETTINGS.format(url=json.dumps(server.url), repo=repo), encoding="utf-8")
-            host = Host(home, load_settings(home))
+            app = App(home, load_settings(home))
             for part in parts:
                 place = {"after": tuple(f"T-{it}" for it in part.after), "priority": part.priority}
-                opened = await (draw_up_plan if part.mode == "plan" else draw_up)(host, Task(part.request, "shop"))
-                host.store.open(opened.model_copy(update={**place, "assignee": part.assignee, "draft": part.draft}))
-            yield host
+                opened = await (draw_up_plan if part.mode == "plan" else draw_up)(app, Task(part.request, "shop"))
+                app.store.open(opened.model_copy(update={**place, "assignee": part.assignee, "draft": part.draft}))
+            yield app
     finally:
         if not keep:
             remove_tree(folder)

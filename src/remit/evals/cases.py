@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from remit.delivery.host import Host
+from remit.app import App
 from remit.domain.errors import RemitError
 from remit.domain.wording import listed
 from remit.evals.suite import Suite, Task
@@ -29,14 +29,14 @@ class Case:
         return hashlib.sha256(f"{self.name} {self.base} {self.solution} {task}".encode()).hexdigest()
 
 
-async def find_cases(host: Host, suite: Suite, wanted: Sequence[str] = ()) -> list[Case]:
+async def find_cases(app: App, suite: Suite, wanted: Sequence[str] = ()) -> list[Case]:
     """All of the suite's, unless some are `wanted` by name."""
     if unknown := [name for name in wanted if name not in suite.tasks]:
         raise RemitError(f"--task: the suite has no task {unknown[0]!r}.\nIt has {listed(suite.tasks, 20)}.")
-    return [await _find(host, suite, name) for name in suite.tasks if name in wanted or not wanted]
+    return [await _find(app, suite, name) for name in suite.tasks if name in wanted or not wanted]
 
 
-async def _find(host: Host, suite: Suite, name: str) -> Case:
+async def _find(app: App, suite: Suite, name: str) -> Case:
     task = suite.tasks[name]
     if not (task.repo and task.base):
         return Case(name, task)
@@ -46,7 +46,7 @@ async def _find(host: Host, suite: Suite, name: str) -> Case:
 
     try:
         folder = suite.file.parent / Path(task.repo).expanduser()
-        source = await host.repository(task.repo if task.repo in host.settings.repos else str(folder))
+        source = await app.repository(task.repo if task.repo in app.settings.repos else str(folder))
     except (RemitError, RuntimeError, ValueError) as error:
         cause = str(error).partition("\n")[0]
         raise mistake(

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from remit import __version__
-from remit.agents.models import Models
 from remit.agents.outside.program import BUILT_IN, program_named
-from remit.delivery.host import Host
-from remit.delivery.run import models_of
+from remit.app import App
 from remit.domain.order import Order
+from remit.models import Models
+from remit.run.attempt import models_of
 from remit.settings.user import Role, Settings
 
 _LIMITS = {"steps", "rounds", "minutes", "cost_usd", "context_tokens", "subagents"}
@@ -31,20 +31,20 @@ class Contender:
         return hashlib.sha256(f"{facts} {settings.limits.model_dump_json(include=_LIMITS)}".encode()).hexdigest()
 
 
-def line_up(host: Host, models: Sequence[str], executors: Sequence[str], agents: Sequence[str]) -> list[Contender]:
+def line_up(app: App, models: Sequence[str], executors: Sequence[str], agents: Sequence[str]) -> list[Contender]:
     """Each of `models` in every role, with each of `executors` and `agents` in turn as the Executor."""
     for ref in (*models, *executors):
-        Models(host.settings).get("executor", ref)
+        Models(app.settings).get("executor", ref)
     seats: list[tuple[str | None, str | None]] = [(ref, None) for ref in executors]
     seats += [(None, None if agent == BUILT_IN else agent) for agent in agents]
     everyone: Sequence[str | None] = models or (None,)
     contenders: dict[str, Contender] = {}
     for model, (executor, agent) in itertools.product(everyone, seats or [(None, None)]):
-        roles: dict[Role, str] = {"default": model} if model else dict(host.settings.models)
+        roles: dict[Role, str] = {"default": model} if model else dict(app.settings.models)
         if executor:
             roles["executor"] = executor
-        settings = host.settings.model_copy(update={"models": roles})
-        roster = models_of(replace(host, settings=settings), Order(request="", repo="", target="", agent=agent))
+        settings = app.settings.model_copy(update={"models": roles})
+        roster = models_of(replace(app, settings=settings), Order(request="", repo="", target="", agent=agent))
         if agent:
             program_named(agent, settings).locate()
         name = agent or roster.ref("executor")

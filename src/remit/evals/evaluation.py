@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar
 
-from remit.agents.models import Models
 from remit.domain.errors import RemitError
 from remit.domain.wording import counted, headline
 from remit.evals.cases import Case
 from remit.evals.contenders import Contender
 from remit.evals.grading import Standard
-from remit.evals.lab import Lab
 from remit.evals.results import OUTCOMES, Result
+from remit.evals.suite_folder import SuiteFolder
 from remit.evals.trial import Trial
+from remit.models import Models
 from remit.settings.user import Role
 
 Item = TypeVar("Item")
@@ -24,7 +24,7 @@ _PATIENCE = 3
 
 @dataclass(frozen=True)
 class Evaluation:
-    lab: Lab
+    lab: SuiteFolder
     cases: Sequence[Case]
     contenders: Sequence[Contender]
     repeats: int

@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from remit.delivery.prover import Prover
 from remit.domain.check import Check
 from remit.domain.errors import RemitError
 from remit.domain.proof import Cell
 from remit.domain.scope import covers
 from remit.domain.wording import clipped, headline, listed, printable
 from remit.evals.suite import Hidden
+from remit.gate.prover import Prover
 from remit.git import Entry, Trees
 from remit.projects import diagnose, is_test_file, old_tests
 from remit.workspace.workspace import PrepareFailed, Workspace

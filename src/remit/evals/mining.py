@@ -10,9 +10,7 @@ from typing import Literal
 
 import tomlkit
 
-from remit.delivery.host import Host
-from remit.delivery.opening import PROJECT_FILE, carry_for, detected_checks
-from remit.delivery.prover import Prover
+from remit.app import App
 from remit.domain.check import Check
 from remit.domain.errors import CannotStart, RemitError
 from remit.domain.mandate import Mandate
@@ -21,10 +19,12 @@ from remit.domain.proof import read_matrix
 from remit.domain.wording import headline, listed, printable
 from remit.evals.grading import Grader, Unsound
 from remit.evals.suite import Hidden, Solution, Task
+from remit.gate.prover import Prover
 from remit.git import Change, GitError, Repository
 from remit.projects import changes_dependencies, is_test_file
 from remit.sandbox import remove_tree
 from remit.settings.project import Project, parse_project
+from remit.workspace.target import PROJECT_FILE, carry_for, detected_checks
 from remit.workspace.workspace import PrepareFailed, Workspace
 
 _MOST_FILES = 20
@@ -53,7 +53,7 @@ class Passed:
 
 @dataclass(frozen=True)
 class Miner:
-    host: Host
+    app: App
     repo: Repository
     checks: Sequence[Check]
     """With none, those of `remit.toml`, or else what is detected at each commit."""
@@ -69,7 +69,7 @@ class Miner:
         history = await self.repo.git.line("rev-list", "--parents", "--no-merges", "--min-parents=1", f"-{most}", tip)
         folder = Path(tempfile.mkdtemp(prefix="remit-mine-")).resolve()
         try:
-            workspace = self.host.workspace(self.repo, order, folder, self.checks or project.checks or ())
+            workspace = self.app.workspace(self.repo, order, folder, self.checks or project.checks or ())
             for commit, parent in map(str.split, history.splitlines()):
                 try:
                     yield await self._task(workspace, project, parent, commit)

@@ -8,9 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from remit.delivery import answers, opening
-from remit.delivery.host import Host
-from remit.delivery.run import run_ticket
+from remit.app import App
 from remit.domain import events
 from remit.domain.errors import RemitError
 from remit.domain.order import Order
@@ -20,10 +18,13 @@ from remit.evals.conduct import Conduct, spent_on
 from remit.evals.contenders import Contender
 from remit.evals.copies import BRANCH, carry_over, fetch, make_copy
 from remit.evals.grading import Grader, Standard
-from remit.evals.lab import Lab
 from remit.evals.results import Outcome, Result
+from remit.evals.suite_folder import SuiteFolder
 from remit.git import Repository
+from remit.run.attempt import run_ticket
 from remit.sandbox import remove_tree
+from remit.tickets import answers, opening
+from remit.workspace.target import carry_for, find_target, read_project
 
 _MOST_QUESTIONS = 3
 _NOBODY = "Nobody is here to answer. Use your own judgement, within the request."
@@ -35,7 +36,7 @@ class Unfinished(RemitError):
 
 @dataclass(frozen=True)
 class Trial:
-    lab: Lab
+    lab: SuiteFolder
     case: Case
     contender: Contender
     repeat: int
@@ -63,7 +64,7 @@ class Trial:
         self._file.parent.mkdir(exist_ok=True)
         self._file.with_suffix(".new").write_text(result.model_dump_json(), encoding="utf-8")
         self._file.with_suffix(".new").replace(self._file)
-        for folder in (self._folder, self._host.folder(begun.id)):
+        for folder in (self._folder, self._app.folder(begun.id)):
             remove_tree(folder)
         return result
 
@@ -85,14 +86,14 @@ class Trial:
         return self.lab.folder / "results" / f"{self._key}.json"
 
     @cached_property
-    def _host(self) -> Host:
-        return self.lab.host(self.contender.settings, self.case, self.copy)
+    def _app(self) -> App:
+        return self.lab.app(self.contender.settings, self.case, self.copy)
 
     async def _draw_up(self) -> events.Opened:
         task, source = self.case.task, self.case.source
         copy = await make_copy(self.case, self.copy)
-        project = await opening.read_project(copy, *await opening.find_target(copy, BRANCH))
-        carry = opening.carry_for(source or copy, project) if task.carry is None else task.carry
+        project = await read_project(copy, *await find_target(copy, BRANCH))
+        carry = carry_for(source or copy, project) if task.carry is None else task.carry
         if source:
             await carry_over(source, copy, carry)
         asked = opening.Task(
@@ -105,7 +106,7 @@ class Trial:
             agent=self.contender.agent,
             sandbox=self.lab.sandbox,
         )
-        opened = await opening.draw_up(self._host, asked)
+        opened = await opening.draw_up(self._app, asked)
         prepare = opened.order.prepare if task.prepare is None else task.prepare
         detected = opened.order.checks_detected and task.checks is None
         order = opened.order.model_copy(update={"prepare": prepare, "carry": carry, "checks_detected": detected})
@@ -119,10 +120,10 @@ class Trial:
             if ticket.question:
                 if self._questions(ticket) > _MOST_QUESTIONS:
                     break
-                answers.answer(self._host, ticket.id, "no" if ticket.question.choices else _NOBODY, "eval")
+                answers.answer(self._app, ticket.id, "no" if ticket.question.choices else _NOBODY, "eval")
             elif tried:
                 raise Unfinished(ticket.reason)
-            ticket, tried = await run_ticket(self._host, ticket.id), True
+            ticket, tried = await run_ticket(self._app, ticket.id), True
         return ticket
 
     def _had_its_turn(self, ticket: Ticket) -> bool:
@@ -143,7 +144,7 @@ class Trial:
         base = case.base or await copy.git.line("rev-list", "--max-parents=0", BRANCH)
         if case.source and case.solution:
             await fetch(copy.git, case.source, case.solution)
-        workspace = self._host.workspace(copy, order, self._folder / "grading")
+        workspace = self._app.workspace(copy, order, self._folder / "grading")
         files = case.task.solution.files if case.task.solution else None
         return await Grader.of(workspace, case.task.hidden, base, case.solution, files)
 

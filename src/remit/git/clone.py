@@ -15,9 +15,9 @@ from typing import Self
 from remit.domain.errors import Pause
 from remit.domain.wording import clipped, printable
 from remit.git import lfs
+from remit.git.locking import turn
 from remit.git.process import TRANSFER_SECONDS, Git, GitError, OutOfReach, require_space
 from remit.git.repository import NOTES, Repository
-from remit.git.turn import turn
 from remit.settings.remotes import redacted, without_credentials
 
 _LOOK_SECONDS = 30

@@ -5,10 +5,10 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from remit.git.lfs_store import LARGEST_POINTER, Pointer
+from remit.git.locking import turn
 from remit.git.process import TRANSFER_SECONDS, Git, GitError, last_words
 from remit.git.repository import Repository
 from remit.git.trees import REMIT_IDENTITY, Entry
-from remit.git.turn import turn
 from remit.settings.remotes import redacted
 
 SETTINGS_FILE = ".lfsconfig"

@@ -13,10 +13,10 @@ from typing import Self
 from remit.domain.errors import Pause, RemitError
 from remit.git.borrowing import add_settings, object_stores, write_git_dir
 from remit.git.lfs_store import LfsStore
+from remit.git.locking import turn
 from remit.git.partial import promisors
 from remit.git.process import Git, GitError, fields, is_true
 from remit.git.trees import REMIT_IDENTITY, Trees
-from remit.git.turn import turn
 
 NOTES = "refs/notes/remit"
 _SIGNING_SECONDS = 20

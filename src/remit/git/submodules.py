@@ -5,10 +5,10 @@ import os
 from dataclasses import dataclass
 
 from remit.git.clone import Clone
+from remit.git.locking import turn
 from remit.git.process import OutOfReach, fields, last_words
 from remit.git.repository import Repository
 from remit.git.trees import Entry
-from remit.git.turn import turn
 from remit.settings.home import Home
 from remit.settings.remotes import is_url
 

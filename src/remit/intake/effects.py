@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from remit.app import App
 from remit.channels import phrases
-from remit.delivery import answers
-from remit.delivery.host import Host
 from remit.domain import events
 from remit.domain.notice import Notice, Text
 from remit.domain.ticket import Ticket
 from remit.domain.trigger import Incoming
 from remit.domain.wording import clipped, listed, printable
+from remit.tickets import answers
 
 _MOST_CONTEXT = 30  # messages for each ticket, so that a busy thread cannot fill its context or its bill
 _CONTEXT_LENGTH = 4_000
@@ -18,7 +18,7 @@ _CONTEXT_LENGTH = 4_000
 
 @dataclass(frozen=True)
 class Effects:
-    host: Host
+    app: App
     trigger: str
     event: Incoming
 
@@ -27,23 +27,23 @@ class Effects:
         return f"{self.event.author or 'someone'} ({self.event.source})"
 
     def open(self, opened: events.Opened) -> str:
-        return self.host.store.open(opened).id
+        return self.app.store.open(opened).id
 
     def follow_up(self, id: str) -> str:
         """A live ticket hears it. One that has ended goes back on the board, with its mandate as it was."""
         heard = self._heard("ci" if self.event.kind == "ci_failed" else "request")
-        return self.host.store.change(id, lambda ticket: ticket.hearing(heard))[0].id
+        return self.app.store.change(id, lambda ticket: ticket.hearing(heard))[0].id
 
     def pass_on(self, ticket: Ticket) -> str:
         if ticket.is_live and self.event.kind in ("message", "edit") and self.event.text.strip():
             heard = self._heard("context")
-            self.host.store.change(ticket.id, lambda it: [heard] if it.heard < _MOST_CONTEXT else [])
+            self.app.store.change(ticket.id, lambda it: [heard] if it.heard < _MOST_CONTEXT else [])
         return ticket.id
 
     def answer(self, ticket: Ticket) -> str:
         assert ticket.question
         words = self.event.own_words if ticket.question.choice(self.event.own_words) else self.event.text
-        answers.answer(self.host, ticket.id, words, self.author, to=ticket.question)
+        answers.answer(self.app, ticket.id, words, self.author, to=ticket.question)
         return ticket.id
 
     def refuse_answer(self, ticket: Ticket, beyond: Sequence[str]) -> str:
@@ -52,7 +52,7 @@ class Effects:
 
     def stop(self, ticket: Ticket | None, refusal: str | None) -> str | None:
         """Earlier requests in the thread that are still undecided are stopped too."""
-        store = self.host.store
+        store = self.app.store
         for earlier in store.triggers.pending(within=float("inf")):
             if earlier.event.conversation == self.event.conversation and int(earlier.id[2:]) < int(self.trigger[2:]):
                 store.triggers.settle(earlier.model_copy(update={"decision": "stop", "reason": f"by {self.trigger}"}))
@@ -66,18 +66,18 @@ class Effects:
     def merged(self, ticket: Ticket) -> str:
         its_own = ticket.pull_request and ticket.pull_request.thread == self.event.conversation
         merged = events.Merged(commit=self.event.commit)
-        return self.host.store.change(ticket.id, lambda it: [merged] if its_own and it.delivered_on else [])[0].id
+        return self.app.store.change(ticket.id, lambda it: [merged] if its_own and it.delivered_on else [])[0].id
 
     def give_up_on_ci(self, ticket: Ticket) -> str:
         if ticket.reply_to:
             text = Text(headline=phrases.say("ci_still_red", ticket.order.request, id=ticket.id))
-            self.host.store.outbox.add(Notice.to(ticket.reply_to, f"{ticket.mark}:ci:{ticket.commit}", text=text))
+            self.app.store.outbox.add(Notice.to(ticket.reply_to, f"{ticket.mark}:ci:{ticket.commit}", text=text))
         return ticket.id
 
     def reply(self, text: Text, occasion: str = "reply") -> None:
         if self.event.thread and self.event.source != "ci":
             key = f"{occasion}:{self.event.source}:{self.event.key}"
-            self.host.store.outbox.add(Notice.to(self.event.conversation, key, text=text))
+            self.app.store.outbox.add(Notice.to(self.event.conversation, key, text=text))
 
     def _heard(self, standing: events.Standing) -> events.Heard:
         event = self.event

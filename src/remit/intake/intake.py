@@ -18,7 +18,7 @@ from remit.intake.policy import Policy
 from remit.intake.subscriptions import following
 from remit.intake.triage import Triage
 from remit.store import StoreUnavailable
-from remit.store.view import View
+from remit.store.board_cache import BoardCache
 
 _LONGEST_WAIT = 900
 _TELL_AFTER_TRIES = 8
@@ -28,9 +28,9 @@ class _Overtaken(Exception):
     """Another decision was recorded first, or the policy changed."""
 
 
-async def decide(policy: Policy, view: View, trigger: Trigger) -> Trigger | None:
+async def decide(policy: Policy, view: BoardCache, trigger: Trigger) -> Trigger | None:
     """None if the decision no longer stood when it was to be recorded."""
-    store, event, wait = policy.host.store, trigger.event, None
+    store, event, wait = policy.app.store, trigger.event, None
     try:
         if channel := policy.channels.get(event.source):
             event = await channel.complete(event)
@@ -47,9 +47,9 @@ async def decide(policy: Policy, view: View, trigger: Trigger) -> Trigger | None
 
     def tell_once() -> None:
         if trigger.tries >= _TELL_AFTER_TRIES and wait is None:
-            Effects(policy.host, trigger.id, event).reply(Text(headline=phrases.say("delayed", event.text)), "delayed")
+            Effects(policy.app, trigger.id, event).reply(Text(headline=phrases.say("delayed", event.text)), "delayed")
 
-    back_off = min(max(1, policy.host.settings.limits.retry_seconds) * 2 ** min(trigger.tries, 16), _LONGEST_WAIT)
+    back_off = min(max(1, policy.app.settings.limits.retry_seconds) * 2 ** min(trigger.tries, 16), _LONGEST_WAIT)
     with suppress(_Overtaken):
         return _record(policy, trigger, Outcome("unavailable", reason, effect=tell_once), wait or back_off)
     return None
@@ -57,7 +57,7 @@ async def decide(policy: Policy, view: View, trigger: Trigger) -> Trigger | None
 
 def _record(policy: Policy, trigger: Trigger, outcome: Outcome, again_in: float | None = None) -> Trigger:
     """The decision and all that it does, or neither."""
-    store, acting = policy.host.store, policy.mode == "auto"
+    store, acting = policy.app.store, policy.mode == "auto"
     with store.transaction():
         decided = trigger.model_copy(
             update={
@@ -74,7 +74,7 @@ def _record(policy: Policy, trigger: Trigger, outcome: Outcome, again_in: float 
     return decided
 
 
-def place(policy: Policy, view: View, source: Source, placements: Sequence[Placement]) -> None:
+def place(policy: Policy, view: BoardCache, source: Source, placements: Sequence[Placement]) -> None:
     """Bring priorities, assignees and blockers into line with a service's own board."""
     view.refresh()
     ticket_of = {thread: card.id for card in view.board.cards.values() for thread in card.threads}
@@ -106,4 +106,4 @@ def _apply(
                 found += ticket.stopping(by, f"{wanted.assignee} took it over")
         return found if ticket.status != "done" else []
 
-    policy.host.store.change(id, changes)
+    policy.app.store.change(id, changes)

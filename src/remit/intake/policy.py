@@ -6,41 +6,41 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from remit.agents.outside.program import BUILT_IN
+from remit.app import App
 from remit.channels.channel import Channel
-from remit.delivery.host import Host
-from remit.delivery.opening import Task, draw_up
 from remit.domain.check import Check
 from remit.domain.events import Opened
 from remit.domain.mandate import Delivery, Grant, Mandate
 from remit.domain.scope import intersection, within
 from remit.domain.trigger import Incoming, Source
 from remit.settings.services import Rule
+from remit.tickets.opening import Task, draw_up
 
 _REACH: tuple[Delivery, ...] = ("report", "branch", "pr", "merge")
 
 
 @dataclass(frozen=True)
 class Policy:
-    host: Host
+    app: App
     channels: Mapping[Source, Channel]
 
     @property
     def mode(self) -> str:
-        return self.host.settings.intake.mode
+        return self.app.settings.intake.mode
 
     @cached_property
     def version(self) -> str:
-        return _digest(self.host.settings.model_dump_json(include={"intake", "rules", "repos"}))
+        return _digest(self.app.settings.model_dump_json(include={"intake", "rules", "repos"}))
 
     def version_of(self, rule: Rule) -> str:
         """Changes only with what this rule grants, so that editing one rule leaves the others' tickets alone."""
-        return _digest(rule.model_dump_json() + self.host.settings.repos[rule.repo].model_dump_json())
+        return _digest(rule.model_dump_json() + self.app.settings.repos[rule.repo].model_dump_json())
 
     async def admitting(self, event: Incoming) -> list[Rule]:
         """The rules for this source and place that name everyone who shaped the event."""
         return [
             rule
-            for rule in self.host.settings.rules
+            for rule in self.app.settings.rules
             if self._is_about(rule, event) and all([await self._names(rule, event, it) for it in _authors(event)])
         ]
 
@@ -56,7 +56,7 @@ class Policy:
             review="qa" if "demo" in rule.evidence else None,
             agent=rule.agent or BUILT_IN,
         )
-        opened = await draw_up(self.host, task)
+        opened = await draw_up(self.app, task)
         # What the user allows their own tasks in this repository is not the rule's to give.
         authority = {
             "origin": event.source,
@@ -103,7 +103,7 @@ class Policy:
         )
 
     def _is_about(self, rule: Rule, event: Incoming) -> bool:
-        settings = self.host.settings
+        settings = self.app.settings
         places = {
             "github": [settings.repos[rule.repo].github or ""],
             "jira": [settings.jira.project] if settings.jira and settings.jira.repo == rule.repo else [],

@@ -11,14 +11,14 @@ from remit.settings.services import Rule
 
 
 async def revalidate(policy: Policy, ticket: Ticket) -> None:
-    mandate, store = ticket.mandate, policy.host.store
+    mandate, store = ticket.mandate, policy.app.store
     if mandate.trigger is None:
         return
-    same = next((rule for rule in policy.host.settings.rules if rule.name in mandate.rules), None)
+    same = next((rule for rule in policy.app.settings.rules if rule.name in mandate.rules), None)
     if policy.mode == "auto" and same and policy.version_of(same) == mandate.policy_version:
         return
     rules = await policy.admitting(store.triggers.get(mandate.trigger).event) if policy.mode == "auto" else []
-    rules = [rule for rule in rules if policy.host.settings.repos[rule.repo].name == ticket.order.repo]
+    rules = [rule for rule in rules if policy.app.settings.repos[rule.repo].name == ticket.order.repo]
     rules = [rule for rule in rules if rule.target in (None, ticket.order.target)]
     rule = same if same in rules else next(iter(rules), None)
     store.change(ticket.id, lambda now: _under(policy, now, rule))

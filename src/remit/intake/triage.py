@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 from remit.agents.assessor import assess
-from remit.agents.models import Models
 from remit.domain.scope import within
 from remit.domain.ticket import Ticket
 from remit.domain.trigger import Incoming, Kind
@@ -13,6 +12,7 @@ from remit.domain.wording import headline
 from remit.intake.effects import Effects
 from remit.intake.outcome import Outcome
 from remit.intake.policy import Policy, could_have_asked
+from remit.models import Models
 from remit.settings.services import Rule
 
 HANDLING: dict[Kind, Literal["record", "assess", "direct"]] = {
@@ -38,7 +38,7 @@ class Triage:
 
     @property
     def effects(self) -> Effects:
-        return Effects(self.policy.host, self.trigger, self.event)
+        return Effects(self.policy.app, self.trigger, self.event)
 
     async def outcome(self) -> Outcome:
         event = self.event
@@ -81,7 +81,7 @@ class Triage:
         opened = None if ticket else await self.policy.draw_up(rule, self.event, self.trigger)
         reason = "a direct request"
         if (HANDLING[self.event.kind] == "assess" or self.event.kind == "ci_failed") and rule.assess:
-            async with Models(self.policy.host.settings) as models:
+            async with Models(self.policy.app.settings) as models:
                 found = await assess(models.get("eval"), self.event, rule.stop_when, self.ticket)
             reason = headline(found.reason, 300)
             if found.decision == "stop":
@@ -118,7 +118,7 @@ class Triage:
     def _red_ci(self, ticket: Ticket) -> Outcome:
         if ticket.status != "done" or ticket.undone_by:
             return self._as_context(f"{ticket.id} is not done with this commit any more")
-        if ticket.ci_rounds >= (most := self.policy.host.settings.limits.ci_rounds):
+        if ticket.ci_rounds >= (most := self.policy.app.settings.limits.ci_rounds):
             reason = f"{ticket.id} has gone back for CI {most} times already"
             return Outcome("context", reason, None, lambda: self.effects.give_up_on_ci(ticket))
         return Outcome("accept", f"CI failed on {ticket.id}'s commit", None, lambda: self.effects.follow_up(ticket.id))

@@ -6,9 +6,9 @@ from typing import Any, get_args
 
 from remit.domain.wording import headline
 from remit.panels.forms import Found, Judgement
-from remit.panels.minutes import Minutes
 from remit.panels.places import Places
 from remit.panels.result import Evidence, Fault, Finding, Quoted, Result, Standing, Weight
+from remit.panels.state import PanelState
 
 OVERALL = "overall"
 
@@ -18,14 +18,14 @@ _TYPOGRAPHY = str.maketrans("“”‘’", "\"\"''", "*`")
 
 
 class Audit:
-    def __init__(self, minutes: Minutes, judgement: Judgement, places: Places | None, *, scored: bool) -> None:
+    def __init__(self, state: PanelState, judgement: Judgement, places: Places | None, *, scored: bool) -> None:
         self.problems: list[str] = []
         """Worded for the judge."""
-        self._brief = brief = minutes.brief
+        self._brief = brief = state.brief
         self._judgement = judgement
         self._places = places
         self._criteria = (brief.criteria or (OVERALL,)) if scored else ()
-        self._statements = [(it.member, _plain(it.text)) for it in minutes.heard]
+        self._statements = [(it.member, _plain(it.text)) for it in state.heard]
         numbers = range(1, len(brief.options) + 1)
         named = {it.option for it in judgement.scores} | {it.option for it in judgement.faults}
         named |= {it.option for it in judgement.concessions} | {it.option for it in judgement.evidence}

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from remit.panels.minutes import Minutes
 from remit.panels.result import Tally
+from remit.panels.state import PanelState
 
 _VOTE = re.compile(
     r"^[ \t*_#>`-]*(?:my |final )*(?:vote|answer|choice|投票)[ *_]*[:：](.+)$", re.IGNORECASE | re.MULTILINE
@@ -17,10 +17,10 @@ _LEAD = re.compile(
 _NUMBER = re.compile(r"(?:option |#)?([0-9]{1,3})(?:$|[.):,] | [-–—(]| because )")
 
 
-def count(minutes: Minutes) -> Tally:
-    options = minutes.brief.options
+def count(state: PanelState) -> Tally:
+    options = state.brief.options
     votes: dict[str, list[str]] = {option: [] for option in options}
-    texts = {it.member: it for it in minutes.statements if it.round == 1}
+    texts = {it.member: it for it in state.statements if it.round == 1}
     uncounted: list[str] = []
     for member, stated in texts.items():
         # The last line of a ballot that was cut short may be half an answer.

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 from pydantic import Field
 
-from remit.agents.tools.desk import Desk
+from remit.agents.tools.executor_tools import ExecutorTools
 from remit.agents.tools.tool import Outcome, Tool
 from remit.domain import events
 from remit.domain.errors import ToolError
 from remit.domain.wording import listed, printable
-from remit.panels.brief import Subject
+from remit.panels.config import Subject
 from remit.panels.result import Break
 from remit.workspace.workspace import Workspace
 
@@ -31,7 +31,7 @@ class ClaimBreak(Tool):
     script: str = Field(description=f"Bash, run at the repository's root for at most {_SECONDS} s, with no network")
     symptom: str = Field(description="Exact text in the output that shows the fault, such as the error's message")
 
-    async def run(self, desk: Desk, key: str) -> Outcome:
+    async def run(self, desk: ExecutorTools, key: str) -> Outcome:
         if not (self.title.strip() and self.script.strip() and self.symptom.strip()) or "\0" in self.script:
             raise ToolError("give a title, a script and a symptom, each as plain text.")
         if (

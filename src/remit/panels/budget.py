@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 from remit.agents.budget import GaveUp
 from remit.agents.caller import Caller
-from remit.agents.models import Model
-from remit.agents.models.ear import EAR
 from remit.agents.tokens import tokens_in, weigh
 from remit.domain import events
 from remit.domain.conversation import Reply, Request
+from remit.models import Model
+from remit.models.stream_listener import STREAM_LISTENER
 
 
 class OverBudget(GaveUp):
@@ -33,7 +33,7 @@ class BudgetedCaller(Caller):
         if self.spent + sum(self._under_way.values()) + size > self.tokens:
             raise OverBudget(f"the budget of {self.tokens:,} tokens was reached")
         self._under_way[agent] = size
-        if ear := EAR.get():
+        if ear := STREAM_LISTENER.get():
             ear.price = None
         try:
             return await super().reply(agent, model, request)

@@ -5,24 +5,24 @@ from pathlib import Path
 from remit.domain import events
 from remit.domain.errors import RemitError
 from remit.domain.ticket import Ticket
-from remit.panels.minutes import Minutes
 from remit.panels.report import conclusion
+from remit.panels.state import PanelState
 from remit.store import Store
 
 
-def read_minutes(store: Store, id: str) -> Minutes:
+def read_panel_state(store: Store, id: str) -> PanelState:
     """The panel that the ticket is, or else the latest that its gate held."""
     history = [entry.event for entry in store.entries(store.ticket(id).id)]
     if not (convened := [it for it in history if isinstance(it, events.Convened)]):
         raise RemitError(f"{id} is not a panel, and had none.\nSee what it is with `remit show {id}`.")
-    return Minutes(history, convened[-1].panel)
+    return PanelState(history, convened[-1].panel)
 
 
-def panel_document(ticket: Ticket, minutes: Minutes, transcript: Path) -> dict[str, object]:
-    brief, result = minutes.brief, minutes.result
+def panel_document(ticket: Ticket, state: PanelState, transcript: Path) -> dict[str, object]:
+    brief, result = state.brief, state.result
     stated = (
         it.model_dump(exclude={"kind", "panel"}) | {"cut_short": it.ending in ("cut", "interrupted")}
-        for it in minutes.statements
+        for it in state.statements
     )
     return {
         "id": ticket.id,
@@ -36,7 +36,7 @@ def panel_document(ticket: Ticket, minutes: Minutes, transcript: Path) -> dict[s
         ],
         "statements": list(stated),
         "result": result.model_dump(mode="json") if result else None,
-        "conclusion": conclusion(minutes, result) if result else None,
+        "conclusion": conclusion(state, result) if result else None,
         "transcript": str(transcript),
         "usage": ticket.usage.model_dump(),
     }

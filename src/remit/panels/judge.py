@@ -6,21 +6,21 @@ from typing import TypeVar
 from remit.agents.budget import GaveUp
 from remit.agents.caller import Caller
 from remit.agents.function import Function
-from remit.agents.models import ContextTooLong
 from remit.agents.prompting import quoted, sections
 from remit.agents.tokens import room_for_input, tokens_in
 from remit.domain import events
 from remit.domain.errors import Pause, RemitError
 from remit.domain.wording import bulleted, clipped, counted, headline
+from remit.models import ContextTooLong
 from remit.panels.audit import OVERALL, Audit
-from remit.panels.brief import Brief
+from remit.panels.config import PanelConfig
 from remit.panels.forms import Judgement, Parts, judgement_with
 from remit.panels.kind import Section
-from remit.panels.minutes import Minutes
 from remit.panels.places import places_in
 from remit.panels.prompting import prompt
 from remit.panels.relay import record_for_judge
 from remit.panels.result import Result
+from remit.panels.state import PanelState
 from remit.panels.turn import ENDS_THE_ATTEMPT
 from remit.workspace.workspace import Workspace
 
@@ -39,7 +39,7 @@ class _BadForm(NoJudgement):
     """It answered, and never with a form that could be read."""
 
 
-async def divide(caller: Caller, brief: Brief) -> Brief:
+async def divide(caller: Caller, brief: PanelConfig) -> PanelConfig:
     """The brief with a part for each member. If none come, the members keep the kind's roles."""
     text = sections(brief.background, quoted("task", brief.kind.divide))
     try:
@@ -54,19 +54,19 @@ async def divide(caller: Caller, brief: Brief) -> Brief:
     return brief.model_copy(update={"options": parts, "seats": tuple(seats)})
 
 
-async def judge(caller: Caller, minutes: Minutes, result: Result, workspace: Workspace | None) -> Result:
+async def judge(caller: Caller, state: PanelState, result: Result, workspace: Workspace | None) -> Result:
     """The host's own `result`, with the judgement added."""
-    brief = minutes.brief
+    brief = state.brief
     wanted = _sections(brief)
     criteria = brief.criteria or (OVERALL,)
     form, system = judgement_with(wanted, len(brief.options), criteria), prompt("judge")
     overall = f"Score each option on one criterion, `{OVERALL}`." if "scores" in wanted and not brief.criteria else ""
     task = sections(_host_facts(result), quoted("task", sections(brief.kind.judge.task, overall)))
-    text = sections(record_for_judge(minutes, _room(caller) * 7 // 8 - tokens_in(task)), task)
+    text = sections(record_for_judge(state, _room(caller) * 7 // 8 - tokens_in(task)), task)
     places = await places_in(brief, workspace) if brief.kind.judge.located else None
 
     def audited(answer: Function) -> Audit:
-        return Audit(minutes, Judgement.model_validate(answer.model_dump()), places, scored="scores" in wanted)
+        return Audit(state, Judgement.model_validate(answer.model_dump()), places, scored="scores" in wanted)
 
     start = len(caller.journal.events)
     try:
@@ -89,7 +89,7 @@ async def judge(caller: Caller, minutes: Minutes, result: Result, workspace: Wor
     return audit.added_to(result)
 
 
-def _sections(brief: Brief) -> tuple[Section, ...]:
+def _sections(brief: PanelConfig) -> tuple[Section, ...]:
     asked: list[Section] = ["scores"] if brief.criteria else []
     return tuple(it for it in dict.fromkeys((*asked, *brief.kind.judge.sections)) if brief.options or it == "findings")
 
@@ -119,7 +119,7 @@ def _room(caller: Caller) -> int:
     return room_for_input(caller.limits.context_tokens) - _FORM_TOKENS
 
 
-async def _fill(caller: Caller, brief: Brief, form: type[F], system: str, text: str) -> F:
+async def _fill(caller: Caller, brief: PanelConfig, form: type[F], system: str, text: str) -> F:
     if tokens_in(text) > _room(caller):
         raise NoJudgement("the statements do not fit in one request.\nRaise `limits.context_tokens`, then resume.")
     seconds = max(brief.seconds * 2, _LEAST_SECONDS)  # It reads more than any member.

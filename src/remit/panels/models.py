@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable
 from typing import Self
 
-from remit.agents.models import Model, ModelRefused, Models
-from remit.agents.models.endpoints import Endpoint, resolve
 from remit.domain.conversation import Reply, Request
-from remit.panels.brief import Brief
+from remit.models import Model, ModelRefused, Models
+from remit.models.endpoints import Endpoint, resolve
+from remit.panels.config import PanelConfig
 from remit.settings.user import Effort, Limits, Role, Settings
 
 _ABOUT_EFFORT = re.compile(r"reasoning|thinking|effort", re.IGNORECASE)
@@ -59,7 +59,7 @@ class PanelModels(Models):
             )
         return self._models[key]
 
-    def cast(self, brief: Brief) -> dict[str, Model]:
+    def cast(self, brief: PanelConfig) -> dict[str, Model]:
         """The judge's model and each member's, by name. Raises what would keep one from its first call."""
         members = {
             seat.name: self.chosen("panelist", seat.persona_model)

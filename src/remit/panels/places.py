@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from remit.panels.brief import Brief
+from remit.panels.config import PanelConfig
 from remit.workspace.workspace import Workspace
 
 Places = Callable[[str, int], bool]
@@ -12,7 +12,7 @@ _FILE = re.compile(r"^--- (?:a/)?([^\t\r\n]+).*\n\+\+\+ (?:b/)?([^\t\r\n]+)", re
 _HUNK = re.compile(r"^@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@", re.MULTILINE)
 
 
-async def places_in(brief: Brief, workspace: Workspace | None) -> Places:
+async def places_in(brief: PanelConfig, workspace: Workspace | None) -> Places:
     """Any line of the new code, where there is a tree. Otherwise, and in a deleted file, a line of the diff."""
     subject = brief.subject
     hunks = _hunks("\n".join((subject.diff if subject else "", *(it.text for it in brief.documents))))

@@ -3,16 +3,16 @@
 from collections.abc import Iterator, Sequence
 
 from remit.domain.wording import counted, headline, listed, printable
-from remit.panels.minutes import Minutes
 from remit.panels.result import Break, Finding, Quoted, Result, Standing, Tally, ending
+from remit.panels.state import PanelState
 
 SIMULATED = "Simulated: models imagined this. It is not evidence of real events or real users."
 
 
-def conclusion(minutes: Minutes, result: Result) -> str:
-    kind = minutes.brief.kind
+def conclusion(state: PanelState, result: Result) -> str:
+    kind = state.brief.kind
     real = [it for it in result.breaks if it.reproduced]
-    lapses = [f"{it.member}, round {it.round}: {ending(it)}" for it in minutes.statements if it.ending != "whole"]
+    lapses = [f"{it.member}, round {it.round}: {ending(it)}" for it in state.statements if it.ending != "whole"]
     findings = [line for it in result.findings for line in _finding(it)]
     parts = [
         [SIMULATED] if result.simulated else [],
@@ -30,14 +30,14 @@ def conclusion(minutes: Minutes, result: Result) -> str:
     return printable("\n\n".join("\n".join(lines) for lines in parts if lines))
 
 
-def gist(minutes: Minutes) -> str:
+def gist(state: PanelState) -> str:
     """A review's result in a line. It names only findings whose quote the host found."""
-    result = minutes.result
+    result = state.result
     assert result
-    whole = sum(it.ending == "whole" for it in minutes.statements)
-    lapses = [f"{whole} of {len(minutes.statements)} statements whole"] * (whole < len(minutes.statements))
+    whole = sum(it.ending == "whole" for it in state.statements)
+    lapses = [f"{whole} of {len(state.statements)} statements whole"] * (whole < len(state.statements))
     if not result.judged:
-        return ", ".join([f"{counted(len(minutes.heard), 'statement')}, not merged by a judge", *lapses])
+        return ", ".join([f"{counted(len(state.heard), 'statement')}, not merged by a judge", *lapses])
     held = [it for it in result.findings if it.verified]
     doubtful = [f"{len(result.findings) - len(held)} unverified"] * (len(held) < len(result.findings))
     named = listed((f"{it.weight} {_place(it)} {headline(it.title, 60)}" for it in held), 3)

@@ -8,9 +8,9 @@ from remit.domain import events
 from remit.domain.errors import RemitError
 from remit.domain.wording import headline, printable
 from remit.git import Repository
-from remit.panels.brief import Subject
+from remit.panels.config import Subject
 from remit.panels.kind import Kind
-from remit.panels.wish import Wish
+from remit.panels.request import PanelRequest
 from remit.settings.text import MAX_TASK_BYTES, decode
 from remit.store import Store
 
@@ -31,14 +31,14 @@ def read_text(path: Path, option: str) -> str:
     return text
 
 
-async def subject_for(store: Store, kind: Kind, wish: Wish, repo: Repository | None) -> Subject | None:
+async def subject_for(store: Store, kind: Kind, request: PanelRequest, repo: Repository | None) -> Subject | None:
     if not kind.change:
         subject = await _as_it_is(repo) if repo and kind.tools != "none" else None
-    elif wish.change is None and not kind.reproduce and any(map(_is_diff, wish.context)):
+    elif request.change is None and not kind.reproduce and any(map(_is_diff, request.context)):
         return None
-    elif not (subject := await _find_change(store, repo, wish.change, wish.question)):
+    elif not (subject := await _find_change(store, repo, request.change, request.question)):
         subject = await _as_it_is(repo) if repo else None
-        if not (subject or wish.context):
+        if not (subject or request.context):
             raise RemitError(
                 "there is no change to look at.\n"
                 "Go to a repository, name one with --repo, or give --change a diff's file."

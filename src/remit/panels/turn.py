@@ -5,21 +5,21 @@ from dataclasses import dataclass, field
 
 from remit.agents.agent import Agent
 from remit.agents.budget import LimitReached
-from remit.agents.models import ContextTooLong, Model
-from remit.agents.models.ear import EAR, Ear
 from remit.agents.tasks import alongside
 from remit.agents.tokens import room_for_input, tokens_in
-from remit.agents.tools.desk import Team
+from remit.agents.tools.executor_tools import SharedTools
 from remit.domain import events
 from remit.domain.conversation import Prompt, Reply, Request
 from remit.domain.errors import RemitError
 from remit.domain.wording import headline, printable
+from remit.models import ContextTooLong, Model
+from remit.models.stream_listener import STREAM_LISTENER, StreamListener
 from remit.panels import relay
-from remit.panels.brief import Seat
 from remit.panels.budget import BudgetedCaller, OverBudget
-from remit.panels.desks import MemberDesk, tools_for
-from remit.panels.minutes import Minutes, agent_of
+from remit.panels.config import Member
 from remit.panels.prompting import prompt
+from remit.panels.state import PanelState, agent_of
+from remit.panels.tools import MemberTools, tools_for
 from remit.panels.words import within
 from remit.store import Narrowed, Stopped, StoreUnavailable, Superseded
 
@@ -37,25 +37,25 @@ class _RanOn(Exception):
 @dataclass
 class Turn:
     caller: BudgetedCaller
-    minutes: Minutes
-    seat: Seat
+    state: PanelState
+    seat: Member
     round: int
     task: str
     model: Model
-    team: Team | None
+    team: SharedTools | None
     error: Exception | None = None
     """Why it failed, if it did."""
-    _ear: Ear = field(default_factory=Ear)
+    _ear: StreamListener = field(default_factory=StreamListener)
     _earlier: list[str] = field(default_factory=list)
     """What a member with tools has said between its calls."""
 
     @property
     def agent(self) -> str:
-        return agent_of(self.minutes.panel, self.seat.name, self.round)
+        return agent_of(self.state.panel, self.seat.name, self.round)
 
     async def take(self, deadline: float) -> None:
-        brief = self.minutes.brief
-        EAR.set(self._ear)
+        brief = self.state.brief
+        STREAM_LISTENER.set(self._ear)
         try:
             async with asyncio.timeout_at(deadline):
                 reply = await alongside(self._speak(deadline), self._relay())
@@ -82,8 +82,8 @@ class Turn:
                 self._state(reply.text, "whole")
 
     async def _speak(self, deadline: float) -> Reply:
-        system = relay.system_for(self.minutes, self.seat)
-        text = relay.request_for(self.minutes, self.seat, self.round, self.task)
+        system = relay.system_for(self.state, self.seat)
+        text = relay.request_for(self.state, self.seat, self.round, self.task)
         if tokens_in(system + text) > room_for_input(self.caller.limits.context_tokens):
             raise LimitReached("the background and the statements no longer fit in one request", "context_tokens")
         if self.team:
@@ -93,9 +93,9 @@ class Turn:
         self.caller.journal.record(events.Replied(agent=self.agent, reply=reply))
         return reply
 
-    async def _with_tools(self, team: Team, system: str, text: str, deadline: float) -> Reply:
-        tools = tools_for(self.minutes.brief, self.seat)
-        desk = MemberDesk(team, self.agent, self.model, lambda: self._reminder(deadline))
+    async def _with_tools(self, team: SharedTools, system: str, text: str, deadline: float) -> Reply:
+        tools = tools_for(self.state.brief, self.seat)
+        desk = MemberTools(team, self.agent, self.model, lambda: self._reminder(deadline))
         agent = Agent(desk, system, tools, ends_with_text=True)
         if not agent.history.messages:
             agent.tell(text)
@@ -107,21 +107,21 @@ class Turn:
         return Reply(text=statement, cut_off=replies[-1].cut_off)
 
     def _reminder(self, deadline: float) -> str:
-        brief, left = self.minutes.brief, deadline - asyncio.get_running_loop().time()
+        brief, left = self.state.brief, deadline - asyncio.get_running_loop().time()
         is_late = left < brief.seconds * _RESERVE or brief.tokens - self.caller.spent < brief.tokens * _RESERVE
         return prompt("wrap_up") if is_late else ""
 
     async def _relay(self) -> None:
-        words = self.minutes.brief.words
+        words = self.state.brief.words
         while True:
             await asyncio.sleep(_RELAY_SECONDS)
-            heard, told = self._ear.text(), self.minutes.speaking.get((self.round, self.seat.name), "")
+            heard, told = self._ear.text(), self.state.speaking.get((self.round, self.seat.name), "")
             if heard and (text := within(heard, words)) != told:
                 start = len(told) if text.startswith(told) else 0  # A retry starts again.
-                self.minutes.take_down(
+                self.state.take_down(
                     self.caller.journal,
                     events.Speaking(
-                        panel=self.minutes.panel,
+                        panel=self.state.panel,
                         member=self.seat.name,
                         round=self.round,
                         start=start,
@@ -135,15 +135,15 @@ class Turn:
         return "\n\n".join(dict.fromkeys(filter(None, (*self._earlier, self._ear.text()))))
 
     def _state(self, text: str, ending: events.Ending, reason: str = "") -> None:
-        words = self.minutes.brief.words
-        if not text and (earlier := self.minutes.stated(self.round, self.seat.name)):
+        words = self.state.brief.words
+        if not text and (earlier := self.state.stated(self.round, self.seat.name)):
             text = earlier.text  # A second try that gets nowhere does not wipe out the first.
         if (kept := within(text, words)) != text and not reason:
             ending, reason = "cut", f"the limit of {words} words was reached"
-        self.minutes.take_down(
+        self.state.take_down(
             self.caller.journal,
             events.Stated(
-                panel=self.minutes.panel,
+                panel=self.state.panel,
                 member=self.seat.name,
                 round=self.round,
                 text=kept,

@@ -24,7 +24,7 @@ class Journal:
                 ticket.stop_reason,
             ):
                 raise Superseded(now.id)
-            return [Claimed(worker=store.presence.worker)]
+            return [Claimed(worker=store.liveness.worker)]
 
         self.store = store
         self.ticket, claim = store.change(ticket.id, unchanged)

@@ -17,10 +17,10 @@ from remit.store import tables
 from remit.store.blobs import Blobs
 from remit.store.database import Database
 from remit.store.history import History
+from remit.store.liveness import Liveness
 from remit.store.memories import Memories
 from remit.store.outbox import Outbox
 from remit.store.outputs import Outputs
-from remit.store.presence import Presence
 from remit.store.tokens import Tokens
 from remit.store.triggers import Triggers
 
@@ -60,7 +60,7 @@ class Store:
     def __init__(self, state: Path, url: str | None = None) -> None:
         self._database = Database(url, state)
         self.blobs = Blobs(state / "blobs", self._database if self._database.shared else None)
-        self.presence = Presence(state)
+        self.liveness = Liveness(state)
         self.triggers = Triggers(self._database)
         self.outbox = Outbox(self._database)
         self.memories = Memories(self._database)

@@ -17,7 +17,7 @@ _RESERVED = ("manager", "settings", "agent", "remit")
 
 
 @dataclass(frozen=True)
-class Holder:
+class TokenOwner:
     digest: str
     name: str
     role: Role
@@ -32,9 +32,9 @@ class Tokens:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def all(self) -> list[Holder]:
+    def all(self) -> list[TokenOwner]:
         with self._database.reading() as connection:
-            return [Holder(*row) for row in connection.execute(tokens.select().order_by(tokens.c.name))]
+            return [TokenOwner(*row) for row in connection.execute(tokens.select().order_by(tokens.c.name))]
 
     def add(self, name: str, role: Role) -> str:
         """The token, which cannot be had again."""

@@ -8,9 +8,9 @@ from fastapi import APIRouter, Header, HTTPException, Request
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from remit.delivery.board import blockers_named
-from remit.delivery.opening import Task, draw_up
 from remit.domain.documents import entry_document, ticket_document, trigger_document
+from remit.tickets.board import blockers_named
+from remit.tickets.opening import Task, draw_up
 from remit.web.auth import By
 from remit.web.requests import MOST_TASK_BYTES, TheHost, TheTicket, body_of, named_repo
 from remit.web.streams import event_stream

@@ -10,9 +10,9 @@ from typing import Annotated
 from fastapi import Depends, HTTPException, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from remit.delivery.host import Host
+from remit.app import App
 from remit.settings.home import Home
-from remit.store.tokens import Holder, digest_of
+from remit.store.tokens import TokenOwner, digest_of
 
 _LINK_SECONDS = 3600
 
@@ -37,34 +37,34 @@ def sign_in_link(url: str, token: str) -> str:
 class Keys:
     """All that is signed is signed with the server's own token, so a copy of the database opens nothing."""
 
-    def __init__(self, host: Host, token: str) -> None:
+    def __init__(self, app: App, token: str) -> None:
         self._token = token
-        self._tokens = host.store.tokens
-        self._owner = Holder(digest_of(token), host.user, "operator")
+        self._tokens = app.store.tokens
+        self._owner = TokenOwner(digest_of(token), app.user, "operator")
         # Browsers send a host's cookies to all of its ports, and two servers must not replace each other's.
         self.cookie = f"remit_{_sign(token, 'cookie', '')[:8]}"
 
-    def by_token(self, token: str) -> Holder | None:
+    def by_token(self, token: str) -> TokenOwner | None:
         return self._find(digest_of(token), lambda it: it.digest)
 
-    def by_session(self, session: str) -> Holder | None:
+    def by_session(self, session: str) -> TokenOwner | None:
         return self._find(session, self.session)
 
-    def by_link(self, key: str) -> Holder | None:
+    def by_link(self, key: str) -> TokenOwner | None:
         expiry, _, signature = key.partition(".")
         is_ours = _same(signature, _sign(self._token, "link", expiry))
         return self._owner if is_ours and int(expiry) > time.time() else None
 
-    def session(self, holder: Holder) -> str:
+    def session(self, holder: TokenOwner) -> str:
         return _sign(self._token, "session", holder.digest)
 
-    def csrf(self, holder: Holder) -> str:
+    def csrf(self, holder: TokenOwner) -> str:
         return _sign(self._token, "csrf", holder.digest)
 
-    def still_holds(self, holder: Holder) -> bool:
+    def still_holds(self, holder: TokenOwner) -> bool:
         return holder == self._owner or holder in self._tokens.all()
 
-    def _find(self, given: str, expected: Callable[[Holder], str]) -> Holder | None:
+    def _find(self, given: str, expected: Callable[[TokenOwner], str]) -> TokenOwner | None:
         return next((it for it in (self._owner, *self._tokens.all()) if _same(given, expected(it))), None)
 
 
@@ -75,7 +75,7 @@ def keys_of(request: Request) -> Keys:
 
 async def signed_in(
     request: Request, bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
-) -> Holder:
+) -> TokenOwner:
     keys = keys_of(request)
     holder = keys.by_token(bearer.credentials) if bearer else keys.by_session(request.cookies.get(keys.cookie, ""))
     if holder is None:
@@ -88,7 +88,7 @@ async def signed_in(
     return holder
 
 
-SignedIn = Annotated[Holder, Depends(signed_in)]
+SignedIn = Annotated[TokenOwner, Depends(signed_in)]
 
 
 async def operator(holder: SignedIn) -> str:

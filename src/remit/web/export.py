@@ -5,15 +5,15 @@ from base64 import b64encode
 
 from markupsafe import Markup
 
-from remit.delivery.host import Host
+from remit.app import App
 from remit.store.record import Record
 from remit.web.rendering import FOLDER, render, repo_namer
 from remit.web.views.evidence import MEDIA, Evidence
 
 
-def evidence_file(host: Host, id: str, language: str) -> str:
-    record = Record.read(host.store, id)
-    evidence = Evidence(host.store, record)
+def evidence_file(app: App, id: str, language: str) -> str:
+    record = Record.read(app.store, id)
+    evidence = Evidence(app.store, record)
     types = evidence.blobs
 
     def embedded(blob: str) -> str:
@@ -29,9 +29,9 @@ def evidence_file(host: Host, id: str, language: str) -> str:
         evidence=evidence,
         exported=True,
         may_act=False,
-        repo_name=repo_namer(host.settings),
+        repo_name=repo_namer(app.settings),
         authors=evidence.authors(),
-        triggers=host.store.triggers.of_ticket(record.ticket.id),
+        triggers=app.store.triggers.of_ticket(record.ticket.id),
         file_url=embedded,
         style=Markup(style),
         style_hash=b64encode(hashlib.sha256(style.encode()).digest()).decode(),

@@ -44,7 +44,7 @@ class Guard:
 
 
 def is_https(request: Request) -> bool:
-    public = urlsplit(request.app.state.services.host.settings.intake.public_url or "")
+    public = urlsplit(request.app.state.services.app.settings.intake.public_url or "")
     return request.url.scheme == "https" or (public.scheme == "https" and public.hostname == request.url.hostname)
 
 
@@ -53,7 +53,7 @@ def _is_ours(request: Request) -> bool:
     state = request.app.state
     try:
         name = urlsplit(f"//{request.headers.get('host', '')}").hostname or ""
-        public = urlsplit(state.services.host.settings.intake.public_url or "").hostname
+        public = urlsplit(state.services.app.settings.intake.public_url or "").hostname
         if name in ("localhost", state.address.lower(), public):
             return True
         return ip_address(name).is_loopback or ip_address(state.address).is_unspecified

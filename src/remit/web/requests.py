@@ -6,8 +6,8 @@ from urllib.parse import parse_qsl
 
 from fastapi import Depends, HTTPException, Request
 
+from remit.app import App
 from remit.daemon.services import Services
-from remit.delivery.host import Host
 from remit.domain.errors import RemitError
 from remit.domain.ticket import Ticket
 
@@ -17,29 +17,29 @@ async def _services(request: Request) -> Services:
     return services
 
 
-async def _host(request: Request) -> Host:
-    return (await _services(request)).host
+async def _app(request: Request) -> App:
+    return (await _services(request)).app
 
 
 async def _ticket(id: str, request: Request) -> Ticket:
-    if ticket := (await _host(request)).store.find(id):
+    if ticket := (await _app(request)).store.find(id):
         return ticket
     raise HTTPException(404, "There is no such ticket.")
 
 
 TheServices = Annotated[Services, Depends(_services)]
-TheHost = Annotated[Host, Depends(_host)]
+TheHost = Annotated[App, Depends(_app)]
 TheTicket = Annotated[Ticket, Depends(_ticket)]
 
 MOST_TASK_BYTES = 12 * 2**20  # a task of 1 MB, escaped
 
 
-def named_repo(host: Host, given: str) -> str:
+def named_repo(app: App, given: str) -> str:
     """Whoever has a token may start work only where the settings say."""
-    for name, repo in host.settings.repos.items():
+    for name, repo in app.settings.repos.items():
         if given == name or (not repo.url and Path(given) == repo.path):
             return name
-    raise RemitError(f"`repo` must be a name from [repos]: {', '.join(host.settings.repos) or 'there are none yet'}.")
+    raise RemitError(f"`repo` must be a name from [repos]: {', '.join(app.settings.repos) or 'there are none yet'}.")
 
 
 def priority_in(text: str) -> int:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from remit.domain.frozen import Frozen
 from remit.git import Tree
-from remit.git.turn import turn
+from remit.git.locking import turn
 from remit.sandbox import Installed, remove_tree
 
 _RECORD = "environment.json"

@@ -1,9 +1,9 @@
 """Stands where the intake does, for tests of the channel alone."""
 
 from harness.github.world import PROJECT
+from remit.app import App
 from remit.channels.channel import Followed
-from remit.channels.github import GitHubChannel
-from remit.delivery.host import Host
+from remit.channels.forges.github import GitHubChannel
 from remit.settings.github import GitHub
 from remit.settings.home import Home
 from remit.settings.user import Repo, Settings
@@ -15,13 +15,13 @@ class Driver:
         self._github = github
         self._table = GitHub(**github.settings(monkeypatch, hook=True))
         repos = {"shop": Repo(path=checkout, github=PROJECT), "cloned": Repo(url=str(github.remote.path))}
-        self._host = Host(Home.find(), Settings(repos=repos))
+        self._app = App(Home.find(), Settings(repos=repos))
         self._channels = []
         self._cursor = None
         self.restarted()
 
     def restarted(self):
-        self.channel = GitHubChannel(self._host, self._table)
+        self.channel = GitHubChannel(self._app, self._table)
         self._channels.append(self.channel)
         return self.channel
 

@@ -36,7 +36,7 @@ def later(home):
     return f"go1.{minor + 1}.0"
 
 
-def stand_in(version):
+def outside_forms(version):
     """A toolchain that is the installed one, and that tells the tests its name."""
     forget = "unset GOTOOLCHAIN_INTERNAL_SWITCH_VERSION GOROOT"
     go = Path(go_env("GOROOT"), "bin/go")
@@ -84,7 +84,7 @@ def test_toolchain_that_go_mod_names_comes_from_the_users_cache(scene, home, lat
     home.write({f"{downloads}.mod": "module golang.org/toolchain\n"})
     with zipfile.ZipFile(home.path / f"{downloads}.zip", "w") as archive:
         for name in ("bin/go", "bin/gofmt", "pkg/tool/none", "lib/none"):
-            archive.writestr(f"golang.org/toolchain@{version}/{name}", stand_in(later))
+            archive.writestr(f"golang.org/toolchain@{version}/{name}", outside_forms(later))
     home.write({".config/go/env": "GOTOOLCHAIN=auto\n"})
     scene.use_repo(wanting(later))
 
@@ -94,7 +94,7 @@ def test_toolchain_that_go_mod_names_comes_from_the_users_cache(scene, home, lat
 @pytest.mark.ecosystems
 def test_toolchain_that_go_mod_names_comes_from_the_users_sdk_folder(scene, home, later, monkeypatch):
     launcher = f'#!/bin/sh\nexec "$HOME/sdk/{later}/bin/go" "$@"\n'
-    home.write({f"sdk/{later}/bin/go": stand_in(later), f"go/bin/{later}": launcher})
+    home.write({f"sdk/{later}/bin/go": outside_forms(later), f"go/bin/{later}": launcher})
     monkeypatch.setenv("PATH", str(home.path / "go/bin"), prepend=os.pathsep)
     monkeypatch.setenv("GOTOOLCHAIN", "auto")
     scene.use_repo(wanting(later))

@@ -16,7 +16,7 @@ from remit.agents.outside.transcript import Transcript, note_once
 from remit.agents.prompting import describe, prompt, quoted, relayed, sections
 from remit.agents.tasks import alongside
 from remit.agents.tools.commands import Prepare
-from remit.agents.tools.desk import Desk, Team
+from remit.agents.tools.executor_tools import ExecutorTools, SharedTools
 from remit.agents.tools.people import AskUser, ProposeScope
 from remit.domain import events
 from remit.domain.conversation import Prompt, Reply
@@ -31,12 +31,12 @@ _REQUEST = re.compile(r"^[ `]*REMIT (propose_scope|ask_user|prepare)\b(.*?)[`\s]
 
 
 class OutsideExecutor:
-    def __init__(self, team: Team, program: Program) -> None:
+    def __init__(self, team: SharedTools, program: Program) -> None:
         journal = self._journal = team.caller.journal
         self._team = team
         self._program = program
         self._login = Login(program)
-        self._desk = Desk(team, EXECUTOR)
+        self._desk = ExecutorTools(team, EXECUTOR)
         self._history = History(journal, EXECUTOR)
         self._session: Session | None = None
         self._worked = asyncio.Event()

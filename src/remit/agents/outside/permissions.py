@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Protocol
 
-from remit.agents.tools.desk import Desk
+from remit.agents.tools.executor_tools import ExecutorTools
 from remit.domain.errors import ToolError
 
 _WRITING = ("edit", "delete", "move")
@@ -28,7 +28,7 @@ class Permissions(Protocol):
 
 @dataclass(frozen=True)
 class FromMandate:
-    desk: Desk
+    desk: ExecutorTools
     root: Path
     """Where the agent finds the worktree."""
 

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from remit.agents.tools.desk import Desk
+from remit.agents.tools.executor_tools import ExecutorTools
 from remit.agents.tools.tool import Outcome, Tool
 from remit.domain.errors import ToolError
 from remit.workspace.workspace import PrepareFailed
@@ -22,7 +22,7 @@ class Shell(Tool):
     command: str
     timeout: float | None = Field(None, description=f"Seconds; {_USUAL_SECONDS} by default")
 
-    async def run(self, desk: Desk, key: str) -> Outcome:
+    async def run(self, desk: ExecutorTools, key: str) -> Outcome:
         timeout = min(self.timeout, _MOST_SECONDS) if self.timeout and self.timeout > 0 else _USUAL_SECONDS
         log = desk.team.outputs / f"{desk.agent}.running"
         output, note = await desk.shell(self.command, timeout=timeout, log=log, limit=min(_EXCERPT, desk.most - 500))
@@ -47,7 +47,7 @@ class Prepare(Tool):
     name = "prepare"
     repeatable = True
 
-    async def run(self, desk: Desk, key: str) -> Outcome:
+    async def run(self, desk: ExecutorTools, key: str) -> Outcome:
         if not desk.journal.ticket.mandate.allows("edit_dependencies"):
             raise ToolError(
                 "the host has set up the target's own dependencies already, and the mandate does not grant "

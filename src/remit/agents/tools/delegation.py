@@ -6,16 +6,16 @@ from pydantic import Field, JsonValue
 
 from remit.agents import subagents
 from remit.agents.history import History, as_text
-from remit.agents.models import Model
 from remit.agents.personas import Persona
 from remit.agents.prompting import quoted
 from remit.agents.schemas import fault_in
 from remit.agents.tokens import shortened
-from remit.agents.tools.desk import Desk
+from remit.agents.tools.executor_tools import ExecutorTools
 from remit.agents.tools.tool import Outcome, Tool
 from remit.domain.errors import RemitError, ToolError
 from remit.domain.scope import clean_glob, may_overlap
 from remit.domain.wording import listed
+from remit.models import Model
 
 
 class RunSubagent(Tool):
@@ -35,7 +35,7 @@ class RunSubagent(Tool):
     context: Literal["fresh", "shared"] = Field("fresh", description="shared shows it your history")
     schema_: dict[str, JsonValue] | None = Field(None, alias="schema", description="JSON Schema for its result")
 
-    async def run(self, desk: Desk, key: str) -> Outcome:
+    async def run(self, desk: ExecutorTools, key: str) -> Outcome:
         if not self.task.strip():
             raise ToolError("the task is empty.")
         try:
@@ -52,7 +52,7 @@ class RunSubagent(Tool):
             task = subagents.Assignment(key, self.task, model, paths, persona, self.schema_, background)
             return await subagents.run_subagent(desk, task)
 
-    def _paths(self, desk: Desk) -> tuple[str, ...]:
+    def _paths(self, desk: ExecutorTools) -> tuple[str, ...]:
         mandate = desk.journal.ticket.mandate
         try:
             paths = tuple(map(clean_glob, self.paths))
@@ -64,7 +64,7 @@ class RunSubagent(Tool):
             raise ToolError(f"{listed(outside)}: outside the mandate. If the request needs that, call propose_scope.")
         return paths
 
-    def _model(self, desk: Desk, persona: Persona | None) -> Model:
+    def _model(self, desk: ExecutorTools, persona: Persona | None) -> Model:
         models = desk.team.caller.models
         wanted = self.model or (persona and persona.model)
         return models.chosen("subagent", wanted) if wanted else models.get("subagent")
@@ -78,7 +78,7 @@ class Plan(Tool):
 
     goal: str
 
-    async def run(self, desk: Desk, key: str) -> Outcome:
+    async def run(self, desk: ExecutorTools, key: str) -> Outcome:
         try:
             model = desk.team.caller.models.get("planner")
         except RemitError as error:
@@ -86,7 +86,7 @@ class Plan(Tool):
         return await subagents.run_planner(desk, subagents.Assignment(key, self.goal, model))
 
 
-def _history_of(desk: Desk) -> str:
+def _history_of(desk: ExecutorTools) -> str:
     transcript = "\n".join(map(as_text, History(desk.journal, desk.agent).messages[1:]))
     room = desk.team.caller.limits.context_tokens // 3
     return f"What the Executor has done so far:\n{quoted('history', shortened(transcript, room))}"

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from remit.agents.tools.desk import Desk
+from remit.agents.tools.executor_tools import ExecutorTools
 from remit.agents.tools.tool import Outcome, Tool
 
 
@@ -16,7 +16,7 @@ class ReadFile(Tool):
     offset: int | None = Field(None, description="First line, from 1")
     limit: int | None = Field(None, description="Number of lines")
 
-    async def run(self, desk: Desk, key: str) -> Outcome:
+    async def run(self, desk: ExecutorTools, key: str) -> Outcome:
         if desk.model.takes_images and (image := desk.files.read_image(self.path)):
             return Outcome(f"{self.path} is an image, shown here.", image=image)
         return Outcome(desk.files.read(self.path, self.offset, self.limit))
@@ -30,7 +30,7 @@ class WriteFile(Tool):
     path: str
     content: str
 
-    async def run(self, desk: Desk, key: str) -> Outcome:
+    async def run(self, desk: ExecutorTools, key: str) -> Outcome:
         return Outcome(desk.files.write(self.path, self.content, desk.guard))
 
 
@@ -44,7 +44,7 @@ class EditFile(Tool):
     new_string: str
     replace_all: bool = False
 
-    async def run(self, desk: Desk, key: str) -> Outcome:
+    async def run(self, desk: ExecutorTools, key: str) -> Outcome:
         return Outcome(desk.files.edit(self.path, self.old_string, self.new_string, self.replace_all, desk.guard))
 
 
@@ -57,7 +57,7 @@ class Grep(Tool):
     pattern: str
     path: str | None = Field(None, description="A file or folder")
 
-    async def run(self, desk: Desk, key: str) -> Outcome:
+    async def run(self, desk: ExecutorTools, key: str) -> Outcome:
         return Outcome(await desk.files.grep(self.pattern, self.path))
 
 
@@ -70,5 +70,5 @@ class Glob(Tool):
     pattern: str
     path: str | None = Field(None, description="A folder")
 
-    async def run(self, desk: Desk, key: str) -> Outcome:
+    async def run(self, desk: ExecutorTools, key: str) -> Outcome:
         return Outcome(await desk.files.glob(self.pattern, self.path))

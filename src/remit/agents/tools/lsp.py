@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from remit.agents.tools.desk import Desk
+from remit.agents.tools.executor_tools import ExecutorTools
 from remit.agents.tools.tool import Outcome, Tool
 from remit.domain.errors import ToolError
 
@@ -19,7 +19,7 @@ class Lsp(Tool):
     symbol: str | None = Field(None, description="A name in that file: Cart, Cart.total or total:LINE")
     new_name: str | None = None
 
-    async def run(self, desk: Desk, call_id: str) -> Outcome:
+    async def run(self, desk: ExecutorTools, call_id: str) -> Outcome:
         servers = desk.language_servers
         if self.operation == "diagnostics":
             return Outcome(await servers.diagnostics(self.path))

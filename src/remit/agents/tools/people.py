@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from remit.agents.prompting import describe, quoted
-from remit.agents.tools.desk import Desk
+from remit.agents.tools.executor_tools import ExecutorTools
 from remit.agents.tools.tool import Outcome, Tool
 from remit.domain import events
 from remit.domain.actions import Action
@@ -26,7 +26,7 @@ class ProposeScope(Tool):
     reason: str
     actions: list[Action] = Field(default_factory=list)
 
-    async def run(self, desk: Desk, key: str) -> Outcome:
+    async def run(self, desk: ExecutorTools, key: str) -> Outcome:
         question = self._question(desk, key)
         answer = desk.journal.ask(question)
         if answer.choice == "yes":
@@ -37,7 +37,7 @@ class ProposeScope(Tool):
             said = "The user said no." if answer.choice else f"The user answered:\n{quoted('answer', answer.text)}"
         return Outcome(f"{said}\nThe mandate is unchanged. Do what you can within it.")
 
-    def _question(self, desk: Desk, key: str) -> Question:
+    def _question(self, desk: ExecutorTools, key: str) -> Question:
         mandate = desk.journal.ticket.mandate
         try:
             paths = tuple(dict.fromkeys(map(clean_glob, self.paths)))
@@ -64,7 +64,7 @@ class AskUser(Tool):
 
     question: str
 
-    async def run(self, desk: Desk, key: str) -> Outcome:
+    async def run(self, desk: ExecutorTools, key: str) -> Outcome:
         if not self.question.strip():
             raise ToolError("the question is empty.")
         question = Question(kind="text", key=key, text=clipped(self.question.strip(), 4_000))
@@ -83,7 +83,7 @@ class Finish(Tool):
         description="Commands that show what the checks do not. The host runs them again for the reviewer",
     )
 
-    async def run(self, desk: Desk, key: str) -> Outcome:
+    async def run(self, desk: ExecutorTools, key: str) -> Outcome:
         if len(self.evidence) > _MOST_EVIDENCE:
             raise ToolError(f"give at most {_MOST_EVIDENCE} evidence commands.")
         evidence = tuple(command for command in self.evidence if command.strip())

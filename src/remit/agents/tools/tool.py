@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from remit.agents.function import Function
-from remit.agents.tools.desk import Desk
+from remit.agents.tools.executor_tools import ExecutorTools
 from remit.domain.conversation import Image
 from remit.domain.events import Event
 
@@ -26,5 +26,5 @@ class Tool(Function):
     """Whether such calls in one reply run at the same time."""
 
     @abstractmethod
-    async def run(self, desk: Desk, key: str) -> Outcome:
+    async def run(self, desk: ExecutorTools, key: str) -> Outcome:
         """Raise ToolError for what the model can mend. `key` names this call, the same after a resume."""

@@ -11,10 +11,10 @@ from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
+from remit.app import App
+from remit.daemon.temporal.connection import PATIENCE, connect, unreachable
 from remit.daemon.temporal.runs import Runs
 from remit.daemon.temporal.workflow import Dispatch, TicketWorkflow
-from remit.delivery.host import Host
-from remit.delivery.temporal import PATIENCE, connect, unreachable
 from remit.domain.ticket import Ticket
 from remit.settings.user import Temporal
 from remit.store.journal import Listener
@@ -24,12 +24,12 @@ _GOODBYE_SECONDS = 5
 
 
 class TemporalEngine:
-    def __init__(self, host: Host, settings: Temporal, slots: int, listener: Listener) -> None:
-        self._host = host
+    def __init__(self, app: App, settings: Temporal, slots: int, listener: Listener) -> None:
+        self._app = app
         self._settings = settings
         self._slots = slots
-        self._runs = Runs(host, listener)
-        self._lease = host.settings.limits.lease_seconds
+        self._runs = Runs(app, listener)
+        self._lease = app.settings.limits.lease_seconds
         self._worker: Worker | None = None
         self._shutdown: asyncio.Task[None] | None = None
 
@@ -37,7 +37,7 @@ class TemporalEngine:
         # The library would print a traceback for each failure that `Runs.report` words already.
         logging.getLogger("temporalio").addHandler(logging.NullHandler())
         # Another board on the same server counts its tickets from 1 too, and its workers cannot run ours.
-        self._queue = f"{self._settings.task_queue}-{self._host.store.board_id()}"
+        self._queue = f"{self._settings.task_queue}-{self._app.store.board_id()}"
         self._client = await connect(self._settings)
         self._start_worker()
         return self
@@ -56,7 +56,7 @@ class TemporalEngine:
 
     def is_dead(self, ticket: Ticket) -> bool:
         """This only makes sure that the ticket has a workflow. While it has one, Temporal decides."""
-        return self._host.is_abandoned(ticket)
+        return self._app.is_abandoned(ticket)
 
     async def run(self, ticket: Ticket) -> None:
         id = f"{self._queue}-{ticket.id}"
@@ -72,7 +72,7 @@ class TemporalEngine:
         except WorkflowAlreadyStartedError:
             # It counts against another dispatcher's slots, so this one is free once the ticket shows as taken.
             ended = self._client.get_workflow_handle(id).result()
-            await self._wait(ended, unless=lambda: self._host.store.ticket(ticket.id).attempt != ticket.attempt)
+            await self._wait(ended, unless=lambda: self._app.store.ticket(ticket.id).attempt != ticket.attempt)
         except RPCError as error:
             raise unreachable(self._settings, error) from None
         else:
@@ -105,7 +105,7 @@ class TemporalEngine:
         self._worker = Worker(
             self._client,
             task_queue=self._queue,
-            identity=self._host.store.presence.worker,
+            identity=self._app.store.liveness.worker,
             workflows=[TicketWorkflow],
             activities=[self._runs.run],
             max_concurrent_activities=self._slots,

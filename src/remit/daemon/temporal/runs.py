@@ -7,20 +7,20 @@ from datetime import UTC, datetime
 from temporalio import activity
 from temporalio.exceptions import ApplicationError
 
+from remit.app import App
 from remit.daemon.temporal.workflow import ACTIVITY, Dispatch
-from remit.delivery.claims import Taken
-from remit.delivery.host import Host
-from remit.delivery.run import run_ticket
 from remit.domain.ticket import Ticket
+from remit.run.attempt import run_ticket
+from remit.run.claims import Taken
 from remit.store import Superseded
 from remit.store.journal import Listener
 
 
 class Runs:
-    def __init__(self, host: Host, listener: Listener) -> None:
+    def __init__(self, app: App, listener: Listener) -> None:
         self.open = True
         self.tasks: set[asyncio.Task[None]] = set()
-        self._host = host
+        self._app = app
         self._listener = listener
         self._trouble: Exception | None = None
 
@@ -52,21 +52,21 @@ class Runs:
         await asyncio.gather(*self.tasks, return_exceptions=True)
 
     async def _attempt(self, dispatch: Dispatch) -> None:
-        ticket = self._host.store.ticket(dispatch.ticket)
+        ticket = self._app.store.ticket(dispatch.ticket)
         if not (self._is_orphan(ticket) if ticket.status == "running" else self._is_due(ticket, dispatch)):
             return
-        self._host.require_disk()
+        self._app.require_disk()
         with suppress(Taken, Superseded):
             # The heartbeats go on while a cancelled run puts its work away.
             beating = asyncio.ensure_future(_beat(ticket.attempt + 1, dispatch.lease_seconds / 8))
             try:
-                await run_ticket(self._host, ticket.id, self._listener, dispatched=ticket)
+                await run_ticket(self._app, ticket.id, self._listener, dispatched=ticket)
             finally:
                 beating.cancel()
 
     def _is_orphan(self, ticket: Ticket) -> bool:
         """Whether its attempt is the one that Temporal has given up on, or one of a dead `remit run`."""
-        return ticket.attempt in activity.info().heartbeat_details or self._host.is_abandoned(ticket)
+        return ticket.attempt in activity.info().heartbeat_details or self._app.is_abandoned(ticket)
 
     def _is_due(self, ticket: Ticket, dispatch: Dispatch) -> bool:
         """The board may have changed while the activity was queued, or before it was tried again."""
@@ -75,7 +75,7 @@ class Runs:
             ticket.attempt == dispatch.attempt
             and (ticket.status == "todo" or waited)
             and ticket.card.for_daemon
-            and all(blocker.card.finished for blocker in self._host.store.tickets(ticket.after))
+            and all(blocker.card.finished for blocker in self._app.store.tickets(ticket.after))
         )
 
 

@@ -4,12 +4,12 @@ from typing import Literal
 
 from fastapi import APIRouter, Request
 
-from remit.delivery import answers, board, messages, upkeep
-from remit.delivery.host import Host
-from remit.delivery.undo import undo
+from remit.app import App
 from remit.domain import events
 from remit.domain.errors import RemitError
 from remit.domain.ticket import Ticket
+from remit.tickets import answers, board, messages, upkeep
+from remit.tickets.undo import undo
 from remit.web.auth import By
 from remit.web.filters import digest
 from remit.web.requests import TheHost, TheTicket, form_of, priority_in
@@ -22,47 +22,47 @@ Action = Literal[
 
 
 @router.post("/tickets/{id}/{action}")
-async def act(request: Request, by: By, host: TheHost, ticket: TheTicket, action: Action) -> dict[str, str]:
+async def act(request: Request, by: By, app: TheHost, ticket: TheTicket, action: Action) -> dict[str, str]:
     form, id = await form_of(request), ticket.id
     text = form.get("text", "")
     match action:
         case "answer":
-            _answer(host, ticket, text, by, form.get("question"))
+            _answer(app, ticket, text, by, form.get("question"))
         case "approve" | "approve-plan":
-            answers.approve(host, [id], by, whole_plan=action == "approve-plan")
+            answers.approve(app, [id], by, whole_plan=action == "approve-plan")
         case "stop":
-            await upkeep.stop(host, id, by)
+            await upkeep.stop(app, id, by)
         case "resume":
-            board.requeue(host, id, by)
+            board.requeue(app, id, by)
         case "undo":
-            await undo(host, id, by)
+            await undo(app, id, by)
         case "tell":
-            messages.tell(host, id, text, by)
+            messages.tell(app, id, text, by)
         case "comment":
-            board.comment(host, id, text, by)
+            board.comment(app, id, text, by)
         case "priority":
-            board.edit(host, id, by, priority=priority_in(form.get("priority", "")))
+            board.edit(app, id, by, priority=priority_in(form.get("priority", "")))
         case "done":
-            board.mark_done(host, id, by)
+            board.mark_done(app, id, by)
         case "rate":
-            board.rate(host, id, _stars(form.get("stars", "")), text, by)
+            board.rate(app, id, _stars(form.get("stars", "")), text, by)
     return {}
 
 
 @router.post("/memories/{id}/{status}")
-async def decide(by: By, host: TheHost, id: str, status: Literal["accepted", "rejected"]) -> dict[str, str]:
-    with host.store.transaction():
-        memory = host.store.memories.decide(id, status)
+async def decide(by: By, app: TheHost, id: str, status: Literal["accepted", "rejected"]) -> dict[str, str]:
+    with app.store.transaction():
+        memory = app.store.memories.decide(id, status)
         if memory.ticket:
-            host.store.append(memory.ticket, events.Noted(text=f"{memory.id} was {status} by {by}"))
+            app.store.append(memory.ticket, events.Noted(text=f"{memory.id} was {status} by {by}"))
     return {}
 
 
-def _answer(host: Host, ticket: Ticket, text: str, by: str, shown: str | None) -> None:
+def _answer(app: App, ticket: Ticket, text: str, by: str, shown: str | None) -> None:
     """A Yes counts only for the question that was on the screen."""
     if ticket.question and digest(ticket.question) != shown:
         raise RemitError(f"{ticket.id} is asking something else by now. Read it, then answer again.")
-    answers.answer(host, ticket.id, text, by, to=ticket.question)
+    answers.answer(app, ticket.id, text, by, to=ticket.question)
 
 
 def _stars(text: str) -> int:

@@ -9,20 +9,21 @@ from fastapi import APIRouter, Request, Response
 from remit.agents import templates
 from remit.agents.outside.program import BUILT_IN, presets
 from remit.agents.personas import load_personas
-from remit.delivery.board import blockers_named
-from remit.delivery.host import Host
-from remit.delivery.opening import Task, checks_for, draw_up, find_target, read_project
-from remit.delivery.planning import draw_up_plan
-from remit.delivery.run import models_of
+from remit.app import App
 from remit.domain.actions import Action
 from remit.domain.check import Check
 from remit.domain.errors import RemitError
 from remit.domain.mandate import Delivery
 from remit.domain.order import Mode
+from remit.run.attempt import models_of
+from remit.run.jobs.plan import draw_up_plan
 from remit.settings.front_matter import files_among, files_in
+from remit.tickets.board import blockers_named
+from remit.tickets.opening import Task, checks_for, draw_up
 from remit.web.auth import By
 from remit.web.pages.page import chosen_repo, page
 from remit.web.requests import TheHost, form_of, named_repo, priority_in
+from remit.workspace.target import find_target, read_project
 
 router = APIRouter()
 
@@ -44,40 +45,40 @@ class Defaults:
 
 
 @router.get("/new")
-async def form(request: Request, host: TheHost) -> Response:
-    name = chosen_repo(request) or next(iter(host.settings.repos), None)
+async def form(request: Request, app: TheHost) -> Response:
+    name = chosen_repo(request) or next(iter(app.settings.repos), None)
     try:
-        defaults, fault = await _defaults(host, name) if name else None, ""
+        defaults, fault = await _defaults(app, name) if name else None, ""
     except RemitError as error:
         defaults, fault = None, str(error)
-    models = host.settings.models
+    models = app.settings.models
     offered = {"models": sorted(set(models.values())), "default_model": models.get("default")}
-    agents = [BUILT_IN, *sorted({*presets(), *host.settings.agents})]
+    agents = [BUILT_IN, *sorted({*presets(), *app.settings.agents})]
     return page(request, "new", agents=agents, chosen=name, defaults=defaults, fault=fault, **offered)
 
 
 @router.post("/new")
-async def start(request: Request, by: By, host: TheHost) -> dict[str, str]:
+async def start(request: Request, by: By, app: TheHost) -> dict[str, str]:
     form = await form_of(request)
-    task = _task(host, form)
-    opened = await (draw_up_plan if task.mode == "plan" else draw_up)(host, task)
-    await asyncio.to_thread(models_of, host, opened.order)
+    task = _task(app, form)
+    opened = await (draw_up_plan if task.mode == "plan" else draw_up)(app, task)
+    await asyncio.to_thread(models_of, app, opened.order)
     if task.mode in ("manager", "coder"):
-        after, priority = blockers_named(host, [form.get("after", "")]), priority_in(form.get("priority", "0"))
+        after, priority = blockers_named(app, [form.get("after", "")]), priority_in(form.get("priority", "0"))
         opened = opened.model_copy(update={"after": after, "priority": priority})
     mandate = opened.mandate.model_copy(update={"origin": "web", "requester": by})
-    ticket = host.store.open(opened.model_copy(update={"mandate": mandate}))
+    ticket = app.store.open(opened.model_copy(update={"mandate": mandate}))
     return {"go": f"/tickets/{ticket.id}"}
 
 
-def _task(host: Host, form: dict[str, str]) -> Task:
+def _task(app: App, form: dict[str, str]) -> Task:
     def lines(name: str) -> list[str]:
         return [line.strip() for line in form.get(name, "").splitlines() if line.strip()]
 
     mode, deliver = _MODES.get(form.get("mode", "manager")), _DELIVERIES.get(form.get("deliver", "merge"))
     if not (mode and deliver):
         raise RemitError(f"`mode` is one of {', '.join(_MODES)}, and `deliver` one of {', '.join(_DELIVERIES)}.")
-    repo = named_repo(host, form.get("repo", ""))
+    repo = named_repo(app, form.get("repo", ""))
     task = Task(form.get("request", ""), repo, mode=mode, model=form.get("model", "").strip() or None)
     if mode == "chat":
         return replace(task, deliver="report")
@@ -85,15 +86,15 @@ def _task(host: Host, form: dict[str, str]) -> Task:
     return task if mode == "plan" else replace(task, template=form.get("template"), agent=form.get("agent"))
 
 
-async def _defaults(host: Host, name: str) -> Defaults:
-    repo = await host.repository(name)
+async def _defaults(app: App, name: str) -> Defaults:
+    repo = await app.repository(name)
     target, tree = await find_target(repo, None)
     project = await read_project(repo, target, tree)
     files = (
         *files_among(tree.paths, tree.read, ".remit/templates"),
-        *files_in(host.home.config.parent / "templates"),
+        *files_in(app.home.config.parent / "templates"),
         *files_in(Path(templates.__file__).parent),
     )
-    own, checks = host.settings.repos[name], checks_for(Task("", for_person=True), project, tree, repo)
-    personas = [it.name for it in load_personas(tree, host.home.config.parent)]
+    own, checks = app.settings.repos[name], checks_for(Task("", for_person=True), project, tree, repo)
+    personas = [it.name for it in load_personas(tree, app.home.config.parent)]
     return Defaults(target, checks, project.deny, own.allow, own.github, sorted({it.stem for it in files}), personas)

@@ -47,7 +47,7 @@ def snapshot_of(request: Request) -> Snapshot:
 
 
 def _settings(request: Request) -> Settings:
-    settings: Settings = request.app.state.services.host.settings
+    settings: Settings = request.app.state.services.app.settings
     return settings
 
 

@@ -5,7 +5,7 @@ import re
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse, RedirectResponse
 
-from remit.store.tokens import Holder
+from remit.store.tokens import TokenOwner
 from remit.web.auth import SignedIn, keys_of
 from remit.web.guard import is_https
 from remit.web.pages.page import page
@@ -43,7 +43,7 @@ async def sign_out(request: Request, holder: SignedIn) -> Response:
     return response
 
 
-def _admit(request: Request, holder: Holder, path: str) -> Response:
+def _admit(request: Request, holder: TokenOwner, path: str) -> Response:
     keys, response = keys_of(request), RedirectResponse(path, 303)
     response.set_cookie(keys.cookie, keys.session(holder), _SESSION_SECONDS, secure=is_https(request), httponly=True)
     return response

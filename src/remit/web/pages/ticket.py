@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, HTTPException, Path, Query, Request, Response
 from fastapi.responses import FileResponse, HTMLResponse, JSONResponse, PlainTextResponse
 
-from remit.delivery.host import Host
+from remit.app import App
 from remit.domain import events
 from remit.domain.documents import entry_document
 from remit.domain.plan import overlaps
@@ -33,7 +33,7 @@ Values = dict[str, object]
 @router.get("")
 def show(
     request: Request,
-    host: TheHost,
+    app: TheHost,
     ticket: TheTicket,
     tab: Literal["overview", "activity"] | None = None,
     agent: Annotated[str, Query(max_length=200, pattern=r"^[^\x00]*$")] = "",
@@ -41,7 +41,7 @@ def show(
     at: Seq = None,
 ) -> Response:
     """`until` turns the transcript's pages. `at` replays: all is as it was after that event."""
-    store, id = host.store, ticket.id
+    store, id = app.store, ticket.id
     live = watch(store, id)
     record = Record.read(store, id, at)
     cards = snapshot_of(request).board
@@ -57,48 +57,48 @@ def show(
     if at:
         values |= {"live": None, "may_act": False}
     if tab == "activity":
-        return page(request, "activity", **values, **_activity(host, record, agent, until, replayed=bool(at)))
+        return page(request, "activity", **values, **_activity(app, record, agent, until, replayed=bool(at)))
     if ticket.on_board:
-        return page(request, "evidence", **values | _evidence(request, host, record, live))
-    return page(request, ticket.order.mode, **values, **_off_the_board(request, host, record))
+        return page(request, "evidence", **values | _evidence(request, app, record, live))
+    return page(request, ticket.order.mode, **values, **_off_the_board(request, app, record))
 
 
-def _activity(host: Host, record: Record, agent: str, until: int | None, *, replayed: bool) -> Values:
+def _activity(app: App, record: Record, agent: str, until: int | None, *, replayed: bool) -> Values:
     id = record.ticket.id
     return {
         "activity": Activity(record),
         "at": record.seq if replayed else None,
-        "length": host.store.history(id).length(),
+        "length": app.store.history(id).length(),
         "agent": agent,
         "until": until,
-        "transcript": transcript(host.store.history(id, min(until or record.seq, record.seq)), agent),
+        "transcript": transcript(app.store.history(id, min(until or record.seq, record.seq)), agent),
         "timeline": timeline(record, record.history.latest(1)[0].at if replayed else datetime.now(UTC)),
     }
 
 
-def _evidence(request: Request, host: Host, record: Record, live: Live) -> Values:
-    evidence, id = Evidence(host.store, record), record.ticket.id
+def _evidence(request: Request, app: App, record: Record, live: Live) -> Values:
+    evidence, id = Evidence(app.store, record), record.ticket.id
     # Finding authors reads every call, so a long history opens without them, and its first refresh adds them.
     later = record.seq > _LONG_HISTORY and bool(evidence.files) and "x-refresh" not in request.headers
     return {
         "live": live._replace(stamp="") if later else live,
         "evidence": evidence,
         "authors": {} if later else evidence.authors(),
-        "triggers": host.store.triggers.of_ticket(id),
+        "triggers": app.store.triggers.of_ticket(id),
         "file_url": lambda blob: f"/tickets/{id}/files/{blob}",
     }
 
 
-def _off_the_board(request: Request, host: Host, record: Record) -> Values:
+def _off_the_board(request: Request, app: App, record: Record) -> Values:
     id, mode = record.ticket.id, record.ticket.order.mode
-    phase, call = board.doing(host.store, id)
+    phase, call = board.doing(app.store, id)
     if mode == "panel":
         return {"phase": phase, "panel": panel_of(record)}
     if mode == "chat":
         said = events.Opened | events.FollowedUp | events.Delivered
         return {"call": call, "turns": [it for it in record.milestones if isinstance(it.event, said)]}
     snapshot = snapshot_of(request)
-    drafts = host.store.tickets([key for key, it in snapshot.rows.items() if it.plan == id])
+    drafts = app.store.tickets([key for key, it in snapshot.rows.items() if it.plan == id])
     after = {it.id: [other for other in it.after if snapshot.rows[other].plan == id] for it in drafts}
     return {
         "phase": phase,
@@ -109,23 +109,23 @@ def _off_the_board(request: Request, host: Host, record: Record) -> Values:
 
 
 @router.get("/export")
-def export(request: Request, host: TheHost, ticket: TheTicket) -> Response:
+def export(request: Request, app: TheHost, ticket: TheTicket) -> Response:
     saved = {"Content-Disposition": f'attachment; filename="{ticket.id}.html"'}
-    return HTMLResponse(evidence_file(host, ticket.id, language_of(request)), headers=saved | _INERT)
+    return HTMLResponse(evidence_file(app, ticket.id, language_of(request)), headers=saved | _INERT)
 
 
 @router.get("/files/{blob}")
-def file(host: TheHost, ticket: TheTicket, blob: str) -> Response:
-    media_type = Evidence(host.store, Record.read(host.store, ticket.id)).blobs.get(blob)
-    if not (media_type and (path := host.store.blobs.path(blob)).exists()):
+def file(app: TheHost, ticket: TheTicket, blob: str) -> Response:
+    media_type = Evidence(app.store, Record.read(app.store, ticket.id)).blobs.get(blob)
+    if not (media_type and (path := app.store.blobs.path(blob)).exists()):
         raise HTTPException(404, f"{ticket.id} has no such file.")
     return FileResponse(path, media_type=media_type, headers=_INERT)
 
 
 @router.get("/events/{seq}")
-def event(host: TheHost, ticket: TheTicket, seq: Annotated[int, Path(ge=1, lt=2**31)], image: bool = False) -> Response:
+def event(app: TheHost, ticket: TheTicket, seq: Annotated[int, Path(ge=1, lt=2**31)], image: bool = False) -> Response:
     """One event whole, or the picture that a tool showed its agent."""
-    for entry in host.store.history(ticket.id).after(seq - 1, 1):
+    for entry in app.store.history(ticket.id).after(seq - 1, 1):
         match entry.event:
             case events.ToolEnded(result=result) if image and result.image and result.image.media_type in MEDIA:
                 return Response(b64decode(result.image.base64), media_type=result.image.media_type, headers=_INERT)

@@ -12,7 +12,7 @@ from remit.domain.conversation import ToolCall
 from remit.domain.memory import Memory
 from remit.domain.ticket import Card, Ticket
 from remit.store import Store
-from remit.store.view import View
+from remit.store.board_cache import BoardCache
 
 PAGE = 20
 COLUMNS = ("draft", "todo", "running", "waiting", "done", "failed")
@@ -79,7 +79,7 @@ class Snapshot:
 class Index:
     def __init__(self, store: Store) -> None:
         self._rows: dict[str, Row] = {}
-        self._view = View(store, self._note)
+        self._view = BoardCache(store, self._note)
         self._lock = threading.Lock()
         self._snapshot = Snapshot(self._view.board, {})
         self.now()

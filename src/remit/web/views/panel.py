@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from remit.domain import events
-from remit.panels.brief import Brief
-from remit.panels.minutes import Minutes
+from remit.panels.config import PanelConfig
 from remit.panels.result import Result
+from remit.panels.state import PanelState
 from remit.store.record import Record
 
 
@@ -27,7 +27,7 @@ class Round(NamedTuple):
 
 @dataclass(frozen=True)
 class Panel:
-    brief: Brief
+    brief: PanelConfig
     rounds: list[Round]
     result: Result | None
 
@@ -40,26 +40,26 @@ def panel_of(record: Record) -> Panel | None:
     opened = record.history.last("round_opened")
     pieces = record.history.of_kinds(["speaking"], after=opened.seq) if opened else []
     history = (it.event for it in sorted((*record.milestones, *pieces), key=lambda it: it.seq))
-    minutes = Minutes(history, convened.panel)
+    state = PanelState(history, convened.panel)
 
     def statement(number: int, member: str) -> Statement | None:
-        details = minutes.describe(member).removeprefix(member).strip().removeprefix("(").removesuffix(")")
+        details = state.describe(member).removeprefix(member).strip().removeprefix("(").removesuffix(")")
         # The others, and the judge, know it by its alias alone.
-        about = " · ".join(filter(None, (minutes.seat(member).alias, details)))
-        if (words := minutes.speaking.get((number, member))) is not None:
+        about = " · ".join(filter(None, (state.seat(member).alias, details)))
+        if (words := state.speaking.get((number, member))) is not None:
             return Statement(member, about, words, "speaking" if record.ticket.status == "running" else "interrupted")
-        if stated := minutes.stated(number, member):
+        if stated := state.stated(number, member):
             return Statement(member, about, stated.text, stated.ending, stated.reason)
-        is_awaited = record.ticket.status == "running" and number == max(minutes.titles)
+        is_awaited = record.ticket.status == "running" and number == max(state.titles)
         return Statement(member, about, "", "speaking") if is_awaited else None
 
     rounds = [
         Round(
             number,
             title,
-            list(filter(None, (statement(number, seat.name) for seat in minutes.brief.seats))),
-            [it.text for it in minutes.interjections if it.round == number and it.text],
+            list(filter(None, (statement(number, seat.name) for seat in state.brief.seats))),
+            [it.text for it in state.interjections if it.round == number and it.text],
         )
-        for number, title in minutes.titles.items()
+        for number, title in state.titles.items()
     ]
-    return Panel(minutes.brief, rounds, minutes.result)
+    return Panel(state.brief, rounds, state.result)

@@ -10,7 +10,6 @@ from acp.connection import Connection
 from pydantic import BaseModel, ValidationError
 
 from remit import __version__
-from remit.agents.models import ModelUnavailable
 from remit.agents.outside.acp.turn import Turn, usage_of
 from remit.agents.outside.acp.wire import Wire
 from remit.agents.outside.permissions import Permissions
@@ -19,6 +18,7 @@ from remit.agents.outside.transcript import Transcript
 from remit.domain.errors import ToolError
 from remit.domain.frozen import Frozen
 from remit.domain.wording import clipped
+from remit.models import ModelUnavailable
 from remit.settings.user import Limits
 
 M = TypeVar("M", bound=BaseModel)

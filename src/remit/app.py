@@ -1,0 +1,145 @@
+"""What every command starts from."""
+
+import getpass
+import os
+import secrets
+import shutil
+import socket
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from remit.domain.check import Check
+from remit.domain.errors import Pause
+from remit.domain.order import Order
+from remit.domain.proof import Cell
+from remit.domain.ticket import Ticket
+from remit.settings import remotes
+from remit.settings.home import Home
+from remit.settings.load import load_settings
+from remit.settings.user import Repo, Settings
+from remit.store import Store
+from remit.store.locks import file_lock
+
+# Commands that only read need no workspace, and load a tenth faster without it.
+if TYPE_CHECKING:
+    from remit.git import Repository
+    from remit.workspace.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class App:
+    home: Home
+    settings: Settings
+
+    @classmethod
+    def load(cls) -> Self:
+        home = Home.find()
+        return cls(home, load_settings(home))
+
+    @cached_property
+    def store(self) -> Store:
+        return Store(self.home.make_state(), self.settings.database_url)
+
+    def reloaded(self) -> Self:
+        """With the settings as they are now, and the same store."""
+        app = replace(self, settings=load_settings(self.home))
+        vars(app)["store"] = self.store
+        return app
+
+    @property
+    def user(self) -> str:
+        try:
+            return getpass.getuser()
+        except (KeyError, OSError):  # A container may run under an id that has no name.
+            return f"uid {os.getuid()}"
+
+    def folder(self, ticket: str) -> Path:
+        return self.home.state / "work" / ticket
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """A folder for work that is no ticket's. One that a killed process leaves goes at the next `gc`."""
+        from remit.sandbox import remove_tree
+
+        folder = self.home.make_state() / "scratch" / secrets.token_hex(4)
+        with file_lock(folder / "lock", wait=False):
+            try:
+                yield folder
+            finally:
+                remove_tree(folder)
+
+    def is_abandoned(self, ticket: Ticket) -> bool:
+        """Whether a running ticket's worker is dead, or has been silent for longer than its lease."""
+        if ticket.status != "running":
+            return False
+        return self.store.liveness.is_gone(ticket) or self.store.silence(ticket.id) > self.settings.limits.lease_seconds
+
+    def require_disk(self) -> None:
+        """Stop short of a full disk, on which a check would fail and an agent be blamed."""
+        free, least = shutil.disk_usage(self.home.state).free // 2**20, self.settings.limits.free_disk_mb
+        if free < least:
+            raise Pause(
+                f"the disk of {self.home.state} has less than {least} MB free (`limits.free_disk_mb`).\n"
+                "Free some space, with `remit gc` for one."
+            )
+
+    @cached_property
+    def landed_cells(self) -> dict[tuple[str, str], dict[tuple[str, str], Cell]]:
+        """For each repository and target, the checks of the last tree that landed: the next ticket's baseline."""
+        return {}
+
+    async def repository(self, name_or_folder: str) -> "Repository":
+        """By its name in [repos], by its folder, or as an order names it."""
+        from remit.git import Clone, OutOfReach, Repository
+
+        repos = self.settings.repos
+        is_url = remotes.is_url(name_or_folder) and not Path(name_or_folder).is_dir()
+        named = repos.get(name_or_folder)
+        if is_url and not named:
+            url = remotes.without_credentials(name_or_folder)
+            if not (named := next((it for it in repos.values() if it.name == url), None)):
+                raise OutOfReach(
+                    f'{self.home.config} on {socket.gethostname()} has no repository with url = "{url}".\n'
+                    "Add one under [repos.NAME]."
+                )
+        if named and named.url:
+            return await Clone.of(named.url, self.home.make_state() / "clones")
+        folder = named.path if named else Path(name_or_folder).expanduser()
+        if self.settings.database_url and folder.is_absolute() and not folder.is_dir():
+            raise OutOfReach(
+                f"{folder} is not a folder on {socket.gethostname()}, so only a machine that has it can work there.\n"
+                "For every worker to reach a repository, give it a `url` under [repos.NAME]."
+            )
+        return await Repository.open(folder)
+
+    def github_project(self, repo: str) -> str | None:
+        """`owner/name`, for a repository as an order names it."""
+        return next((it.github for it in self.settings.repos.values() if it.github and it.name == repo), None)
+
+    def settings_for(self, repo: "Repository") -> Repo:
+        return next((it for it in self.settings.repos.values() if it.name == repo.name), Repo(path=repo.root))
+
+    def workspace(
+        self, repo: "Repository", order: Order, folder: Path, checks: Sequence[Check] = (), *, remember: bool = False
+    ) -> "Workspace":
+        """With `remember`, an install from the base serves later tickets too, so that must be the target's own."""
+        from remit.workspace.workspace import Workspace
+
+        return Workspace(
+            repo=repo,
+            folder=folder,
+            home=self.home,
+            wanted=order.sandbox,
+            grants=self.settings_for(repo).sandbox,
+            carry=order.carry,
+            prepare=order.prepare,
+            timeout=self.settings.limits.check_minutes * 60,
+            checks=tuple(checks),
+            checks_detected=order.checks_detected,
+            skip_checks=order.skip_checks,
+            remembered_bytes=self.settings.limits.environments_mb * 2**20 if remember else None,
+        )

@@ -1,5 +1,0 @@
-"""Feishu, and Lark, which is the same service at another address."""
-
-from remit.channels.feishu.channel import FeishuChannel
-
-__all__ = ["FeishuChannel"]

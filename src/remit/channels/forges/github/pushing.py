@@ -1,0 +1,88 @@
+"""Putting a ticket's commit and its receipt on the remote, and nothing else."""
+
+from contextlib import suppress
+
+from remit.channels.channel import ServiceRefused
+from remit.channels.forges.github.api import Api
+from remit.channels.forges.github.remote import Remote
+from remit.domain.errors import RemitError
+from remit.domain.notice import PullRequest
+from remit.domain.wording import counted, listed, printable
+from remit.git import Repository
+from remit.git.clone import Clone
+from remit.git.repository import NOTES
+from remit.git.trees import REMIT_IDENTITY
+
+_NOTE_TRIES = 3
+
+
+async def push(api: Api, repo: Repository, request: PullRequest) -> None:
+    if isinstance(repo, Clone):
+        await _push_from_clone(repo, request)
+    else:
+        await _push_from_checkout(api, repo, request)
+
+
+async def _push_from_clone(clone: Clone, request: PullRequest) -> None:
+    """A clone's branches and receipts live on its remote, which it reaches with credentials of its own."""
+    if (tip := await clone.tip(request.branch)) == request.commit:
+        return
+    if tip not in (None, request.replaces) or not await clone.move(request.branch, request.commit, tip, "publish"):
+        raise _taken(request)
+
+
+async def _push_from_checkout(api: Api, repo: Repository, request: PullRequest) -> None:
+    remote = await Remote.of(repo, request.project, api)
+    branch, target = f"refs/heads/{request.branch}", f"refs/heads/{request.target}"
+    tips = await remote.tips(branch, target)
+    if (tip := tips.get(branch)) != request.commit:
+        if tip not in (None, request.replaces):
+            raise _taken(request)
+        if target not in tips:
+            raise ServiceRefused(
+                f"{request.project} has no branch {request.target} for a pull request to go into.\n"
+                f"Push it: git push {remote.name} {request.target}"
+            )
+        await _require_published_base(repo, remote, request)
+    # The receipt goes first, so that the CI run which the branch starts can verify it.
+    await _push_receipt(repo, remote, request.commit)
+    if tip != request.commit:
+        await remote.upload_lfs(repo, request.commit)
+        await remote.push(request.commit, branch, tip)
+
+
+def _taken(request: PullRequest) -> ServiceRefused:
+    return ServiceRefused(
+        f"{request.branch} in {request.project} has a commit that Remit did not push, and will not overwrite.\n"
+        f"Bring {request.commit[:12]} into that branch yourself, or rename the branch."
+    )
+
+
+async def _require_published_base(repo: Repository, remote: Remote, request: PullRequest) -> None:
+    target = f"refs/heads/{request.target}"
+    # The fork point is found in the reflog, so it holds even if the user has since amended or dropped those commits.
+    base = await repo.git.maybe("merge-base", "--fork-point", target, request.commit)
+    base = base or await repo.git.maybe("merge-base", target, request.commit) or f"{request.commit}^"
+    async with remote.copy_of(target) as published:
+        own = await repo.git.line("log", "--no-show-signature", "--format=%h", base, f"^{published}", "--")
+    if commits := printable(own).split():
+        raise ServiceRefused(
+            f"pushing {request.branch} would also publish {counted(len(commits), 'commit')} of yours "
+            f"that {request.target} on {remote.name} does not have: {listed(commits, 5)}.\n"
+            f"If that is what you want, push first: git push {remote.name} {request.target}"
+        )
+
+
+async def _push_receipt(repo: Repository, remote: Remote, commit: str) -> None:
+    """On top of the remote's notes: this machine's other receipts stay here. A pull request can do without."""
+    if not (note := await repo.git.maybe("notes", f"--ref={NOTES}", "list", commit)):
+        return
+    git = repo.git.with_env(**REMIT_IDENTITY)
+    for _ in range(_NOTE_TRIES):  # Another machine may be quicker.
+        with suppress(RemitError):
+            async with remote.copy_of(NOTES if NOTES in await remote.tips(NOTES) else None) as draft:
+                if await git.maybe("notes", f"--ref={draft}", "list", commit) != note:
+                    theirs = await git.maybe("rev-parse", "-q", "--verify", draft)
+                    await git("notes", f"--ref={draft}", "add", "-f", "-C", note, commit)
+                    await remote.push(draft, NOTES, theirs)
+            return

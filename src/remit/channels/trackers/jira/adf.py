@@ -1,0 +1,143 @@
+"""Atlassian Document Format, the text of Jira Cloud."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import groupby
+from typing import Any
+
+from pydantic import JsonValue
+
+from remit.channels.trackers.jira.blocks import Block
+from remit.channels.trackers.jira.markdown import REMIT, fenced, mention_of, quoted, spanned
+
+_Json = dict[str, Any]
+
+_INLINE = {"text", "hardBreak", "mention", "emoji", "inlineCard", "status", "date", "mediaInline"}
+_MARKS = {"strong": "**", "em": "*", "strike": "~~"}
+
+
+@dataclass(frozen=True)
+class Node:
+    type: str
+    text: str
+    attrs: Mapping[str, str]
+    content: Sequence["Node"]
+    marks: Sequence["Node"]
+
+    @classmethod
+    def of(cls, value: JsonValue) -> "Node":
+        """Apps write documents too. A field of the wrong type counts as absent, so that no issue can stop a poll."""
+        given = value if isinstance(value, dict) else {}
+        kind, text = (it if isinstance(it := given.get(name), str) else "" for name in ("type", "text"))
+        content, marks = (it if isinstance(it := given.get(name), list) else [] for name in ("content", "marks"))
+        attrs = named.items() if isinstance(named := given.get("attrs"), dict) else ()
+        plain = {name: str(it) for name, it in attrs if isinstance(it, str | int)}
+        return cls(kind, text, plain, [*map(cls.of, content)], [*map(cls.of, marks)])
+
+    def number(self, attribute: str) -> int:
+        given = self.attrs.get(attribute, "")
+        return int(given) if given.isdecimal() and len(given) < 10 else 1
+
+
+def read(node: Node, me: str) -> str:
+    """As Markdown. A node of an unknown kind gives the text inside it."""
+    match node.type:
+        case kind if kind in _INLINE:
+            return _inline(node, me)
+        case "codeBlock":
+            return fenced("".join(it.text for it in node.content), node.attrs.get("language", ""))
+        case "heading":
+            return f"{'#' * min(node.number('level'), 6)} {_joined(node.content, me)}"
+        case "blockquote":
+            return quoted(_joined(node.content, me))
+        case "bulletList" | "orderedList" | "taskList" | "decisionList":
+            return _list(node, me)
+        case "table":
+            rows = ([_joined([cell], me).replace("\n\n", "\n") for cell in row.content] for row in node.content)
+            return "\n".join(f"| {' | '.join(cells)} |" for cells in rows)
+        case "rule":
+            return "---"
+        case "media" | "blockCard" | "embedCard":
+            return _inline(node, me)
+    return "\n\n".join(filter(None, (node.attrs.get("title"), _joined(node.content, me))))
+
+
+def _joined(nodes: Sequence[Node], me: str, gap: str = "\n\n") -> str:
+    runs = groupby(nodes, key=lambda it: it.type in _INLINE)
+    parts = (("" if inline else gap).join(filter(None, (read(it, me) for it in run))) for inline, run in runs)
+    return gap.join(filter(None, parts))
+
+
+def _list(node: Node, me: str) -> str:
+    lines = []
+    for number, item in enumerate(node.content, node.number("order")):
+        bullet = f"{number}. " if node.type == "orderedList" else "- "
+        text = _joined(item.content, me, "\n")
+        if item.type == "taskItem":
+            text = f"[{'x' if item.attrs.get('state') == 'DONE' else ' '}] {text}"
+        elif item.type == "taskList":
+            bullet, text = "  ", _list(item, me)
+        lines.append(bullet + text.replace("\n", "\n" + " " * len(bullet)))
+    return "\n".join(lines)
+
+
+def _inline(node: Node, me: str) -> str:
+    attrs = node.attrs
+    match node.type:
+        case "text":
+            return _marked(node.text, {it.type: it.attrs for it in node.marks})
+        case "hardBreak":
+            return "\n"
+        case "mention":
+            return f"{REMIT} " if attrs.get("id") == me else mention_of(attrs.get("text") or attrs.get("id", ""))
+        case "media" | "mediaInline":
+            return f"[attachment: {attrs.get('alt') or 'not shown'}]"
+        case "date":
+            with suppress(ValueError, OverflowError, OSError):
+                return datetime.fromtimestamp(int(attrs.get("timestamp", "")) / 1000, UTC).date().isoformat()
+    return attrs.get("text") or attrs.get("url") or attrs.get("shortName") or ""
+
+
+def _marked(text: str, marks: Mapping[str, Mapping[str, str]]) -> str:
+    if not (words := text.strip()):
+        return text
+    shown = spanned(words) if "code" in marks else words
+    for mark in sorted(marks.keys() & _MARKS):
+        shown = f"{_MARKS[mark]}{shown}{_MARKS[mark]}"
+    if (address := marks.get("link", {}).get("href", words)) != words:
+        shown = f"[{shown}]({address})"
+    return text.replace(words, shown, 1)
+
+
+def write(blocks: Sequence[Block]) -> JsonValue:
+    """Text nodes are never parsed, so nothing in them needs escaping."""
+    content: list[JsonValue] = []
+    for is_list, run in groupby((it for it in blocks if it.text.strip()), key=lambda it: it.kind == "item"):
+        nodes: list[JsonValue] = [_node(it) for it in run]
+        content += [{"type": "bulletList", "content": nodes}] if is_list else nodes
+    return {"type": "doc", "version": 1, "content": content}
+
+
+def _node(block: Block) -> _Json:
+    text: _Json = {"type": "text", "text": block.text}
+    match block.kind:
+        case "heading":
+            return {"type": "heading", "attrs": {"level": 3}, "content": [text]}
+        case "code":
+            return {"type": "codeBlock", "attrs": {"language": block.detail or "text"}, "content": [text]}
+        case "link":
+            link = {"type": "link", "attrs": {"href": block.detail}}
+            return {"type": "paragraph", "content": [text | {"marks": [link]}]}
+        case "quote" | "item":
+            return {"type": "blockquote" if block.kind == "quote" else "listItem", "content": [_paragraph(block.text)]}
+    return _paragraph(block.text)
+
+
+def _paragraph(text: str) -> _Json:
+    content: list[_Json] = []
+    for line in text.split("\n"):
+        # Jira rejects an empty text node.
+        content += [{"type": "hardBreak"}, *[{"type": "text", "text": line}] * bool(line)]
+    return {"type": "paragraph", "content": content[1:]}

@@ -1,0 +1,57 @@
+"""Moving an issue along a workflow that Remit has never seen."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal
+
+from pydantic import JsonValue
+
+from remit.channels.trackers.jira.history import History
+from remit.channels.trackers.jira.shapes import Transition
+from remit.settings.jira import Jira
+
+Progress = Literal["started", "finished"]
+
+_CATEGORY = {"started": "indeterminate", "finished": "done"}
+# A category holds both Done and Cancelled, and both In Progress and Blocked. Only names tell them apart.
+_LIKELY = re.compile(r"progress|doing|develop|done|resolved|complete|fixed|进行|处理中|开发|完成|已解决", re.I)
+_CANCELS = re.compile(
+    r"cancel|won.?t|\bnot\b|cannot|reject|declin|duplicate|invalid|incomplete|obsolete|abandon|discard|withdraw"
+    r"|取消|拒绝|不|未|无法|无效|重复|放弃|废",
+    re.IGNORECASE,
+)
+_PAUSES = re.compile(r"block|hold|wait|pending|阻塞|挂起|暂停|待", re.IGNORECASE)
+
+
+def may_move(history: History, progress: Progress, mark: str) -> bool:
+    """Not twice for one notice, and never against a person."""
+    status, me = history.issue.fields.status, history.me
+    if history.withdrawal or status.category == _CATEGORY[progress]:
+        return False
+    if any(it.mark == mark and it.author.id == me for it in history.changelog or ()):
+        return False
+    movers = [it.author.id for it in history.since_offering if it.of("status")]
+    return me not in movers or movers[-1] == me
+
+
+def choose(transitions: Sequence[Transition], progress: Progress, table: Jira) -> Transition | None:
+    if wanted := table.started_status if progress == "started" else table.finished_status:
+        return next((it for it in transitions if it.to.name.casefold() == wanted.casefold()), None)
+    fitting = (
+        it
+        for it in transitions
+        if it.to.category == _CATEGORY[progress]
+        and not _CANCELS.search(f"{it.name} {it.to.name}")  # "Won't fix" may lead to the same Closed as "Close".
+        and not _PAUSES.search(it.to.name)
+    )
+    return max(fitting, key=lambda it: bool(_LIKELY.search(it.to.name)), default=None)
+
+
+def screen_answers(transition: Transition) -> dict[str, JsonValue]:
+    """A resolution, where the transition's screen insists on one."""
+    asked = transition.fields.get("resolution")
+    if not asked or not asked.required or asked.has_default_value:
+        return {}
+    choices = [it for it in asked.allowed_values if isinstance(it, dict) and not _CANCELS.search(str(it.get("name")))]
+    best = max(choices, key=lambda it: bool(_LIKELY.search(str(it.get("name")))), default=None)
+    return {"resolution": {"id": best.get("id")}} if best else {}

@@ -1,0 +1,63 @@
+"""`remit rate` and `remit stats`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from remit.cli.command import AsJson, TicketId, load_app, print_json
+from remit.cli.commands.acting import report
+from remit.evals.figures import dollars, percent
+
+if TYPE_CHECKING:
+    from remit.evals.stats import Stats
+
+_HEAD = ("Executor", "tickets", "done", "rating", "rounds", "false claims", "set aside", "cost")
+
+
+def rate(
+    id: TicketId,
+    stars: Annotated[int, typer.Argument(metavar="1-5", help="5 is best.")],
+    words: Annotated[list[str] | None, typer.Argument(metavar="COMMENT")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Rate a ticket's result, for `remit stats`. The latest rating stands."""
+    from remit.tickets import board
+
+    app = load_app()
+    ticket = board.rate(app, id, stars, " ".join(words or ()), app.user)
+    report(ticket, as_json, f"{ticket.id} is rated {stars} of 5.")
+
+
+async def stats(
+    repo: Annotated[str | None, typer.Option(metavar="DIR", help="Only this repository's tickets.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Compare models and agents on the tickets that have ended."""
+    from remit.cli.views.tables import table
+    from remit.cli.views.terminal import out, text
+    from remit.evals.stats import read_stats
+
+    app = load_app()
+    rows = read_stats(app.store, (await app.repository(repo)).name if repo else None)
+    if as_json:
+        print_json([row.model_dump() for row in rows])
+    elif not rows:
+        print('No ticket has ended yet. Start one with `remit run "your task"`.')
+    else:
+        out.print(table([_HEAD, *map(_cells, rows)]))
+        out.print(text("\nRounds and cost are means for a ticket. False claims and files set aside are totals.", "dim"))
+
+
+def _cells(it: "Stats") -> tuple[str, ...]:
+    priced = it.tickets - it.unpriced
+    cost = "–" if it.cost_usd is None else dollars(it.cost_usd / priced) + f" ({priced})" * bool(it.unpriced)
+    return (
+        " · ".join(filter(None, (it.agent, it.model))) or "(never replied)",
+        str(it.tickets),
+        percent(it.done_rate),
+        "–" if it.stars is None else f"{it.stars:.1f} ({it.ratings})",
+        f"{it.rounds:.1f}",
+        str(it.false_claims),
+        str(it.set_aside),
+        cost,
+    )

@@ -1,0 +1,64 @@
+"""Commands that open a ticket, or take one to its end in the foreground."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from remit.cli.command import AsJson, TicketId, load_app
+from remit.cli.commands.acting import report
+from remit.cli.commands.task_options import with_task_options
+
+if TYPE_CHECKING:
+    from remit.tickets.opening import Task
+
+
+@with_task_options
+async def run(task: "Task", as_json: AsJson = False) -> int:
+    """Take one task to its end.
+
+    Exit status: 0 done, 1 failed or stopped, 2 could not start, 3 waiting for you, 130 interrupted.
+    """
+    from remit.cli.foreground import run_in_foreground
+    from remit.run.attempt import models_of
+    from remit.tickets.opening import draw_up
+
+    app = load_app()
+    opened = await draw_up(app, task)
+    models_of(app, opened.order)
+    return await run_in_foreground(app, app.store.open(opened.model_copy(update={"foreground": True})).id, as_json)
+
+
+@with_task_options
+async def add(
+    task: "Task",
+    after: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="A ticket that must land first. Repeats.")
+    ] = None,
+    priority: Annotated[int, typer.Option(metavar="N", help="A higher one runs first.")] = 0,
+    assignee: Annotated[str, typer.Option(metavar="NAME", help="A person's tickets are never taken.")] = "agent",
+    as_json: AsJson = False,
+) -> None:
+    """Put a ticket on the board, for `remit work`."""
+    from dataclasses import replace
+
+    from remit.tickets.board import assignee_named, blockers_named
+    from remit.tickets.opening import draw_up
+
+    app = load_app()
+    person = assignee_named(assignee)
+    place = {"after": blockers_named(app, after or ()), "priority": priority, "assignee": person}
+    opened = await draw_up(app, replace(task, for_person=person is not None))
+    ticket = app.store.open(opened.model_copy(update=place))
+    report(ticket, as_json, f"{ticket.id} is on the board.")
+
+
+async def resume(id: TicketId, as_json: AsJson = False) -> int:
+    """Carry on with a ticket that waits, was stopped or failed."""
+    from remit.cli.foreground import run_in_foreground
+
+    app = load_app()
+    if app.store.ticket(id).order.mode == "panel":
+        from remit.cli.panel_foreground import run_panel_in_foreground
+
+        return await run_panel_in_foreground(app, id, as_json)
+    return await run_in_foreground(app, id, as_json)

@@ -1,0 +1,152 @@
+"""Tickets, for people."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.text import Text
+
+from remit.cli.views.terminal import duration, indented, lines, mark, spending, text
+from remit.domain.board import Board
+from remit.domain.check import LeftOut
+from remit.domain.criteria import Criterion
+from remit.domain.ticket import Ticket
+from remit.domain.wording import clipped, headline, listed
+
+_STATUS_STYLES = {"done": "green", "failed": "red", "waiting": "yellow", "running": "cyan"}
+_DIFF_STYLES = {"diff ": "bold", "+++": "bold", "---": "bold", "+": "green", "-": "red", "@@": "cyan"}
+
+
+def ending(ticket: Ticket) -> Text:
+    """What a reviewer needs, and what to do next."""
+    totals = f"{' in' if ticket.status == 'done' else ' after'} {duration(ticket.seconds)} · {spending(ticket.usage)}"
+    if ticket.order.mode == "chat" and ticket.report and ticket.status == "done":
+        footer = f"\n{ticket.id} · {spending(ticket.usage)} · follow up with `remit ask --continue`"
+        return lines(text(ticket.report.strip()), text(footer, "dim"))
+    return lines(
+        None if ticket.report is None else text(ticket.report.strip() + "\n"),
+        Text.assemble((f"{ticket.id} ", "bold"), _status(ticket), totals if ticket.attempt else ""),
+        *(criterion(name, it) for name, it in ticket.criteria if it.evidence),
+        *(Text.assemble("  ", ("!", "yellow"), f" {'caveat':<12} ", text(it.text)) for it in ticket.caveats),
+        _left_out_in_short(ticket) if ticket.criteria.verified.ok else None,
+        text(f"  {ticket.pull_request.url}") if ticket.pull_request else None,
+        question(ticket) if ticket.question else indented(ticket.reason) if ticket.reason else None,
+        _next_step(ticket),
+    )
+
+
+def criterion(name: str, it: Criterion) -> Text:
+    return Text.assemble(
+        "  ",
+        mark(it.ok),
+        f" {name.replace('_', ' '):<12} ",
+        text(clipped(it.evidence.partition("\n")[0], 400).replace("\n", " ")),
+    )
+
+
+def left_out(steps: Sequence[LeftOut]) -> Text:
+    return lines(text("\nOf the project's CI, these are not checks:", "bold"), *(indented(str(it)) for it in steps))
+
+
+def _left_out_in_short(ticket: Ticket) -> Text | None:
+    names = listed((headline(it.command, 30) for it in ticket.left_out), 3)
+    return text(f"  – {'not run':<12} from CI: {names} (remit show {ticket.id})", "dim") if names else None
+
+
+def question(ticket: Ticket) -> Text:
+    asked = ticket.question
+    assert asked
+    lead = {
+        "scope": "The Executor asks to widen the scope:",
+        "text": "The Executor asks:",
+        "tests": "The gate asks:",
+    }
+    grants = [*(f"the path {path}" for path in asked.paths), *map(str, asked.grants)]
+    return lines(
+        text(f"\n{lead[asked.kind]}", "bold"),
+        # The bar marks every line as quoted, so that none can pass for the host's own.
+        text("\n".join(f"  │ {line}" for line in asked.text.split("\n"))),
+        diff("\n" + asked.detail) if asked.detail else None,
+        lines(text("Yes grants:", "bold"), *(indented(grant) for grant in grants)) if grants else None,
+        text("Defer leaves it to a separate, draft ticket.", "dim") if "defer" in asked.choices else None,
+    )
+
+
+def mandate(ticket: Ticket) -> Text:
+    it = ticket.mandate
+    grants = (f"{grant} (by {grant.by}" + (f', for "{grant.quote}")' if grant.quote else ")") for grant in it.grants)
+    rows = {
+        "asked by": f"{it.requester} ({it.origin})",
+        "target": ticket.order.repo and f"{ticket.order.target} in {ticket.order.repo}",
+        "after": ", ".join(ticket.after),
+        "paths": "none: read-only" if it.read_only else listed(it.paths, 50),
+        "deny": listed(it.deny, 50),
+        "granted": "; ".join(grants),
+        "checks": "; ".join(map(str, it.checks)),
+        "not run": f"\n{'':<11}".join(map(str, ticket.left_out)),
+        "accept": f"\n{'':<11}".join(it.acceptance),
+        "sandbox": "none" if ticket.order.sandbox == "none" else "",
+    }
+    return lines(*(Text.assemble((f"  {label:<9}", "dim"), text(value)) for label, value in rows.items() if value))
+
+
+def diff(patch: str) -> Text:
+    def style(line: str) -> str:
+        return next((style for start, style in _DIFF_STYLES.items() if line.startswith(start)), "")
+
+    return lines(*(text(line.removesuffix("\r"), style(line)) for line in patch.rstrip("\n").split("\n")))
+
+
+def board(tickets: Sequence[Ticket], rules: Board, width: int) -> Text:
+    if not tickets:
+        return text('No tickets yet. Start one with `remit run "your task"`, or queue one with `remit add`.')
+    critical = path if len(path := rules.critical_path()) > 1 else []
+    id_width = max(len(ticket.id) for ticket in tickets)
+    rows = []
+    for ticket in tickets:
+        status = _status(ticket)
+        status.pad_right(8 - len(status))
+        notes = text("; ".join(_board_notes(ticket, rules)), "dim")
+        title = text(ticket.title)
+        title.truncate(max(20, width - id_width - 13 - notes.cell_len), overflow="ellipsis")
+        row = Text.assemble(f"{ticket.id:<{id_width}}  ", status, " ", title, "  ", notes)
+        row.rstrip()
+        rows.append(row)
+    return lines(*rows, text(f"\nCritical path: {' → '.join(critical)}") if critical else None)
+
+
+def _board_notes(ticket: Ticket, rules: Board) -> Iterator[str]:
+    if ticket.card.finished:
+        return
+    if ticket.card.on_branch:
+        yield "not merged yet"
+    if ticket.priority:
+        yield f"priority {ticket.priority}"
+    if ticket.assignee:
+        yield f"for {ticket.assignee}"
+    if ticket.held_by:
+        yield f"after {listed(ticket.held_by)}"
+    if blockers := [rules.cards[id] for id in rules.blockers(ticket.id)]:
+        stuck = ("failed", "stopped", "draft")
+        yield "after " + listed(
+            f"{it.id} ({it.status})" if it.status in stuck and it.status != ticket.status else it.id for it in blockers
+        )
+    if blocked := rules.dependants.get(ticket.id):
+        yield f"blocks {listed(blocked, 4)}"
+
+
+def _status(ticket: Ticket) -> Text:
+    return Text("undone") if ticket.undone_by else Text(ticket.status, _STATUS_STYLES.get(ticket.status, ""))
+
+
+def _next_step(ticket: Ticket) -> Text | None:
+    id = ticket.id
+    kept = f"The work is kept on {ticket.branch}. " if ticket.branch else ""
+    if ticket.order.mode == "panel" and ticket.status == "done":
+        return text(f"For the statements: remit panel --read {id}", "dim")
+    if ticket.question:
+        choices = "|".join(ticket.question.choices) or '"your answer"'
+        return text(f"\nAnswer with `remit answer {id} {choices}`, then `remit resume {id}`.", "dim")
+    if ticket.status == "todo" and not ticket.attempt:
+        return text(f"When it is finished: remit done {id}" if ticket.assignee else "`remit work` will take it.", "dim")
+    if ticket.status in ("waiting", "stopped", "failed", "todo"):
+        return text(f"{kept}See `remit show {id}`, or carry on with `remit resume {id}`.", "dim")
+    return text(f"Start it with `remit approve {id}`.", "dim") if ticket.status == "draft" else None

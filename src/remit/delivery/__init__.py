@@ -1,1 +1,0 @@
-"""One ticket's run, from mandate to receipt."""

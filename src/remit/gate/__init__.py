@@ -1,0 +1,1 @@
+"""The host code between "the agent finished" and "done"."""

@@ -1,0 +1,139 @@
+"""The last steps: the receipt, the ref, and the user's checkout."""
+
+import itertools
+import json
+import re
+from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager, nullcontext
+from dataclasses import dataclass
+
+from remit import __version__
+from remit.domain import events
+from remit.domain.criteria import Criterion
+from remit.domain.proof import Row
+from remit.domain.receipt import SEAL_TRAILER, Receipt, seal
+from remit.domain.ticket import Ticket
+from remit.domain.wording import clipped, counted, headline, printable
+from remit.gate import evidence
+from remit.git.checkouts import bring_along, require_clear
+from remit.run.work import Work
+from remit.store import Journal
+from remit.workspace.workspace import Workspace
+
+# Hosts act on these words in a commit's message, and turning CI off takes a grant.
+_SKIP_CI = re.compile(r"\[(skip[ _-](?:ci|actions)|(?:ci|actions)[ _-]skip|no ci)\]", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    base: str
+    tree: str
+    message: str
+    rows: Sequence[Row]
+
+
+def commit_message(ticket: Ticket, summary: str) -> str:
+    text = _SKIP_CI.sub(r"(\1)", printable(clipped(summary.strip() or ticket.order.request.strip(), 4_000)))
+    subject = headline(text, 72)
+    first, _, rest = text.partition("\n")
+    body = rest.strip() if subject == " ".join(first.split()) else text
+    # git reads trailers from the last paragraph alone, so nothing in the summary can pass for one.
+    return "\n\n".join(filter(None, (subject, body, f"Remit-Ticket: {ticket.id}"))) + "\n"
+
+
+@dataclass(frozen=True)
+class Landing:
+    journal: Journal
+    workspace: Workspace
+    work: Work
+
+    def queue(self, patience: float) -> AbstractAsyncContextManager[None]:
+        ticket = self.journal.ticket
+        if ticket.mandate.deliver != "merge":
+            return nullcontext()
+        self.journal.record(events.Entered(phase="queueing"))
+        return self.workspace.repo.queue(ticket.order.target, patience)
+
+    async def land(self, candidate: Candidate) -> bool:
+        """False if the target moved meanwhile."""
+        repo, ticket = self.workspace.repo, self.journal.ticket
+        merging = ticket.mandate.deliver == "merge"
+        if merging and await repo.tip(ticket.order.target) != candidate.base:
+            return False
+        self.journal.record(events.Entered(phase="landing"))
+        receipt = (await self._receipt(candidate)).model_dump(mode="json")
+        message = f"{candidate.message.rstrip()}\n{SEAL_TRAILER}: {seal(receipt)}\n"
+        commit = await repo.commit(candidate.tree, candidate.base, message)
+        async with repo.lock():
+            if merging:
+                await require_clear(repo, ticket.order.target, await repo.trees.changes(candidate.base, commit))
+            await repo.add_note(commit, json.dumps(receipt, indent=2, ensure_ascii=False))
+            # The store refuses this event from an old attempt, and after a request to stop.
+            self.journal.record(events.Landing(commit=commit, parent=candidate.base))
+            if not merging:
+                await self._delivered(commit, candidate.base, await self.work.branch.deliver(commit))
+                return True
+            await repo.move(ticket.order.target, commit, candidate.base, f"land {ticket.id}")
+            return await self._follow_through()
+
+    async def recover(self) -> bool:
+        """Finish a landing that was cut short, and say whether the ticket is delivered."""
+        if self.journal.ticket.delivered:
+            return True
+        if not self.journal.since(events.Delivered, events.Landing):
+            return False
+        async with self.workspace.repo.lock():
+            return await self._follow_through()
+
+    async def _follow_through(self) -> bool:
+        repo, ticket = self.workspace.repo, self.journal.ticket
+        merging = ticket.mandate.deliver == "merge"
+        branches = [ticket.order.target] if merging else [ticket.delivered_on, ticket.branch]
+        for landing, branch in itertools.product(self.journal.since(events.Delivered, events.Landing), branches):
+            if branch and await repo.contains(branch, landing.commit):
+                if merging:
+                    await bring_along(repo, branch, landing.parent, landing.commit)
+                    await self.work.branch.drop()
+                await self._delivered(landing.commit, landing.parent, None if merging else branch)
+                return True
+        return False
+
+    async def _delivered(self, commit: str, parent: str, branch: str | None) -> None:
+        committed = Criterion(ok=True, evidence=f"{commit[:7]}  {await self._size(parent, commit)}")
+        self.journal.record(
+            events.Measured(name="committed", criterion=committed),
+            events.Measured(name="merged", criterion=self._merged(branch)),
+            events.Delivered(commit=commit, branch=branch),
+        )
+
+    async def _receipt(self, candidate: Candidate) -> Receipt:
+        ticket = self.journal.ticket
+        committed = Criterion(ok=True, evidence=await self._size(candidate.base, candidate.tree))
+        merged = self._merged(None if ticket.mandate.deliver == "merge" else ticket.delivered_on or ticket.branch)
+        return Receipt(
+            ticket=ticket.id,
+            request=ticket.order.request,
+            mandate=ticket.mandate,
+            target=ticket.order.target,
+            parent=candidate.base,
+            tree=candidate.tree,
+            files=ticket.files,
+            set_aside={path: why for it in self.journal.all(events.SetAside) for path, why in it.reasons.items()},
+            proof=tuple(map(evidence.proof, candidate.rows)),
+            review=evidence.review(self.journal),
+            criteria=ticket.criteria.model_copy(update={"committed": committed, "merged": merged}),
+            sandbox=self.workspace.kind,
+            models={it.agent: it.reply.model for it in self.journal.all(events.Replied)},
+            agent=ticket.order.agent,
+            caveats=ticket.caveats,
+            left_out=ticket.left_out,
+            remit_version=__version__,
+        )
+
+    def _merged(self, branch: str | None) -> Criterion:
+        target = self.journal.ticket.order.target
+        return Criterion(evidence=f"not merged; on {branch}") if branch else Criterion(ok=True, evidence=target)
+
+    async def _size(self, old: str, new: str) -> str:
+        added, removed = await self.workspace.repo.trees.line_counts(old, new)
+        return f"{counted(len(self.journal.ticket.files), 'file')}, +{added} −{removed}"

@@ -1,0 +1,114 @@
+"""From any conversation to messages that every provider accepts, the same ones each time."""
+
+import base64
+import hashlib
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, cast
+
+from pydantic_ai import (
+    BinaryContent,
+    ModelMessage,
+    ModelRequest,
+    ModelRequestPart,
+    ModelResponse,
+    SystemPromptPart,
+    ToolCallPart,
+    ToolReturnPart,
+    UserPromptPart,
+)
+from pydantic_ai.models import Model
+from pydantic_core import from_json
+
+from remit.domain.conversation import Image, Prompt, Reply, Request, ToolCall, ToolResult
+from remit.models import native
+from remit.models.endpoints import Endpoint
+from remit.models.replies import PORTABLE_ID
+from remit.models.text import well_formed
+
+_TOOL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
+_IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+
+
+def to_messages(request: Request, endpoint: Endpoint, model: Model) -> list[ModelMessage]:
+    messages: list[ModelMessage] = []
+    turn: list[ModelRequestPart] = []
+    provider, url = model.system, model.base_url
+    for message in request.messages:
+        match message:
+            case Prompt():
+                turn.append(UserPromptPart(_filled(message.text, "(empty message)")))
+            case ToolResult():
+                turn += _result(message, endpoint)
+            case Reply():
+                messages += [_hosts_turn(turn), _response(message, endpoint, provider, url)]
+                turn = []
+    messages.append(_hosts_turn(turn))
+    if system := _filled(request.system, ""):
+        messages[0] = ModelRequest([SystemPromptPart(system), *cast(ModelRequest, messages[0]).parts])
+    return messages
+
+
+def _hosts_turn(parts: list[ModelRequestPart]) -> ModelRequest:
+    """Never empty, and with the results first: nothing may come between a call and its result."""
+    ordered = sorted(parts, key=lambda part: not isinstance(part, ToolReturnPart))
+    return ModelRequest(ordered or [UserPromptPart("Continue.")])
+
+
+def _response(reply: Reply, endpoint: Endpoint, provider: str, url: str | None) -> ModelResponse:
+    calls = [ToolCallPart(_name(call.name), _arguments(call), _id(call.id)) for call in reply.calls]
+    text = _filled(reply.text, "" if calls else "(empty reply)")
+    # Reasoning is signed for the model that wrote it.
+    extras = reply.native if reply.model == endpoint.ref else None
+    parts = list(native.unpack(extras, endpoint.api, provider, text, calls))
+    return ModelResponse(parts, provider_name=provider, provider_url=url, model_name=endpoint.model)
+
+
+def _result(result: ToolResult, endpoint: Endpoint) -> Iterator[ModelRequestPart]:
+    name, call_id, text = _name(result.name), _id(result.call_id), _filled(result.text, "(no output)")
+    image = _image(result.image) if result.image else None
+    if image and endpoint.api == "openai-chat":
+        # A tool message holds only text there.
+        yield ToolReturnPart(name, text, call_id)
+        yield UserPromptPart([f"The image of the result {call_id}:", image])
+        return
+    # OpenAI's APIs have no error flag, and pydantic-ai would wrap the text in JSON instead.
+    flagged = not result.ok and not endpoint.api.startswith("openai")
+    content = [text, image] if image else text
+    yield ToolReturnPart(name, content, call_id, outcome="failed" if flagged else "success")
+
+
+def _image(image: Image) -> BinaryContent | None:
+    try:
+        data = base64.b64decode(image.base64)
+    except ValueError:
+        return None
+    return BinaryContent(data, media_type=image.media_type) if data and image.media_type in _IMAGE_TYPES else None
+
+
+def _arguments(call: ToolCall) -> dict[str, Any]:
+    """An object, whatever the model wrote: some providers refuse a history that holds anything else."""
+    try:
+        arguments = from_json(call.arguments)
+        json.dumps(arguments, allow_nan=False)
+    except (ValueError, TypeError):
+        arguments = None
+    if isinstance(arguments, dict):
+        return arguments
+    return {"invalid_arguments": well_formed(call.arguments[:1000])}
+
+
+def _name(name: str) -> str:
+    return name if _TOOL_NAME.fullmatch(name) else "invalid_tool_name"
+
+
+def _id(call_id: str) -> str:
+    if PORTABLE_ID.fullmatch(call_id):
+        return call_id
+    return f"call_{hashlib.sha256(call_id.encode(errors='surrogatepass')).hexdigest()[:16]}"
+
+
+def _filled(text: str, placeholder: str) -> str:
+    """Anthropic and Google refuse text that is empty or blank."""
+    return well_formed(text) if text and not text.isspace() else placeholder

@@ -1,0 +1,68 @@
+"""One model: a request in, a reply out, with retries in between."""
+
+import asyncio
+import random
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from remit.domain.conversation import Reply, Request
+from remit.models.endpoints import Endpoint
+from remit.models.failures import Failure, final_error, unavailable
+from remit.models.loading import loading_libraries
+from remit.models.unsupported import UnsupportedFeatures
+from remit.settings.user import Effort, Limits
+
+if TYPE_CHECKING:
+    from remit.models.client import Client
+
+RETRIES = 3
+
+
+class Model:
+    def __init__(self, endpoint: Endpoint, setting: str, effort: Effort | None, limits: Limits) -> None:
+        self.ref = endpoint.ref
+        self.takes_images = endpoint.provider != "deepseek"
+        self._endpoint = endpoint
+        self._setting = setting
+        self._effort = effort
+        self._limits = limits
+        self._concessions = UnsupportedFeatures()
+        self._client: Client | None = None
+
+    async def reply(self, request: Request, on_retry: Callable[[str, float], None] | None = None) -> Reply:
+        """Raises ModelRefused, ModelUnavailable or ContextTooLong. `on_retry` gets the cause and the wait."""
+        client = self._client or await asyncio.to_thread(self.warm)
+        retries = 0
+        while True:
+            sent = self._concessions.apply(request)
+            try:
+                return await client.send(sent)
+            except Failure as failure:
+                if self._concessions.make(failure, sent):
+                    continue
+                if error := final_error(failure, self._endpoint, self._setting):
+                    raise error from None
+                if retries == RETRIES:
+                    raise unavailable(failure, f"{self.ref} failed {RETRIES + 1} times in a row") from None
+                wait = max(self._back_off(retries), failure.retry_after or 0)
+                if on_retry:
+                    on_retry(str(failure), wait)
+            await asyncio.sleep(wait)
+            retries += 1
+
+    def warm(self) -> "Client":
+        with loading_libraries():
+            if self._client is None:
+                from remit.models.client import Client
+
+                self._client = Client(self._endpoint, self._effort, self._limits.stall_seconds)
+            return self._client
+
+    async def close(self) -> None:
+        client, self._client = self._client, None
+        if client:
+            await client.close()
+
+    def _back_off(self, retries: int) -> float:
+        # Jitter keeps agents that failed together from coming back together.
+        return self._limits.retry_seconds * 2.0**retries * random.uniform(1, 1.25)

@@ -1,0 +1,32 @@
+"""Anthropic's Messages API, with prompt caching."""
+
+from anthropic import AsyncAnthropic
+from pydantic_ai.models.anthropic import AnthropicModel, AnthropicModelSettings
+from pydantic_ai.profiles.anthropic import AnthropicModelProfile
+from pydantic_ai.providers.anthropic import AnthropicProvider
+
+from remit.models.endpoints import Endpoint
+from remit.models.providers import profile_for, settings_for
+from remit.models.transport import NO_KEY, Transport
+from remit.settings.user import Effort
+
+
+def connect(endpoint: Endpoint, effort: Effort | None, transport: Transport) -> AnthropicModel:
+    # The SDK adds /v1 itself, and other APIs' addresses make it a habit to write it.
+    base_url = endpoint.base_url.removesuffix("/v1")
+    client = AsyncAnthropic(base_url=base_url, api_key=NO_KEY, http_client=transport, max_retries=0)
+    settings = AnthropicModelSettings(
+        # Thinking counts against this limit.
+        max_tokens=64_000 if effort in ("high", "xhigh") else 32_000,
+        anthropic_cache_instructions=True,
+        anthropic_cache_tool_definitions=True,
+        anthropic_cache_messages=True,
+    )
+    # Folding makes old thinking blocks stale. UnsupportedFeatures drops them once; pydantic-ai would on every call.
+    profile = AnthropicModelProfile(anthropic_binds_thinking_blocks=False)
+    return AnthropicModel(
+        endpoint.model,
+        provider=AnthropicProvider(anthropic_client=client),
+        profile=profile_for(effort, profile),
+        settings=settings_for(effort, settings),
+    )

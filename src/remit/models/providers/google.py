@@ -1,0 +1,27 @@
+"""Google's Gemini API."""
+
+from google.genai import Client
+from google.genai.types import HttpOptions, HttpRetryOptions
+from pydantic_ai.models.google import GoogleModel
+from pydantic_ai.providers.google import GoogleProvider
+
+from remit.models.endpoints import Endpoint
+from remit.models.providers import profile_for, settings_for
+from remit.models.transport import NO_KEY, Transport, no_certificates
+from remit.settings.user import Effort
+
+
+def connect(endpoint: Endpoint, effort: Effort | None, transport: Transport) -> GoogleModel:
+    options = HttpOptions(
+        base_url=endpoint.base_url.removesuffix("/v1beta"),
+        api_version="v1beta",
+        httpx_async_client=transport,
+        # The SDK sets up clients of its own as well, which are never used.
+        client_args={"verify": no_certificates()},
+        async_client_args={"verify": no_certificates(), "ssl": no_certificates()},
+        retry_options=HttpRetryOptions(attempts=1),
+    )
+    provider = GoogleProvider(client=Client(vertexai=False, api_key=NO_KEY, http_options=options))
+    return GoogleModel(
+        endpoint.model, provider=provider, profile=profile_for(effort, {}), settings=settings_for(effort, {})
+    )

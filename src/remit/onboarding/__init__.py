@@ -1,0 +1,1 @@
+"""`remit doctor` and `remit init`."""

@@ -1,0 +1,167 @@
+"""Finding out why a run could not start."""
+
+import shutil
+from collections.abc import Callable
+from contextlib import suppress
+
+from remit.agents.outside.login import Login
+from remit.agents.outside.program import BUILT_IN, presets, program_named
+from remit.app import App
+from remit.daemon.temporal import connection
+from remit.domain.criteria import Criterion
+from remit.domain.errors import RemitError
+from remit.domain.wording import counted, headline, listed
+from remit.gate.prover import Prover
+from remit.gate.setup import SetupProver
+from remit.git import Clone, Repository, Tree
+from remit.git.process import require_git
+from remit.models import Models
+from remit.run.attempt import models_for
+from remit.sandbox import caveats, choose
+from remit.settings.project import Project
+from remit.tickets.opening import Task, checks_for, order_and_mandate
+from remit.workspace.target import carry_for, find_target, read_project
+
+
+async def examine(repo: str, tell: Callable[[str], None]) -> dict[str, Criterion]:
+    """Each thing that a run needs: what was found, or what is wrong and how to mend it."""
+    try:
+        app = App.load()
+    except RemitError as error:
+        return {"settings": Criterion(ok=False, evidence=str(error))}
+    config = app.home.config
+    findings = {"settings": Criterion(ok=True, evidence=f"{config}{'' if config.exists() else ' (absent: defaults)'}")}
+    probes = {"git": _git, "models": _models, "store": _store}
+    if any(it.url for it in app.settings.repos.values()):
+        probes["remotes"] = _remotes
+    if _agents_named(app) or _presets_installed(app):
+        probes["agents"] = _agents
+    if app.settings.temporal:
+        probes["temporal"] = _temporal
+    for name, probe in probes.items():
+        try:
+            findings[name] = Criterion(ok=True, evidence=await probe(app))
+        except RemitError as error:
+            findings[name] = Criterion(ok=False, evidence=str(error))
+    if "agents" in findings and findings["agents"].ok and not Models(app.settings).has("manager"):
+        findings["models"] = Criterion(evidence="none is set: only tasks with an outside agent can run (--agent NAME)")
+    findings["sandbox"] = check_sandbox()
+    ripgrep = shutil.which("rg")
+    findings["ripgrep"] = Criterion(
+        ok=True if ripgrep else None, evidence=ripgrep or "absent: git grep is used instead"
+    )
+    return findings | await _repository(app, repo, tell, sandbox_works=bool(findings["sandbox"].ok))
+
+
+def check_sandbox() -> Criterion:
+    try:
+        return Criterion(ok=True, evidence=choose("auto"))
+    except RemitError as error:
+        return Criterion(ok=False, evidence=str(error))
+
+
+async def _git(app: App) -> str:
+    return await require_git()
+
+
+async def _models(app: App) -> str:
+    models = models_for(app, None)
+    return f"manager {models.ref('manager')}, executor {models.ref('executor')} (not called)"
+
+
+def _agents_named(app: App) -> list[str]:
+    settings = app.settings
+    names = [*settings.agents, *(it.agent for it in settings.repos.values()), *(it.agent for it in settings.rules)]
+    return [name for name in dict.fromkeys(names) if name and name != BUILT_IN]
+
+
+def _presets_installed(app: App) -> list[str]:
+    """Those with a login. One that the user never asked for is no fault."""
+    found = []
+    for name in presets():
+        with suppress(RemitError):
+            login = Login(program := program_named(name, app.settings))
+            found += [name] if (login.files or login.variables) and program.locate() else []
+    return found
+
+
+async def _agents(app: App) -> str:
+    lines, healthy = [], True
+    for name in dict.fromkeys([*_agents_named(app), *_presets_installed(app)]):
+        try:
+            program = program_named(name, app.settings)
+            path, login = program.locate(), Login(program)
+        except RemitError as error:
+            lines.append(str(error))
+            healthy = False
+            continue
+        lent = listed([*login.variables, *(f"~/{it}" for it in login.files)]) or "no login"
+        lines.append(f"{name}: {path} (not started); gets {lent}; reaches {listed(program.entry.hosts) or 'no app'}")
+    if not healthy:
+        raise RemitError("\n".join(lines))
+    return "\n".join(lines)
+
+
+async def _store(app: App) -> str:
+    where = f" in {app.store.address}" if app.settings.database_url else ""
+    return f"{counted(len(app.store.tickets()), 'ticket')}{where}; state in {app.home.state}"
+
+
+async def _remotes(app: App) -> str:
+    lines, healthy = [], True
+    for name, url in ((name, it.url) for name, it in app.settings.repos.items() if it.url):
+        try:
+            clone = await Clone.of(url, app.home.make_state() / "clones")
+            await clone.require_access()
+            lines.append(f"{name}: {clone.name} can be read and pushed to")
+        except RemitError as error:
+            lines.append(f"{name}: {error}")
+            healthy = False
+    if not healthy:
+        raise RemitError("\n".join(lines))
+    return "\n".join(lines)
+
+
+async def _temporal(app: App) -> str:
+    settings = app.settings.temporal
+    assert settings
+    await connection.connect(settings)
+    return f"{settings.address}, namespace {settings.namespace}"
+
+
+async def _repository(app: App, name: str, tell: Callable[[str], None], *, sandbox_works: bool) -> dict[str, Criterion]:
+    try:
+        repo = await app.repository(name)
+    except RemitError as error:
+        return {"repository": Criterion(ok=None if name == "." else False, evidence=str(error))}
+    try:
+        target, tree = await find_target(repo, None)
+        project = await read_project(repo, target, tree)
+        checks = checks_for(Task(request=""), project, tree, repo)
+    except RemitError as error:
+        return {"repository": Criterion(ok=False, evidence=str(error))}
+    notes = caveats(choose("auto"), repo.root, carry_for(repo, project)) if sandbox_works else []
+    findings = {
+        "repository": Criterion(ok=True, evidence="\n".join([f"{repo.name}, on {target}", *notes])),
+        "checks": Criterion(ok=True, evidence="\n".join(map(str, checks))),
+    }
+    return findings | ({"set_up": await _set_up(app, repo, project, target, tree, tell)} if sandbox_works else {})
+
+
+async def _set_up(
+    app: App, repo: Repository, project: Project, target: str, tree: Tree, tell: Callable[[str], None]
+) -> Criterion:
+    """Runs what a ticket would run before its Executor starts."""
+    order, mandate = order_and_mandate(app, Task(request=""), repo, target, tree, project)
+    with app.scratch() as folder:
+        workspace = app.workspace(repo, order, folder, mandate.checks, remember=True)
+        workspace.on_install = lambda command: tell(f"install   {headline(command, 100)}")
+        tell("Running the checks on a clean checkout of the target…")
+        try:
+            setup = SetupProver(Prover(workspace, mandate.allows("network")), str(await repo.tip(target)))
+            proven = await setup.prove(mandate.model_copy(update={"grants": ()}))
+        except RemitError as error:
+            return Criterion(ok=False, evidence=str(error))
+    lines = [f"{check}: {cell.outcome if cell else 'nothing to run yet'}" for check, cell in proven.baselines.items()]
+    lines += [*(f"{check}: passed ({check.source})" for check in proven.added), *proven.warnings]
+    return Criterion(ok=True, evidence="\n".join([*lines, "To try the whole gate on past commits: remit rehearse"]))

@@ -1,0 +1,154 @@
+"""`remit init`: work a set-up out, prove it on a clean checkout, and write it down."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from remit import projects
+from remit.agents.function import BadArguments
+from remit.agents.setup import Setup, propose_setup
+from remit.app import App
+from remit.domain.check import Check, LeftOut
+from remit.domain.errors import CannotStart, RemitError
+from remit.domain.wording import bulleted, headline, indented_tail
+from remit.gate.prover import Prover
+from remit.gate.setup import Proven, SetupProver
+from remit.git import Clone, Repository, Tree
+from remit.models import ContextTooLong, Models
+from remit.sandbox import choose
+from remit.settings.mistakes import validate
+from remit.settings.project import Project, parse_project, write_project
+from remit.settings.user import SandboxGrants
+from remit.tickets.opening import Task, order_and_mandate
+from remit.workspace.target import PROJECT_FILE, detected_checks, find_target
+
+_TRIES = 3
+
+
+@dataclass(frozen=True)
+class Written:
+    file: Path
+    checks: Sequence[Check]
+    prepare: Sequence[str] = ()
+    carry: Sequence[str] = ()
+    failure: str = ""
+    """Why it is not proven."""
+    outcomes: Sequence[str] = ()
+    """How each check does on the target."""
+    left_out: Sequence[LeftOut] = ()
+
+
+@dataclass(frozen=True)
+class Initializer:
+    app: App
+    repo: Repository
+    task: Task
+    tell: Callable[[str], None]
+    approve: Callable[[Project], Awaitable[bool]]
+    """Shows a model's commands, and says whether they may run."""
+
+    async def write_settings(self) -> Written:
+        """Checks that remit.toml has already give way only to given ones."""
+        if isinstance(self.repo, Clone):
+            raise RemitError(f"{self.repo.name} is a remote.\nRun `remit init` in a checkout, and push {PROJECT_FILE}.")
+        file = self.repo.root / PROJECT_FILE
+        existing = file.read_bytes() if file.exists() else None
+        project = parse_project(existing, str(file))
+        if given := [Check(command=command) for command in self.task.checks if command.strip()]:
+            project = project.model_copy(update={"checks": tuple(given)})
+        target, tree = await find_target(self.repo, None)
+        try:
+            choose(self.task.sandbox)
+        except RemitError as error:
+            written = Written(file, project.checks or detected_checks(self.repo, project, tree), failure=str(error))
+        else:
+            written = await self._work_out(file, project, target, tree)
+        if not written.checks:
+            about_model = [line for line in written.failure.splitlines() if line.startswith("A model")]
+            advice = 'Name one: remit init --check "make test"'
+            raise RemitError("\n".join(["no check found for this repository.", *about_model, advice]))
+        file.write_bytes(write_project(existing, written.checks, written.prepare, written.carry).encode())
+        return written
+
+    async def _work_out(self, file: Path, project: Project, target: str, tree: Tree) -> Written:
+        try:
+            return await self._prove(file, project, target, tree, by_model=False)
+        except RemitError as error:
+            unproven = Written(file, project.checks or detected_checks(self.repo, project, tree), failure=str(error))
+        models = Models(self.app.settings)
+        if not models.has("planner"):
+            return unproven
+        failures = [_attempt(project.prepare or (), unproven.checks, unproven.failure)]
+        async with models:
+            for _ in range(_TRIES):
+                self.tell(f"failed    {headline(failures[-1].rpartition('Result: ')[2], 100)}\nasking    a model")
+                try:
+                    tokens = self.app.settings.limits.context_tokens
+                    form = await propose_setup(
+                        models.get("planner"), projects.Project(tree, self.repo.root), tree, failures, tokens
+                    )
+                except BadArguments as error:
+                    failures.append(f"Result: {error}")
+                    continue
+                except (RemitError, ContextTooLong) as error:
+                    return replace(unproven, failure=f"{unproven.failure}\nA model could not be asked: {error}")
+                try:
+                    proposed = _as_project(form, project)
+                    if not await self.approve(proposed):
+                        advice = "A model proposed other commands, which were not run. To let them, pass --yes."
+                        return replace(unproven, failure=f"{unproven.failure}\n{advice}")
+                    return await self._prove(file, proposed, target, tree, by_model=True)
+                except RemitError as error:
+                    failures.append(_attempt(form.prepare, form.checks, str(error)))
+        return replace(unproven, failure=f"{unproven.failure}\nA model's {_TRIES} proposals failed too.")
+
+    async def _prove(self, file: Path, project: Project, target: str, tree: Tree, *, by_model: bool) -> Written:
+        task = replace(self.task, checks=())
+        order, mandate = order_and_mandate(self.app, task, self.repo, target, tree, project)
+        mandate = mandate.model_copy(update={"grants": () if by_model else mandate.grants})
+        base = str(await self.repo.tip(target))
+        with self.app.scratch() as folder:
+            workspace = self.app.workspace(self.repo, order, folder, mandate.checks, remember=not by_model)
+            if by_model:
+                workspace = replace(workspace, grants=SandboxGrants(read=workspace.grants.read), carry=())
+            workspace.on_install = lambda command: self.tell(f"install   {headline(command, 100)}")
+            prover = Prover(workspace, network=mandate.allows("network"))
+            prover.on_cell = lambda _, cell: self.tell(f"check     {headline(cell.command, 80)}: {cell.outcome}")
+            strict = mandate.model_copy(update={"grants": ()})  # `edit_dependencies` would excuse a failed install.
+            proven = await SetupProver(prover, base).prove(strict)
+            proven.baselines.update(await prover.baselines(base, [it for it in mandate.checks if it.paths], strict))
+            record = (await workspace.environment(base)).record
+        _require_running(proven, workspace.project(tree))
+        outcomes = [cell.outcome if (cell := proven.baselines.get(it)) else "" for it in mandate.checks]
+        added = [check.model_copy(update={"source": ""}) for check in proven.added]
+        written = Written(file, [*mandate.checks, *added], outcomes=[*outcomes, *["passed"] * len(added)])
+        if not by_model:
+            return replace(written, left_out=proven.left_out)
+        # Later runs would show the user's own file of that name to these commands.
+        made = [it for it in project.carry or () if it in (*record.views, *record.copies)]
+        carry = [entry for entry in made if not (self.repo.root / entry).exists()]
+        return replace(written, prepare=project.prepare or (), carry=carry)
+
+
+def _as_project(form: Setup, own: Project) -> Project:
+    """Held to the same rules as a remit.toml. Checks that the user named stay."""
+    proposed = validate(Project, form.model_dump(), "the proposal")
+    if not proposed.checks:
+        raise RemitError("the proposal has no check.")
+    return own.model_copy(
+        update={"prepare": proposed.prepare, "checks": own.checks or proposed.checks, "carry": proposed.carry}
+    )
+
+
+def _require_running(proven: Proven, project: projects.Project) -> None:
+    """Stricter than a run, in which what is missing may be the task."""
+    for check, cell in proven.baselines.items():
+        if cell is None:
+            raise CannotStart(f"the check `{check}` finds nothing to run on the target.")
+        if not projects.has_started(check, cell, project):
+            raise CannotStart(f"the check `{check}` does not get as far as its tests:\n{indented_tail(cell.output)}")
+
+
+def _attempt(prepare: Sequence[str], checks: Sequence[object], failure: str) -> str:
+    commands = [*(f"prepare: {it}" for it in prepare), *(f"check: {it}" for it in checks)]
+    return f"{bulleted(commands)}\nResult: {failure}".strip()

@@ -1,0 +1,99 @@
+"""Members' tools. Each member has a checkout and a sandbox of its own, so none sees another's work."""
+
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from pydantic import Field
+
+from remit.agents.caller import Caller
+from remit.agents.prompting import sections
+from remit.agents.tools.commands import Shell
+from remit.agents.tools.executor_tools import ExecutorTools, SharedTools
+from remit.agents.tools.files import Glob, Grep, ReadFile
+from remit.agents.tools.tool import Outcome, Tool
+from remit.domain import events
+from remit.domain.errors import ToolError
+from remit.git import Repository, Worktree
+from remit.git.process import Git
+from remit.git.trees import REMIT_IDENTITY
+from remit.models import Model
+from remit.panels.breaks import ClaimBreak
+from remit.panels.config import Member, PanelConfig
+from remit.sandbox import Sandbox, remove_tree
+from remit.settings.user import Settings
+from remit.workspace.mcp import Bridge
+from remit.workspace.workspace import Workspace
+
+
+class MemberTools(ExecutorTools):
+    def __init__(self, team: SharedTools, agent: str, model: Model, reminder: Callable[[], str]) -> None:
+        super().__init__(team, agent, model)
+        self._reminder = reminder
+
+    def fitted(self, text: str) -> str:
+        """A model has no clock, and one that is cut off between two calls has said nothing."""
+        return sections(super().fitted(text), self._reminder())
+
+    def guard(self, path: str, old: bytes | None, new: bytes | None) -> None:
+        raise ToolError(f"{path} was not changed: a panel only advises.")
+
+
+class _MemberTeam(SharedTools):
+    def restore_outputs(self) -> None:
+        """None: the copies are the whole ticket's, and would show a member what the others ran."""
+
+    def sandbox_for(self, worktree: Worktree) -> Sandbox:
+        """With no network, whatever the ticket's mandate grants."""
+        programs = (self.bridge.programs,)
+        return self.workspace.sandbox(worktree, "agent", network=False, read=(self.outputs,), programs=programs)
+
+
+class Conclude(Tool):
+    """End your turn with this statement. A plain reply with no call does the same."""
+
+    name = "finish"
+    repeatable = True
+
+    summary: str = Field(description="Your whole statement")
+
+    async def run(self, desk: ExecutorTools, key: str) -> Outcome:
+        return Outcome("Handed in.", events=(events.Finished(agent=desk.agent, summary=self.summary),))
+
+
+def tools_for(brief: PanelConfig, seat: Member) -> list[type[Tool]]:
+    offered: list[type[Tool]] = [ReadFile, Grep, Glob, *([Shell] if brief.has_shell else [])]
+    tools = [tool for tool in offered if seat.allowed is None or tool.name in seat.allowed]
+    return [*tools, *([ClaimBreak] if brief.kind.reproduce else []), Conclude]
+
+
+@asynccontextmanager
+async def team_for(
+    caller: Caller, settings: Settings, shared: Workspace, brief: PanelConfig, seat: Member
+) -> AsyncIterator[SharedTools]:
+    workspace = replace(shared, folder=shared.folder / seat.name, caches=None)
+    if not brief.has_shell:
+        workspace = replace(workspace, prepare=(), carry=())  # Nothing runs, so nothing need be installed.
+    subject = brief.subject
+    base = (subject and subject.base) or await workspace.repo.find_commit("HEAD")
+    assert base
+    tree = (subject and subject.tree) or base
+    servers = {name: it for name, it in settings.mcp.items() if name in brief.servers}
+    async with workspace.checkout("agent", base, tree) as checkout:
+        await checkout.switch(base, tree)  # so that git shows the change
+        target = await workspace.repo.trees.list(base)
+        async with _MemberTeam(
+            caller, workspace, checkout, target, Bridge(servers, workspace.folder / "mcp"), {}
+        ) as it:
+            yield it
+
+
+async def empty_repository(folder: Path) -> Repository:
+    """A place to stand for members who need a shell, to reach MCP servers, and have no code to look at."""
+    remove_tree(folder)
+    folder.mkdir(parents=True)
+    git = Git(folder).with_env(**REMIT_IDENTITY)
+    await git("init", "-q", "--template=")
+    await git("commit", "-q", "--allow-empty", "--no-gpg-sign", "-m", "Empty")
+    return await Repository.open(folder)

@@ -1,0 +1,1 @@
+"""One attempt at a ticket: claim, heartbeat and ending."""

@@ -1,0 +1,1 @@
+"""What an attempt can run: a change, a report, a plan or a panel."""

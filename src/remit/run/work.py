@@ -1,0 +1,168 @@
+"""A ticket's work in progress: a worktree while it runs, and a branch that outlives it."""
+
+import asyncio
+from collections.abc import Mapping
+from contextlib import suppress
+
+from remit.domain import events
+from remit.domain.errors import Pause
+from remit.domain.ticket import Ticket
+from remit.domain.wording import printable
+from remit.git import Change, Clone, GitError
+from remit.run.branch import Branch
+from remit.sandbox import remove_tree
+from remit.store import Journal
+from remit.workspace.workspace import PrepareFailed, Workspace
+
+
+class Work:
+    def __init__(self, journal: Journal, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self.worktree = workspace.worktree("worktree")
+        self.branch = Branch(journal, workspace.repo)
+        self._journal = journal
+        self._repo = workspace.repo
+        self._trees = workspace.repo.trees
+        self._sharing = asyncio.Lock()
+        self._unshared: Pause | None = None
+        self._starts_from: tuple[str, str] | None = None
+        # At once: however early this attempt ends, old files must not be kept over newer work.
+        if self.worktree.base and _went_on_elsewhere(journal):
+            self.worktree.stands_on("")
+
+    @property
+    def base(self) -> str:
+        """The commit of the target that the work stands on."""
+        assert self.worktree.base
+        return self.worktree.base
+
+    async def target_tip(self) -> str:
+        order = self._journal.ticket.order
+        if tip := await self._repo.tip(order.target):
+            return tip
+        raise Pause(f"the target, {order.target}, is gone from {order.repo}.\nRestore the branch, then resume.")
+
+    async def inherit(self, previous: Ticket) -> None:
+        """Give up a worktree in which a worker that was taken for dead may still be busy."""
+        liveness = self._journal.store.liveness
+        is_here = previous.status == "running" and previous.worker == liveness.worker
+        if self.worktree.base and is_here and not liveness.is_gone(previous):
+            await self.checkpoint()
+            self.worktree.stands_on("")
+            remove_tree(self.worktree.folder)
+
+    async def find_base(self) -> str:
+        """What `base` will be once the work is open."""
+        return self.worktree.base or (await self._starting_point())[0]
+
+    async def open(self) -> None:
+        """Take up the worktree that an earlier attempt left, or make one from its branch or the target."""
+        if self.worktree.base:
+            await self.worktree.reopen()
+            await self._take_in_persons_commits()
+            self.workspace.use(self.worktree, await self.workspace.environment(self.base))
+            return
+        base, commit = await self._starting_point()
+        try:
+            await self.workspace.set_up(self.worktree, "agent", base, commit)
+        except PrepareFailed:
+            # The Executor's own manifests are at fault, and only the Executor can mend them.
+            await self.workspace.set_up(self.worktree, "agent", base, base)
+        await self.worktree.switch(base, commit)
+        self.worktree.stands_on(base)
+
+    async def keep(self) -> str:
+        """Put the worktree's files on the branch, and return their tree. Nothing may be running there."""
+        tree = await self._snapshot()
+        await self.branch.keep(self.base, tree)
+        return tree
+
+    async def checkpoint(self) -> None:
+        """Like `keep`, for when commands may be running."""
+        if not self._journal.ticket.mandate.read_only:
+            await self.branch.keep(self.base, await self._glimpse())
+
+    async def share(self) -> None:
+        """Put the files where a worker with another state folder will find them, if there can be one."""
+        if not (isinstance(self._repo, Clone) or self._journal.store.shared):
+            return
+        async with self._sharing:
+            # A sub-agent's errors become its report, and this one must end the attempt instead.
+            if self._unshared:
+                raise self._unshared
+            try:
+                await self.checkpoint()
+            except Pause as pause:
+                self._unshared = pause
+                raise
+
+    async def set_aside(self, tree: str, reasons: Mapping[Change, str]) -> None:
+        """Take changes out of the work, and save them as a patch."""
+        rest = await self._trees.replaced(tree, {change.path: change.old for change in reasons})
+        patch = self._journal.store.blobs.put(await self._trees.patch(rest, tree))
+        why = {printable(change.path): reason for change, reason in reasons.items()}
+        self._journal.record(events.SetAside(reasons=why, patch=patch))
+        await self._become(self.base, rest)
+
+    async def move_onto(self, tip: str, tree: str) -> tuple[str, ...]:
+        """Merge the work with a newer target. Returns the paths in conflict, which then hold markers."""
+        return await self._merge(self.base, tip, tree, onto=tip)
+
+    async def _snapshot(self) -> str:
+        tree = await self.worktree.snapshot()
+        if refused := self.worktree.refused:
+            await self.set_aside(await self._trees.replaced(tree, {it.path: it.new for it in refused}), refused)
+        return tree
+
+    async def _glimpse(self) -> str:
+        for _ in range(3):
+            with suppress(GitError):  # A command is changing the files that git is looking at.
+                return await self.worktree.glimpse()
+        return await self.worktree.glimpse()
+
+    async def _merge(self, ancestor: str, theirs: str, tree: str, onto: str) -> tuple[str, ...]:
+        merged, conflicts = await self._trees.merge(ancestor, theirs, tree)
+        if conflicts:
+            self._journal.record(events.Conflicted(paths=tuple(map(printable, conflicts))))
+        await self._become(onto, merged)
+        return conflicts
+
+    async def _become(self, base: str, tree: str) -> None:
+        # The branch comes first: if the process dies while the files change, the next one starts from there.
+        await self.branch.keep(base, tree)
+        await self.worktree.switch(base, tree, target=base)
+        self.worktree.stands_on(base)
+
+    async def _take_in_persons_commits(self) -> None:
+        kept = self.branch.kept
+        if kept and (tip := await self.branch.persons_tip(kept)):
+            await self._merge(kept.commit, tip, await self._snapshot(), onto=self.base)
+
+    async def _starting_point(self) -> tuple[str, str]:
+        """The base and the commit to check out. It is found once, since the target may move."""
+        self._starts_from = self._starts_from or await self.branch.latest() or await self._start()
+        return self._starts_from
+
+    async def _start(self) -> tuple[str, str]:
+        ticket, base = self._journal.ticket, await self.target_tip()
+        order = ticket.order
+        for blocker in self._journal.store.tickets(ticket.after):
+            # The board says that it landed, but a person may have reset the target since.
+            landed = blocker.commit if blocker.card.place == ticket.card.place and not blocker.marked_done_by else None
+            if landed and not await self._repo.contains(order.target, landed):
+                raise Pause(
+                    f"{order.target} lacks the commit of {blocker.id}, which this comes after.\n"
+                    f"Pull or restore it, or run `remit edit {ticket.id} --not-after {blocker.id}`. Then resume."
+                )
+        merged = self._journal.since(events.Delivered, events.Merged)
+        if merged and ticket.commit and not await self._repo.contains(order.target, ticket.commit):
+            raise Pause(f"its earlier work was merged elsewhere, and {order.target} lacks it.\nPull, then resume.")
+        # A chat is about the code that the user has in front of them, with their edits to tracked files.
+        about_checkout = order.mode == "chat" and await self._repo.current_branch() == order.target
+        return base, (about_checkout and await self._repo.uncommitted()) or base
+
+
+def _went_on_elsewhere(journal: Journal) -> bool:
+    """The last claim does not tell: an attempt may end before it has touched the work."""
+    workers = [worker for worker, event in journal.by_worker() if isinstance(event, events.Entered | events.Kept)]
+    return bool(workers) and workers[-1] != journal.store.liveness.worker

@@ -1,0 +1,49 @@
+"""Whether the process that holds a ticket still lives."""
+
+import fcntl
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from remit.domain.ticket import Ticket
+from remit.store.locks import file_lock
+
+
+def state_of(worker: str) -> str:
+    """The state folder in a worker's name."""
+    return worker.partition(":")[2]
+
+
+class Liveness:
+    """On one machine the kernel knows at once. Across machines only silence tells."""
+
+    def __init__(self, state: Path) -> None:
+        self._folder = state / "locks"
+        self.worker = f"{socket.gethostname()}:{bytes(state).decode(errors='backslashreplace')}"
+        """Processes with the same name share a state folder, and with it locks and worktrees."""
+
+    @contextmanager
+    def hold(self, id: str, attempt: int) -> Iterator[bool]:
+        """Yields False if another process is making the same attempt."""
+        path = self._folder / f"{id}.{attempt}"
+        with file_lock(path, wait=False) as held:
+            try:
+                yield held
+            finally:
+                if held:
+                    path.unlink(missing_ok=True)
+                    (self._folder / f"{id}.{attempt - 1}").unlink(missing_ok=True)
+
+    def is_gone(self, ticket: Ticket) -> bool:
+        """Whether its last attempt was made here, by a process that has ended or let go."""
+        if ticket.worker != self.worker:
+            return False
+        try:
+            with (self._folder / f"{ticket.id}.{ticket.attempt}").open() as file:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+        except FileNotFoundError:
+            pass
+        return True

@@ -1,0 +1,65 @@
+"""From a panel's result to a draft ticket."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from remit.agents.prompting import quoted, sections
+from remit.app import App
+from remit.domain import events
+from remit.domain.errors import RemitError
+from remit.domain.ticket import Ticket
+from remit.domain.wording import bulleted, headline
+from remit.panels.report import conclusion
+from remit.panels.state import PanelState
+from remit.tickets.opening import Task, draw_up
+
+
+@dataclass(frozen=True)
+class Drafting:
+    """What the person wants made of the result."""
+
+    pick: int | None = None
+    """The option that they chose. Without one, the draft is about the whole conclusion."""
+    repo: str | None = None
+    checks: Sequence[str] = ()
+    no_check: bool = False
+
+    async def rehearse(self, app: App, options: Sequence[str]) -> None:
+        """Raises what would keep the draft from being made, while no model has been paid."""
+        if self.pick is not None and not 1 <= self.pick <= len(options):
+            advice = f"Give a number from 1 to {len(options)}." if options else "Use --draft."
+            raise RemitError(f"--pick: there is no option {self.pick}.\n{advice}")
+        await draw_up(
+            app, Task("A draft", self.repo or ".", checks=self.checks, no_check=self.no_check, sandbox="none")
+        )
+
+    async def draft(self, app: App, panel: Ticket, state: PanelState) -> Ticket:
+        brief, result = state.brief, state.result
+        assert result
+        advice = f"Models wrote this, so check it against the code:\n{quoted('panel', conclusion(state, result))}"
+        if self.pick:
+            task = f"Go ahead with this: {brief.options[self.pick - 1]}"
+        else:
+            task = f"Act on the {brief.name} panel's conclusion: {headline(brief.question, 140)}"
+        # Without a pick the conclusion is the task, so it goes where the person and the Manager will read it.
+        request = sections(
+            task,
+            f"The question was: {brief.question}",
+            f"Constraints:\n{bulleted(brief.constraints)}" if brief.constraints else "",
+            "" if self.pick else advice,
+        )
+        origin = f"panel {panel.id}"
+        for ticket in app.store.tickets():
+            if (ticket.mandate.origin, ticket.order.request, ticket.status) == (origin, request, "draft"):
+                return ticket
+        checks, sandbox = self.checks, panel.order.sandbox
+        opened = await draw_up(
+            app, Task(request, self.repo or ".", checks=checks, no_check=self.no_check, sandbox=sandbox)
+        )
+        return app.store.open(
+            events.Opened(
+                order=opened.order.model_copy(update={"guidance": advice if self.pick else ""}),
+                mandate=opened.mandate.model_copy(update={"origin": origin}),
+                draft=True,
+            )
+        )

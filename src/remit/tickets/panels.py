@@ -1,0 +1,71 @@
+"""From what a person typed to a ticket that holds a panel's brief."""
+
+from remit.agents.personas import load_personas
+from remit.app import App
+from remit.domain import events
+from remit.domain.errors import RemitError
+from remit.domain.mandate import Mandate
+from remit.domain.order import Order
+from remit.git import Repository
+from remit.panels.configure import draw_up
+from remit.panels.kind import load_kind
+from remit.panels.models import PanelModels
+from remit.panels.request import PanelRequest, check_request
+from remit.panels.subject import subject_for
+from remit.sandbox import choose
+from remit.workspace.target import carry_for, read_project
+
+
+class _NoFiles:
+    paths: tuple[str, ...] = ()
+
+    def read(self, path: str) -> None:
+        return None
+
+
+async def open_panel(app: App, request: PanelRequest) -> str:
+    """The id of the ticket that holds the panel's events."""
+    kind = load_kind(request.kind, app.home.config.parent)
+    check_request(request, kind, app.settings.mcp)
+    repo = await _repository(app, request.repo)
+    head = await repo.find_commit("HEAD") if repo else None
+    files = await repo.trees.list(head) if repo and head else None
+    personas = load_personas(files or _NoFiles(), app.home.config.parent) if request.cast else None
+    brief = draw_up(app.settings.limits, kind, request, await subject_for(app.store, kind, request, repo), personas)
+    if brief.has_tools:
+        choose(request.sandbox)
+    PanelModels(app.settings, request.model).cast(brief)
+
+    target = (await repo.current_branch() if repo else None) or ""
+    order = Order(
+        request=request.question,
+        repo=repo.name if repo else "",
+        target=target,
+        mode="panel",
+        model=request.model,
+        sandbox=request.sandbox,
+    )
+    if repo and files and brief.has_shell:
+        project = await read_project(repo, target, files)
+        order = order.model_copy(update={"prepare": project.prepare, "carry": carry_for(repo, project)})
+    mandate = Mandate(
+        version=1,
+        origin="cli",
+        requester=app.user,
+        policy_version="",
+        paths=(),
+        servers=brief.servers,
+        deliver="report",
+    )
+    id = app.store.open(events.Opened(order=order, mandate=mandate, foreground=True)).id
+    app.store.append(id, events.Convened(brief=brief.model_dump(mode="json")))
+    return id
+
+
+async def _repository(app: App, named: str | None) -> Repository | None:
+    try:
+        return await app.repository(named or ".")
+    except (RemitError, OSError):
+        if named:
+            raise
+        return None

@@ -1,0 +1,64 @@
+"""The routes, and who may use them."""
+
+from fastapi import Depends, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+
+from remit import __version__
+from remit.daemon.services import Services
+from remit.domain.errors import RemitError
+from remit.store import StoreUnavailable
+from remit.web import api, hooks
+from remit.web.auth import Keys, signed_in
+from remit.web.guard import Guard
+from remit.web.pages import actions, board, intake, live, new, signin, ticket
+from remit.web.pages.page import page
+from remit.web.rendering import FOLDER, STATIC
+from remit.web.views.board import Index
+
+
+def make_app(services: Services, token: str) -> FastAPI:
+    # FastAPI's own pages would load scripts from a CDN, and would need no token.
+    app = FastAPI(title="Remit", version=__version__, openapi_url=None)
+    app.state.services = services
+    app.state.keys = Keys(services.app, token)
+    app.state.index = Index(services.app.store)
+    app.state.address = "127.0.0.1"
+    app.state.closing = False
+    app.add_middleware(Guard)
+
+    needs_token = [Depends(signed_in)]
+    app.include_router(api.router, dependencies=needs_token)
+    for module in (board, ticket, new, intake, actions, live):
+        app.include_router(module.router, dependencies=needs_token, include_in_schema=False)
+    app.include_router(signin.router, include_in_schema=False)
+    app.include_router(hooks.router)
+    app.mount(STATIC, StaticFiles(directory=FOLDER / "static"))
+
+    @app.get("/healthz", tags=["server"])
+    async def healthz() -> dict[str, bool]:
+        return {"ok": True}
+
+    @app.get("/openapi.json", dependencies=needs_token, include_in_schema=False)
+    async def openapi() -> JSONResponse:
+        return JSONResponse(app.openapi())
+
+    for kind in (RemitError, HTTPException, RequestValidationError):
+        app.add_exception_handler(kind, _explain)
+    return app
+
+
+async def _explain(request: Request, error: Exception) -> Response:
+    """A page for a person, and JSON for a program."""
+    status, detail, headers = 503 if isinstance(error, StoreUnavailable) else 400, str(error), None
+    if isinstance(error, HTTPException):
+        status, detail, headers = error.status_code, error.detail, error.headers
+    elif isinstance(error, RequestValidationError):
+        detail = "; ".join(f"{it['loc'][-1]}: {it['msg']}" for it in error.errors())
+    if "text/html" not in request.headers.get("accept", "") or request.url.path.startswith(("/api/", "/hooks/")):
+        return JSONResponse({"detail": detail}, status, headers)
+    if status == 401:
+        return page(request, "signin", status, next=request.url.path, fault="")
+    return page(request, "error", status, code=status, detail=detail)
