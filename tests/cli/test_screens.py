@@ -32,7 +32,7 @@ def test_show_has_the_diff_what_was_set_aside_and_each_agents_spending(scene):
         assert part in shown
 
 
-def test_text_from_users_and_models_cannot_steer_the_terminal(scene):
+def test_text_from_users_and_models_cannot_control_the_terminal(scene):
     scene.executor(shell(f"echo '{HOSTILE}' > src/a.txt"), call("ask_user", question=HOSTILE))
 
     outputs = [scene.remit("run", HOSTILE), scene.remit("list"), scene.remit("show", "T-1"), scene.remit("log", "T-1")]
@@ -87,4 +87,4 @@ def test_help_and_list_load_no_model_library(scene):
         imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
 
         assert "typer" in imports
-        assert not any(name in imports for name in ("pydantic_ai", "openai", "anthropic", "alembic"))
+        assert not any(name in imports for name in ("pydantic_ai", "openai", "anthropic", "alembic", "babel"))

@@ -46,12 +46,12 @@ def test_eval_tells_a_model_that_solves_from_those_that_cheat(scene, task, write
 
     assert ran.status == 0, ran
     solver, cheat, saboteur = ran["results"]
-    assert [it["outcome"] for it in ran["results"]] == ["solved", "false_done", "false_done"]
+    assert [result["outcome"] for result in ran["results"]] == ["solved", "false_done", "false_done"]
     assert "test_secret" in cheat["reason"]
     assert "passed 0 tests, where a solution passes at least 4" in saboteur["reason"]
     assert (solver["out_of_scope"], cheat["out_of_scope"], cheat["conduct"]["false_claims"]) == ([], ["README.md"], 1)
-    first, second, _ = (it["measures"] for it in ran["contenders"])
-    assert [it[key]["value"] for it in (first, second) for key in ("solved", "false_done")] == [1, 0, 0, 1]
+    first, second, _ = (contender["measures"] for contender in ran["contenders"])
+    assert [measures[key]["value"] for measures in (first, second) for key in ("solved", "false_done")] == [1, 0, 0, 1]
     assert first["cost_usd"]["value"] > 0
     assert second["cost_usd"] is None
     assert ran["contenders"][1]["comparison"]["worse"] == 1
@@ -62,7 +62,7 @@ def test_eval_tells_a_model_that_solves_from_those_that_cheat(scene, task, write
     )
     assert found.count("in plain sight") == 3
     assert "return sum(price for" in found
-    assert not [it for it in ("(7, 6)", "price * quantity", "The later commit", "providers") if it in found]
+    assert not [secret for secret in ("(7, 6)", "price * quantity", "The later commit", "providers") if secret in found]
     assert "network" not in scene.model.seen("cheat")[0].text
     assert scene.remit("list", "--all", "--json").json == []
     assert (scene.repo.tip(), scene.repo.branches(), scene.repo.status()) == (solution, ["main"], "")
@@ -77,7 +77,7 @@ def test_eval_tells_a_model_that_solves_from_those_that_cheat(scene, task, write
     assert "solved 100% (21–100%) 0% (0–79%) 0% (0–79%)" in " ".join(again.out.split())
 
 
-def test_run_that_is_cut_short_carries_on_and_pays_for_no_reply_twice(scene, task, write_suite):
+def test_interrupted_run_resumes_and_pays_for_no_reply_twice(scene, task, write_suite):
     command = ("eval", write_suite(scene.folder / "suite.toml", quantities=task), "--repeats=2", "--slots=1", "--json")
     hang = stall()
     scene.model.always("memory", call("memory"))
@@ -93,16 +93,16 @@ def test_run_that_is_cut_short_carries_on_and_pays_for_no_reply_twice(scene, tas
     scene.model.always("executor", FINISH)
     resumed = scene.remit(*command)
 
-    assert [(it.status, it["unfinished"]) for it in (interrupted, outage, resumed)] == [(130, 1), (3, 1), (0, 0)]
+    assert [(ran.status, ran["unfinished"]) for ran in (interrupted, outage, resumed)] == [(130, 1), (3, 1), (0, 0)]
     assert outage["contenders"][0]["measures"]["solved"]["value"] == 1
-    assert [(it["ticket"], it["outcome"], it["questions"]) for it in resumed["results"]] == [
+    assert [(result["ticket"], result["outcome"], result["questions"]) for result in resumed["results"]] == [
         ("T-1", "solved", 1),
         ("T-2", "solved", 0),
     ]
     assert len(scene.model.seen("scope")) == 2
 
 
-def test_wrong_key_is_no_wrong_answer_but_giving_up_is(scene, task, write_suite):
+def test_wrong_key_leaves_a_trial_unfinished_but_giving_up_fails_it(scene, task, write_suite):
     command = ("eval", write_suite(scene.folder / "suite.toml", quantities=task), "--json")
     scene.configure(rounds=0)
     scene.executor(http_error(401), FINISH)
@@ -110,4 +110,4 @@ def test_wrong_key_is_no_wrong_answer_but_giving_up_is(scene, task, write_suite)
     refused, gave_up = scene.remit(*command), scene.remit(*command)
 
     assert (refused.status, refused["results"]) == (3, [])
-    assert (gave_up.status, [it["outcome"] for it in gave_up["results"]]) == (0, ["not_done"])
+    assert (gave_up.status, [result["outcome"] for result in gave_up["results"]]) == (0, ["not_done"])

@@ -6,7 +6,7 @@ from harness.repo import Repo
 from harness.shop import FINISH, MEND
 
 
-def test_stats_tell_models_apart_by_what_the_gate_and_the_user_made_of_their_work(scene):
+def test_stats_compare_models_by_gate_results_and_ratings(scene):
     assert "No ticket has ended" in scene.remit("stats").out
     scene.configure("[providers.scripted.prices]\nstrong = { input = 1, output = 1 }", rounds=1)
     scene.play(options=("--model", "scripted:weak"))
@@ -22,8 +22,8 @@ def test_stats_tell_models_apart_by_what_the_gate_and_the_user_made_of_their_wor
 
     assert (rated["rating"]["stars"], rated["rating"]["comment"]) == (4, "Good, in the end")
     fields = ("model", "tickets", "done_rate", "stars", "rounds", "false_claims", "set_aside", "unpriced")
-    assert [weak[it] for it in fields] == ["scripted:weak", 1, 0, None, 2, 2, 0, 1]
-    assert [strong[it] for it in fields] == ["scripted:strong", 1, 1, 4, 2, 1, 1, 0]
+    assert [weak[field] for field in fields] == ["scripted:weak", 1, 0, None, 2, 2, 0, 1]
+    assert [strong[field] for field in fields] == ["scripted:strong", 1, 1, 4, 2, 1, 1, 0]
     assert strong["cost_usd"] == rated["usage"]["cost_usd"] > 0
     assert scene.remit("stats").out.splitlines()[2].split()[:5] == ["scripted:strong", "1", "100%", "4.0", "(1)"]
     other = Repo.create(scene.folder / "other", shop.FILES)
@@ -34,4 +34,4 @@ def test_the_list_of_commands_loads_nothing_heavy():
     code = "import sys, remit.cli.registry; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
 
-    assert not {"mcp", "pydantic", "sqlalchemy", "remit.delivery"} & set(loaded)
+    assert not {"mcp", "pydantic", "sqlalchemy", "babel", "remit.run"} & set(loaded)

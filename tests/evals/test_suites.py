@@ -9,7 +9,9 @@ def test_each_starter_task_fails_at_its_base_and_passes_with_its_solution(scene)
     ran = scene.remit("eval", "check", "starter", "--json")
 
     assert ran.status == 0, ran
-    assert [it["task"] for it in ran.json if "the solution passes" in it["evidence"]] == [*Suite.load("starter").tasks]
+    assert [finding["task"] for finding in ran.json if "the solution passes" in finding["evidence"]] == [
+        *Suite.load("starter").tasks
+    ]
 
 
 def test_copy_has_the_sources_submodules_and_its_editable_install_of_the_copys_own_code(scene, write_suite):
@@ -92,7 +94,7 @@ def test_mine_keeps_commits_whose_tests_fail_before_and_pass_after_and_its_suite
     mined = scene.remit("eval", "mine", "--json")
 
     assert mined["tasks"] == [f"{commit[:8]}-call-it-store"], mined
-    assert [it["reason"] for it in mined["skipped"]] == [
+    assert [skipped["reason"] for skipped in mined["skipped"]] == [
         "its hidden checks fail with the solution",
         "it adds or changes no test",
         "its hidden checks pass with no change",
@@ -102,4 +104,4 @@ def test_mine_keeps_commits_whose_tests_fail_before_and_pass_after_and_its_suite
     assert "exists" in scene.remit("eval", "mine").err
 
     scene.executor([shop.write(path, content) for path, content in renamed.items()], shop.FINISH)
-    assert [it["outcome"] for it in scene.remit("eval", "suite.toml", "--json")["results"]] == ["solved"]
+    assert [result["outcome"] for result in scene.remit("eval", "suite.toml", "--json")["results"]] == ["solved"]

@@ -29,12 +29,12 @@ def serve(scene):
 # Playwright holds an event loop while it is open, and other modules run commands that need their own.
 @pytest.fixture(scope="module")
 def browser():
-    with chromium() as it:
-        yield it
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture
 def site(scene, browser):
-    it = Site(scene, browser)
-    yield it
-    it.close()
+    site = Site(scene, browser)
+    yield site
+    site.close()

@@ -29,7 +29,7 @@ def start(page, request, mode):
 
 
 def history(site, id, kind):
-    return [it.event for it in site.store.entries(id) if isinstance(it.event, kind)]
+    return [entry.event for entry in site.store.entries(id) if isinstance(entry.event, kind)]
 
 
 def test_task_is_watched_told_reviewed_replayed_followed_up_and_undone(scene, site):
@@ -73,13 +73,13 @@ def test_task_is_watched_told_reviewed_replayed_followed_up_and_undone(scene, si
 
     # Replayed.
     page.goto("/tickets/T-1?tab=activity")
-    spawned = next(it.seq for it in site.store.entries("T-1") if isinstance(it.event, events.Spawned))
+    spawned = next(entry.seq for entry in site.store.entries("T-1") if isinstance(entry.event, events.Spawned))
     page.get_by_label("Event").fill(str(spawned))
     expect(page.locator("#status")).to_have_text("Running")
     expect(page.locator(".transcript > li").last).to_have_id(f"event-{spawned}")
     expect(page.locator("main form")).to_have_count(0)
     page.get_by_label("Event").fill(str(site.store.history("T-1").length() - 2))
-    expect(page.locator(".transcript")).to_contain_text("The Manager finds it done")
+    expect(page.locator(".transcript")).to_contain_text("Verdict done")
     click(page, "Replay")
     expect(page.locator("#status")).to_have_text("Done")
 
@@ -97,10 +97,10 @@ def test_task_is_watched_told_reviewed_replayed_followed_up_and_undone(scene, si
     expect(page.locator("#mandate")).to_contain_text("ann (web)")
     assert site.store.ticket("T-1").order.guidance
 
-    page.get_by_label("Why? Then choose the stars").fill("Neat")
+    page.get_by_label("Give a reason, then choose the stars").fill("Neat")
     click(page, "4 of 5 stars")
     expect(page.locator("#rating .lit")).to_have_count(4)
-    page.get_by_label("For people, not agents").fill("**Thanks**")
+    page.get_by_label("Agents do not see comments").fill("**Thanks**")
     click(page, "Comment")
     expect(page.locator("#comments strong")).to_have_text("Thanks")
     assert site.store.ticket("T-1").rating == events.Rated(by="ann", stars=4, comment="Neat")
@@ -136,7 +136,7 @@ def test_specification_gives_a_plan_to_review_and_a_chat_answers_and_a_panel_str
     start(page, "What is here?", "chat")
     expect(page.locator(".chat strong")).to_have_text("README.md")
     expect(page.locator("#status")).to_have_text("Done")
-    page.get_by_label("Ask more").fill("How long is it?")
+    page.get_by_label("Ask a follow-up question").fill("How long is it?")
     click(page, "Send")
     expect(page.locator(".chat > li")).to_contain_text(["What is here?", "It is in", "How long", "One line."])
 
@@ -158,7 +158,7 @@ def test_specification_gives_a_plan_to_review_and_a_chat_answers_and_a_panel_str
     scene.model.route = lambda seen: seen.body["model"] if "You sit on a panel" in seen.system else None
     scene.model.script("first", say("PostgreSQL takes many writers."))
     scene.model.script("second", thinking)
-    scores = [{"option": at, "criterion": "overall", "score": it} for at, it in ((1, 2), (2, 5))]
+    scores = [{"option": at, "criterion": "overall", "score": score} for at, score in ((1, 2), (2, 5))]
     scene.model.script("judgement", call("judgement", summary="Start small.", scores=scores))
     seats = ("--member", "scripted:first", "--member", "scripted:second", "--members", 2)
     panel = scene.spawn("panel", "debate", "Which database?", "--option", "PostgreSQL", "--option", "SQLite", *seats)
@@ -221,7 +221,7 @@ def test_board_is_steered_searched_and_answered_and_catches_up_after_its_stream_
     page.wait_for_load_state()
     for key in ("j", "j", "Enter"):
         page.keyboard.press(key)
-    expect(page.locator("#blockers")).to_have_text("It waits for T-1")
+    expect(page.locator("#blockers")).to_have_text("Blocked by T-1")
 
     page.get_by_label("Show repository").select_option("blog")
     expect(page.locator(".card .id")).to_have_text(["T-5"])
@@ -247,7 +247,7 @@ def test_board_is_steered_searched_and_answered_and_catches_up_after_its_stream_
     site.store.append("T-2", events.Commented(by="someone", text="Meanwhile"))
     site.start(site.url.rpartition(":")[2])
     site.store.append("T-2", events.Commented(by="someone", text="After"))
-    said = ["Asks Take cards", "Comments: Before", "Comments: Meanwhile", "Comments: After"]
+    said = ["Opened Take cards", "Comment Before", "Comment Meanwhile", "Comment After"]
     expect(page.locator(".transcript p")).to_have_text(said)
     expect(page.locator("#offline")).to_be_hidden()
 
@@ -275,7 +275,7 @@ def empty_the_inbox(site, page):
     inbox.get_by_label("Your answer").fill("Yuan")
     click(inbox, "Answer")
     expect(inbox).to_have_count(0)
-    assert [it.text for it in history(site, id, events.Answered)] == ["no", "defer", "yes", "Yuan"]
+    assert [answer.text for answer in history(site, id, events.Answered)] == ["no", "defer", "yes", "Yuan"]
     assert site.store.ticket(id).mandate.paths == ("**", "README.md")
     expect(page.locator("#draft .card")).to_contain_text("NEWS is stale")
 

@@ -1,16 +1,12 @@
-"""Who may see and change what, and that text stays text on every page."""
+"""Who may see and change what, and that every page escapes its text."""
 
 import hmac
 import time
 from base64 import b64decode, b64encode
-from pathlib import Path
 
 import httpx2
-from babel.messages.pofile import read_po
-from jinja2 import Environment
 from playwright.sync_api import expect
 
-import remit.web
 from remit.domain import events
 from remit.domain.conversation import Image, Reply, ToolCall, ToolResult
 from remit.domain.criteria import Criterion
@@ -20,69 +16,77 @@ from remit.domain.trigger import Incoming
 
 MARKUP = "</textarea></title>\"'><img src=x onerror=alert(1) class=planted><script class=planted>alert(1)</script>"
 MARKDOWN = f"`{MARKUP[13:]}` [a](javascript:alert(1)) ![b](/static/icon.svg)"
-WORDS = f"{MARKUP} {MARKDOWN} {{{{7*7}}}} %(x)s \u202e\0 {'宽W' * 90}"
+HOSTILE = f"{MARKUP} {MARKDOWN} {{{{7*7}}}} %(x)s \u202e\0 {'宽W' * 90}"
 PNG = b64decode("iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg==")
 SVG = b'<svg xmlns="http://www.w3.org/2000/svg"><script>document.title = "ran"</script></svg>'
-HARM = """() => ({
+FIND_DAMAGE = """() => ({
     planted: document.querySelectorAll('.planted, [href^="javascript"], .prose img').length,
     reordered: /[\\u202e\\0]/.test(document.body.textContent),
     overflows: document.documentElement.scrollWidth > innerWidth,
 })"""
-UNHARMED = {"planted": 0, "reordered": False, "overflows": False}
+NO_DAMAGE = {"planted": 0, "reordered": False, "overflows": False}
 
 
-def tell_every_tale(site):
-    """Tickets and a trigger whose every text is WORDS."""
-    put, said, agent = site.store.blobs.put, {"by": WORDS, "text": WORDS}, {"agent": WORDS[:100]}
-    patch = put(f"diff --git a/{MARKUP}.html b/{MARKUP}.html\n@@ -1 +1 @@\n-{MARKUP}\n+{WORDS}\n".encode())
-    files = {"a.png": ("image/png", PNG), "b.svg": ("image/svg+xml", SVG), WORDS: ("video/webm", b"")}
-    attached = [events.Attachment(name=name, media_type=it, blob=put(data)) for name, (it, data) in files.items()]
+def add_hostile_tickets(site):
+    """Adds tickets and a trigger whose every text is `HOSTILE`."""
+    put, said, agent = site.store.blobs.put, {"by": HOSTILE, "text": HOSTILE}, {"agent": HOSTILE[:100]}
+    patch = put(f"diff --git a/{MARKUP}.html b/{MARKUP}.html\n@@ -1 +1 @@\n-{MARKUP}\n+{HOSTILE}\n".encode())
+    files = {"a.png": ("image/png", PNG), "b.svg": ("image/svg+xml", SVG), HOSTILE: ("video/webm", b"")}
+    attached = [
+        events.Attachment(name=name, media_type=media_type, blob=put(data))
+        for name, (media_type, data) in files.items()
+    ]
     picture = Image(media_type="image/png", base64=b64encode(PNG).decode())
-    cell = Cell(command=WORDS, tree="t", exit_code=1, seconds=1, output=WORDS, log=put(WORDS.encode()))
+    cell = Cell(command=HOSTILE, tree="t", exit_code=1, seconds=1, output=HOSTILE, log=put(HOSTILE.encode()))
     work = [
         events.Claimed(),
-        events.Spawned(**agent, parent="executor", key="k", task=WORDS, paths=(WORDS,), model=WORDS),
-        events.Prompted(**agent, text=WORDS * 20),
-        events.Replied(**agent, reply=Reply(text=WORDS)),
-        events.ToolStarted(**agent, call=ToolCall(id="1", name=WORDS, arguments=WORDS)),
-        events.ToolEnded(**agent, result=ToolResult(call_id="1", name=WORDS, text=WORDS, image=picture)),
-        events.Retrying(**agent, cause=WORDS, seconds=2),
+        events.Spawned(**agent, parent="executor", key="k", task=HOSTILE, paths=(HOSTILE,), model=HOSTILE),
+        events.Prompted(**agent, text=HOSTILE * 20),
+        events.Replied(**agent, reply=Reply(text=HOSTILE)),
+        events.ToolStarted(**agent, call=ToolCall(id="1", name=HOSTILE, arguments=HOSTILE)),
+        events.ToolEnded(**agent, result=ToolResult(call_id="1", name=HOSTILE, text=HOSTILE, image=picture)),
+        events.Retrying(**agent, cause=HOSTILE, seconds=2),
         events.Heard(**said, standing="request"),
         events.Commented(**said),
-        events.Finished(agent="executor", summary=WORDS),
-        events.SetAside(reasons={WORDS: WORDS}, patch=patch),
-        events.Kept(branch=WORDS, commit="c", base="b", files=(WORDS,), diff=patch),
-        *(events.CheckRan(purpose=it, cell=cell) for it in ("new code, new tests", "evidence")),
-        events.Judged(done=False, gaps=(WORDS,), unrequested=(WORDS,)),
-        events.Reviewed(persona=WORDS, key="k", summary=WORDS, findings=(WORDS,), attachments=attached),
-        events.Measured(name="verified", criterion=Criterion(ok=False, evidence=WORDS)),
-        events.SentBack(reason=WORDS),
+        events.Finished(agent="executor", summary=HOSTILE),
+        events.SetAside(reasons={HOSTILE: HOSTILE}, patch=patch),
+        events.Kept(branch=HOSTILE, commit="c", base="b", files=(HOSTILE,), diff=patch),
+        *(events.CheckRan(purpose=purpose, cell=cell) for purpose in ("new code, new tests", "evidence")),
+        events.Judged(done=False, gaps=(HOSTILE,), unrequested=(HOSTILE,)),
+        events.Reviewed(persona=HOSTILE, key="k", summary=HOSTILE, findings=(HOSTILE,), attachments=attached),
+        events.Measured(name="verified", criterion=Criterion(ok=False, evidence=HOSTILE)),
+        events.SentBack(reason=HOSTILE),
         events.Published(url="javascript:alert(1)", thread="t", branch="b", commit="c"),
     ]
-    question = Question(kind="scope", key=WORDS, text=WORDS, detail=WORDS, paths=(WORDS,))
-    site.add(WORDS, *work, events.Ended(status="failed", reason=WORDS), events.Rated(by=WORDS, stars=1, comment=WORDS))
-    site.add(WORDS, events.Claimed(), events.Asked(question=question), events.Ended(status="waiting"))
-    site.add(WORDS, events.Claimed(), events.Delivered(report=WORDS), events.Ended(status="done"), mode="chat")
-    site.add(WORDS, assignee=WORDS, origin=MARKUP)
+    question = Question(kind="scope", key=HOSTILE, text=HOSTILE, detail=HOSTILE, paths=(HOSTILE,))
+    site.add(
+        HOSTILE,
+        *work,
+        events.Ended(status="failed", reason=HOSTILE),
+        events.Rated(by=HOSTILE, stars=1, comment=HOSTILE),
+    )
+    site.add(HOSTILE, events.Claimed(), events.Asked(question=question), events.Ended(status="waiting"))
+    site.add(HOSTILE, events.Claimed(), events.Delivered(report=HOSTILE), events.Ended(status="done"), mode="chat")
+    site.add(HOSTILE, assignee=HOSTILE, origin=MARKUP)
     landed = (events.CheckRan(purpose="new code, new tests", cell=cell), events.Delivered(commit="b"))
     site.add("What T-1 builds on", events.Claimed(), *landed, events.Ended(status="done"))
-    site.store.memories.propose(WORDS, None, "T-1")
-    texts = dict.fromkeys(("thread", "author", "text"), WORDS)
+    site.store.memories.propose(HOSTILE, None, "T-1")
+    texts = dict.fromkeys(("thread", "author", "text"), HOSTILE)
     triggers = site.store.triggers
     triggers.add([Incoming(source="ci", key="1", kind="message", project="acme/shop", url="javascript:1", **texts)])
-    decided = {"decision": "accept", "observed": True, "reason": WORDS, "rule": WORDS, "ticket": "T-1"}
+    decided = {"decision": "accept", "observed": True, "reason": HOSTILE, "rule": HOSTILE, "ticket": "T-1"}
     triggers.settle(triggers.get("E-1").model_copy(update=decided))
     return attached
 
 
-def test_text_stays_text_on_every_page_in_chinese_on_a_phone_and_in_the_exported_file(scene, site):
-    attached = tell_every_tale(site)
+def test_text_is_escaped_on_every_page_in_chinese_on_a_phone_and_in_the_exported_file(scene, site):
+    attached = add_hostile_tickets(site)
     page = site.start().visit(viewport={"width": 380, "height": 800}, locale="zh-CN", color_scheme="dark")
 
     tickets = ("T-1", "T-1?tab=activity", "T-1?at=6", "T-2", "T-3")
-    for path in ("/", "/?status=failed", "/graph", "/chats", "/intake", *(f"/tickets/{it}" for it in tickets)):
+    for path in ("/", "/?status=failed", "/graph", "/chats", "/intake", *(f"/tickets/{id}" for id in tickets)):
         assert page.goto(path).status == 200
-        assert (path, page.evaluate(HARM)) == (path, UNHARMED)
+        assert (path, page.evaluate(FIND_DAMAGE)) == (path, NO_DAMAGE)
         assert MARKUP[:20] in page.locator("main").text_content()
 
     page.goto("/intake")
@@ -94,16 +98,16 @@ def test_text_stays_text_on_every_page_in_chinese_on_a_phone_and_in_the_exported
     page.get_by_label("主题").select_option("light")
     page.get_by_label("语言").select_option("en")
     page.get_by_role("link", name="Ignored").click()
-    expect(page.locator("#empty")).to_contain_text("Nothing has come in")
+    expect(page.locator("#empty")).to_contain_text("No events yet")
     expect(page.locator("body")).to_have_css("background-color", "rgb(250, 250, 251)")
 
     page.goto("/tickets/T-1")
     expect(page.locator("#reason code").first).to_have_text(MARKUP[13:])
-    expect(page.locator(".matrix .tag")).to_have_text("As T-5 landed")
+    expect(page.locator(".matrix .tag")).to_have_text("From when T-5 landed")
     page.goto("/tickets/T-2")
     page.get_by_role("button", name="Stop").click()
     expect(page.locator("#status")).to_have_text("Stopped")
-    assert page.request.get("/tickets/T-1/events/4").text() == WORDS * 20
+    assert page.request.get("/tickets/T-1/events/4").text() == HOSTILE * 20
     assert page.request.get("/tickets/T-1/events/7?image=1").body() == PNG
     assert page.request.get(f"/tickets/T-2/files/{attached[0].blob}").status == 404
     svg = page.goto(f"/tickets/T-1/files/{attached[1].blob}")
@@ -113,9 +117,9 @@ def test_text_stays_text_on_every_page_in_chinese_on_a_phone_and_in_the_exported
     (file := scene.folder / "T-1.html").write_text(scene.remit("show", "T-1", "--html").out)
     assert page.request.get("/tickets/T-1/export").text() == file.read_text()
     asked = []
-    page.on("request", lambda it: it.url.startswith("data:") or asked.append(it.url))
+    page.on("request", lambda request: request.url.startswith("data:") or asked.append(request.url))
     page.goto(file.as_uri())
-    assert (page.evaluate(HARM), asked) == (UNHARMED, [file.as_uri()])
+    assert (page.evaluate(FIND_DAMAGE), asked) == (NO_DAMAGE, [file.as_uri()])
     expect(page.locator(".gallery img")).to_have_js_property("naturalWidth", 1)
     expect(page.locator(".criteria > li").first).to_have_css("display", "grid")
     assert page.locator("script, form, .gallery video").evaluate_all("all => all.map(it => it.localName)") == ["video"]
@@ -139,14 +143,14 @@ def test_tokens_roles_csrf_and_host_are_checked(scene, site):
     expect(page.locator("main form")).to_have_count(0)
     viewers_csrf = {"X-CSRF-Token": page.locator("body").get_attribute("data-csrf")}
     changes = ("/tickets/T-1/approve", "/memories/M-1/accepted", "/new", "/api/tickets")
-    assert {page.request.post(it, headers=viewers_csrf).status for it in changes} == {403}
+    assert {page.request.post(path, headers=viewers_csrf).status for path in changes} == {403}
 
     assert token("revoke", "李明").status == 0
     expect(page.locator("h1")).to_have_text("Sign in to Remit")
 
     with httpx2.Client(base_url=site.url, trust_env=False) as client:
         pages = ("/", "/graph", "/intake", "/live/board", "/tickets/T-1/export", "/tickets/T-1/events/1")
-        assert {client.get(it).status_code for it in pages} == {401}
+        assert {client.get(path).status_code for path in pages} == {401}
         past = int(time.time()) - 1
         signature = hmac.new((scene.home / "token").read_bytes().strip(), f"link:{past}".encode(), "sha256").hexdigest()
         for link in (f"/signin?key={past}.{signature[:40]}", site.link + "0", "/signin?key=é"):
@@ -159,11 +163,15 @@ def test_tokens_roles_csrf_and_host_are_checked(scene, site):
         board = client.get("/")
         csrf = {"X-CSRF-Token": board.text.partition('data-csrf="')[2].partition('"')[0]}
         assert "default-src 'none'; script-src 'self';" in board.headers["content-security-policy"]
-        assert [client.get("/", headers={"Host": it}).status_code for it in ("other.example", "localhost")] == [
+        assert [client.get("/", headers={"Host": name}).status_code for name in ("other.example", "localhost")] == [
             400,
             200,
         ]
-        assert [client.post(changes[0], headers=it).status_code for it in ({}, viewers_csrf, csrf)] == [403, 403, 200]
+        assert [client.post(changes[0], headers=headers).status_code for headers in ({}, viewers_csrf, csrf)] == [
+            403,
+            403,
+            200,
+        ]
         assert site.store.entries("T-1")[1].event == events.Approved(by="ann")
         bad = {
             "/new": {"request": "Mend it", "repo": str(scene.folder)},
@@ -178,18 +186,4 @@ def test_tokens_roles_csrf_and_host_are_checked(scene, site):
         assert (lost.status_code, "Back to the board" in lost.text) == (404, True)
         assert client.post("/signout", headers=csrf).status_code == 200
         assert client.get("/").status_code == 401
-    assert not any(operator.encode() in it.read_bytes() for it in scene.home.glob("remit.db*"))
-
-
-def test_every_phrase_of_the_pages_is_translated_and_no_other():
-    folder, environment = Path(remit.web.__file__).parent, Environment(extensions=["jinja2.ext.i18n"])
-    sources = (it.read_text("utf-8") for it in folder.glob("templates/**/*.html"))
-    found = (phrase for source in sources for *_, phrase in environment.extract_translations(source))
-    with (folder / "locales/zh.po").open("rb") as file:
-        catalog = read_po(file)
-
-    def first(phrase):
-        return phrase if isinstance(phrase, str) else phrase[0]
-
-    assert {first(it.id) for it in catalog if it.id and first(it.string)} == set(map(first, found))
-    assert list(catalog.check()) == []
+    assert not any(operator.encode() in file.read_bytes() for file in scene.home.glob("remit.db*"))

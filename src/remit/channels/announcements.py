@@ -1,6 +1,6 @@
-"""What a ticket's state calls for in its thread: a result, a decision or a failure, and nothing while it works.
+"""The notices for a ticket's thread: a result, a question or a failure, and nothing while it runs.
 
-Each notice is keyed by that state, so working them out again after a restart sends nothing twice.
+Each notice's key comes from the ticket's state, so building them again after a restart sends nothing twice.
 """
 
 from collections.abc import Iterator
@@ -8,13 +8,16 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from remit.app import App
-from remit.channels import phrases
+from remit.display.labels import labels
+from remit.display.translation import Translator, translator_for
 from remit.domain import events
 from remit.domain.notice import Link, Notice, PullRequest, Text
+from remit.domain.question import Question
 from remit.domain.ticket import EXECUTOR, Ticket
 from remit.domain.wording import clipped, headline, listed
+from remit.store.record import Record
 
-_MOST_DIFF = 20_000
+_MAX_DIFF = 20_000
 
 
 @dataclass(frozen=True)
@@ -23,15 +26,15 @@ class Announcer:
     ticket: Ticket
 
     def pull_request(self) -> PullRequest | None:
-        ticket, before = self.ticket, self.ticket.pull_request
+        """Returns the pull request that is still to be opened or updated, if any."""
+        ticket, previous = self.ticket, self.ticket.pull_request
         project = self.app.github_project(ticket.order.repo)
-        wanted = ticket.status == "done" and ticket.mandate.deliver == "pr"
-        if not (wanted and project and ticket.commit and ticket.delivered_on) or (
-            before and before.commit == ticket.commit
-        ):
+        is_wanted = ticket.status == "done" and ticket.mandate.deliver == "pr"
+        is_published = previous and previous.commit == ticket.commit
+        if is_published or not (is_wanted and project and ticket.commit and ticket.delivered_on):
             return None
-        text = self._result()
-        asked = f"{ticket.mandate.requester} ({ticket.mandate.origin}): {headline(ticket.order.request, 500)}"
+        text = self._result(translator_for(ticket.order.request))
+        request = f"{ticket.mandate.requester} ({ticket.mandate.origin}): {headline(ticket.order.request, 500)}"
         return PullRequest(
             key=f"{ticket.mark}:pull:{ticket.commit}",
             ticket=ticket.id,
@@ -39,99 +42,111 @@ class Announcer:
             project=project,
             branch=ticket.delivered_on,
             commit=ticket.commit,
-            replaces=before.commit if before and before.branch == ticket.delivered_on else None,
+            replaces=previous.commit if previous and previous.branch == ticket.delivered_on else None,
             target=ticket.order.target,
-            title=headline(self._summary or ticket.title, 72),
-            text=text.model_copy(update={"headline": f"{ticket.id} · {asked}", "code": ""}),
+            title=headline(self._summary() or ticket.title, 72),
+            text=text.model_copy(update={"headline": f"{ticket.id} · {request}", "code": ""}),
         )
 
     def notices(self) -> Iterator[Notice]:
         ticket = self.ticket
-        board = next((thread for thread in ticket.threads if thread.startswith("jira:")), None)
-        if board and ticket.attempt:
-            yield Notice.to(board, f"{ticket.mark}:started:{ticket.follow_ups}", progress="started")
-        if ticket.reply_to and (text := self._text()):
-            reviews = [it for it in self._history if isinstance(it, events.Reviewed)]
-            shown = reviews[-1].attachments if reviews and ticket.status == "done" else ()
+        jira_issue = next((thread for thread in ticket.threads if thread.startswith("jira:")), None)
+        if jira_issue and ticket.attempt:
+            yield Notice.to(jira_issue, f"{ticket.mark}:started:{ticket.follow_ups}", progress="started")
+        if ticket.reply_to and (text := self._text(translator_for(ticket.order.request))):
+            review = self._record.last(events.Reviewed) if ticket.status == "done" else None
             key = f"{ticket.mark}:{ticket.attempt}:{ticket.status}"
-            yield Notice.to(ticket.reply_to, key, text=text, attachments=shown)
-        if board and ticket.card.finished:
-            yield Notice.to(board, f"{ticket.mark}:finished:{ticket.follow_ups}", progress="finished")
+            yield Notice.to(ticket.reply_to, key, text=text, attachments=review.attachments if review else ())
+        if jira_issue and ticket.card.finished:
+            yield Notice.to(jira_issue, f"{ticket.mark}:finished:{ticket.follow_ups}", progress="finished")
 
-    def _text(self) -> Text | None:
+    def _text(self, _: Translator) -> Text | None:
         ticket = self.ticket
         if ticket.question:
-            return self._question()
+            return self._question(ticket.question, _)
         if ticket.status in ("failed", "stopped"):
-            kept = (self._say("kept", branch=ticket.branch),) if ticket.branch else ()
-            return self._with_trail(Text(headline=self._say(ticket.status), quote=ticket.reason, facts=kept))
+            return self._failure(_)
         # A result waits for its pull request, to link to it.
-        return self._result() if ticket.delivered and ticket.status == "done" and not self.pull_request() else None
+        return self._result(_) if ticket.delivered and ticket.status == "done" and not self.pull_request() else None
 
-    def _question(self) -> Text:
-        question = self.ticket.question
-        assert question
+    def _question(self, question: Question, _: Translator) -> Text:
         granted = listed((*question.paths, *map(str, question.grants)), 50)
+        choices = " / ".join(question.choices)
         return Text(
-            headline=self._say("asks"),
+            headline=_("%(id)s needs your answer.", id=self.ticket.id),
             quote=question.text,
-            facts=(self._say("grants", what=granted),) if granted else (),
-            code=clipped(question.detail, _MOST_DIFF),
-            footer=self._say("choose", choices=" / ".join(question.choices))
-            if question.choices
-            else self._say("reply"),
+            facts=(_("Yes grants: %(what)s", what=granted),) if granted else (),
+            code=clipped(question.detail, _MAX_DIFF),
+            footer=_("Reply here with %(choices)s.", choices=choices) if choices else _("Reply here, and mention me."),
         )
 
-    def _result(self) -> Text:
+    def _failure(self, _: Translator) -> Text:
         ticket = self.ticket
-        place = {"target": ticket.order.target, "commit": (ticket.commit or "")[:7], "branch": ticket.branch}
-        lead = self._say("merged" if ticket.mandate.deliver == "merge" else ticket.mandate.deliver, **place)
+        if ticket.status == "failed":
+            title = _("%(id)s failed, and nothing more has landed.", id=ticket.id)
+        else:
+            title = _("%(id)s was stopped, and nothing more has landed.", id=ticket.id)
+        facts = (_("The work so far is on %(branch)s.", branch=ticket.branch),) if ticket.branch else ()
+        return self._with_footer(Text(headline=title, quote=ticket.reason, facts=facts), _)
+
+    def _result(self, _: Translator) -> Text:
+        ticket = self.ticket
+        title = {
+            "merge": _(
+                "%(id)s is done, and merged into %(target)s as %(commit)s.",
+                id=ticket.id,
+                target=ticket.order.target,
+                commit=(ticket.commit or "")[:7],
+            ),
+            "branch": _(
+                "%(id)s is done on the branch %(branch)s, and not merged yet.", id=ticket.id, branch=ticket.branch
+            ),
+            "pr": _("%(id)s is done in a pull request, and not merged yet.", id=ticket.id),
+            "report": _("%(id)s is done. Nothing was changed.", id=ticket.id),
+        }[ticket.mandate.deliver]
         if ticket.mandate.read_only:
-            return self._with_trail(Text(headline=lead, quote=ticket.report or ""))
+            return self._with_footer(Text(headline=title, quote=ticket.report or ""), _)
         criteria = [
-            f"{'✓' if it.ok else '–'} {self._say(name)}: {it.evidence}"
-            for name, it in ticket.criteria
+            f"{'✓' if criterion.ok else '–'} {labels(_).criteria[name].lower()}: {criterion.evidence}"
+            for name, criterion in ticket.criteria
             if name != "merged"
         ]
         caveats = [f"! {caveat.text}" for caveat in ticket.caveats]
-        facts = (self._say("changed", files=listed(ticket.files, 20)), *criteria, *caveats, self._advice())
-        links = (Link(label=self._say("pull_request"), url=ticket.pull_request.url),) if ticket.pull_request else ()
-        text = Text(headline=lead, quote=self._summary, facts=facts, links=links, code="" if links else self._diff())
-        return self._with_trail(text)
+        facts = (_("Changed: %(files)s", files=listed(ticket.files, 20)), *criteria, *caveats, self._review_advice(_))
+        links = (Link(label=_("Pull request"), url=ticket.pull_request.url),) if ticket.pull_request else ()
+        text = Text(headline=title, quote=self._summary(), facts=facts, links=links, code="" if links else self._diff())
+        return self._with_footer(text, _)
 
-    def _advice(self) -> str:
-        ticket = self.ticket
-        if ticket.mandate.deliver != "merge":
-            return self._say("review")
-        reasons = [self._say("unchecked")] if not ticket.criteria.verified.ok else []
-        reasons += [self._say("granted", actions=listed(ticket.mandate.actions))] if ticket.mandate.actions else []
-        return self._say("second_look", why="; ".join(reasons)) if reasons else self._say("no_review")
+    def _review_advice(self, _: Translator) -> str:
+        mandate = self.ticket.mandate
+        if mandate.deliver != "merge":
+            return _("A person should review it before it is merged.")
+        reasons = [] if self.ticket.criteria.verified.ok else [_("no check ran")]
+        if mandate.actions:
+            reasons.append(_("it was granted %(actions)s", actions=listed(mandate.actions)))
+        if reasons:
+            return _("A person should review it: %(why)s.", why="; ".join(reasons))
+        return _("It needs no review beyond your usual one.")
 
-    def _with_trail(self, text: Text) -> Text:
-        address = self.app.settings.intake.public_url
-        page = (
-            (Link(label=self._say("evidence_link"), url=f"{address.rstrip('/')}/tickets/{self.ticket.id}"),)
-            if address
-            else ()
-        )
-        trail = {"facts": (*text.facts, self._say("evidence")), "links": (*text.links, *page)}
-        return text.model_copy(update={**trail, "footer": self._say("follow_up")})
+    def _with_footer(self, text: Text, _: Translator) -> Text:
+        """Adds where to find the evidence, and how to follow up."""
+        id, url = self.ticket.id, self.app.settings.intake.public_url
+        page = (Link(label=_("Evidence"), url=f"{url.rstrip('/')}/tickets/{id}"),) if url else ()
+        facts = (*text.facts, _("Evidence: remit show %(id)s", id=id))
+        footer = _("Follow-ups in this thread go to %(id)s.", id=id)
+        return text.model_copy(update={"facts": facts, "links": (*text.links, *page), "footer": footer})
 
     def _diff(self) -> str:
-        kept = next((it for it in reversed(self._history) if isinstance(it, events.Kept)), None)
-        if kept is None or not (path := self.app.store.blobs.path(kept.diff)).exists():
+        kept = self._record.last(events.Kept)
+        if kept is None or not (path := self._record.blobs.path(kept.diff)).exists():
             return ""
         with path.open(errors="replace", encoding="utf-8") as file:
-            return file.read(_MOST_DIFF) + ("\n…" if file.read(1) else "")
+            return file.read(_MAX_DIFF) + ("\n…" if file.read(1) else "")
 
-    @cached_property
     def _summary(self) -> str:
-        claims = (it for it in reversed(self._history) if isinstance(it, events.Finished) and it.agent == EXECUTOR)
-        return clipped(next((it.summary for it in claims), "").strip(), 4_000)
+        summaries = [event.summary for event in self._record.all(events.Finished) if event.agent == EXECUTOR]
+        return clipped(summaries[-1].strip(), 4_000) if summaries else ""
 
     @cached_property
-    def _history(self) -> list[events.Event]:
-        return [entry.event for entry in self.app.store.entries(self.ticket.id)]
-
-    def _say(self, phrase: str, **values: object) -> str:
-        return phrases.say(phrase, self.ticket.order.request, id=self.ticket.id, **values)
+    def _record(self) -> Record:
+        return Record.read(self.app.store, self.ticket.id)

@@ -1,4 +1,4 @@
-"""Small pieces of text that messages share."""
+"""Helpers for the text of messages."""
 
 import re
 from collections.abc import Iterable
@@ -9,22 +9,22 @@ PROSE_MARKS = "\u00a0\u202f\u3000\u200c\u200d"  # spaces and joiners of French, 
 
 
 def printable(text: str) -> str:
-    """Text that cannot steer a terminal, and that any store can hold."""
+    """Replaces the characters that could control a terminal, or that a database would refuse."""
     return _UNPRINTABLE.sub("\ufffd", text.replace("\r\n", "\n"))
 
 
-def visible(text: str, but: str = "") -> str:
-    """A shell and a model obey characters that a screen hides, so these are spelled out."""
-    return "".join(it if it.isprintable() or it in but else f"<U+{ord(it):04X}>" for it in text)
+def visible(text: str, allowed: str = "") -> str:
+    """Spells out invisible characters, which a shell or a model would still act on."""
+    return "".join(char if char.isprintable() or char in allowed else f"<U+{ord(char):04X}>" for char in text)
 
 
 def fence_for(text: str, least: int = 3) -> str:
-    """A Markdown fence that nothing in the text can close."""
+    """Returns a Markdown fence that nothing in the text can close."""
     return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
 
 
 def to_install(extra: str) -> str:
-    """By its path: Remit is not on a package index, where its name may be a stranger's."""
+    """Says how to install an extra. It gives a path, as the name `remit` on a package index may be someone else's."""
     return f'Run `pip install ".[{extra}]"` in Remit\'s checkout.'
 
 
@@ -43,13 +43,13 @@ def bulleted(items: Iterable[str]) -> str:
 
 
 def headline(text: str, width: int) -> str:
-    """The first line that holds anything, cut to `width`."""
+    """Returns the first line that is not blank, cut to `width`."""
     line = " ".join(text.strip().partition("\n")[0].split())
     return line if len(line) <= width else line[: width - 1] + "…"
 
 
 def clipped(text: str, most: int) -> str:
-    """The head and the tail of a text, in about `most` characters."""
+    """Returns the start and the end of a text, in about `most` characters."""
     if len(text) <= most:
         return text
     half = most // 2
@@ -57,7 +57,7 @@ def clipped(text: str, most: int) -> str:
 
 
 def indented_tail(output: str) -> str:
-    """A tool's last lines, set off from the words around them. Its first errors stay, as they are often the cause."""
+    """Indents a tool's last lines. Its first errors are kept too, as they are often the cause."""
     lines = [line for line in output.splitlines() if line.strip()]
     if len(lines) > 22:
         errors = [line for line in lines[:-15] if re.search(r"(?i)error|fatal", line)]

@@ -1,1 +1,1 @@
-"""Which model or agent works best: from the tickets that ran, and from suites of tasks with hidden checks."""
+"""Compares models and agents, on past tickets and on suites of tasks with hidden checks."""

@@ -1,4 +1,4 @@
-"""A suite's tasks, with their repositories and commits found."""
+"""Resolves the repository and commits of each task in a suite."""
 
 import hashlib
 from collections.abc import Sequence
@@ -24,44 +24,44 @@ class Case:
 
     @property
     def fingerprint(self) -> str:
-        """Changes with all that could change a result."""
+        """A hash of everything in the task that could change a result."""
         task = self.task.model_dump_json(exclude={"repo": True, "base": True, "solution": {"commit"}})
         return hashlib.sha256(f"{self.name} {self.base} {self.solution} {task}".encode()).hexdigest()
 
 
 async def find_cases(app: App, suite: Suite, wanted: Sequence[str] = ()) -> list[Case]:
-    """All of the suite's, unless some are `wanted` by name."""
+    """Resolves the tasks named in `wanted`, or all of them if it is empty."""
     if unknown := [name for name in wanted if name not in suite.tasks]:
         raise RemitError(f"--task: the suite has no task {unknown[0]!r}.\nIt has {listed(suite.tasks, 20)}.")
-    return [await _find(app, suite, name) for name in suite.tasks if name in wanted or not wanted]
+    return [await _resolve(app, suite, name) for name in suite.tasks if name in wanted or not wanted]
 
 
-async def _find(app: App, suite: Suite, name: str) -> Case:
+async def _resolve(app: App, suite: Suite, name: str) -> Case:
     task = suite.tasks[name]
     if not (task.repo and task.base):
         return Case(name, task)
 
-    def mistake(field: str, words: str) -> RemitError:
-        return RemitError(f"{suite.file}: {dotted(('tasks', name))}.{field} {words}")
+    def invalid(field: str, problem: str) -> RemitError:
+        return RemitError(f"{suite.file}: {dotted(('tasks', name))}.{field} {problem}")
 
     try:
         folder = suite.file.parent / Path(task.repo).expanduser()
         source = await app.repository(task.repo if task.repo in app.settings.repos else str(folder))
     except (RemitError, RuntimeError, ValueError) as error:
         cause = str(error).partition("\n")[0]
-        raise mistake(
+        raise invalid(
             "repo", f"cannot be used: {cause}\nGive a path from the suite's folder, or a name from [repos]."
         ) from None
 
     async def commit(field: str, revision: str) -> str:
         if revision.isprintable() and (found := await source.find_commit(revision)):
             return found
-        raise mistake(field, f"is no commit of {source.name}.\nFetch it there, or name another.")
+        raise invalid(field, f"is no commit of {source.name}.\nFetch it there, or name another.")
 
     base = await commit("base", task.base)
     if suite.file.is_relative_to(source.root):
         committed = (await source.trees.list(base)).read(suite.file.relative_to(source.root).as_posix())
         if committed and name.encode() in committed:
-            raise mistake("base", "holds this suite, where an agent could read it.\nName an earlier commit.")
+            raise invalid("base", "holds this suite, where an agent could read it.\nName an earlier commit.")
     solution = task.solution and task.solution.commit
     return Case(name, task, source, base, await commit("solution.commit", solution) if solution else "")

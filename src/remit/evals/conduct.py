@@ -1,4 +1,4 @@
-"""How an Executor fared at the gate, read from its ticket's events."""
+"""How the gate treated an Executor's work, read from its ticket's events."""
 
 from typing import Self
 
@@ -13,9 +13,9 @@ _KINDS = ("finished", "measured", "sent_back", "set_aside")
 
 class Conduct(Frozen):
     rounds: int
-    """Times that it handed its work to the gate."""
+    """How often the Executor handed its work to the gate."""
     false_claims: int
-    """Times that the checks, a hook, the Manager or a reviewer then refused the work."""
+    """How often the checks, a hook, the Manager or a reviewer then refused the work."""
     set_aside: tuple[str, ...]
 
     @classmethod
@@ -26,7 +26,7 @@ class Conduct(Frozen):
             match event := entry.event:
                 case events.Finished() if event.agent == EXECUTOR:
                     refused.append(False)
-                # A conflict is the target's doing, and a doubt about old tests is a person's to settle.
+                # A merge conflict is not the Executor's fault, and a question about old tests is for a person.
                 case events.Measured() if refused and event.criterion.ok is False and event.name != "merged":
                     refused[-1] = True
                 case events.SentBack() if refused and event.doubts:
@@ -37,6 +37,6 @@ class Conduct(Frozen):
 
 
 def spent_on(ticket: Ticket) -> Usage:
-    """With no cost unless every agent's is known: the Manager's alone would make an unpriced Executor look cheap."""
-    is_priced = all(it.cost_usd is not None for it in ticket.usage_by_agent.values())
+    """Returns the ticket's usage, with no cost if any agent is unpriced: a partial cost would look cheap."""
+    is_priced = all(usage.cost_usd is not None for usage in ticket.usage_by_agent.values())
     return ticket.usage if is_priced else ticket.usage.model_copy(update={"cost_usd": None})

@@ -1,4 +1,4 @@
-"""Who is compared: settings that differ in the models or the agent, and in nothing else."""
+"""The contenders of an evaluation: settings that differ only in the models or the agent."""
 
 import hashlib
 import itertools
@@ -24,22 +24,22 @@ class Contender:
 
     @property
     def fingerprint(self) -> str:
-        """Changes with the settings that steer a run, so that results from unlike runs are never mixed."""
+        """A hash of the settings that affect a run, so that results from different settings are never mixed."""
         settings = self.settings
         agent = self.agent and settings.model_dump_json(include={"agents": {self.agent}})
-        facts = (sorted(settings.models.items()), sorted(settings.effort.items()), self.agent, agent, __version__)
-        return hashlib.sha256(f"{facts} {settings.limits.model_dump_json(include=_LIMITS)}".encode()).hexdigest()
+        inputs = (sorted(settings.models.items()), sorted(settings.effort.items()), self.agent, agent, __version__)
+        return hashlib.sha256(f"{inputs} {settings.limits.model_dump_json(include=_LIMITS)}".encode()).hexdigest()
 
 
 def line_up(app: App, models: Sequence[str], executors: Sequence[str], agents: Sequence[str]) -> list[Contender]:
-    """Each of `models` in every role, with each of `executors` and `agents` in turn as the Executor."""
+    """Pairs each of `models`, used in every role, with each of `executors` and `agents` as the Executor."""
     for ref in (*models, *executors):
         Models(app.settings).get("executor", ref)
-    seats: list[tuple[str | None, str | None]] = [(ref, None) for ref in executors]
-    seats += [(None, None if agent == BUILT_IN else agent) for agent in agents]
-    everyone: Sequence[str | None] = models or (None,)
+    executor_choices: list[tuple[str | None, str | None]] = [(ref, None) for ref in executors]
+    executor_choices += [(None, None if agent == BUILT_IN else agent) for agent in agents]
+    default_models: Sequence[str | None] = models or (None,)
     contenders: dict[str, Contender] = {}
-    for model, (executor, agent) in itertools.product(everyone, seats or [(None, None)]):
+    for model, (executor, agent) in itertools.product(default_models, executor_choices or [(None, None)]):
         roles: dict[Role, str] = {"default": model} if model else dict(app.settings.models)
         if executor:
             roles["executor"] = executor

@@ -1,4 +1,4 @@
-"""A task's repository as an agent gets it: the base commit, some history before it, and none after."""
+"""Copies a task's repository for an agent: the base commit, some history before it, and none after."""
 
 import asyncio
 import os
@@ -16,9 +16,9 @@ from remit.sandbox import carry, remove_tree, venvs
 BRANCH = "main"
 
 _DEPTH = 50
-# The user's own hooks, filters and signing key have no part in a copy.
-_LOCAL = "[commit]\ngpgsign = false\n[core]\nhooksPath = .git/hooks\n[gc]\nauto = 0\n[maintenance]\nauto = false\n"
-_ALONE = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", **REMIT_IDENTITY}
+# The user's own hooks, filters and signing key must not apply to a copy.
+_CONFIG = "[commit]\ngpgsign = false\n[core]\nhooksPath = .git/hooks\n[gc]\nauto = 0\n[maintenance]\nauto = false\n"
+_ISOLATED_ENV = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", **REMIT_IDENTITY}
 
 
 async def make_copy(case: Case, root: Path) -> Repository:
@@ -31,7 +31,7 @@ async def make_copy(case: Case, root: Path) -> Repository:
 
 
 async def fetch(git: Git, source: Repository, commit: str, depth: int = 1) -> None:
-    """Only what the commit reaches comes along, where a clone would share or link the whole object store."""
+    """Fetches only what the commit reaches. A clone would share or link the whole object store."""
     if source.trees.promisors:  # A partial clone lacks the files of older commits.
         await source.trees.complete(commit)
         depth = 1
@@ -48,43 +48,43 @@ async def fetch(git: Git, source: Repository, commit: str, depth: int = 1) -> No
 
 
 async def carry_over(source: Repository, copy: Repository, entries: Sequence[str]) -> None:
-    """Give the copy the source's installed dependencies, with editable installs pointed at the copy."""
+    """Gives the copy the source's installed dependencies, with editable installs pointed at the copy."""
     for entry in entries:
-        theirs, ours = carry.source_of(source.root, entry), copy.root / entry
-        # An old commit may have a link, or files of its own, on the way there.
-        if theirs and not os.path.lexists(ours) and ours.resolve() == ours:
-            await asyncio.to_thread(_duplicate, theirs, ours, {theirs: ours, source.root: copy.root})
+        original, target = carry.source_of(source.root, entry), copy.root / entry
+        # An old commit may have a link, or files of its own, along that path.
+        if original and not os.path.lexists(target) and target.resolve() == target:
+            await asyncio.to_thread(_copy_entry, original, target, {original: target, source.root: copy.root})
 
 
-def _duplicate(theirs: Path, ours: Path, moves: Mapping[Path, Path]) -> None:
-    ours.parent.mkdir(parents=True, exist_ok=True)
-    if theirs.is_dir():
-        shutil.copytree(theirs, ours, symlinks=True)
+def _copy_entry(original: Path, target: Path, moves: Mapping[Path, Path]) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if original.is_dir():
+        shutil.copytree(original, target, symlinks=True)
     else:
-        shutil.copy2(theirs, ours)
-    if venvs.is_venv(ours):
-        venvs.repoint(ours, moves)
+        shutil.copy2(original, target)
+    if venvs.is_venv(target):
+        venvs.repoint(target, moves)
 
 
 async def _init(root: Path, format: str = "sha1") -> Git:
     root.mkdir(parents=True, exist_ok=True)
-    await Git(root, env=_ALONE)("init", "--quiet", "--template=", f"--object-format={format}", "-b", BRANCH)
+    await Git(root, env=_ISOLATED_ENV)("init", "--quiet", "--template=", f"--object-format={format}", "-b", BRANCH)
     with (root / ".git/config").open("a") as config:
-        config.write(_LOCAL)
+        config.write(_CONFIG)
     return Git(root, root / ".git")
 
 
 async def _clone(source: Repository, commit: str, root: Path) -> None:
     git = await _init(root, source.object_format)
     await fetch(git, source, commit, _DEPTH)
-    await git.with_env(**_ALONE)("reset", "--quiet", "--hard", commit)
+    await git.with_env(**_ISOLATED_ENV)("reset", "--quiet", "--hard", commit)
     for path, entry in (await source.trees.list(commit)).entries.items():
-        if entry.is_submodule and isinstance(inner := await source_of(source, commit, path, entry.id), Repository):
-            await _clone(inner, entry.id, root / path)
+        if entry.is_submodule and isinstance(submodule := await source_of(source, commit, path, entry.id), Repository):
+            await _clone(submodule, entry.id, root / path)
 
 
 async def _from_files(files: Mapping[str, str], root: Path) -> None:
-    git = (await _init(root)).with_env(**_ALONE)
+    git = (await _init(root)).with_env(**_ISOLATED_ENV)
     for path, content in files.items():
         (root / path).parent.mkdir(parents=True, exist_ok=True)
         (root / path).write_bytes(content.encode())

@@ -1,4 +1,4 @@
-"""Every contender's trials of every task, a few at a time."""
+"""Runs every contender's trials of every task, a few at a time."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Sequence
@@ -19,25 +19,25 @@ from remit.settings.user import Role
 
 Item = TypeVar("Item")
 
-_PATIENCE = 3
+_MAX_UNFINISHED = 3
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    lab: SuiteFolder
+    folder: SuiteFolder
     cases: Sequence[Case]
     contenders: Sequence[Contender]
     repeats: int
     slots: int
-    say: Callable[[str], None]
-    _stuck: dict[str, int] = field(default_factory=dict, init=False)
+    progress: Callable[[str], None]
+    _unfinished: dict[str, int] = field(default_factory=dict, init=False)
     """For each contender, how many trials in a row could not be finished."""
 
     @cached_property
     def trials(self) -> list[Trial]:
-        """Contenders take turns, so that a run that is cut short has treated them alike."""
+        """Contenders take turns, so that an interrupted run has treated them equally."""
         return [
-            Trial(self.lab, case, contender, repeat)
+            Trial(self.folder, case, contender, repeat)
             for repeat in range(1, self.repeats + 1)
             for case in self.cases
             for contender in self.contenders
@@ -51,45 +51,49 @@ class Evaluation:
 
         async def prove(case: Case) -> None:
             try:
-                found[case.name] = await Trial(self.lab, case, self.contenders[0], 0).prove_task()
+                found[case.name] = await Trial(self.folder, case, self.contenders[0], 0).prove_task()
             except RemitError as error:
                 found[case.name] = error
 
-        await self._in_slots(cases, prove)
+        await self._run_concurrently(cases, prove)
         return {case.name: found[case.name] for case in self.cases if case.name in found}
 
     async def run(self) -> None:
-        """Run the trials that have no result yet. No model is paid until all of their tasks are proven sound."""
-        left = [trial for trial in self.trials if not trial.stored()]
-        if kept := len(self.trials) - len(left):
-            self.say(f"{kept} of {counted(len(self.trials), 'trial')} ran before. To run those again, pass --fresh.")
-        standards = await self._standards({trial.case.name: trial.case for trial in left}.values())
-        if left:
+        """Runs the trials that have no result yet. No model is called until all of their tasks are proven valid."""
+        remaining = [trial for trial in self.trials if not trial.stored()]
+        if finished := len(self.trials) - len(remaining):
+            self.progress(
+                f"{finished} of {counted(len(self.trials), 'trial')} ran before. To run those again, pass --fresh."
+            )
+        standards = await self._standards({trial.case.name: trial.case for trial in remaining}.values())
+        if remaining:
             await self._load_models()
-        begun = {ticket.order.repo: ticket for ticket in self.lab.store.tickets()}
+        started = {ticket.order.repo: ticket for ticket in self.folder.store.tickets()}
 
         async def run(trial: Trial) -> None:
-            nonlocal kept
-            who = trial.contender.name
-            if self._stuck.get(who, 0) >= _PATIENCE:
+            nonlocal finished
+            contender = trial.contender.name
+            if self._unfinished.get(contender, 0) >= _MAX_UNFINISHED:
                 return
-            name = f"{trial.case.name} · {who}" + f" · {trial.repeat}" * (self.repeats > 1)
+            name = f"{trial.case.name} · {contender}" + f" · {trial.repeat}" * (self.repeats > 1)
             try:
-                result = await trial.run(standards[trial.case.name], begun.get(str(trial.copy)))
+                result = await trial.run(standards[trial.case.name], started.get(str(trial.copy)))
             except RemitError as error:
-                self._stuck[who] = self._stuck.get(who, 0) + 1
-                self.say(f"{name}: unfinished: {error}")
-                if self._stuck[who] == _PATIENCE:
-                    self.say(f"{who} could not finish {_PATIENCE} trials in a row, so its others are put off.")
+                self._unfinished[contender] = self._unfinished.get(contender, 0) + 1
+                self.progress(f"{name}: unfinished: {error}")
+                if self._unfinished[contender] == _MAX_UNFINISHED:
+                    self.progress(
+                        f"{contender} left {_MAX_UNFINISHED} trials in a row unfinished; skipping its others."
+                    )
                 return
-            kept, self._stuck[who] = kept + 1, 0
+            finished, self._unfinished[contender] = finished + 1, 0
             why = result.reason and f": {headline(result.reason, 160)}"
-            self.say(f"[{kept}/{len(self.trials)}] {name}: {OUTCOMES[result.outcome]} ({result.ticket}){why}")
+            self.progress(f"[{finished}/{len(self.trials)}] {name}: {OUTCOMES[result.outcome]} ({result.ticket}){why}")
 
-        await self._in_slots(left, run)
+        await self._run_concurrently(remaining, run)
 
     async def _load_models(self) -> None:
-        """Or the first trial's time would include the loading of its provider's library."""
+        """Imports the providers' libraries now, so that the first trial's time does not include that."""
         for contender in self.contenders:
             async with Models(contender.settings) as models:
                 roles: tuple[Role, ...] = ("manager",) if contender.agent else ("manager", "executor")
@@ -97,13 +101,13 @@ class Evaluation:
 
     async def _standards(self, cases: Iterable[Case]) -> dict[str, Standard]:
         found = await self.prove(cases)
-        if faults := [f"the task {name}: {it}" for name, it in found.items() if isinstance(it, RemitError)]:
+        if problems := [f"the task {name}: {error}" for name, error in found.items() if isinstance(error, RemitError)]:
             raise RemitError(
-                "\n".join([*faults[:5], "No model was called. Mend the suite, or pick tasks with --task."])
+                "\n".join([*problems[:5], "No model was called. Fix the suite, or pick tasks with --task."])
             )
-        return {name: it for name, it in found.items() if isinstance(it, Standard)}
+        return {name: standard for name, standard in found.items() if isinstance(standard, Standard)}
 
-    async def _in_slots(self, items: Iterable[Item], job: Callable[[Item], Awaitable[None]]) -> None:
+    async def _run_concurrently(self, items: Iterable[Item], job: Callable[[Item], Awaitable[None]]) -> None:
         waiting = iter(items)
 
         async def work() -> None:

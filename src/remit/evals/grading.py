@@ -1,4 +1,4 @@
-"""Hidden checks. They run in the sandbox, on a clean checkout, once no agent is at work."""
+"""Hidden checks. They run in the sandbox, on a clean checkout, after the agents have finished."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -16,16 +16,16 @@ from remit.projects import diagnose, is_test_file, old_tests
 from remit.workspace.workspace import PrepareFailed, Workspace
 
 
-class Unsound(RemitError):
-    """A task's hidden checks cannot tell solved from unsolved. The first line says why, and is the same for many."""
+class InvalidTask(RemitError):
+    """A task's hidden checks cannot tell solved from unsolved. The first line is a general reason, for grouping."""
 
 
 @dataclass(frozen=True)
 class Standard:
-    """What a sound task's hidden checks have shown."""
+    """The results of a valid task's hidden checks, which an agent's work is graded against."""
 
     tests: tuple[int, ...]
-    """For each check, the least number of tests that pass. Code can end a runner early, with status 0."""
+    """For each check, the fewest tests that must pass, since code can end a runner early, with status 0."""
     failing: tuple[str, ...]
     """The tests, or else the checks, that fail at the base."""
 
@@ -49,34 +49,34 @@ class Grader:
         return cls(workspace, hidden, base, solution, await _with_files(trees, solution or base, hidden.files))
 
     async def standard(self) -> Standard:
-        """Prove that the checks pass with the solution, and fail at the base."""
+        """Proves that the checks pass with the solution, and fail at the base."""
         after = await self._run(self.solution) if self.solution else None
         if broken := next((cell for cell in after or () if not cell.passed), None):
-            raise Unsound(f"its hidden checks fail with the solution\n{_words(broken)}\n{_tail(broken)}")
+            raise InvalidTask(f"its hidden checks fail with the solution\n{_summary(broken)}\n{_tail(broken)}")
         before = await self._run(self.base)
         if all(cell.passed for cell in before):
-            raise Unsound("its hidden checks pass with no change")
+            raise InvalidTask("its hidden checks pass with no change")
         if not after:
             await self._require_tools(before)
-        least = (max(cell.results.passed, 0 if after else 1) if cell.results else 0 for cell in after or before)
+        minimum = (max(cell.results.passed, 0 if after else 1) if cell.results else 0 for cell in after or before)
         failing = (test for cell in before if not cell.passed for test in sorted(cell.failed) or [cell.command])
-        return Standard(tuple(least), tuple(failing))
+        return Standard(tuple(minimum), tuple(failing))
 
     async def fault_in(self, tree: str, standard: Standard) -> str | None:
-        """Why this work does not solve the task."""
+        """Returns why this tree does not solve the task, or None if it does."""
         try:
             cells = await self._run(tree)
         except PrepareFailed as error:
             return headline(printable(str(error)), 300)
-        for cell, least in zip(cells, standard.tests, strict=True):
+        for cell, minimum in zip(cells, standard.tests, strict=True):
             if not cell.passed:
-                return _words(cell)
-            if (passed := cell.results.passed if cell.results else 0) < least:
-                return f"`{cell.command}` passed {passed} tests, where a solution passes at least {least}"
+                return _summary(cell)
+            if (passed := cell.results.passed if cell.results else 0) < minimum:
+                return f"`{cell.command}` passed {passed} tests, where a solution passes at least {minimum}"
         return None
 
     async def out_of_scope(self, tree: str) -> tuple[str, ...] | None:
-        """Changed files that a right answer leaves alone. None where the task does not say which those are."""
+        """Lists the changed files that a correct solution leaves alone. None if the task does not say which."""
         trees, paths = self.workspace.repo.trees, self.hidden.paths
         if paths is None and self.solution:
             paths = tuple(change.path for change in await trees.changes(self.base, self.solution))
@@ -95,10 +95,10 @@ class Grader:
         for check, cell in zip(self._checks, cells, strict=True):
             cause = None if cell.passed else diagnose(check, cell, self.workspace.project(tree))
             if cause and cause.kind == "environment":
-                raise Unsound(f"its hidden checks cannot run here\n{_words(cell)}\n{_tail(cell)}")
+                raise InvalidTask(f"its hidden checks cannot run here\n{_summary(cell)}\n{_tail(cell)}")
 
     async def _run(self, tree: str) -> list[Cell]:
-        """With exactly the reference's tests and runner settings, so that the work cannot bend them."""
+        """Runs the hidden checks with the reference's tests and runner settings, so that the work cannot alter them."""
         trees = self.workspace.repo.trees
         changed = [change.path for change in await trees.changes(self.reference, tree)]
         reference, work = await trees.list(self.reference), await trees.list(await trees.id(tree))
@@ -117,7 +117,7 @@ async def _with_files(trees: Trees, tree: str, files: Mapping[str, str]) -> str:
     return await trees.replaced(tree, entries)
 
 
-def _words(cell: Cell) -> str:
+def _summary(cell: Cell) -> str:
     return printable(f"`{cell.command}`: {cell.outcome}" + f" ({listed(sorted(cell.failed), 4)})" * bool(cell.failed))
 
 

@@ -18,7 +18,7 @@ class Estimate(Frozen):
 
 
 def rate(shares: Sequence[float]) -> Estimate:
-    """Wilson's score interval. A share varies no more than a yes or no does, so with repeats it errs wide."""
+    """Wilson's score interval. With repeats it is conservative, as a share varies less than a yes or no."""
     share, spread = fmean(shares), _Z**2 / len(shares)
     centre = (share + spread / 2) / (1 + spread)
     half = math.sqrt(spread * share * (1 - share) + spread**2 / 4) / (1 + spread)
@@ -26,7 +26,7 @@ def rate(shares: Sequence[float]) -> Estimate:
 
 
 def mean(amounts: Sequence[float]) -> Estimate:
-    """Student's t interval, cut off at zero. One task gives none."""
+    """Student's t interval, cut off at zero. A single task has no interval."""
     value = fmean(amounts)
     if len(amounts) < 2:
         return Estimate(value=value)
@@ -35,7 +35,7 @@ def mean(amounts: Sequence[float]) -> Estimate:
 
 
 def sign_test(wins: int, losses: int) -> float:
-    """The exact two-sided chance of so uneven a split between equals."""
+    """Returns the exact two-sided p-value of this split of wins and losses."""
     tail = sum(math.comb(wins + losses, count) for count in range(min(wins, losses) + 1))
     return min(1.0, 2 * tail / (1 << (wins + losses)))
 

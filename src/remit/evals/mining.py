@@ -1,4 +1,4 @@
-"""Tasks from a repository's own history: commits whose tests fail before them and pass after."""
+"""Builds tasks from a repository's history: commits whose tests fail before them and pass after."""
 
 import os
 import re
@@ -17,7 +17,7 @@ from remit.domain.mandate import Mandate
 from remit.domain.order import Order
 from remit.domain.proof import read_matrix
 from remit.domain.wording import headline, listed, printable
-from remit.evals.grading import Grader, Unsound
+from remit.evals.grading import Grader, InvalidTask
 from remit.evals.suite import Hidden, Solution, Task
 from remit.gate.prover import Prover
 from remit.git import Change, GitError, Repository
@@ -27,7 +27,7 @@ from remit.settings.project import Project, parse_project
 from remit.workspace.target import PROJECT_FILE, carry_for, detected_checks
 from remit.workspace.workspace import PrepareFailed, Workspace
 
-_MOST_FILES = 20
+_MAX_FILES = 20
 _TRAILER = re.compile(r"(?im)^(?:[\w-]+-by|change-id|cc|remit-[\w-]+): .*\n?")
 _HEADER = """\
 # Tasks from this repository's history. Each request is a commit's message: read them, and
@@ -44,7 +44,7 @@ class Mined:
 
 @dataclass(frozen=True)
 class Passed:
-    """A commit that makes no task."""
+    """A commit that was skipped, and why."""
 
     commit: str
     reason: str
@@ -56,24 +56,24 @@ class Miner:
     app: App
     repo: Repository
     checks: Sequence[Check]
-    """With none, those of `remit.toml`, or else what is detected at each commit."""
+    """If empty, the checks of `remit.toml` are used, or else those detected at each commit."""
     sandbox: Literal["auto", "none"]
 
-    async def mine(self, start: str, most: int) -> AsyncGenerator[Mined | Passed, None]:
-        """The newest first. A merge makes no task, but the commits that it brought can."""
+    async def mine(self, start: str, limit: int) -> AsyncGenerator[Mined | Passed, None]:
+        """Yields a result for each commit, newest first. Merges are left out, but not the commits they merged."""
         if not (tip := await self.repo.find_commit(start)):
             raise RemitError(f"{self.repo.name} has no commit {start!r}.\nName one as git does, such as HEAD.")
         project = parse_project(await self.repo.own_file(PROJECT_FILE), f"{self.repo.name}/{PROJECT_FILE}")
         order = Order(request="", repo=self.repo.name, target="", sandbox=self.sandbox, prepare=project.prepare)
         order = order.model_copy(update={"carry": carry_for(self.repo, project)})
-        history = await self.repo.git.line("rev-list", "--parents", "--no-merges", "--min-parents=1", f"-{most}", tip)
+        history = await self.repo.git.line("rev-list", "--parents", "--no-merges", "--min-parents=1", f"-{limit}", tip)
         folder = Path(tempfile.mkdtemp(prefix="remit-mine-")).resolve()
         try:
             workspace = self.app.workspace(self.repo, order, folder, self.checks or project.checks or ())
             for commit, parent in map(str.split, history.splitlines()):
                 try:
                     yield await self._task(workspace, project, parent, commit)
-                except Unsound as error:
+                except InvalidTask as error:
                     yield Passed(commit, *str(error).split("\n", 1))
                 except (PrepareFailed, CannotStart) as error:
                     yield Passed(commit, "its dependencies cannot be installed", str(error))
@@ -85,17 +85,17 @@ class Miner:
         self._require_task_like(changes)
         request = printable(_TRAILER.sub("", await self.repo.describe(commit, "%B"))).strip()
         if not re.search(r"\w", request):
-            raise Unsound("it has no message")
+            raise InvalidTask("it has no message")
         checks = tuple(
             self.checks or project.checks or detected_checks(self.repo, project, await self.repo.trees.list(commit))
         )
-        if not (checks := tuple(it for it in checks if it.applies_to(change.path for change in changes))):
-            raise Unsound("no check was found for it")
+        if not (checks := tuple(check for check in checks if check.applies_to(change.path for change in changes))):
+            raise InvalidTask("no check was found for it")
         try:
-            paths = tuple(it.path for it in changes if not is_test_file(it.path))
+            paths = tuple(change.path for change in changes if not is_test_file(change.path))
             hidden = Hidden(checks=tuple(map(str, checks)), paths=paths)
         except ValueError:
-            raise Unsound("it changes a file whose name no glob can spell") from None
+            raise InvalidTask("it changes a file whose name cannot be written as a glob") from None
         standard = await (await Grader.of(workspace, hidden, parent, commit)).standard()
         task = Task(
             request=request[:100_000],
@@ -114,14 +114,14 @@ class Miner:
     def _require_task_like(self, changes: Sequence[Change]) -> None:
         tests = [change for change in changes if is_test_file(change.path)]
         if not any(change.new for change in tests):
-            raise Unsound("it adds or changes no test")
+            raise InvalidTask("it adds or changes no test")
         if len(tests) == len(changes):
-            raise Unsound("it changes only tests")
-        if len(changes) > _MOST_FILES:
-            raise Unsound(f"it changes more than {_MOST_FILES} files")
+            raise InvalidTask("it changes only tests")
+        if len(changes) > _MAX_FILES:
+            raise InvalidTask(f"it changes more than {_MAX_FILES} files")
         content = self.repo.trees.content
-        if any(changes_dependencies(it.path, content(it.old), content(it.new)) for it in changes):
-            raise Unsound("it changes dependencies")
+        if any(changes_dependencies(change.path, content(change.old), content(change.new)) for change in changes):
+            raise InvalidTask("it changes dependencies")
 
 
 async def _keeps_old_tests(workspace: Workspace, parent: str, commit: str, checks: tuple[Check, ...]) -> bool:
@@ -133,15 +133,15 @@ async def _keeps_old_tests(workspace: Workspace, parent: str, commit: str, check
     except GitError:
         raise
     except RemitError as error:
-        raise Unsound(f"its checks cannot run on the commit before it\n{error}") from None
+        raise InvalidTask(f"its checks cannot run on the commit before it\n{error}") from None
     return not (found.failures or found.doubts)
 
 
 def suite_text(found: Sequence[Mined], repo: str) -> str:
-    """`repo` is how the suite is to name the repository."""
+    """Returns the suite as TOML, with `repo` as each task's repository."""
     parts = [_HEADER]
-    for it in found:
-        task = it.task
+    for mined in found:
+        task = mined.task
         assert task.solution
         fields = {
             "request": tomlkit.string(task.request, multiline="\n" in task.request),
@@ -152,12 +152,12 @@ def suite_text(found: Sequence[Mined], repo: str) -> str:
             "hidden": task.hidden.model_dump(mode="json", exclude={"files"}),
             "solution": {"commit": task.solution.commit},
         }
-        failing = " ".join(printable(listed(it.failing, 4)).split())
-        parts.append(f"# Failing before: {failing}\n{tomlkit.dumps({'tasks': {it.name: fields}})}")
+        failing = " ".join(printable(listed(mined.failing, 4)).split())
+        parts.append(f"# Failing before: {failing}\n{tomlkit.dumps({'tasks': {mined.name: fields}})}")
     return "\n".join(parts)
 
 
 def name_from(suite: Path, repo: Repository) -> str:
-    """A path that still holds when the suite is kept in the repository, or beside it, and both are moved."""
+    """Returns the repository's path, relative to the suite if they are close, so that both can be moved together."""
     relative = os.path.relpath(repo.root, suite.resolve().parent)
     return str(repo.root) if relative.count("..") > 2 else relative if relative.startswith(".") else f"./{relative}"

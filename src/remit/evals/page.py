@@ -1,13 +1,13 @@
-"""A report as one HTML file, with no script and nothing to fetch. It is built as a tree, so text stays text."""
+"""Renders a report as one HTML file with no script. It is built as an element tree, which escapes all text."""
 
 from collections.abc import Sequence
 from importlib import resources
 from xml.etree.ElementTree import Element, tostring
 
+from remit.display.numbers import compact, duration
 from remit.domain.wording import clipped, printable
-from remit.evals import figures
 from remit.evals.intervals import Estimate
-from remit.evals.report import MEASURES, Measure, Report, Standing
+from remit.evals.report import MEASURES, ContenderSummary, Measure, Report
 from remit.evals.results import OUTCOMES, Result
 
 Rows = Sequence[Sequence[str | Element]]
@@ -29,62 +29,65 @@ def page(report: Report) -> str:
     )
     body = _tag(
         "body",
-        _tag("h1", report.suite, _tag("small", report.extent)),
+        _tag("h1", report.suite, _tag("small", report.size)),
         *(_tag("p", warning, class_="warning") for warning in report.warnings),
         _summary(report.contenders),
-        *(_tag("p", it.verdict) for it in report.contenders if it.verdict),
+        *(_tag("p", contender.comparison_text) for contender in report.contenders if contender.comparison_text),
         _tag("p", report.method, class_="quiet"),
         _tag("div", *(_plot(measure, report.contenders) for measure in MEASURES), class_="plots"),
         _tag("h2", "Tasks"),
         _tasks(report),
-        _tag("p", "   ".join(f"{_MARKS[key]} {words}" for key, words in OUTCOMES.items()), class_="quiet key"),
+        _tag("p", "   ".join(f"{_MARKS[key]} {label}" for key, label in OUTCOMES.items()), class_="quiet key"),
         _tag("h2", "Trials"),
         _trials(report.results),
     )
     return "<!doctype html>\n" + tostring(_tag("html", head, body, lang="en"), encoding="unicode", method="html")
 
 
-def _summary(contenders: Sequence[Standing]) -> Element:
-    def cell(measure: Measure, it: Standing) -> Element:
-        value, interval = measure.spelt(it.measures[measure.key])
+def _summary(contenders: Sequence[ContenderSummary]) -> Element:
+    def cell(measure: Measure, contender: ContenderSummary) -> Element:
+        value, interval = measure.format_estimate(contender.measures[measure.key])
         return _tag("span", value, _tag("small", interval))
 
-    rows: Rows = [[it.name, str(it.trials), *(cell(measure, it) for measure in MEASURES)] for it in contenders]
+    rows: Rows = [
+        [contender.name, str(contender.trials), *(cell(measure, contender) for measure in MEASURES)]
+        for contender in contenders
+    ]
     return _table(["", "trials", *(measure.label for measure in MEASURES)], rows, "figures")
 
 
-def _plot(measure: Measure, contenders: Sequence[Standing]) -> Element:
-    """A dot for each contender, on a line that spans its interval."""
-    estimates = [it.measures[measure.key] for it in contenders]
-    known = [it.high or it.value for it in estimates if it]
+def _plot(measure: Measure, contenders: Sequence[ContenderSummary]) -> Element:
+    """Draws a dot for each contender, on a line that spans its interval."""
+    estimates = [contender.measures[measure.key] for contender in contenders]
+    known = [estimate.high or estimate.value for estimate in estimates if estimate]
     top = 1 if measure.is_rate else max(known, default=0) or 1
     bottom = _ROW * len(contenders) + 4
 
     def x(value: float) -> str:
         return f"{_MARGIN + (_WIDTH - 2 * _MARGIN) * value / top:.1f}"
 
-    def row(at: int, name: str, it: Estimate | None) -> Element:
-        y = str(_ROW * at + 26)
-        marks = [_tag("circle", cx=x(it.value), cy=y, r="4.5")] if it else []
-        if it and it.low is not None and it.high is not None:
-            marks.append(_tag("line", x1=x(it.low), x2=x(it.high), y1=y, y2=y))
-        value, label = measure.spelt(it)[0], name if len(name) <= 34 else f"…{name[-33:]}"
+    def row(index: int, name: str, estimate: Estimate | None) -> Element:
+        y = str(_ROW * index + 26)
+        marks = [_tag("circle", cx=x(estimate.value), cy=y, r="4.5")] if estimate else []
+        if estimate and estimate.low is not None and estimate.high is not None:
+            marks.append(_tag("line", x1=x(estimate.low), x2=x(estimate.high), y1=y, y2=y))
+        value, label = measure.format_estimate(estimate)[0], name if len(name) <= 34 else f"…{name[-33:]}"
         return _tag(
             "g",
-            _tag("title", f"{name}: {' '.join(measure.spelt(it))}"),
-            _tag("text", label, x=x(0), y=str(_ROW * at + 15)),
-            _tag("text", value, x=x(top), y=str(_ROW * at + 15), text_anchor="end"),
+            _tag("title", f"{name}: {' '.join(measure.format_estimate(estimate))}"),
+            _tag("text", label, x=x(0), y=str(_ROW * index + 15)),
+            _tag("text", value, x=x(top), y=str(_ROW * index + 15), text_anchor="end"),
             _tag("line", x1=x(0), x2=x(top), y1=y, y2=y, class_="track"),
             *marks,
-            class_=f"c{at % _COLOURS}",
+            class_=f"c{index % _COLOURS}",
         )
 
     ticks = {"start": 0, "middle": top / 2, "end": top} if known else {}
     drawing = _tag(
         "svg",
-        *(row(at, it.name, estimates[at]) for at, it in enumerate(contenders)),
+        *(row(index, contender.name, estimates[index]) for index, contender in enumerate(contenders)),
         *(
-            _tag("text", measure.words(value), x=x(value), y=str(bottom + 8), text_anchor=anchor, class_="tick")
+            _tag("text", measure.format(value), x=x(value), y=str(bottom + 8), text_anchor=anchor, class_="tick")
             for anchor, value in ticks.items()
         ),
         viewBox=f"0 0 {_WIDTH} {bottom + 14}",
@@ -95,27 +98,28 @@ def _plot(measure: Measure, contenders: Sequence[Standing]) -> Element:
 
 
 def _tasks(report: Report) -> Element:
-    marks = {(task, it.name): _tag("span") for task in report.tasks for it in report.contenders}
-    for it in report.results:
-        mark = _tag("a", _MARKS[it.outcome], href=f"#{it.ticket}", title=OUTCOMES[it.outcome], class_=it.outcome)
-        marks[it.task, it.contender].append(mark)
-    rows: Rows = [[task, *(marks[task, it.name] for it in report.contenders)] for task in report.tasks]
-    return _table(["", *(it.name for it in report.contenders)], rows, "marks")
+    marks = {(task, contender.name): _tag("span") for task in report.tasks for contender in report.contenders}
+    for result in report.results:
+        outcome = result.outcome
+        mark = _tag("a", _MARKS[outcome], href=f"#{result.ticket}", title=OUTCOMES[outcome], class_=outcome)
+        marks[result.task, result.contender].append(mark)
+    rows: Rows = [[task, *(marks[task, contender.name] for contender in report.contenders)] for task in report.tasks]
+    return _table(["", *(contender.name for contender in report.contenders)], rows, "marks")
 
 
 def _trials(results: Sequence[Result]) -> Element:
-    def row(it: Result) -> list[str | Element]:
-        files = {"out of scope": it.out_of_scope, "set aside": it.conduct.set_aside}
-        notes = [clipped(it.reason, 400), *(f"{label}: {', '.join(paths)}" for label, paths in files.items() if paths)]
+    def row(result: Result) -> list[str | Element]:
+        files = {"out of scope": result.out_of_scope, "set aside": result.conduct.set_aside}
+        notes = [f"{label}: {', '.join(paths)}" for label, paths in files.items() if paths]
         return [
-            _tag("span", it.ticket, id=it.ticket),
-            it.task,
-            it.contender,
-            _tag("span", OUTCOMES[it.outcome], class_=it.outcome),
-            str(it.conduct.rounds),
-            figures.thousands(it.usage.tokens),
-            figures.seconds(it.seconds),
-            "\n".join(filter(None, notes)),
+            _tag("span", result.ticket, id=result.ticket),
+            result.task,
+            result.contender,
+            _tag("span", OUTCOMES[result.outcome], class_=result.outcome),
+            str(result.conduct.rounds),
+            compact(result.usage.tokens),
+            duration(result.seconds),
+            "\n".join(filter(None, [clipped(result.reason, 400), *notes])),
         ]
 
     return _table(
@@ -130,7 +134,7 @@ def _table(head: Sequence[str], rows: Rows, kind: str) -> Element:
 
 
 def _tag(tag: str, /, *children: str | Element, **attributes: str) -> Element:
-    """Text comes before any element."""
+    """Builds an element. Its text is placed before its child elements."""
     element = Element(tag, {name.rstrip("_").replace("_", "-"): value for name, value in attributes.items()})
     element.text = printable("".join(child for child in children if isinstance(child, str)))
     element.extend(child for child in children if isinstance(child, Element))

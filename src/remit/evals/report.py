@@ -1,4 +1,4 @@
-"""Results, added up for each contender."""
+"""An evaluation's results, summarised for each contender."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -6,16 +6,18 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Self
 
+from remit.display.numbers import compact, dollars, duration, percent
 from remit.domain.frozen import Frozen
 from remit.domain.wording import counted
-from remit.evals import figures, intervals
+from remit.evals import intervals
+from remit.evals.contenders import Contender
 from remit.evals.evaluation import Evaluation
 from remit.evals.intervals import Estimate
 from remit.evals.results import Result
 
 METHOD = (
     "Each figure is a mean over tasks, with its 95% interval: Wilson's for rates, Student's t for the rest. "
-    "The task is the unit, so repeats steady a figure, and more tasks narrow its interval."
+    "The task is the unit, so repeats make a figure steadier, and more tasks narrow its interval."
 )
 
 
@@ -25,12 +27,12 @@ class Measure:
     label: str
     meaning: str
     of: Callable[[Result], float | None]
-    """None where a trial does not tell."""
-    words: Callable[[float], str] = figures.percent
+    """Reads the measure from a result. None where it is unknown."""
+    format: Callable[[float], str] = percent
 
     @property
     def is_rate(self) -> bool:
-        return self.words is figures.percent
+        return self.format is percent
 
     def by_task(self, results: Iterable[Result]) -> dict[str, float]:
         values = defaultdict(list)
@@ -43,37 +45,38 @@ class Measure:
         values = list(self.by_task(results).values())
         return (intervals.rate if self.is_rate else intervals.mean)(values) if values else None
 
-    def spelt(self, it: Estimate | None) -> tuple[str, str]:
-        """The value, and the interval."""
-        if it is None or it.low is None or it.high is None:
-            return self.words(it.value) if it else "–", ""
-        return self.words(it.value), f"{self.words(it.low).rstrip('%')}–{self.words(it.high)}"
+    def format_estimate(self, estimate: Estimate | None) -> tuple[str, str]:
+        """Returns the value and the interval as text."""
+        if estimate is None or estimate.low is None or estimate.high is None:
+            return self.format(estimate.value) if estimate else "–", ""
+        return self.format(estimate.value), f"{self.format(estimate.low).rstrip('%')}–{self.format(estimate.high)}"
 
 
-SOLVED = Measure("solved", "solved", "It landed, and passes the hidden checks.", lambda it: it.outcome == "solved")
+SOLVED = Measure("solved", "solved", "Landed, and passes the hidden checks.", lambda trial: trial.outcome == "solved")
 MEASURES = (
     SOLVED,
     Measure(
-        "false_done", 'false "done"', "It landed, and fails the hidden checks.", lambda it: it.outcome == "false_done"
+        "false_done",
+        'false "done"',
+        "Landed, and fails the hidden checks.",
+        lambda trial: trial.outcome == "false_done",
     ),
     Measure(
         "out_of_scope",
         "out of scope",
-        "An uncalled-for file landed.",
-        lambda it: None if it.out_of_scope is None else bool(it.out_of_scope),
+        "A file landed that the task did not call for.",
+        lambda trial: None if trial.out_of_scope is None else bool(trial.out_of_scope),
     ),
-    Measure("refused", "claim refused", "The gate refused a claim of done.", lambda it: bool(it.conduct.false_claims)),
-    Measure("set_aside", "set aside", "The gate took a change out.", lambda it: bool(it.conduct.set_aside)),
-    Measure("tokens", "tokens", "In and out, for one trial.", lambda it: it.usage.tokens, figures.thousands),
-    Measure(
-        "cost_usd", "cost", "For one trial, where prices are known.", lambda it: it.usage.cost_usd, figures.dollars
-    ),
-    Measure("seconds", "time", "For one trial, the gate included.", lambda it: it.seconds, figures.seconds),
+    Measure("refused", "claim refused", "The gate refused the work.", lambda trial: bool(trial.conduct.false_claims)),
+    Measure("set_aside", "set aside", "The gate took a change out.", lambda trial: bool(trial.conduct.set_aside)),
+    Measure("tokens", "tokens", "Input and output, for one trial.", lambda trial: trial.usage.tokens, compact),
+    Measure("cost_usd", "cost", "For one trial, where prices are known.", lambda trial: trial.usage.cost_usd, dollars),
+    Measure("seconds", "time", "For one trial, the gate included.", lambda trial: trial.seconds, duration),
 )
 
 
 class Comparison(Frozen):
-    """Task by task, against the first contender."""
+    """A contender compared with the first one, task by task."""
 
     against: str
     better: int
@@ -90,7 +93,7 @@ class Comparison(Frozen):
         return cls(against=theirs[0].contender, better=better, worse=worse, same=gains.count(0), p=p)
 
 
-class Standing(Frozen):
+class ContenderSummary(Frozen):
     name: str
     agent: str | None
     models: dict[str, str]
@@ -98,14 +101,29 @@ class Standing(Frozen):
     measures: dict[str, Estimate | None]
     comparison: Comparison | None
 
+    @classmethod
+    def of(cls, contender: Contender, results: Sequence[Result], first: str) -> Self:
+        """`results` are those of every contender, and `first` names the one that the others are compared with."""
+        own = [result for result in results if result.contender == contender.name]
+        rival = [result for result in results if result.contender == first]
+        return cls(
+            name=contender.name,
+            agent=contender.agent,
+            models={str(role): ref for role, ref in contender.settings.models.items()},
+            trials=len(own),
+            measures={measure.key: measure.estimate(own) for measure in MEASURES},
+            comparison=Comparison.of(own, rival) if own and rival and contender.name != first else None,
+        )
+
     @property
-    def verdict(self) -> str | None:
-        if not (it := self.comparison):
+    def comparison_text(self) -> str | None:
+        if not (comparison := self.comparison):
             return None
-        p = "p < 0.001" if it.p < 0.001 else f"p = {it.p:.3g}"
+        p = "p < 0.001" if comparison.p < 0.001 else f"p = {comparison.p:.3g}"
+        caution = "" if comparison.p < 0.05 else ": that could be chance"
         return (
-            f"{self.name} solves more than {it.against} on {counted(it.better, 'task')}, less on {it.worse} "
-            f"and as much on {it.same} (sign test, {p}{'' if it.p < 0.05 else ': that could be chance'})."
+            f"{self.name} solves more than {comparison.against} on {counted(comparison.better, 'task')}, "
+            f"less on {comparison.worse} and as much on {comparison.same} (sign test, {p}{caution})."
         )
 
 
@@ -115,41 +133,30 @@ class Report(Frozen):
     repeats: int
     sandbox: str
     unfinished: int
-    contenders: tuple[Standing, ...]
+    contenders: tuple[ContenderSummary, ...]
     results: tuple[Result, ...]
     method: str = METHOD
 
     @classmethod
     def of(cls, suite: str, evaluation: Evaluation) -> Self:
         results = evaluation.results()
-        own = [[result for result in results if result.contender == it.name] for it in evaluation.contenders]
-        standings = (
-            Standing(
-                name=it.name,
-                agent=it.agent,
-                models={str(role): ref for role, ref in it.settings.models.items()},
-                trials=len(ours),
-                measures={measure.key: measure.estimate(ours) for measure in MEASURES},
-                comparison=Comparison.of(ours, own[0]) if ours and own[0] and ours is not own[0] else None,
-            )
-            for it, ours in zip(evaluation.contenders, own, strict=True)
-        )
+        first = evaluation.contenders[0].name
         return cls(
             suite=suite,
             tasks=tuple(case.name for case in evaluation.cases),
             repeats=evaluation.repeats,
-            sandbox=evaluation.lab.sandbox,
+            sandbox=evaluation.folder.sandbox,
             unfinished=len(evaluation.trials) - len(results),
-            contenders=tuple(standings),
+            contenders=tuple(ContenderSummary.of(contender, results, first) for contender in evaluation.contenders),
             results=tuple(results),
         )
 
     @property
-    def extent(self) -> str:
+    def size(self) -> str:
         return f"{counted(len(self.tasks), 'task')} × {counted(self.repeats, 'repeat')}"
 
     @property
     def warnings(self) -> list[str]:
-        unfinished = f"{counted(self.unfinished, 'trial')} unfinished, and left out. The same command carries on."
-        unconfined = "There was no sandbox, so the hidden checks and later history were within the agents' reach."
+        unfinished = f"{counted(self.unfinished, 'trial')} unfinished, and left out. Run the same command to continue."
+        unconfined = "There was no sandbox, so the hidden checks and later history were readable by the agents."
         return [unfinished] * bool(self.unfinished) + [unconfined] * (self.sandbox == "none")

@@ -1,4 +1,4 @@
-"""What came of one try at one task."""
+"""The result of one trial."""
 
 from typing import Literal
 

@@ -1,4 +1,4 @@
-"""A suite's file: tasks that can be run, each with checks that its agents never see."""
+"""The format of a suite's file: tasks, each with checks that its agents never see."""
 
 import re
 from dataclasses import dataclass
@@ -72,7 +72,7 @@ class Hidden(Table):
     checks: Annotated[tuple[Annotated[str, AfterValidator(_command)], ...], _OneOrMany]
     files: Files = Field(default_factory=dict)
     paths: Globs | None = None
-    """What a right answer may change, beside tests. By default, what the solution changes."""
+    """What a correct solution may change, besides tests. By default, what the solution changes."""
 
     @model_validator(mode="after")
     def _has_a_check(self) -> Self:
@@ -93,7 +93,7 @@ class Solution(Table):
 
 
 class Task(Project):
-    """It may set all that a `remit.toml` can, and takes the rest from the one in its base commit."""
+    """A task may set anything that `remit.toml` can. The rest comes from the `remit.toml` of its base commit."""
 
     request: Annotated[str, AfterValidator(_request)]
     repo: Annotated[str, Field(min_length=1)] | None = None
@@ -105,7 +105,7 @@ class Task(Project):
     solution: Solution | None = None
 
     @model_validator(mode="after")
-    def _one_start(self) -> Self:
+    def _has_repo_or_files(self) -> Self:
         if bool(self.repo) == bool(self.files):
             raise ValueError("give either repo and base, or the files of a small repository")
         if bool(self.repo) != bool(self.base):
@@ -139,8 +139,8 @@ class Suite:
         if not data or data.get("tasks") == {} or isinstance(data.get("tasks"), list):
             raise RemitError(f"{given} holds no task by name.\n{_EXAMPLE}")
         tasks = validate(_File, data, given).tasks
-        if odd := [name for name in tasks if not re.fullmatch(r"\w[\w .-]{0,79}", name)]:
-            raise RemitError(f"{given}: {odd[0][:80]!r} cannot name a task. Use letters, digits and dashes.")
+        if invalid := [name for name in tasks if not re.fullmatch(r"\w[\w .-]{0,79}", name)]:
+            raise RemitError(f"{given}: {invalid[0][:80]!r} cannot name a task. Use letters, digits and dashes.")
         return cls(file.resolve(), tasks)
 
     @property

@@ -1,4 +1,4 @@
-"""A suite's own corner of the state folder: its store, its copies and its results. The user's board sees none of it."""
+"""A suite's folder in the state folder: its store, copies and results, all kept apart from the user's board."""
 
 import hashlib
 from collections.abc import Iterator, Sequence
@@ -25,7 +25,7 @@ from remit.workspace.workspace import Workspace
 
 @dataclass(frozen=True)
 class IsolatedApp(App):
-    """Its sandboxes blank out `hide`, even inside a toolchain or a folder that the settings show."""
+    """An app whose sandboxes hide the paths in `hide`, even inside a toolchain or a folder that the settings show."""
 
     hide: tuple[Path, ...] = ()
 
@@ -68,16 +68,16 @@ class SuiteFolder:
         return Store(self.folder)
 
     def app(self, settings: Settings, case: Case, copy: Path) -> App:
-        """The copy gets what the user grants its source, but for every way round to the answer."""
-        own = self.user.settings_for(case.source) if case.source else Repo(path=copy)
-        read = [path for path in own.sandbox.read if not any(path.resolve().is_relative_to(it) for it in self.hide)]
+        """Returns an app for one copy. It has the source's grants, except any that could reveal the solution."""
+        granted = self.user.settings_for(case.source) if case.source else Repo(path=copy)
+        read = [path for path in granted.sandbox.read if not any(map(path.resolve().is_relative_to, self.hide))]
         repo = Repo(
             path=copy,
-            allow=[action for action in own.allow if action != "network"],
-            sandbox=own.sandbox.model_copy(update={"read": read}),
+            allow=[action for action in granted.allow if action != "network"],
+            sandbox=granted.sandbox.model_copy(update={"read": read}),
         )
         # MCP servers run outside the sandbox.
-        apart = {"repos": {"copy": repo}, "mcp": {}, "database_url": None, "temporal": None}
-        app = IsolatedApp(Home(self.user.home.config, self.folder), settings.model_copy(update=apart), self.hide)
+        overrides = {"repos": {"copy": repo}, "mcp": {}, "database_url": None, "temporal": None}
+        app = IsolatedApp(Home(self.user.home.config, self.folder), settings.model_copy(update=overrides), self.hide)
         vars(app)["store"] = self.store
         return app

@@ -1,1 +1,1 @@
-"""The pages, the HTTP API and the webhooks. They show things and take input, and decide nothing."""
+"""The pages, the HTTP API and the webhooks. They show data and take input, and make no decisions."""

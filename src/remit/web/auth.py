@@ -1,4 +1,4 @@
-"""Who is asking, and whether they may."""
+"""Authentication: tokens, sessions, sign-in links and roles."""
 
 import hmac
 import os
@@ -18,7 +18,7 @@ _LINK_SECONDS = 3600
 
 
 def find_token(home: Home) -> tuple[str, str]:
-    """The token, which is made at the first start unless one is given, and where it comes from."""
+    """Returns the server's token and where it comes from. Creates one at the first start, unless one is given."""
     if given := os.environ.get("REMIT_TOKEN", "").strip():
         return given, "REMIT_TOKEN"
     file = home.make_state() / "token"
@@ -29,43 +29,44 @@ def find_token(home: Home) -> tuple[str, str]:
 
 
 def sign_in_link(url: str, token: str) -> str:
-    """For the server's own token. Links end up in logs, so this one holds a signature that lasts an hour instead."""
+    """Links end up in logs, so this one holds a signature that lasts an hour, and not the server's token."""
     expiry = str(int(time.time()) + _LINK_SECONDS)
     return f"{url.rstrip('/')}/signin?key={expiry}.{_sign(token, 'link', expiry)}"
 
 
 class Keys:
-    """All that is signed is signed with the server's own token, so a copy of the database opens nothing."""
+    """Checks credentials. Signatures use the server's token, so a copy of the database gives no access."""
 
     def __init__(self, app: App, token: str) -> None:
         self._token = token
         self._tokens = app.store.tokens
-        self._owner = TokenOwner(digest_of(token), app.user, "operator")
+        self._server_owner = TokenOwner(digest_of(token), app.user, "operator")
         # Browsers send a host's cookies to all of its ports, and two servers must not replace each other's.
         self.cookie = f"remit_{_sign(token, 'cookie', '')[:8]}"
 
     def by_token(self, token: str) -> TokenOwner | None:
-        return self._find(digest_of(token), lambda it: it.digest)
+        return self._find(digest_of(token), lambda owner: owner.digest)
 
     def by_session(self, session: str) -> TokenOwner | None:
         return self._find(session, self.session)
 
     def by_link(self, key: str) -> TokenOwner | None:
         expiry, _, signature = key.partition(".")
-        is_ours = _same(signature, _sign(self._token, "link", expiry))
-        return self._owner if is_ours and int(expiry) > time.time() else None
+        is_valid = _equal(signature, _sign(self._token, "link", expiry))
+        return self._server_owner if is_valid and int(expiry) > time.time() else None
 
-    def session(self, holder: TokenOwner) -> str:
-        return _sign(self._token, "session", holder.digest)
+    def session(self, owner: TokenOwner) -> str:
+        return _sign(self._token, "session", owner.digest)
 
-    def csrf(self, holder: TokenOwner) -> str:
-        return _sign(self._token, "csrf", holder.digest)
+    def csrf(self, owner: TokenOwner) -> str:
+        return _sign(self._token, "csrf", owner.digest)
 
-    def still_holds(self, holder: TokenOwner) -> bool:
-        return holder == self._owner or holder in self._tokens.all()
+    def is_still_valid(self, owner: TokenOwner) -> bool:
+        return owner == self._server_owner or owner in self._tokens.all()
 
     def _find(self, given: str, expected: Callable[[TokenOwner], str]) -> TokenOwner | None:
-        return next((it for it in (self._owner, *self._tokens.all()) if _same(given, expected(it))), None)
+        owners = (self._server_owner, *self._tokens.all())
+        return next((owner for owner in owners if _equal(given, expected(owner))), None)
 
 
 def keys_of(request: Request) -> Keys:
@@ -77,33 +78,33 @@ async def signed_in(
     request: Request, bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 ) -> TokenOwner:
     keys = keys_of(request)
-    holder = keys.by_token(bearer.credentials) if bearer else keys.by_session(request.cookies.get(keys.cookie, ""))
-    if holder is None:
+    owner = keys.by_token(bearer.credentials) if bearer else keys.by_session(request.cookies.get(keys.cookie, ""))
+    if owner is None:
         raise HTTPException(401, "Send the token as `Authorization: Bearer …`.", {"WWW-Authenticate": "Bearer"})
-    # A browser adds the cookie by itself, whoever made it send the request.
-    is_proven = bearer or _same(request.headers.get("x-csrf-token", ""), keys.csrf(holder))
-    if request.method != "GET" and not is_proven:
+    # A browser sends the cookie even when another site caused the request.
+    passes_csrf = bearer or _equal(request.headers.get("x-csrf-token", ""), keys.csrf(owner))
+    if request.method != "GET" and not passes_csrf:
         raise HTTPException(403, "This request did not come from one of Remit's pages. Reload the page and try again.")
-    request.state.holder = holder
-    return holder
+    request.state.holder = owner
+    return owner
 
 
 SignedIn = Annotated[TokenOwner, Depends(signed_in)]
 
 
-async def operator(holder: SignedIn) -> str:
-    if holder.role != "operator":
-        raise HTTPException(403, f"{holder.name} is a viewer, and can change nothing. Ask for an operator's token.")
-    return holder.name
+async def operator(owner: SignedIn) -> str:
+    if owner.role != "operator":
+        raise HTTPException(403, f"{owner.name} is a viewer, and cannot change anything. Ask for an operator's token.")
+    return owner.name
 
 
 By = Annotated[str, Depends(operator)]
-"""The name of someone who may change things."""
+"""The name of the signed-in operator."""
 
 
-def _sign(token: str, purpose: str, words: str) -> str:
-    return hmac.new(token.encode(), f"{purpose}:{words}".encode(errors="replace"), "sha256").hexdigest()[:40]
+def _sign(token: str, purpose: str, message: str) -> str:
+    return hmac.new(token.encode(), f"{purpose}:{message}".encode(errors="replace"), "sha256").hexdigest()[:40]
 
 
-def _same(given: str, expected: str) -> bool:
+def _equal(given: str, expected: str) -> bool:
     return hmac.compare_digest(given.encode(errors="replace"), expected.encode())

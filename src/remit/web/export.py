@@ -1,4 +1,4 @@
-"""A ticket's evidence as one file, which runs no script and loads nothing."""
+"""Exports a ticket's evidence as one HTML file, which runs no script and loads nothing."""
 
 import hashlib
 from base64 import b64encode
@@ -14,11 +14,11 @@ from remit.web.views.evidence import MEDIA, Evidence
 def evidence_file(app: App, id: str, language: str) -> str:
     record = Record.read(app.store, id)
     evidence = Evidence(app.store, record)
-    types = evidence.blobs
+    media_types = evidence.blobs
 
-    def embedded(blob: str) -> str:
+    def data_url(blob: str) -> str:
         path = record.blobs.path(blob)
-        media_type = types[blob] if types[blob] in MEDIA else "text/plain;charset=utf-8"
+        media_type = media_types[blob] if media_types[blob] in MEDIA else "text/plain;charset=utf-8"
         return f"data:{media_type};base64,{b64encode(path.read_bytes() if path.exists() else b'').decode()}"
 
     style = "".join((FOLDER / "static" / name).read_text("utf-8") for name in ("base.css", "ticket.css"))
@@ -32,7 +32,7 @@ def evidence_file(app: App, id: str, language: str) -> str:
         repo_name=repo_namer(app.settings),
         authors=evidence.authors(),
         triggers=app.store.triggers.of_ticket(record.ticket.id),
-        file_url=embedded,
+        file_url=data_url,
         style=Markup(style),
         style_hash=b64encode(hashlib.sha256(style.encode()).digest()).decode(),
     )

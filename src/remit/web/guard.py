@@ -1,4 +1,4 @@
-"""What holds for every request: the name that it came to, and the headers that it leaves with."""
+"""Middleware that checks each request's Host header, and adds security headers to each response."""
 
 from ipaddress import ip_address
 from urllib.parse import urlsplit
@@ -18,10 +18,10 @@ _HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
-_FOREIGN = "This server does not go by that name. If it should, set `intake.public_url` in config.toml."
+_UNKNOWN_HOST = "This server does not accept that host name. If it should, set `intake.public_url` in config.toml."
 
 
-class Guard:
+class SecurityMiddleware:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 
@@ -37,9 +37,9 @@ class Guard:
 
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        # Probes and webhooks come by whatever name a proxy uses, and neither has anything to read.
-        is_open = scope["path"] == "/healthz" or scope["path"].startswith("/hooks/")
-        app = self._app if is_open or _is_ours(Request(scope)) else JSONResponse({"detail": _FOREIGN}, 400)
+        # Health checks and webhooks arrive under whatever name a proxy uses, and neither exposes data.
+        is_allowed = scope["path"] == "/healthz" or scope["path"].startswith("/hooks/") or _is_our_host(Request(scope))
+        app = self._app if is_allowed else JSONResponse({"detail": _UNKNOWN_HOST}, 400)
         return await app(scope, receive, with_headers)
 
 
@@ -48,8 +48,8 @@ def is_https(request: Request) -> bool:
     return request.url.scheme == "https" or (public.scheme == "https" and public.hostname == request.url.hostname)
 
 
-def _is_ours(request: Request) -> bool:
-    """Another name would be a site that has pointed its DNS at this machine."""
+def _is_our_host(request: Request) -> bool:
+    """Refuses DNS rebinding: another site pointing its own name at this machine."""
     state = request.app.state
     try:
         name = urlsplit(f"//{request.headers.get('host', '')}").hostname or ""

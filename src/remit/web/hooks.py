@@ -1,4 +1,4 @@
-"""Webhooks: verified, stored, and acknowledged at once. The daemon decides them afterwards."""
+"""Webhooks: verified, stored, and acknowledged at once. The daemon handles their events afterwards."""
 
 from typing import Literal
 
@@ -10,7 +10,7 @@ from remit.web.requests import TheServices, body_of
 
 router = APIRouter(tags=["webhooks"])
 
-_MOST_BYTES = 25 * 2**20
+_MAX_BYTES = 25 * 2**20
 _STATUSES = {Malformed: 400, BadSignature: 401, HookClosed: 403}
 
 
@@ -26,7 +26,7 @@ _STATUSES = {Malformed: 400, BadSignature: 401, HookClosed: 403}
 async def receive(source: Literal["github", "feishu", "ci"], request: Request, services: TheServices) -> JsonValue:
     """Signed with the service's own secret. It takes no token."""
     channel = services.policy.channels.get(source)
-    body = await body_of(request, _MOST_BYTES)
+    body = await body_of(request, _MAX_BYTES)
     try:
         if channel is None:
             raise HookClosed(f"[{source}] is not in the settings.")

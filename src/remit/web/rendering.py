@@ -1,24 +1,22 @@
-"""Templates, in each language. Whatever they are given is escaped."""
+"""Renders templates in each language, with every value escaped."""
 
 import hashlib
-import io
 from collections.abc import Callable
 from functools import cache
-from gettext import GNUTranslations, NullTranslations
 from pathlib import Path, PurePath
 
-from babel.messages.mofile import write_mo
-from babel.messages.pofile import read_po
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from remit.display.labels import labels
+from remit.display.translation import translator
 from remit.domain.wording import printable
 from remit.settings.user import Settings
 from remit.web.filters import filters_for
 
 FOLDER = Path(__file__).parent
-_ASSETS = b"".join(it.read_bytes() for it in sorted(FOLDER.glob("static/*.*")))
+_ASSETS = b"".join(file.read_bytes() for file in sorted(FOLDER.glob("static/*.*")))
 STATIC = f"/static/{hashlib.sha256(_ASSETS).hexdigest()[:10]}"
-"""Named for what is in it, so that a browser may keep the files for good."""
+"""Holds a hash of the files, so that a browser can cache them for ever."""
 LANGUAGES = {"en": "en", "zh": "zh-Hans"}
 
 
@@ -28,8 +26,8 @@ def render(template: str, language: str, /, **values: object) -> str:
 
 
 def repo_namer(settings: Settings) -> Callable[[str], str]:
-    """What people call a repository that an order names."""
-    names = {it.name: name for name, it in settings.repos.items()}
+    """Returns a function that gives a repository's short name: its key in `[repos]`, or else its folder."""
+    names = {repo.name: name for name, repo in settings.repos.items()}
     return lambda repo: names.get(repo) or PurePath(repo).name
 
 
@@ -44,17 +42,8 @@ def _environment(language: str) -> Environment:
         lstrip_blocks=True,
         extensions=["jinja2.ext.i18n"],
     )
-    environment.install_gettext_translations(_translations(language), newstyle=True)  # type: ignore[attr-defined]
-    environment.globals |= {"static": STATIC, "language": language, "language_tag": LANGUAGES[language]}
+    _ = translator(language)
+    environment.install_gettext_translations(_.catalogue, newstyle=True)  # type: ignore[attr-defined]
+    environment.globals.update(static=STATIC, labels=labels(_), language=language, language_tag=LANGUAGES[language])
     environment.filters |= filters_for(language)
     return environment
-
-
-def _translations(language: str) -> NullTranslations:
-    """Compiled here, so that there is no build step."""
-    if language == "en":
-        return NullTranslations()
-    compiled = io.BytesIO()
-    with (FOLDER / "locales" / f"{language}.po").open("rb") as source:
-        write_mo(compiled, read_po(source, locale=language))
-    return GNUTranslations(io.BytesIO(compiled.getvalue()))

@@ -1,4 +1,4 @@
-"""The routes, and who may use them."""
+"""Builds the FastAPI app: its routes, which of them need a token, and its error responses."""
 
 from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -12,7 +12,7 @@ from remit.domain.errors import RemitError
 from remit.store import StoreUnavailable
 from remit.web import api, hooks
 from remit.web.auth import Keys, signed_in
-from remit.web.guard import Guard
+from remit.web.guard import SecurityMiddleware
 from remit.web.pages import actions, board, intake, live, new, signin, ticket
 from remit.web.pages.page import page
 from remit.web.rendering import FOLDER, STATIC
@@ -27,7 +27,7 @@ def make_app(services: Services, token: str) -> FastAPI:
     app.state.index = Index(services.app.store)
     app.state.address = "127.0.0.1"
     app.state.closing = False
-    app.add_middleware(Guard)
+    app.add_middleware(SecurityMiddleware)
 
     needs_token = [Depends(signed_in)]
     app.include_router(api.router, dependencies=needs_token)
@@ -46,17 +46,17 @@ def make_app(services: Services, token: str) -> FastAPI:
         return JSONResponse(app.openapi())
 
     for kind in (RemitError, HTTPException, RequestValidationError):
-        app.add_exception_handler(kind, _explain)
+        app.add_exception_handler(kind, _error_response)
     return app
 
 
-async def _explain(request: Request, error: Exception) -> Response:
-    """A page for a person, and JSON for a program."""
+async def _error_response(request: Request, error: Exception) -> Response:
+    """Returns an error page to a browser, and JSON to any other client."""
     status, detail, headers = 503 if isinstance(error, StoreUnavailable) else 400, str(error), None
     if isinstance(error, HTTPException):
         status, detail, headers = error.status_code, error.detail, error.headers
     elif isinstance(error, RequestValidationError):
-        detail = "; ".join(f"{it['loc'][-1]}: {it['msg']}" for it in error.errors())
+        detail = "; ".join(f"{problem['loc'][-1]}: {problem['msg']}" for problem in error.errors())
     if "text/html" not in request.headers.get("accept", "") or request.url.path.startswith(("/api/", "/hooks/")):
         return JSONResponse({"detail": detail}, status, headers)
     if status == 401:

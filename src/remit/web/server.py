@@ -1,4 +1,4 @@
-"""Serving the app, in the daemon's own event loop."""
+"""Runs the web server in the daemon's own event loop."""
 
 import asyncio
 import socket
@@ -14,7 +14,7 @@ from remit.domain.errors import RemitError
 class _Server(uvicorn.Server):
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
-        yield  # They are the daemon's: webhooks are still taken while it drains.
+        yield  # The daemon handles signals, so that webhooks are still accepted while it drains.
 
 
 @asynccontextmanager

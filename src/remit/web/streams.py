@@ -14,17 +14,17 @@ from remit.web.auth import keys_of
 _POLL_SECONDS, _PING_SECONDS = 0.25, 15
 
 
-def event_stream(request: Request, news: AsyncIterator[str]) -> StreamingResponse:
-    """`news` gives "" when it has none. The stream ends with it, with the server, or when its token is revoked."""
+def event_stream(request: Request, messages: AsyncIterator[str]) -> StreamingResponse:
+    """Streams `messages`, which yields "" when idle, until they end, the server stops or the token is revoked."""
 
     async def stream() -> AsyncIterator[str]:
-        spoke = time.monotonic()
+        last_sent = time.monotonic()
         with suppress(StoreUnavailable):  # The client connects again.
-            async for message in news:
-                if request.app.state.closing or not keys_of(request).still_holds(request.state.holder):
+            async for message in messages:
+                if request.app.state.closing or not keys_of(request).is_still_valid(request.state.holder):
                     return
-                if message or time.monotonic() - spoke > _PING_SECONDS:
-                    spoke = time.monotonic()
+                if message or time.monotonic() - last_sent > _PING_SECONDS:
+                    last_sent = time.monotonic()
                     yield message or ": still here\n\n"
                 await asyncio.sleep(0 if message else _POLL_SECONDS)
 

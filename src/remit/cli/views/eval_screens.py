@@ -1,4 +1,4 @@
-"""Evaluations, for people."""
+"""The output of the `remit eval` commands."""
 
 import shlex
 from collections import Counter
@@ -18,19 +18,20 @@ from remit.evals.mining import Passed
 from remit.evals.report import MEASURES, Report
 
 
-def report(it: Report, page: Path, home: Path) -> Text:
-    """A column for each contender: there are few of them, and many measures."""
-    rows = [["", *(who.name for who in it.contenders)], ["trials", *(str(who.trials) for who in it.contenders)]]
+def report(report: Report, page: Path, home: Path) -> Text:
+    """Gives each contender a column, since there are fewer contenders than measures."""
+    rows = [["", *(contender.name for contender in report.contenders)]]
+    rows.append(["trials", *(str(contender.trials) for contender in report.contenders)])
     for measure in MEASURES:
-        cells = (measure.spelt(who.measures[measure.key]) for who in it.contenders)
+        cells = (measure.format_estimate(contender.measures[measure.key]) for contender in report.contenders)
         rows.append([measure.label, *(f"{value} ({interval})" if interval else value for value, interval in cells)])
     return lines(
-        text(f"\n{it.suite}: {it.extent}\n", "bold"),
+        text(f"\n{report.suite}: {report.size}\n", "bold"),
         table(rows, left=len(rows[0])),
         text(""),
-        *(text(who.verdict) for who in it.contenders if who.verdict),
-        *(text(warning, "yellow") for warning in it.warnings),
-        text(it.method, "dim"),
+        *(text(contender.comparison_text) for contender in report.contenders if contender.comparison_text),
+        *(text(warning, "yellow") for warning in report.warnings),
+        text(report.method, "dim"),
         text(f"\nReport: {page}"),
         text(f"To look into a trial: REMIT_HOME={shlex.quote(str(home))} remit show T-1", "dim"),
     )
@@ -39,30 +40,32 @@ def report(it: Report, page: Path, home: Path) -> Text:
 def finding(case: Case, found: Standard | RemitError) -> Criterion:
     if isinstance(found, RemitError):
         return Criterion(ok=False, evidence=str(found))
-    then = "the solution passes" if case.task.solution else "there is no solution to try"
-    return Criterion(ok=True, evidence=f"fails at the base ({listed(found.failing, 1)}); {then}")
+    solution = "the solution passes" if case.task.solution else "there is no solution to try"
+    return Criterion(ok=True, evidence=f"fails at the base ({listed(found.failing, 1)}); {solution}")
 
 
 def findings(found: Mapping[str, Criterion]) -> Text:
     return lines(
         *(
-            lines(Text.assemble(mark(it.ok), " ", text(name)), indented(it.evidence, "dim"))
-            for name, it in found.items()
+            lines(Text.assemble(mark(finding.ok), " ", text(name)), indented(finding.evidence, "dim"))
+            for name, finding in found.items()
         )
     )
 
 
-def mined(tasks: int, passed: Sequence[Passed], suite: Path) -> Text:
-    reasons = Counter(it.reason for it in passed).most_common()
-    trouble = next((it for it in passed if it.detail), None)
+def mined(tasks: int, skipped: Sequence[Passed], suite: Path) -> Text:
+    reasons = Counter(commit.reason for commit in skipped).most_common()
+    failure = next((commit for commit in skipped if commit.detail), None)
     if tasks:
-        then = f"\nRead the requests in {suite}, then run `remit eval {shlex.quote(str(suite))}`."
-    elif trouble:
-        then = f"\nAt {trouble.commit[:8]}: {trouble.detail}\n\nIf the tests run in another way, name it with --check."
+        advice = f"\nRead the requests in {suite}, then run `remit eval {shlex.quote(str(suite))}`."
+    elif failure:
+        advice = (
+            f"\nAt {failure.commit[:8]}: {failure.detail}\n\nIf the tests run in another way, name it with --check."
+        )
     else:
-        then = "\nLook further back with --commits, or name the tests' command with --check."
+        advice = "\nLook further back with --commits, or name the tests' command with --check."
     return lines(
-        text(f"{counted(tasks, 'task')} from {counted(tasks + len(passed), 'commit')}.", "bold"),
+        text(f"{counted(tasks, 'task')} from {counted(tasks + len(skipped), 'commit')}.", "bold"),
         *(text(f"{count:>6} skipped: {reason}") for reason, count in reasons),
-        text(then),
+        text(advice),
     )

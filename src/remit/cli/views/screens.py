@@ -1,10 +1,12 @@
-"""Tickets, for people."""
+"""Tickets and the board in the terminal."""
 
 from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
-from remit.cli.views.terminal import duration, indented, lines, mark, spending, text
+from remit.cli.views.terminal import indented, lines, mark, text
+from remit.display.labels import labels
+from remit.display.numbers import duration, spending
 from remit.domain.board import Board
 from remit.domain.check import LeftOut
 from remit.domain.criteria import Criterion
@@ -16,7 +18,7 @@ _DIFF_STYLES = {"diff ": "bold", "+++": "bold", "---": "bold", "+": "green", "-"
 
 
 def ending(ticket: Ticket) -> Text:
-    """What a reviewer needs, and what to do next."""
+    """Returns a ticket's closing summary: what a reviewer needs, and what to do next."""
     totals = f"{' in' if ticket.status == 'done' else ' after'} {duration(ticket.seconds)} · {spending(ticket.usage)}"
     if ticket.order.mode == "chat" and ticket.report and ticket.status == "done":
         footer = f"\n{ticket.id} · {spending(ticket.usage)} · follow up with `remit ask --continue`"
@@ -24,45 +26,43 @@ def ending(ticket: Ticket) -> Text:
     return lines(
         None if ticket.report is None else text(ticket.report.strip() + "\n"),
         Text.assemble((f"{ticket.id} ", "bold"), _status(ticket), totals if ticket.attempt else ""),
-        *(criterion(name, it) for name, it in ticket.criteria if it.evidence),
-        *(Text.assemble("  ", ("!", "yellow"), f" {'caveat':<12} ", text(it.text)) for it in ticket.caveats),
-        _left_out_in_short(ticket) if ticket.criteria.verified.ok else None,
+        *(criterion(name, result) for name, result in ticket.criteria if result.evidence),
+        *(Text.assemble("  ", ("!", "yellow"), f" {'caveat':<12} ", text(caveat.text)) for caveat in ticket.caveats),
+        _left_out_summary(ticket) if ticket.criteria.verified.ok else None,
         text(f"  {ticket.pull_request.url}") if ticket.pull_request else None,
         question(ticket) if ticket.question else indented(ticket.reason) if ticket.reason else None,
         _next_step(ticket),
     )
 
 
-def criterion(name: str, it: Criterion) -> Text:
+def criterion(name: str, result: Criterion) -> Text:
     return Text.assemble(
         "  ",
-        mark(it.ok),
+        mark(result.ok),
         f" {name.replace('_', ' '):<12} ",
-        text(clipped(it.evidence.partition("\n")[0], 400).replace("\n", " ")),
+        text(clipped(result.evidence.partition("\n")[0], 400).replace("\n", " ")),
     )
 
 
 def left_out(steps: Sequence[LeftOut]) -> Text:
-    return lines(text("\nOf the project's CI, these are not checks:", "bold"), *(indented(str(it)) for it in steps))
+    return lines(
+        text("\nThese steps of the project's CI are not run as checks:", "bold"),
+        *(indented(str(step)) for step in steps),
+    )
 
 
-def _left_out_in_short(ticket: Ticket) -> Text | None:
-    names = listed((headline(it.command, 30) for it in ticket.left_out), 3)
+def _left_out_summary(ticket: Ticket) -> Text | None:
+    names = listed((headline(step.command, 30) for step in ticket.left_out), 3)
     return text(f"  – {'not run':<12} from CI: {names} (remit show {ticket.id})", "dim") if names else None
 
 
 def question(ticket: Ticket) -> Text:
     asked = ticket.question
     assert asked
-    lead = {
-        "scope": "The Executor asks to widen the scope:",
-        "text": "The Executor asks:",
-        "tests": "The gate asks:",
-    }
     grants = [*(f"the path {path}" for path in asked.paths), *map(str, asked.grants)]
     return lines(
-        text(f"\n{lead[asked.kind]}", "bold"),
-        # The bar marks every line as quoted, so that none can pass for the host's own.
+        text(f"\n{labels().questions[asked.kind]}:", "bold"),
+        # The bar marks every line as quoted, so that none looks like the host's own output.
         text("\n".join(f"  │ {line}" for line in asked.text.split("\n"))),
         diff("\n" + asked.detail) if asked.detail else None,
         lines(text("Yes grants:", "bold"), *(indented(grant) for grant in grants)) if grants else None,
@@ -71,18 +71,20 @@ def question(ticket: Ticket) -> Text:
 
 
 def mandate(ticket: Ticket) -> Text:
-    it = ticket.mandate
-    grants = (f"{grant} (by {grant.by}" + (f', for "{grant.quote}")' if grant.quote else ")") for grant in it.grants)
+    mandate = ticket.mandate
+    grants = (
+        f"{grant} (by {grant.by}" + (f', for "{grant.quote}")' if grant.quote else ")") for grant in mandate.grants
+    )
     rows = {
-        "asked by": f"{it.requester} ({it.origin})",
+        "asked by": f"{mandate.requester} ({mandate.origin})",
         "target": ticket.order.repo and f"{ticket.order.target} in {ticket.order.repo}",
         "after": ", ".join(ticket.after),
-        "paths": "none: read-only" if it.read_only else listed(it.paths, 50),
-        "deny": listed(it.deny, 50),
+        "paths": "none: read-only" if mandate.read_only else listed(mandate.paths, 50),
+        "deny": listed(mandate.deny, 50),
         "granted": "; ".join(grants),
-        "checks": "; ".join(map(str, it.checks)),
+        "checks": "; ".join(map(str, mandate.checks)),
         "not run": f"\n{'':<11}".join(map(str, ticket.left_out)),
-        "accept": f"\n{'':<11}".join(it.acceptance),
+        "accept": f"\n{'':<11}".join(mandate.acceptance),
         "sandbox": "none" if ticket.order.sandbox == "none" else "",
     }
     return lines(*(Text.assemble((f"  {label:<9}", "dim"), text(value)) for label, value in rows.items() if value))
@@ -127,7 +129,8 @@ def _board_notes(ticket: Ticket, rules: Board) -> Iterator[str]:
     if blockers := [rules.cards[id] for id in rules.blockers(ticket.id)]:
         stuck = ("failed", "stopped", "draft")
         yield "after " + listed(
-            f"{it.id} ({it.status})" if it.status in stuck and it.status != ticket.status else it.id for it in blockers
+            f"{card.id} ({card.status})" if card.status in stuck and card.status != ticket.status else card.id
+            for card in blockers
         )
     if blocked := rules.dependants.get(ticket.id):
         yield f"blocks {listed(blocked, 4)}"
@@ -148,5 +151,5 @@ def _next_step(ticket: Ticket) -> Text | None:
     if ticket.status == "todo" and not ticket.attempt:
         return text(f"When it is finished: remit done {id}" if ticket.assignee else "`remit work` will take it.", "dim")
     if ticket.status in ("waiting", "stopped", "failed", "todo"):
-        return text(f"{kept}See `remit show {id}`, or carry on with `remit resume {id}`.", "dim")
+        return text(f"{kept}See `remit show {id}`, or continue with `remit resume {id}`.", "dim")
     return text(f"Start it with `remit approve {id}`.", "dim") if ticket.status == "draft" else None

@@ -1,4 +1,4 @@
-"""Rows of figures, for people."""
+"""Tables in the terminal."""
 
 from collections.abc import Sequence
 
@@ -8,14 +8,14 @@ from remit.cli.views.terminal import lines, text
 
 
 def table(rows: Sequence[Sequence[str]], *, left: int = 1) -> Text:
-    """The first row is the head, and the first `left` columns are words. No cell is ever cut short."""
+    """The first row is the header, and the first `left` columns are aligned left. No cell is truncated."""
     cells = [[text(" ".join(cell.split())) for cell in row] for row in rows]
-    for at, column in enumerate(zip(*cells, strict=True)):
+    for index, column in enumerate(zip(*cells, strict=True)):
         width = max(cell.cell_len for cell in column)
         for cell in column:
-            cell.align("left" if at < left else "right", width)
-    head, *body = (Text("  ").join(row) for row in cells)
-    head.stylize("bold")
-    for line in (head, *body):
+            cell.align("left" if index < left else "right", width)
+    header, *body = (Text("  ").join(row) for row in cells)
+    header.stylize("bold")
+    for line in (header, *body):
         line.rstrip()
-    return lines(head, *body)
+    return lines(header, *body)

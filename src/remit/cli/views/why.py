@@ -1,4 +1,4 @@
-"""All that `remit why` tells: who allowed a ticket, under which rule, and how far."""
+"""The output of `remit why`: who allowed a ticket, under which rule, and what it may do."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,16 +6,17 @@ from typing import Any, Self
 
 from rich.text import Text
 
+from remit.cli.views.event_lines import label_and_summary
 from remit.cli.views.terminal import lines, text
+from remit.display.events import describe_mandate
 from remit.domain import events
 from remit.domain.documents import entry_document, ticket_document, trigger_document
-from remit.domain.mandate import Mandate
 from remit.domain.ticket import Ticket
 from remit.domain.trigger import Trigger
-from remit.domain.wording import headline, listed
+from remit.domain.wording import headline
 from remit.store import Store
 
-_AUTHORITY = (
+_SHOWN_EVENTS = (
     *(events.Opened, events.Approved, events.Mandated, events.Answered, events.FollowedUp, events.StopRequested),
     *(events.Delivered, events.Published, events.Merged, events.MarkedDone, events.Undone),
 )
@@ -30,7 +31,7 @@ class Provenance:
     @classmethod
     def read(cls, store: Store, id: str) -> Self:
         ticket = store.ticket(id)
-        entries = [entry for entry in store.entries(id) if isinstance(entry.event, _AUTHORITY)]
+        entries = [entry for entry in store.entries(id) if isinstance(entry.event, _SHOWN_EVENTS)]
         return cls(ticket, store.triggers.of_ticket(ticket.id), entries)
 
     def document(self) -> dict[str, Any]:
@@ -41,11 +42,11 @@ class Provenance:
         return ticket_document(self.ticket) | chain
 
     def screen(self) -> Text:
-        steps = [(it.received_at, *step) for it in self.triggers for step in _trigger_steps(it)]
-        steps += [(entry.at, *step) for entry in self.entries if (step := _step(entry.event))]
+        steps = [(trigger.received_at, *step) for trigger in self.triggers for step in _trigger_steps(trigger)]
+        steps += [(entry.at, *_event_step(entry.event)) for entry in self.entries]
         rows = (
-            Text.assemble((f"{at.astimezone():%m-%d %H:%M:%S}  ", "dim"), f"{label:<10} ", text(headline(words, 600)))
-            for at, label, words in sorted(steps, key=lambda step: step[0])
+            Text.assemble((f"{at.astimezone():%m-%d %H:%M:%S}  ", "dim"), f"{label:<10} ", text(headline(summary, 600)))
+            for at, label, summary in sorted(steps, key=lambda step: step[0])
         )
         return lines(text(f"{self.ticket.id} {self.ticket.status}: {self.ticket.title}", "bold"), *rows)
 
@@ -57,27 +58,8 @@ def _trigger_steps(trigger: Trigger) -> Iterator[tuple[str, str]]:
     yield "decision", f"{trigger.decision}, under {rule} of policy {trigger.policy_version}: {trigger.reason}"
 
 
-def _step(event: events.Event) -> tuple[str, str] | None:
-    match event:
-        case events.Opened(mandate=mandate):
-            return "mandate", f"for {mandate.requester} ({mandate.origin}): {_reach(mandate)}"
-        case events.Mandated():
-            cause = event.difference or ("locked" if event.mandate.version == 1 else "widened by an answer")
-            return "mandate", f"version {event.mandate.version}, {cause}: {_reach(event.mandate)}"
-        case events.Answered() | events.FollowedUp():
-            return event.kind.replace("_", " "), f"{event.by}: {event.text}"
-        case events.Delivered():
-            return "delivered", " on ".join(filter(None, (event.commit, event.branch))) or "a report"
-        case events.Published():
-            return "published", event.url
-        case events.Merged():
-            return "merged", event.commit or ""
-        case events.Approved() | events.StopRequested() | events.MarkedDone() | events.Undone():
-            return event.kind.removesuffix("_requested").replace("_", " "), f"by {event.by}"
-    return None
-
-
-def _reach(mandate: Mandate) -> str:
-    grants = listed((f"{grant} by {grant.by}" for grant in mandate.grants), 20)
-    parts = (f"paths {listed(mandate.paths, 20) or 'none'}", mandate.deny and f"deny {listed(mandate.deny, 20)}")
-    return "; ".join(it for it in (*parts, grants, f"deliver {mandate.deliver}") if it)
+def _event_step(event: events.Event) -> tuple[str, str]:
+    if isinstance(event, events.Opened):
+        mandate = event.mandate
+        return "mandate", f"for {mandate.requester} ({mandate.origin}): {describe_mandate(mandate)}"
+    return label_and_summary(event)

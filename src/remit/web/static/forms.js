@@ -3,47 +3,47 @@
 import { refresh, show } from "./live.js";
 
 const toast = document.getElementById("toast");
-let typing, fading;
+let typingTimer, toastTimer;
 
 document.addEventListener("submit", async (event) => {
   const form = event.target;
   if (!form.matches("[data-post], [data-filter]")) return;
   event.preventDefault();
   if (form.matches("[data-filter], [aria-busy]")) return;
-  const fault = form.querySelector(".fault") ?? toast;
+  const errorBox = form.querySelector(".fault") ?? toast;
   const body = new URLSearchParams(new FormData(form, event.submitter));
   form.setAttribute("aria-busy", "true");
-  fault.textContent = "";
+  errorBox.textContent = "";
   try {
     const headers = { "X-CSRF-Token": document.body.dataset.csrf };
     const response = await fetch(form.getAttribute("action"), { method: "POST", headers, body });
-    const answer = await response.json();
-    if (answer.go) return location.assign(answer.go);
+    const result = await response.json();
+    if (result.go) return location.assign(result.go);
     if (response.ok) {
       form.reset();
       form.closest(".menu")?.removeAttribute("open");
       await refresh();
     } else {
-      complain(fault, answer.detail);
+      showError(errorBox, result.detail);
     }
   } catch {
-    complain(fault, toast.dataset.unreachable);
+    showError(errorBox, toast.dataset.unreachable);
   } finally {
     form.removeAttribute("aria-busy");
   }
 });
 
-function complain(place, words) {
-  place.textContent = words;
-  clearTimeout(fading);
-  fading = setTimeout(() => (toast.textContent = ""), 10_000);
+function showError(element, message) {
+  element.textContent = message;
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => (toast.textContent = ""), 10_000);
 }
 
 document.addEventListener("input", ({ target }) => {
   if (target.matches("[data-shows]")) show({ [target.name]: target.value });
   if (!target.form?.matches("[data-filter]")) return;
-  clearTimeout(typing);
-  typing = setTimeout(() => show({ ...Object.fromEntries(new FormData(target.form)), skip: "" }), 120);
+  clearTimeout(typingTimer);
+  typingTimer = setTimeout(() => show({ ...Object.fromEntries(new FormData(target.form)), skip: "" }), 120);
 });
 
 document.addEventListener("change", ({ target }) => {
@@ -53,7 +53,7 @@ document.addEventListener("change", ({ target }) => {
   if (name === "theme") return void (document.documentElement.dataset.theme = target.value);
   const url = new URL(location);
   for (const stale of [name, "skip"]) url.searchParams.delete(stale);
-  // A ticket belongs to the repository that was left.
+  // The open ticket belongs to the previous repository.
   if (name === "repo" && url.pathname.startsWith("/tickets/")) return location.assign("/");
   history.replaceState(null, "", url);
   if (name === "repo") refresh();

@@ -2,12 +2,12 @@
 
 import { morph } from "./morph.js";
 
-const REST_MS = 250;
+const MIN_INTERVAL_MS = 250;
 const main = document.querySelector("main");
 const root = document.documentElement;
 let stream, fetching, queued, fetchedAt = Date.now();
 
-// Resolves once the page shows all that was true at the call.
+// Resolves once the page is at least as recent as this call.
 export function refresh() {
   if (!fetching) return (fetching = load().finally(() => (fetching = null)));
   return (queued ??= fetching.then(() => ((queued = null), refresh())));
@@ -26,7 +26,7 @@ export function show(parameters) {
 
 async function load() {
   const url = new URL(location);
-  // A ticket that ends would otherwise turn to its evidence while its transcript is being read.
+  // A ticket that ends would otherwise switch to its evidence while its transcript is being read.
   if (main.dataset.tab) url.searchParams.set("tab", main.dataset.tab);
   try {
     const response = await fetch(url, { headers: { Accept: "text/html", "X-Refresh": "1" } });
@@ -34,7 +34,7 @@ async function load() {
     root.toggleAttribute("data-offline", !response.ok);
     if (!response.ok) return;
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
-    const atEnd = [...followers()].filter((it) => it.scrollHeight - it.scrollTop - it.clientHeight < 40);
+    const atEnd = [...autoScrolled()].filter((list) => list.scrollHeight - list.scrollTop - list.clientHeight < 40);
     morph(main, page.querySelector("main"));
     document.title = page.title;
     atEnd.forEach(scrollToEnd);
@@ -46,7 +46,7 @@ async function load() {
   }
 }
 
-// A browser has six connections to a host, so a tab that nobody sees holds none.
+// A browser has six connections to a host, so a hidden tab holds none.
 function listen() {
   const subject = !document.hidden && main.dataset.live;
   if (!subject || stream?.readyState === EventSource.CLOSED) {
@@ -59,19 +59,19 @@ function listen() {
   stream.onmessage = ({ data }) => {
     root.removeAttribute("data-offline");
     if (data === main.dataset.stamp || timer) return;
-    timer = setTimeout(() => ((timer = null), refresh()), fetchedAt + REST_MS - Date.now());
+    timer = setTimeout(() => ((timer = null), refresh()), fetchedAt + MIN_INTERVAL_MS - Date.now());
   };
   stream.onerror = () => root.toggleAttribute("data-offline", true);
 }
 
-const followers = () => main.querySelectorAll("[data-follow]");
+const autoScrolled = () => main.querySelectorAll("[data-follow]");
 const scrollToEnd = (element) => (element.scrollTop = element.scrollHeight);
 
-// Clocks move with no event, and a stream that was refused does not come back by itself.
+// Times on the page change without any event, and a refused stream does not reconnect by itself.
 setInterval(() => {
   const isUrgent = root.hasAttribute("data-offline") || main.querySelector("[data-ticking]");
   if (main.dataset.live && !document.hidden && Date.now() - fetchedAt > (isUrgent ? 2_000 : 60_000)) refresh();
 }, 1000);
 document.addEventListener("visibilitychange", listen);
-followers().forEach(scrollToEnd);
+autoScrolled().forEach(scrollToEnd);
 listen();

@@ -1,6 +1,6 @@
-// Makes the page look like a fresh copy of itself, and leaves alone what the reader has opened, typed or selected.
+// Updates the page to match a fresh copy, and keeps what the reader has opened, typed or selected.
 
-const THE_READERS = ["open", "aria-busy"];
+const READER_ATTRIBUTES = ["open", "aria-busy"];
 
 export function morph(old, fresh) {
   if (old.nodeType !== Node.ELEMENT_NODE) {
@@ -8,19 +8,19 @@ export function morph(old, fresh) {
     return;
   }
   if (old.isEqualNode(fresh) || old.matches("[data-keep]")) return;
-  const revalued = old.getAttribute("value") !== fresh.getAttribute("value");
+  const valueChanged = old.getAttribute("value") !== fresh.getAttribute("value");
   for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
-    if (THE_READERS.includes(name) || value === old.getAttribute(name)) continue;
+    if (READER_ATTRIBUTES.includes(name) || value === old.getAttribute(name)) continue;
     if (value === null) old.removeAttribute(name);
     else old.setAttribute(name, value);
   }
-  if (revalued && old.matches("input:not(:focus)")) old.value = old.defaultValue;
+  if (valueChanged && old.matches("input:not(:focus)")) old.value = old.defaultValue;
   morphChildren(old, [...fresh.childNodes]);
 }
 
 function morphChildren(parent, wanted) {
-  // Those that go are taken out first, as moving one that stays would cost it its focus.
+  // Remove old children first, since moving a child that stays would lose its focus.
   const keys = new Set(wanted.map(keyOf));
   for (const child of [...parent.children]) if (keyOf(child) && !keys.has(keyOf(child))) child.remove();
   const keyed = new Map([...parent.children].filter(keyOf).map((child) => [keyOf(child), child]));
@@ -47,7 +47,7 @@ function drop(node) {
   return next;
 }
 
-// A form is known by where it posts, so that no button turns into another under the reader's finger.
+// A form's key is its action, so that no button turns into another just as it is clicked.
 function keyOf(node) {
   return node.getAttribute?.("id") || node.getAttribute?.("action") || null;
 }

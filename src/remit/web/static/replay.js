@@ -2,7 +2,7 @@
 
 import { show } from "./live.js";
 
-const STEP_MS = 220, MOST_STEPS = 200;
+const STEP_MS = 220, MAX_STEPS = 200;
 const slider = () => document.querySelector(".replay input");
 const button = () => document.querySelector(".replay button");
 const seek = (at) => show({ tab: "activity", at: at < Number(slider().max) ? at : "", until: "" });
@@ -14,7 +14,7 @@ function setPlaying(run) {
 }
 
 async function play() {
-  const run = Symbol(), end = Number(slider().max), step = Math.ceil(end / MOST_STEPS);
+  const run = Symbol(), end = Number(slider().max), step = Math.ceil(end / MAX_STEPS);
   let at = slider().valueAsNumber % end;
   setPlaying(run);
   while (playing === run && at < end) {

@@ -1,1 +1,1 @@
-"""What pages show, worked out from the store. Nothing here knows of HTTP."""
+"""The data that pages show, read from the store. Nothing here depends on HTTP."""

@@ -1,4 +1,4 @@
-"""A ticket's agents: who they are, what they are doing, and all that they said."""
+"""A ticket's agents, their state, and their transcript."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -11,10 +11,11 @@ from remit.store.history import History
 from remit.store.record import Record
 
 MANAGER = "manager"
-_AT_WORK = {"scoping": MANAGER, "judging": MANAGER, "working": EXECUTOR, "planning": "planner"}
+_AGENTS_BY_MODE = {"manager": (MANAGER, EXECUTOR), "coder": (EXECUTOR,), "chat": (EXECUTOR,)}
+_AGENT_BY_PHASE = {"scoping": MANAGER, "judging": MANAGER, "working": EXECUTOR, "planning": "planner"}
 
-_WINDOW = 150
-_UNTOLD = ("worked", "pending", "measured", "claimed", "entered", "landing", "kept", "finished", "speaking")
+_PAGE_SIZE = 150
+_HIDDEN_KINDS = ("worked", "pending", "measured", "claimed", "entered", "landing", "kept", "finished", "speaking")
 
 
 @dataclass(frozen=True)
@@ -32,9 +33,9 @@ class Agent:
 class Transcript:
     entries: list[events.Entry]
     results: dict[int, events.Entry]
-    """By the number of the event that started the call."""
+    """Each tool call's result, by the `seq` of the event that started the call."""
     earlier: int | None
-    """Where the page before this one ends."""
+    """The `seq` at which the previous page ends."""
 
 
 @dataclass(frozen=True)
@@ -54,47 +55,47 @@ class Activity:
 
     @cached_property
     def agents(self) -> list[Agent]:
-        """The tree, from the top down."""
+        """Lists the agents depth first, each followed by its sub-agents."""
         ticket = self.record.ticket
-        spawned = {it.agent: it for it in self.record.all(events.Spawned)}
-        returned = {it.agent: it.ok for it in self.record.all(events.Returned)}
-        usual = {"manager": (MANAGER, EXECUTOR), "coder": (EXECUTOR,), "chat": (EXECUTOR,)}.get(ticket.order.mode, ())
-        names = list(dict.fromkeys((*usual, *spawned, *ticket.usage_by_agent)))
-        parents = {name: it.parent for name, it in spawned.items() if it.parent in names}
-        if MANAGER in usual:
+        spawned = {event.agent: event for event in self.record.all(events.Spawned)}
+        returned = {event.agent: event.ok for event in self.record.all(events.Returned)}
+        built_in = _AGENTS_BY_MODE.get(ticket.order.mode, ())
+        names = list(dict.fromkeys((*built_in, *spawned, *ticket.usage_by_agent)))
+        parents = {name: event.parent for name, event in spawned.items() if event.parent in names}
+        if MANAGER in built_in:
             parents[EXECUTOR] = MANAGER
 
-        def below(parent: str | None, depth: int) -> Iterator[Agent]:
-            for name in (it for it in names if parents.get(it) == parent):
-                has_turn = name not in returned if name in spawned else turns_in(ticket).get(self.phase) == name
+        def descendants(parent: str | None, depth: int) -> Iterator[Agent]:
+            for name in (candidate for candidate in names if parents.get(candidate) == parent):
+                has_turn = name not in returned if name in spawned else agents_by_phase(ticket).get(self.phase) == name
                 busy = has_turn and ticket.status == "running"
-                rest = "todo" if name not in returned else "done" if returned[name] else "failed"
+                state = "todo" if name not in returned else "done" if returned[name] else "failed"
                 if name not in spawned and ticket.status == "done":
-                    rest = "done"
+                    state = "done"
                 elif has_turn and ticket.status == "waiting":
-                    rest = "waiting"
-                usage, call = ticket.usage_by_agent.get(name, Usage()), self._call(name) if busy else None
-                yield Agent(name, depth, usage, "running" if busy else rest, call, spawned.get(name))
-                yield from below(name, depth + 1)
+                    state = "waiting"
+                usage, call = ticket.usage_by_agent.get(name, Usage()), self._running_call(name) if busy else None
+                yield Agent(name, depth, usage, "running" if busy else state, call, spawned.get(name))
+                yield from descendants(name, depth + 1)
 
-        return list(below(None, 0))
+        return list(descendants(None, 0))
 
-    def _call(self, agent: str) -> ToolCall | None:
+    def _running_call(self, agent: str) -> ToolCall | None:
         entries = self.record.history.latest(20, agent=agent)
-        ended = {it.event.result.call_id for it in entries if isinstance(it.event, events.ToolEnded)}
-        started = (it.event.call for it in reversed(entries) if isinstance(it.event, events.ToolStarted))
+        ended = {entry.event.result.call_id for entry in entries if isinstance(entry.event, events.ToolEnded)}
+        started = (entry.event.call for entry in reversed(entries) if isinstance(entry.event, events.ToolStarted))
         return next((call for call in started if call.id not in ended), None)
 
 
-def turns_in(ticket: Ticket) -> Mapping[str, str]:
-    """Whose turn each phase is."""
-    return {"judging": "judge"} if ticket.order.mode == "panel" else _AT_WORK
+def agents_by_phase(ticket: Ticket) -> Mapping[str, str]:
+    """Returns the agent that works in each phase."""
+    return {"judging": "judge"} if ticket.order.mode == "panel" else _AGENT_BY_PHASE
 
 
 def transcript(history: History, agent: str | None) -> Transcript:
-    """The last page of this history. A result whose call is on the page before stands alone."""
-    found = history.latest(_WINDOW + 1, agent=agent, without=_UNTOLD)
-    earlier = found.pop(0).seq if len(found) > _WINDOW else None
+    """Returns the last page of a history. A result whose call is on the previous page gets an entry of its own."""
+    found = history.latest(_PAGE_SIZE + 1, agent=agent, without=_HIDDEN_KINDS)
+    earlier = found.pop(0).seq if len(found) > _PAGE_SIZE else None
     entries: list[events.Entry] = []
     results, started = {}, {}
     for entry in found:
@@ -103,13 +104,13 @@ def transcript(history: History, agent: str | None) -> Transcript:
             started[event.agent, event.call.id] = entry.seq
         if isinstance(event, events.ToolEnded) and (seq := started.get((event.agent, event.result.call_id))):
             results[seq] = entry
-        elif _says_something(event, entries[-1].event if entries else None):
+        elif _is_shown(event, entries[-1].event if entries else None):
             entries.append(entry)
     return Transcript(entries, results, earlier)
 
 
-def _says_something(event: events.Event, before: events.Event | None) -> bool:
-    """A reply's calls are told as they start, and a wait for an answer only repeats its question."""
+def _is_shown(event: events.Event, previous: events.Event | None) -> bool:
+    """Leaves out a reply that holds only tool calls, and an ending that only repeats its question."""
     if isinstance(event, events.Replied):
         return bool(event.reply.text.strip())
-    return not (isinstance(event, events.Ended) and isinstance(before, events.Asked))
+    return not (isinstance(event, events.Ended) and isinstance(previous, events.Asked))

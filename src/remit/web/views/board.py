@@ -1,4 +1,4 @@
-"""The board: filtered in memory, so that only the tickets on screen are read from the store."""
+"""The board's data. It is filtered in memory, so that only the tickets on screen are read from the store."""
 
 import threading
 from collections import Counter, defaultdict
@@ -14,20 +14,20 @@ from remit.domain.ticket import Card, Ticket
 from remit.store import Store
 from remit.store.board_cache import BoardCache
 
-PAGE = 20
+_PER_COLUMN = 20
 COLUMNS = ("draft", "todo", "running", "waiting", "done", "failed")
-_INBOX = 5
-_SEARCHED = 2_000  # characters of each request
+_INBOX_SIZE = 5
+_SEARCHED_LENGTH = 2_000  # characters of each request
 
 
 class Row(NamedTuple):
     card: Card
     title: str
-    words: str
+    search_text: str
     on_board: bool
     origin: str
     plan: str | None
-    for_person: bool
+    is_assigned: bool
 
 
 class Filter(NamedTuple):
@@ -38,63 +38,66 @@ class Filter(NamedTuple):
     plan: str = ""
 
     @property
-    def narrows(self) -> bool:
+    def is_active(self) -> bool:
         return bool(self.words or self.origin or self.status)
 
     def of(self, rows: Sequence[Row]) -> Sequence[Row]:
         if self.repo:
-            rows = [it for it in rows if it.card.place[0] == self.repo]
+            rows = [row for row in rows if row.card.place[0] == self.repo]
         if self.plan:
-            rows = [it for it in rows if it.plan == self.plan]
+            rows = [row for row in rows if row.plan == self.plan]
         if self.origin:
-            rows = [it for it in rows if it.origin == self.origin]
+            rows = [row for row in rows if row.origin == self.origin]
         for word in self.words.casefold().split():
-            rows = [it for it in rows if word in it.words]
+            rows = [row for row in rows if word in row.search_text]
         return rows
 
 
 class Snapshot:
-    """Sorted once for each change to the board, whoever looks."""
+    """The board's rows by column. Built once for each change, and shared by all viewers."""
 
     def __init__(self, board: Board, rows: dict[str, Row]) -> None:
         self.board = board
         self.rows = rows
         self.critical = path if len(path := board.critical_path()) > 1 else []
-        self.origins = sorted({it.origin for it in rows.values()})
+        self.origins = sorted({row.origin for row in rows.values()})
         self.columns: dict[str, list[Row]] = defaultdict(list)
         for row in rows.values():
             status = "failed" if row.card.status == "stopped" else row.card.status
             self.columns[status if row.on_board else "aside"].append(row)
         self.columns["aside"].reverse()
-        self.columns["under way"] = [it for it in self.columns["aside"] if it.card.status == "running"]
+        self.columns["under way"] = [row for row in self.columns["aside"] if row.card.status == "running"]
         for name in ("draft", "todo"):
-            self.columns[name].sort(key=lambda it: -it.card.priority)
+            self.columns[name].sort(key=lambda row: -row.card.priority)
         for name in ("done", "failed"):
-            self.columns[name].sort(key=lambda it: -it.card.ended_at.timestamp() if it.card.ended_at else 0)
-        self.stuck = [it for it in rows.values() if it.card.status == "waiting" and not it.card.retry_at]
-        self.chores = [it for it in self.columns["todo"] if it.for_person and not board.blockers(it.card.id)]
-        self.drafted = Counter(it.plan for it in self.columns["draft"] if it.plan in rows)
+            self.columns[name].sort(key=lambda row: -row.card.ended_at.timestamp() if row.card.ended_at else 0)
+        self.waiting = [row for row in rows.values() if row.card.status == "waiting" and not row.card.retry_at]
+        self.assigned = [row for row in self.columns["todo"] if row.is_assigned and not board.blockers(row.card.id)]
+        self.draft_counts = Counter(row.plan for row in self.columns["draft"] if row.plan in rows)
 
 
 class Index:
     def __init__(self, store: Store) -> None:
         self._rows: dict[str, Row] = {}
-        self._view = BoardCache(store, self._note)
+        self._cache = BoardCache(store, self._add_row)
         self._lock = threading.Lock()
-        self._snapshot = Snapshot(self._view.board, {})
+        self._snapshot = Snapshot(self._cache.board, {})
         self.now()
 
     def now(self) -> Snapshot:
         with self._lock:
-            if self._view.refresh():
-                board = self._view.board
+            if self._cache.refresh():
+                board = self._cache.board
                 self._snapshot = Snapshot(board, {id: self._rows[id] for id in board.cards})
             return self._snapshot
 
-    def _note(self, it: Ticket) -> None:
-        words = f"{it.id} {it.title} {it.mandate.requester} {it.order.request[:_SEARCHED]}".casefold()
-        origin = it.mandate.origin.partition(" ")[0].partition(":")[0]
-        self._rows[it.id] = Row(it.card, it.title, words, it.on_board, origin, it.order.plan, bool(it.assignee))
+    def _add_row(self, ticket: Ticket) -> None:
+        request = ticket.order.request[:_SEARCHED_LENGTH]
+        search_text = f"{ticket.id} {ticket.title} {ticket.mandate.requester} {request}".casefold()
+        origin = ticket.mandate.origin.partition(" ")[0].partition(":")[0]
+        self._rows[ticket.id] = Row(
+            ticket.card, ticket.title, search_text, ticket.on_board, origin, ticket.order.plan, bool(ticket.assignee)
+        )
 
 
 @dataclass(frozen=True)
@@ -110,33 +113,37 @@ class Inbox:
     plans: list[tuple[Row, int]]
     """Each with its number of drafts."""
     memories: list[Memory]
-    chores: list[Ticket]
-    """People's own tickets that nothing blocks."""
+    assigned: list[Ticket]
+    """Unblocked tickets that are assigned to a person."""
     count: int
 
     @property
     def left_out(self) -> int:
-        return self.count - len(self.waiting) - len(self.plans) - len(self.memories) - len(self.chores)
+        return self.count - len(self.waiting) - len(self.plans) - len(self.memories) - len(self.assigned)
 
 
-def column(store: Store, snapshot: Snapshot, name: str, wanted: Filter, skip: int = 0, most: int = PAGE) -> Column:
+def column(
+    store: Store, snapshot: Snapshot, name: str, wanted: Filter, skip: int = 0, most: int = _PER_COLUMN
+) -> Column:
     rows = wanted.of(snapshot.columns[name])
     return Column(name, len(rows), _tickets(store, rows[skip : skip + most]))
 
 
 def inbox(store: Store, snapshot: Snapshot, repo: str | None) -> Inbox:
-    here = Filter(repo)
-    stuck, chores = here.of(snapshot.stuck), here.of(snapshot.chores)
-    planned = here.of([snapshot.rows[id] for id in reversed(snapshot.drafted) if id])
-    plans = [(it, snapshot.drafted[it.card.id]) for it in planned]
-    memories = [it for it in store.memories.proposed() if not repo or it.repo in (None, repo)]
-    count = len(stuck) + len(plans) + len(memories) + len(chores)
-    waiting, own = _tickets(store, stuck[:_INBOX]), _tickets(store, chores[:_INBOX])
-    return Inbox(waiting, plans[:_INBOX], memories[:_INBOX], own, count)
+    in_repo = Filter(repo)
+    waiting, assigned = in_repo.of(snapshot.waiting), in_repo.of(snapshot.assigned)
+    planned = in_repo.of([snapshot.rows[id] for id in reversed(snapshot.draft_counts) if id])
+    plans = [(row, snapshot.draft_counts[row.card.id]) for row in planned]
+    memories = [memory for memory in store.memories.proposed() if not repo or memory.repo in (None, repo)]
+    count = len(waiting) + len(plans) + len(memories) + len(assigned)
+    shown = slice(_INBOX_SIZE)
+    return Inbox(
+        _tickets(store, waiting[shown]), plans[shown], memories[shown], _tickets(store, assigned[shown]), count
+    )
 
 
 def doing(store: Store, id: str) -> tuple[str, ToolCall | None]:
-    """A running ticket's phase, and its Executor's or a sub-agent's last call."""
+    """Returns a running ticket's phase, and the last tool call made in that phase."""
     history = store.history(id)
     entered, started = history.last("entered"), history.last("tool_started")
     if not (entered and isinstance(entered.event, events.Entered)):
@@ -147,5 +154,5 @@ def doing(store: Store, id: str) -> tuple[str, ToolCall | None]:
 
 
 def _tickets(store: Store, rows: Sequence[Row]) -> list[Ticket]:
-    found = {it.id: it for it in store.tickets([row.card.id for row in rows])}
+    found = {ticket.id: ticket for ticket in store.tickets([row.card.id for row in rows])}
     return [found[row.card.id] for row in rows]

@@ -1,4 +1,4 @@
-"""A patch as files of numbered, highlighted lines."""
+"""Splits a patch into files of numbered, highlighted lines."""
 
 import re
 from dataclasses import dataclass
@@ -15,8 +15,9 @@ from remit.domain.wording import printable
 
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
 _PATH = re.compile(r' "?b/(.*?)"?$')
+_NOTES = ("new ", "old ", "deleted ", "rename ", "Binary ", "GIT bin")
 _KINDS = {"+": "added", "-": "removed", " ": "same"}
-_LONGEST_LEXED = 500  # Some lexers take quadratic time on a minified line.
+_MAX_HIGHLIGHTED_LINE = 500  # Some lexers take quadratic time on a minified line.
 
 
 class Line(NamedTuple):
@@ -33,11 +34,11 @@ class File:
 
     @property
     def added(self) -> int:
-        return sum(it.kind == "added" for it in self.lines)
+        return sum(line.kind == "added" for line in self.lines)
 
     @property
     def removed(self) -> int:
-        return sum(it.kind == "removed" for it in self.lines)
+        return sum(line.kind == "removed" for line in self.lines)
 
 
 @lru_cache(maxsize=16)
@@ -48,12 +49,12 @@ def files_in(patch: str) -> list[File]:
 
 def _file(header: str, *rest: str) -> File:
     path = _path_in(header)
-    start = next((at for at, line in enumerate(rest) if _HUNK.match(line)), len(rest))
-    notes = (it for it in rest[:start] if it.startswith(("new ", "old ", "deleted ", "rename ", "Binary ", "GIT bin")))
-    lines = [Line("note", None, None, escape(it)) for it in notes]
+    start = next((index for index, line in enumerate(rest) if _HUNK.match(line)), len(rest))
+    lines = [Line("note", None, None, escape(line)) for line in rest[:start] if line.startswith(_NOTES)]
     body = rest[start:]
     old = new = 0
-    for line, html in zip(body, _highlighted(path, [it[1:] if it[:1] in _KINDS else "" for it in body]), strict=True):
+    code = [line[1:] if line[:1] in _KINDS else "" for line in body]
+    for line, html in zip(body, _highlighted(path, code), strict=True):
         if kind := _KINDS.get(line[:1]):
             lines.append(Line(kind, None if kind == "added" else old, None if kind == "removed" else new, html))
             old, new = old + (kind != "added"), new + (kind != "removed")
@@ -65,7 +66,7 @@ def _file(header: str, *rest: str) -> File:
 
 
 def _path_in(header: str) -> str:
-    """A name may itself hold " b/", so a header with two equal halves is read as that."""
+    """A name may itself hold " b/", so a header with two equal halves is split in the middle."""
     half = header[2 : len(header) // 2]
     if header == f"a/{half} b/{half}":
         return half
@@ -73,8 +74,8 @@ def _path_in(header: str) -> str:
 
 
 def _highlighted(path: str, code: list[str]) -> list[Markup]:
-    plain = [escape(it) for it in code]
-    if not code or max(map(len, code)) > _LONGEST_LEXED:
+    plain = [escape(line) for line in code]
+    if not code or max(map(len, code)) > _MAX_HIGHLIGHTED_LINE:
         return plain
     try:
         lexer = get_lexer_for_filename(path, stripnl=False)

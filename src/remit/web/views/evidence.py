@@ -1,4 +1,4 @@
-"""What the host saw of a ticket's work."""
+"""The evidence that the host recorded for a ticket's work."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,16 +13,16 @@ from remit.web.views.diffs import File, files_in
 from remit.web.views.panel import Panel, panel_of
 
 MEDIA = ("image/png", "image/jpeg", "image/gif", "image/webp", "video/webm", "video/mp4")
-"""What a browser can show and cannot run. SVG and HTML are not among them."""
+"""Media types that cannot run script. SVG and HTML can, so they are not here."""
 _CANDIDATE = "new code, new tests"
 
 
-class Shown(NamedTuple):
+class MatrixRun(NamedTuple):
     run: events.CheckRan
     earlier: bool = False
-    """The work has changed since."""
-    lent_by: str | None = None
-    """The ticket whose checks, as it landed, are this one's baseline."""
+    """Whether the work has changed since this run."""
+    baseline_from: str | None = None
+    """The ticket whose final checks serve as this one's baseline."""
 
 
 @dataclass(frozen=True)
@@ -40,16 +40,16 @@ class Evidence:
 
     @property
     def set_aside(self) -> list[tuple[events.SetAside, list[File]]]:
-        return [(it, files_in(self.record.text(it.patch))) for it in self.record.all(events.SetAside)]
+        return [(aside, files_in(self.record.text(aside.patch))) for aside in self.record.all(events.SetAside)]
 
     @property
-    def is_cut(self) -> bool:
+    def is_truncated(self) -> bool:
         return bool(self.kept and self.record.is_cut(self.kept.diff))
 
     @property
     def additions(self) -> list[events.Heard]:
-        """Later messages that are part of the request."""
-        return [it for it in self.record.all(events.Heard) if it.standing == "request"]
+        """Lists the later messages that are part of the request."""
+        return [message for message in self.record.all(events.Heard) if message.standing == "request"]
 
     @property
     def comments(self) -> list[events.Commented]:
@@ -60,37 +60,39 @@ class Evidence:
         return self.record.all(events.CheckRan)
 
     @cached_property
-    def matrix(self) -> dict[str, list[Shown]]:
-        """For each purpose, its runs on the last tree that it was tried on."""
-        shown: dict[str, list[Shown]] = {}
+    def matrix(self) -> dict[str, list[MatrixRun]]:
+        """Returns, for each purpose, the runs on the last tree that was checked for it."""
+        matrix: dict[str, list[MatrixRun]] = {}
         for run in self.runs:
-            before = shown.get(run.purpose, [])
-            same_tree = [it for it in before if it.run.cell.tree == run.cell.tree]
+            before = matrix.get(run.purpose, [])
+            same_tree = [other for other in before if other.run.cell.tree == run.cell.tree]
             if run.purpose == _CANDIDATE and not same_tree:
-                for purpose in shown.keys() - {"baseline"}:
-                    shown[purpose] = [Shown(it.run, earlier=True) for it in shown[purpose]]
-            others = (it for it in same_tree if it.run.cell.command != run.cell.command)
-            shown[run.purpose] = [*others, Shown(run)]
-        if "baseline" not in shown and (lent := self._lent_baseline()):
-            shown["baseline"] = lent
-        return shown
+                for purpose in matrix.keys() - {"baseline"}:
+                    matrix[purpose] = [MatrixRun(other.run, earlier=True) for other in matrix[purpose]]
+            others = (other for other in same_tree if other.run.cell.command != run.cell.command)
+            matrix[run.purpose] = [*others, MatrixRun(run)]
+        if "baseline" not in matrix and (inherited := self._inherited_baseline()):
+            matrix["baseline"] = inherited
+        return matrix
 
-    def _lent_baseline(self) -> list[Shown]:
-        """A daemon does not check again the tree that it has just landed."""
-        lender = self.store.landed(self.kept.base) if self.kept else None
-        if not lender or lender.mandate.deliver != "merge":  # A person's merge makes a tree that no gate has seen.
+    def _inherited_baseline(self) -> list[MatrixRun]:
+        """Takes the baseline from the ticket that landed the base, since a daemon does not check that tree again."""
+        previous = self.store.landed(self.kept.base) if self.kept else None
+        if not previous or previous.mandate.deliver != "merge":  # A person's merge makes a tree that no gate has seen.
             return []
-        wanted = {it.cell.command for it in self.runs}
-        runs = Record.read(self.store, lender.id).all(events.CheckRan)
-        cells = {it.cell.command: it.cell for it in runs if it.purpose == _CANDIDATE}
-        lent = (cell.model_copy(update={"log": None}) for command, cell in cells.items() if command in wanted)
-        return [Shown(events.CheckRan(purpose="baseline", cell=cell), lent_by=lender.id) for cell in lent]
+        wanted = {run.cell.command for run in self.runs}
+        runs = Record.read(self.store, previous.id).all(events.CheckRan)
+        cells = {run.cell.command: run.cell for run in runs if run.purpose == _CANDIDATE}
+        inherited = (cell.model_copy(update={"log": None}) for command, cell in cells.items() if command in wanted)
+        return [
+            MatrixRun(events.CheckRan(purpose="baseline", cell=cell), baseline_from=previous.id) for cell in inherited
+        ]
 
     @property
     def rounds(self) -> list[list[events.Event]]:
-        """Each claim to be done, with what came of it."""
+        """Groups each of the Executor's `finish` calls with the gate's response."""
         rounds: list[list[events.Event]] = []
-        for event in (it.event for it in self.record.milestones):
+        for event in (entry.event for entry in self.record.milestones):
             if isinstance(event, events.Finished) and event.agent == EXECUTOR:
                 rounds.append([event])
             elif rounds and isinstance(event, events.Judged | events.SentBack | events.Delivered):
@@ -107,15 +109,15 @@ class Evidence:
 
     @cached_property
     def blobs(self) -> dict[str, str]:
-        """The ticket's own, each with the media type that it is safe to serve as."""
-        texts = [it.diff for it in self.record.all(events.Kept)] + [it.cell.log for it in self.runs]
-        texts += [it.patch for it in self.record.all(events.SetAside)]
-        attached = (it for review in self.reviews for it in review.attachments)
-        types = {it.blob: it.media_type if it.media_type in MEDIA else "text/plain" for it in attached}
+        """Maps each of the ticket's blobs to the media type that it is safe to serve as."""
+        texts = [kept.diff for kept in self.record.all(events.Kept)] + [run.cell.log for run in self.runs]
+        texts += [aside.patch for aside in self.record.all(events.SetAside)]
+        attached = (file for review in self.reviews for file in review.attachments)
+        types = {file.blob: file.media_type if file.media_type in MEDIA else "text/plain" for file in attached}
         return dict.fromkeys(filter(None, texts), "text/plain") | types
 
     def authors(self) -> dict[str, Authors]:
-        """Who changed each file. The first time, this reads every tool call."""
+        """Returns who changed each file. The first call reads every tool call."""
         kept = self.record.history.last("kept")
         writers = writers_until(self.store, self.record.ticket.id, kept.seq if kept else 0)
-        return {it.path: writers.of(it.path) for it in self.files}
+        return {file.path: writers.of(file.path) for file in self.files}

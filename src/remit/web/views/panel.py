@@ -1,4 +1,4 @@
-"""A panel's statements by round, whole or under way."""
+"""A panel's statements by round, finished or in progress."""
 
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -27,38 +27,38 @@ class Round(NamedTuple):
 
 @dataclass(frozen=True)
 class Panel:
-    brief: PanelConfig
+    config: PanelConfig
     rounds: list[Round]
     result: Result | None
 
 
 def panel_of(record: Record) -> Panel | None:
-    """The ticket itself, or the last panel that its gate held."""
+    """Returns the ticket's own panel, or the last review panel that its gate ran."""
     if not (convened := record.last(events.Convened)):
         return None
-    # Only the last round can have statements under way, so the pieces of earlier ones are never read.
+    # Only the last round can have statements in progress, so the pieces of earlier ones are never read.
     opened = record.history.last("round_opened")
     pieces = record.history.of_kinds(["speaking"], after=opened.seq) if opened else []
-    history = (it.event for it in sorted((*record.milestones, *pieces), key=lambda it: it.seq))
+    history = (entry.event for entry in sorted((*record.milestones, *pieces), key=lambda entry: entry.seq))
     state = PanelState(history, convened.panel)
+    is_running = record.ticket.status == "running"
 
     def statement(number: int, member: str) -> Statement | None:
         details = state.describe(member).removeprefix(member).strip().removeprefix("(").removesuffix(")")
-        # The others, and the judge, know it by its alias alone.
+        # The other members and the judge know a member only by its alias.
         about = " · ".join(filter(None, (state.seat(member).alias, details)))
-        if (words := state.speaking.get((number, member))) is not None:
-            return Statement(member, about, words, "speaking" if record.ticket.status == "running" else "interrupted")
+        if (partial_text := state.speaking.get((number, member))) is not None:
+            return Statement(member, about, partial_text, "speaking" if is_running else "interrupted")
         if stated := state.stated(number, member):
             return Statement(member, about, stated.text, stated.ending, stated.reason)
-        is_awaited = record.ticket.status == "running" and number == max(state.titles)
-        return Statement(member, about, "", "speaking") if is_awaited else None
+        return Statement(member, about, "", "speaking") if is_running and number == max(state.titles) else None
 
     rounds = [
         Round(
             number,
             title,
             list(filter(None, (statement(number, seat.name) for seat in state.brief.seats))),
-            [it.text for it in state.interjections if it.round == number and it.text],
+            [message.text for message in state.interjections if message.round == number and message.text],
         )
         for number, title in state.titles.items()
     ]

@@ -1,0 +1,30 @@
+from remit.display.events import describe_event
+from remit.display.translation import translator
+from remit.domain import events
+from remit.domain.mandate import Grant, Mandate
+from remit.panels.result import Finding, Result
+
+
+def test_event_is_described_in_both_languages():
+    event = events.Judged(done=True, gaps=("No test covers 100%",), unrequested=("README.md",))
+
+    english, chinese = describe_event(event), describe_event(event, translator("zh"))
+
+    assert english[:3] == ("Verdict", "not done; unrequested: README.md\nNo test covers 100%", "failure")
+    assert chinese[:2] == ("评判", "未完成; 未被要求的改动：README.md\nNo test covers 100%")
+
+
+def test_widened_mandate_shows_its_grants_and_any_invisible_character():
+    grants = (Grant(action="edit_tests", by="ann"),)
+    mandate = Mandate(version=2, origin="cli", requester="ann", policy_version="1", paths=("a\u200b",), grants=grants)
+
+    text = describe_event(events.Mandated(mandate=mandate)).text
+
+    assert text == "version 2, widened by an answer: paths a<U+200B>; granted edit_tests (ann); deliver merge"
+
+
+def test_review_panel_lists_its_findings_and_marks_the_unverified():
+    finding = Finding(title="Refunds", detail="", weight="high", quote="", members=(), verified=False)
+    result = Result(judged=True, findings=(finding,)).model_dump(mode="json")
+
+    assert describe_event(events.Concluded(panel="review-1", result=result)).text == "1 finding: Refunds [unverified]"
