@@ -52,7 +52,7 @@ def test_failure_asks_for_nothing_unless_it_has_a_request(channel):
 def test_retry_has_the_same_key_and_another_job_or_outcome_does_not(channel):
     assert report(channel).key == report(channel, id="812", status="failure", log="more").key
     others = [{}, {"id": 813}, {"name": "lint"}, {"status": "passed"}, {"commit": "b" * 40}]
-    assert len({report(channel, **it).key for it in others}) == len(others)
+    assert len({report(channel, **other).key for other in others}) == len(others)
 
 
 def test_long_log_keeps_its_ends_and_cannot_steer_a_terminal(channel):
@@ -109,7 +109,7 @@ def test_the_documented_script_sends_a_report(channel, tmp_path):
     class Hook(BaseHTTPRequestHandler):
         def do_POST(self):
             body = self.rfile.read(int(self.headers["Content-Length"]))
-            events.extend(channel.receive({name.lower(): it for name, it in self.headers.items()}, body).events)
+            events.extend(channel.receive({name.lower(): header for name, header in self.headers.items()}, body).events)
             self.send_response(202 if self.path == "/hooks/ci" else 404)
             self.end_headers()
 

@@ -53,7 +53,10 @@ def test_slots_bound_the_concurrency_and_are_all_used(scene, board):
     board.work(slots=2)
 
     marks = sorted(
-        (it["at"], it["kind"]) for id in ids for it in scene.events(id) if it["kind"] in ("claimed", "ended")
+        (event["at"], event["kind"])
+        for id in ids
+        for event in scene.events(id)
+        if event["kind"] in ("claimed", "ended")
     )
     running = [sum(1 if kind == "claimed" else -1 for _, kind in marks[: at + 1]) for at in range(len(marks))]
     assert (max(running), sorted(board.landed())) == (2, list("abcd"))
@@ -149,7 +152,7 @@ def test_cycle_and_unknown_blocker_are_refused_with_the_tickets_named(scene, boa
     assert (cycle.status, unknown.status) == (2, 2)
     assert "T-1 after T-2" in cycle.err or "T-2 after T-1" in cycle.err
     assert "T-7, nonsense" in unknown.err
-    assert [it["after"] for it in scene.remit("list", "--json").json] == [[], ["T-1"]]
+    assert [ticket["after"] for ticket in scene.remit("list", "--json").json] == [[], ["T-1"]]
     assert scene.remit("edit", "T-2", "--not-after", "T-1", "--json")["after"] == []
 
 
@@ -186,7 +189,7 @@ def test_last_landings_checks_are_the_next_tickets_baseline(scene, board):
 
     board.work()
 
-    assert [it["purpose"] for it in scene.events(second, "check_ran")] == ["new code, new tests"]
+    assert [event["purpose"] for event in scene.events(second, "check_ran")] == ["new code, new tests"]
 
 
 def test_ticket_with_a_missing_repository_fails_alone(scene, board):

@@ -170,7 +170,7 @@ def test_workers_add_their_slots_and_a_drain_waits_only_for_its_own(scene, machi
     assert (staying.wait(), machines.workers("T-3")) == (0, [])
 
     listed = json.loads(temporal_server.ask("workflow", "list", "-o", "json"))
-    id = next(id for it in listed if (id := it["execution"]["workflowId"]).endswith("T-2"))
+    id = next(id for ticket in listed if (id := ticket["execution"]["workflowId"]).endswith("T-2"))
     history = temporal_server.ask("workflow", "show", "-w", id, "-o", "json")
     payloads = b"".join(map(base64.b64decode, re.findall(r'"data": "(.*?)"', history))).decode()
     assert "T-2" in payloads
@@ -212,7 +212,9 @@ def test_retried_activity_leaves_alone_what_has_changed_meanwhile(scene, machine
 
     def open_workflows():
         listed = json.loads(temporal_server.ask("workflow", "list", "-o", "json"))
-        return [it for it in listed if it["taskQueue"].startswith("retried") and "RUNNING" in it["status"]]
+        return [
+            ticket for ticket in listed if ticket["taskQueue"].startswith("retried") and "RUNNING" in ticket["status"]
+        ]
 
     assert len(open_workflows()) == 4
     machines.work("b")

@@ -165,7 +165,7 @@ def script(scene):
     together = threading.Barrier(len(PARALLEL), timeout=90)
 
     def executor(seen):
-        (part,) = (it for it in PARTS if f"<request>\n{it.title}\n" in seen.text)
+        (part,) = (part for part in PARTS if f"<request>\n{part.title}\n" in seen.text)
         assert SPEC not in seen.text
         if part.key in PARALLEL and not seen.results:
             together.wait()
@@ -183,12 +183,12 @@ def test_specification_becomes_a_web_app_that_runs(scene):
     script(scene)
 
     assert scene.remit("plan", spec).status == 0
-    assert [it["status"] for it in scene.remit("work", "--until-idle", "--json").json] == ["draft"] * len(PARTS)
+    assert [ticket["status"] for ticket in scene.remit("work", "--until-idle", "--json").json] == ["draft"] * len(PARTS)
     assert scene.remit("approve", "--all").status == 0
     worked = scene.remit("work", "--until-idle", "--json")
 
-    assert [it["status"] for it in worked.json] == ["done"] * len(PARTS), worked
-    assert all(it["criteria"]["verified"]["ok"] for it in worked.json)
+    assert [ticket["status"] for ticket in worked.json] == ["done"] * len(PARTS), worked
+    assert all(ticket["criteria"]["verified"]["ok"] for ticket in worked.json)
     landed = scene.repo.subjects()[::-1]
     place = {part.key: landed.index(part.title) for part in PARTS}
     assert all(place[blocker] < place[part.key] for part in PARTS for blocker in part.after)
@@ -196,7 +196,7 @@ def test_specification_becomes_a_web_app_that_runs(scene):
 
     (review,) = scene.remit("show", worked.json[-1]["id"], "--json")["reviews"]
     assert re.search(r"listitem.*Hello", scene.results("Review")[0])
-    demo = {it["media_type"]: Path(it["file"]).read_bytes()[:4] for it in review["attachments"]}
+    demo = {attachment["media_type"]: Path(attachment["file"]).read_bytes()[:4] for attachment in review["attachments"]}
     assert demo == {"image/png": b"\x89PNG", "video/webm": b"\x1a\x45\xdf\xa3"}
 
     command = [sys.executable, "-m", "guestbook", "0", scene.folder / "guestbook.db"]
@@ -226,7 +226,7 @@ def test_later_ticket_gets_the_dependencies_that_the_first_one_added(scene):
         Part("layout", "Add the dependencies", (), layout),
         Part("more", "Use them", ("layout",), {"second.test.js": test % "second"}),
     ]
-    scene.model.script("tickets", call("tickets", tickets=[it.ticket() | {"checks": ["npm test"]} for it in parts]))
+    scene.model.script("tickets", call("tickets", tickets=[part.ticket() | {"checks": ["npm test"]} for part in parts]))
     scene.model.script("scope", scope(needs=[{"action": "edit_dependencies", "quote": "Add the dependencies"}]))
     scene.executor(*(part.step for part in parts for _ in range(2)))
 

@@ -66,7 +66,9 @@ def test_cycle_is_named_in_the_order_of_waiting():
 
 @given(st.lists(st.tuples(st.sets(st.integers(0, 11)), st.booleans()), max_size=12), st.integers(1, 4))
 def test_exactly_the_tickets_with_no_failure_above_them_get_their_turn(plan, slots):
-    after = {str(at): tuple(str(it) for it in blockers if it < at) for at, (blockers, _) in enumerate(plan)}
+    after = {
+        str(at): tuple(str(blocker) for blocker in blockers if blocker < at) for at, (blockers, _) in enumerate(plan)
+    }
     cards = {id: todo(id, after=blockers) for id, blockers in after.items()}
 
     while ready := Board(cards).ready(NOW, slots):
@@ -76,4 +78,6 @@ def test_exactly_the_tickets_with_no_failure_above_them_get_their_turn(plan, slo
             passes = plan[int(id)][1]
             cards[id] = cards[id]._replace(status="done" if passes else "failed", finished=passes)
 
-    assert all((card.status == "todo") == any(not cards[it].finished for it in card.after) for card in cards.values())
+    assert all(
+        (card.status == "todo") == any(not cards[blocker].finished for blocker in card.after) for card in cards.values()
+    )

@@ -74,7 +74,7 @@ def test_only_tickets_that_could_run_together_overlap():
 
 def test_blockers_come_first_and_the_rest_keep_their_order():
     plan = [ticket("d", "b", "c"), ticket("c", "a"), ticket("b", "a"), ticket("a")]
-    assert [it.key for it in in_order(plan)] == ["a", "c", "b", "d"]
+    assert [planned.key for planned in in_order(plan)] == ["a", "c", "b", "d"]
 
 
 @pytest.mark.parametrize(

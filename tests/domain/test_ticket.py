@@ -94,7 +94,7 @@ def test_stored_ticket_is_its_stored_events_and_an_old_attempt_adds_none(tmp_pat
         first, *rest = store.entries(ticket.id)
         assert [entry.event for entry in rest] == taken
         replayed = reduce(
-            lambda it, entry: it.then(entry.event, entry.at), rest, Ticket.open(ticket.id, opened, first.at)
+            lambda ticket, entry: ticket.then(entry.event, entry.at), rest, Ticket.open(ticket.id, opened, first.at)
         )
         assert store.ticket(ticket.id) == replayed
 

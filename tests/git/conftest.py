@@ -30,7 +30,9 @@ def clone(scene):
 @pytest.fixture
 def set_aside(scene):
     """The reason for each path that a ticket set aside."""
-    return lambda id="T-1": {path: why for it in scene.events(id, "set_aside") for path, why in it["reasons"].items()}
+    return lambda id="T-1": {
+        path: why for event in scene.events(id, "set_aside") for path, why in event["reasons"].items()
+    }
 
 
 @pytest.fixture

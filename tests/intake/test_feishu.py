@@ -72,7 +72,7 @@ class Server:
         assert self.post(*message.webhook()).status_code == 200
 
     def decisions(self):
-        return sorted(str(it["decision"]) for it in self.scene.remit("triggers", "--json").json)
+        return sorted(str(trigger["decision"]) for trigger in self.scene.remit("triggers", "--json").json)
 
 
 def test_one_message_gives_one_ticket_and_one_reply_through_a_kill_at_each_stage(scene, feishu):
@@ -144,7 +144,9 @@ def test_direct_chat_by_long_connection_with_a_question_and_red_ci(scene, feishu
     server.kill()
     assert connection.closed.wait(30)
     kept = b"".join(path.read_bytes() for path in (server.log, *scene.home.glob("remit.db*")))
-    assert not [it for it in (*SECRETS.values(), *feishu.tokens, ACCESS_KEY, CI_SECRET) if it.encode() in kept]
+    assert not [
+        secret for secret in (*SECRETS.values(), *feishu.tokens, ACCESS_KEY, CI_SECRET) if secret.encode() in kept
+    ]
 
 
 def test_lone_word_in_a_direct_chat_reaches_the_ticket_unless_it_predates_the_question(scene, feishu):

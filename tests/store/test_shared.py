@@ -48,7 +48,9 @@ def test_machines_that_start_at_once_agree_on_one_schema(postgres_server, tmp_pa
             config.set_main_option("script_location", "remit.store:migrations")
             command.upgrade(config, "0001")
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
-    machines = [subprocess.Popen([sys.executable, "-c", OPEN_WHEN_TOLD, tmp_path / it, url], **pipes) for it in "abc"]
+    machines = [
+        subprocess.Popen([sys.executable, "-c", OPEN_WHEN_TOLD, tmp_path / name, url], **pipes) for name in "abc"
+    ]
     for machine in machines:
         machine.stdout.readline()
 

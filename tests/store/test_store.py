@@ -49,7 +49,9 @@ def test_ticket_is_what_its_events_add_up_to(store):
 
     first, *rest = store.entries("T-1")
 
-    replayed = reduce(lambda it, entry: it.then(entry.event, entry.at), rest, Ticket.open("T-1", first.event, first.at))
+    replayed = reduce(
+        lambda ticket, entry: ticket.then(entry.event, entry.at), rest, Ticket.open("T-1", first.event, first.at)
+    )
     assert replayed == store.ticket("T-1") == journal.ticket
     assert rest[1].event.text == "NUL \0 and 中文"
 
@@ -116,7 +118,7 @@ def test_board_keeps_its_id_and_its_memories(store, tmp_path, url):
 
     again = Store(tmp_path, url)
 
-    assert [it.text for it in again.memories.proposed()] == ["No NUL \ufffd"]
+    assert [memory.text for memory in again.memories.proposed()] == ["No NUL \ufffd"]
     assert again.board_id() == store.board_id()
     assert (again.memories.accepted("/shop"), again.known_failures("/shop")) == (
         ["Use 中文 names"],
@@ -139,13 +141,13 @@ def test_older_history_can_be_read_by_agent_once_it_is_migrated(tmp_path, url):
         config.set_main_option("script_location", "remit.store:migrations")
         command.upgrade(config, "0005")
         connection.execute(sa.text("INSERT INTO tickets (status, last_seq, state) VALUES ('todo', 3, '')"))
-        rows = [{"seq": seq, "kind": it.kind, "body": it.model_dump_json()} for seq, it in enumerate(said, 1)]
+        rows = [{"seq": seq, "kind": event.kind, "body": event.model_dump_json()} for seq, event in enumerate(said, 1)]
         connection.execute(sa.text("INSERT INTO events VALUES (1, :seq, '2026-01-01 00:00:00', :kind, :body)"), rows)
 
     store = Store(tmp_path, url)
 
     def read(entries):
-        return [it.event for it in entries]
+        return [entry.event for entry in entries]
 
     history = store.history("T-1")
     assert (read(history.latest(9, agent='评审 "1"')), history.latest(9, agent="no")) == (said[:1], [])

@@ -1,1 +1,1 @@
-"""Services: events in, results out. Each one's client has its home in a package here."""
+"""External services: their events come in, and results go out. `registry.py` lists them."""

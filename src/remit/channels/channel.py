@@ -1,9 +1,10 @@
-"""What Remit needs of a service. A channel reports and relays; it decides nothing."""
+"""The interface between Remit and a service. A channel passes messages in and out, and makes no decisions."""
 
+import hmac
 import os
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from pydantic import JsonValue
 
@@ -11,31 +12,41 @@ from remit.app import App
 from remit.domain.errors import RemitError
 from remit.domain.notice import Notice, PullRequest
 from remit.domain.trigger import Incoming, Placement, Source
+from remit.settings.services import Rule
+from remit.settings.user import Settings
 
 
 class HookClosed(RemitError):
-    """The webhook has no secret set, so nothing may come in by it."""
+    """The webhook has no secret configured, so it accepts nothing."""
 
 
 class BadSignature(RemitError):
-    pass
+    """A webhook request's signature is missing or wrong."""
 
 
 class Malformed(RemitError):
-    pass
+    """A webhook request's body cannot be read."""
 
 
 class ServiceBusy(RemitError):
-    """Throttled, down or out of reach. The same call may work later."""
+    """The service is rate-limiting, down or unreachable. The same call may work later."""
 
     def __init__(self, message: str, seconds: float | None = None) -> None:
         super().__init__(message)
         self.seconds = seconds
-        """How long the service asked to be left alone."""
+        """How long the service asked Remit to wait."""
 
 
 class ServiceRefused(RemitError):
-    """It will not work until a person mends something, which the message names."""
+    """The call will keep failing until a person fixes what the message names."""
+
+
+class ApiError(ServiceRefused):
+    """The service rejected one request. `code` is the HTTP status, or the service's own error code."""
+
+    def __init__(self, message: str, code: int) -> None:
+        super().__init__(message)
+        self.code = code
 
 
 @dataclass(frozen=True)
@@ -49,56 +60,72 @@ class Received:
 class Polled:
     events: Sequence[Incoming] = ()
     cursor: JsonValue = None
-    """Stored with the events, and handed to the next poll."""
+    """Stored with the events, and passed to the next poll."""
     placements: Sequence[Placement] = ()
 
 
 @dataclass(frozen=True)
 class Followed:
-    """What tickets are subscribed to, and a poll should therefore look at."""
+    """The threads and commits that tickets follow, which a poll must check."""
 
     threads: Collection[str] = ()
     commits: Mapping[str, Collection[str]] | None = None
-    """By project."""
+    """Commit ids by project."""
 
 
 class Channel:
-    """A service overrides what it has. Messages of errors never hold a secret."""
+    """A service overrides the methods that it supports. Error messages must never contain a secret."""
 
     source: ClassVar[Source]
+    table: Any
+    """The channel's table in the settings. A subclass declares its type."""
+    has_board: ClassVar[bool] = False
+    """Whether threads are issues on a board, which are told when work starts and finishes."""
+    can_reply: ClassVar[bool] = True
     poll_seconds: float | None = None
-    """None if it is not polled."""
+    """None if the service is not polled."""
 
-    def __init__(self, app: App) -> None:
+    def __init__(self, app: App, table: Any) -> None:
         self.app = app
+        self.table = table
+
+    @classmethod
+    def covers(cls, settings: Settings, rule: Rule, project: str) -> bool:
+        """Whether a rule for this service applies to events from the project."""
+        return project.casefold() == rule.repo.casefold()
+
+    @classmethod
+    def lists(cls, rule: Rule, author: str) -> bool:
+        """Whether the author is one of the rule's requesters."""
+        return author in rule.requesters
 
     def receive(self, headers: Mapping[str, str], body: bytes) -> Received:
-        """Verify a webhook, then read it. No I/O: it is acknowledged at once. Header names are in lower case."""
+        """Verifies and parses a webhook request, with no I/O. Header names are in lower case."""
         raise HookClosed(f"{self.source} has no webhook.")
 
     async def poll(self, cursor: JsonValue, followed: Followed) -> Polled:
-        """What has happened since the cursor, which is None the first time. Repeats do no harm."""
+        """Returns the events since the cursor, which is None at first. Repeating an event does no harm."""
         return Polled()
 
     async def listen(self, store: Callable[[Sequence[Incoming]], Awaitable[None]]) -> None:
-        """Hold a long connection until cancelled, or return at once if there is none to hold."""
+        """Keeps a connection open until cancelled, and passes its events to `store`."""
 
     async def complete(self, event: Incoming) -> Incoming:
-        """Add what takes a call to find out, before the event is decided. What is stored stays as it came."""
+        """Adds details that need an API call, just before triage. The stored event does not change."""
         return event
 
     async def has_permission(self, project: str, author: str, permission: str) -> bool:
         return False
 
     async def send(self, notice: Notice) -> None:
-        """May be called again for a notice that did arrive, at any later time, and must then add nothing."""
+        """Posts the notice. It may be called again for one that did arrive, and must then post nothing."""
 
     async def publish(self, request: PullRequest) -> tuple[str, str]:
-        """The pull request's URL and its thread."""
+        """Opens or updates a pull request. Returns its URL and its thread."""
         raise ServiceRefused(f"{self.source} has no pull requests.")
 
     async def examine(self) -> str:
-        """For `remit doctor`: who Remit is there, and what it can reach. Writes nothing."""
+        """Describes Remit's account and access for `remit doctor`. Changes nothing on the service."""
         raise NotImplementedError
 
     async def close(self) -> None:
@@ -107,3 +134,9 @@ class Channel:
 
 def secret(variable: str | None) -> str | None:
     return (os.environ.get(variable, "").strip() or None) if variable else None
+
+
+def is_signature(given: str, key: str, body: bytes) -> bool:
+    """Whether `given` is `sha256=` followed by the body's HMAC-SHA256 in hex."""
+    expected = "sha256=" + hmac.new(key.encode(errors="surrogateescape"), body, "sha256").hexdigest()
+    return hmac.compare_digest(expected.encode(), given.encode(errors="replace"))

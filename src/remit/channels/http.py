@@ -1,6 +1,6 @@
-"""Calls to a service, with its failures sorted into those that pass and those that do not."""
+"""The HTTP client that channels share. It tells temporary failures from permanent ones."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import httpx2
@@ -9,7 +9,7 @@ from remit import __version__
 from remit.channels.channel import ServiceBusy
 from remit.domain.wording import headline, printable
 
-_SECONDS = 30
+_TIMEOUT_SECONDS = 30
 
 
 class Client:
@@ -17,17 +17,19 @@ class Client:
         self.name = name
         # Redirects are not followed, so a token goes only where the settings say.
         self._http = httpx2.AsyncClient(
-            base_url=base_url, timeout=_SECONDS, headers={"User-Agent": f"remit/{__version__}"}
+            base_url=base_url, timeout=_TIMEOUT_SECONDS, headers={"User-Agent": f"remit/{__version__}"}
         )
 
-    async def request(self, method: str, path: str, headers: Mapping[str, str], **options: Any) -> httpx2.Response:
-        """Raises ServiceBusy for a lost connection, 429 and 5xx. Other statuses are the caller's to read."""
+    async def request(
+        self, method: str, path: str, headers: Mapping[str, str], secrets: Sequence[str], **options: Any
+    ) -> httpx2.Response:
+        """Raises ServiceBusy for a lost connection, 429 and 5xx. The caller handles every other status."""
         try:
             response = await self._http.request(method, path, headers=headers, **options)
         except httpx2.HTTPError as error:
             raise ServiceBusy(f"{self.name} cannot be reached ({type(error).__name__}).") from None
         if response.status_code == 429 or response.status_code >= 500:
-            raise ServiceBusy(f"{self.name} answered {in_brief(response)}", retry_after(response))
+            raise ServiceBusy(f"{self.name} answered {summarise(response, *secrets)}", retry_after(response))
         return response
 
     async def close(self) -> None:
@@ -35,9 +37,17 @@ class Client:
 
 
 def retry_after(response: httpx2.Response) -> float | None:
-    value = response.headers.get("retry-after") or response.headers.get("x-ogw-ratelimit-reset", "")  # Feishu's
+    value = response.headers.get("retry-after") or response.headers.get(
+        "x-ogw-ratelimit-reset", ""
+    )  # Feishu's name for it
     return float(value) if value.isascii() and value.isdigit() else None
 
 
-def in_brief(response: httpx2.Response) -> str:
-    return printable(f"{response.status_code} {headline(' '.join(response.text.split()), 200)}")
+def summarise(response: httpx2.Response, *secrets: str) -> str:
+    return printable(f"{response.status_code} {headline(' '.join(redact(response.text, *secrets).split()), 200)}")
+
+
+def redact(text: str, *secrets: str) -> str:
+    for secret in filter(None, secrets):
+        text = text.replace(secret, "[secret]")
+    return text

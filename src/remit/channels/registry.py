@@ -1,4 +1,7 @@
-"""The services that the settings name. Each client loads only then."""
+"""The list of channels."""
+
+from pkgutil import resolve_name
+from typing import cast
 
 from remit.app import App
 from remit.channels.channel import Channel
@@ -7,30 +10,27 @@ from remit.domain.errors import RemitError
 from remit.domain.trigger import Source
 from remit.domain.wording import counted, listed
 
+# By the name of the settings table. A channel is imported only when it is used, which keeps commands quick.
+CHANNELS: dict[Source, str] = {
+    "github": "remit.channels.forges.github:GitHubChannel",
+    "jira": "remit.channels.trackers.jira:JiraChannel",
+    "feishu": "remit.channels.chats.feishu:FeishuChannel",
+    "ci": "remit.channels.ci:CiChannel",
+}
+
+
+def channel_class(source: Source) -> type[Channel]:
+    return cast(type[Channel], resolve_name(CHANNELS[source]))
+
 
 def channels_for(app: App) -> dict[Source, Channel]:
-    settings = app.settings
-    channels: list[Channel] = []
-    if settings.github:
-        from remit.channels.forges.github import GitHubChannel
-
-        channels.append(GitHubChannel(app, settings.github))
-    if settings.jira:
-        from remit.channels.trackers.jira import JiraChannel
-
-        channels.append(JiraChannel(app, settings.jira))
-    if settings.feishu:
-        from remit.channels.chats.feishu import FeishuChannel
-
-        channels.append(FeishuChannel(app, settings.feishu))
-    if settings.ci:
-        from remit.channels.ci import CiChannel
-
-        channels.append(CiChannel(app, settings.ci))
-    return {channel.source: channel for channel in channels}
+    """Creates each channel that has a table in the settings."""
+    tables = {source: getattr(app.settings, source) for source in CHANNELS}
+    return {source: channel_class(source)(app, table) for source, table in tables.items() if table}
 
 
 async def check_services(app: App) -> dict[str, Criterion]:
+    """Tries each configured service for `remit doctor`."""
     findings: dict[str, Criterion] = {}
     for source, channel in channels_for(app).items():
         try:
@@ -40,8 +40,8 @@ async def check_services(app: App) -> dict[str, Criterion]:
         finally:
             await channel.close()
     if findings or app.settings.rules:
-        unheard = [rule.name for rule in app.settings.rules if rule.source not in findings]
-        words = f"{app.settings.intake.mode}, with {counted(len(app.settings.rules), 'rule')}"
-        fault = f"; no service is set up for {listed(unheard)}" if unheard else ""
-        findings["intake"] = Criterion(ok=not unheard, evidence=words + fault)
+        orphans = [rule.name for rule in app.settings.rules if rule.source not in findings]
+        summary = f"{app.settings.intake.mode}, with {counted(len(app.settings.rules), 'rule')}"
+        problem = f"; no service is set up for {listed(orphans)}" if orphans else ""
+        findings["intake"] = Criterion(ok=not orphans, evidence=summary + problem)
     return findings

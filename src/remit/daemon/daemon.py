@@ -95,7 +95,11 @@ class Daemon:
 
         now, store = datetime.now(UTC), self._app.store
         free = self._slots - len(self._runs)
-        dead = {it.id for it in self._running if it.id not in self._runs and self._engine.is_dead(store.ticket(it.id))}
+        dead = {
+            card.id
+            for card in self._running
+            if card.id not in self._runs and self._engine.is_dead(store.ticket(card.id))
+        }
         if free and (ended or changed or dead or (self._next_retry and self._next_retry <= now)):
             self._next_retry = now  # Until this round has gone through, the next tick tries it again.
             ready = self._view.board.ready(now, free, starting=self._runs, dead=dead)
@@ -103,7 +107,7 @@ class Daemon:
                 self._app.require_disk()
             for id in ready:
                 self._start(id)
-            later = (it.retry_at for it in self._view.board.cards.values() if it.retry_at and it.retry_at > now)
+            later = (card.retry_at for card in self._view.board.cards.values() if card.retry_at and card.retry_at > now)
             self._next_retry = min(later, default=None)
 
     def _is_settled(self) -> bool:

@@ -98,11 +98,15 @@ class Services:
         """Whether nothing is left to do. Asks for a poll of each service that has had none `since` then."""
         if not self.policy.channels or not self._leads():
             return True
-        polled = [it.source for it in self.policy.channels.values() if it.poll_seconds and self.policy.mode != "off"]
+        polled = [
+            channel.source
+            for channel in self.policy.channels.values()
+            if channel.poll_seconds and self.policy.mode != "off"
+        ]
         behind = [source for source in polled if self._polled_at.get(source, 0) < since]
         self._poll_at.update({source: 0.0 for source in behind if not self._failed_polls[source]})
         soon = time.time() + _SOON_SECONDS
-        unsent = any(it.due_at <= soon for it in self._next_to_send().values())
+        unsent = any(unsent.due_at <= soon for unsent in self._next_to_send().values())
         return not (behind or unsent or self._has_news() or self.app.store.triggers.pending(_SOON_SECONDS))
 
     def _has_news(self) -> bool:
@@ -138,7 +142,9 @@ class Services:
             self._leads_until = time.monotonic() + lease / 3
         if leads and not self._listening:
             store.triggers.queue_again()
-            self._listening = [asyncio.ensure_future(self._listen(it)) for it in self.policy.channels.values()]
+            self._listening = [
+                asyncio.ensure_future(self._listen(channel)) for channel in self.policy.channels.values()
+            ]
         return leads
 
     async def _look_at_changes(self, board: Board) -> None:
@@ -158,9 +164,9 @@ class Services:
         """The oldest for each thread, so that they arrive in order. Unless intake is on, only a person's own."""
         store, acting = self.app.store, self.policy.mode == "auto"
         return {
-            _lane(it): it
-            for it in reversed(store.outbox.unsent())
-            if acting or not (isinstance(it.item, Notice) or store.ticket(it.item.ticket).mandate.trigger)
+            _lane(unsent): unsent
+            for unsent in reversed(store.outbox.unsent())
+            if acting or not (isinstance(unsent.item, Notice) or store.ticket(unsent.item.ticket).mandate.trigger)
         }
 
     async def _poll(self, channel: Channel) -> None:
@@ -189,7 +195,7 @@ class Services:
         commits: dict[str, set[str]] = defaultdict(set)
         for card in self._view.board.cards.values():
             if card.threads and (not card.finished or (card.ended_at or recent) > recent):
-                threads |= {it.partition(":")[2] for it in card.threads if it.startswith(f"{source}:")}
+                threads |= {thread.partition(":")[2] for thread in card.threads if thread.startswith(f"{source}:")}
                 if card.commit and (project := self.app.github_project(card.place[0])):
                     commits[project].add(card.commit)
         return Followed(threads, commits)

@@ -45,7 +45,7 @@ def script() -> Script:
 def part_in(body: dict[str, Any]) -> Part:
     told = body["messages"][1]["content"]
     # A sub-agent is told the whole request too, so its own task is looked for first.
-    parts = (it for it in (*script().others, *script().tickets) if f">\n{it.request}\n<" in told)
+    parts = (part for part in (*script().others, *script().tickets) if f">\n{part.request}\n<" in told)
     return next(parts, Part(request=""))
 
 

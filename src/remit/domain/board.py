@@ -27,12 +27,18 @@ class Board:
 
         `starting` were handed out and may not show as running yet. `dead` show as running and are not.
         """
-        busy = [it for it in self.cards.values() if it.id in starting or (it.status == "running" and it.id not in dead)]
+        busy = [
+            card
+            for card in self.cards.values()
+            if card.id in starting or (card.status == "running" and card.id not in dead)
+        ]
         waiting = [
-            it for it in self.cards.values() if it.id not in starting and (it.id in dead or self._is_due(it, now))
+            card
+            for card in self.cards.values()
+            if card.id not in starting and (card.id in dead or self._is_due(card, now))
         ]
         # Work that has begun goes first; among equals, the ticket that holds up the longest chain.
-        waiting.sort(key=lambda it: (it.id not in dead, -it.priority, -self._chains.get(it.id, 0)))
+        waiting.sort(key=lambda card: (card.id not in dead, -card.priority, -self._chains.get(card.id, 0)))
         chosen: list[str] = []
         for card in waiting:
             if len(chosen) >= slots:

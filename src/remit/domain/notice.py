@@ -45,7 +45,7 @@ class PullRequest(Frozen):
     """However often it is sent, the branch has one pull request, which then shows this commit and this text."""
 
     key: str
-    source: Literal["github"] = "github"
+    source: Source = "github"
     ticket: str
     repo: str
     """As in `Order.repo`."""

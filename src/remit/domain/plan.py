@@ -55,10 +55,17 @@ def audit(plan: Sequence[Planned], allowed: Mandate) -> Audit:
         return Audit(("the plan has no tickets",))
     if len(plan) > MOST_TICKETS:
         return Audit((f"the plan has {len(plan)} tickets, and may have {MOST_TICKETS}",))
-    faults = (*_graph_faults(plan), *(f"{it.key!r} {fault}" for it in plan for fault in _ticket_faults(it, allowed)))
+    faults = (
+        *_graph_faults(plan),
+        *(f"{ticket.key!r} {fault}" for ticket in plan for fault in _ticket_faults(ticket, allowed)),
+    )
     if faults:
         return Audit(faults)
-    return Audit(overlaps=tuple(overlaps({it.key: it.after for it in plan}, {it.key: it.globs for it in plan})))
+    return Audit(
+        overlaps=tuple(
+            overlaps({ticket.key: ticket.after for ticket in plan}, {ticket.key: ticket.globs for ticket in plan})
+        )
+    )
 
 
 def overlaps(after: Mapping[str, Sequence[str]], globs: Mapping[str, Sequence[str]]) -> Iterator[Overlap]:
@@ -77,7 +84,7 @@ def in_order(plan: Sequence[Planned]) -> list[Planned]:
     """Each ticket after its blockers, and otherwise as given."""
     placed: dict[str, Planned] = {}
     for _ in plan:
-        ticket = next(it for it in plan if it.key not in placed and placed.keys() >= set(it.after))
+        ticket = next(ticket for ticket in plan if ticket.key not in placed and placed.keys() >= set(ticket.after))
         placed[ticket.key] = ticket
     return list(placed.values())
 
@@ -101,7 +108,9 @@ def _ticket_faults(ticket: Planned, allowed: Mandate) -> Iterator[str]:
     for name in ("key", "title", "description", "paths"):
         if not getattr(ticket, name):
             yield f"has no {name}"
-    if not ticket.checks and not any(not it.paths or may_overlap(it.paths, ticket.paths) for it in allowed.checks):
+    if not ticket.checks and not any(
+        not check.paths or may_overlap(check.paths, ticket.paths) for check in allowed.checks
+    ):
         yield "has no check, and the repository has none for it"
     if any("\0" in command for command in ticket.checks):
         yield "has a check with a NUL character, which no shell can run"

@@ -103,7 +103,7 @@ class Ticket(Frozen):
     @classmethod
     def open(cls, id: str, opened: events.Opened, at: datetime) -> Self:
         status: Status = "draft" if opened.draft else "todo"
-        given = {name: it for name, it in opened if name in cls.model_fields}
+        given = {name: value for name, value in opened if name in cls.model_fields}
         return cls(id=id, opened_at=at, status=status, reply_to=opened.thread, **given)
 
     @property

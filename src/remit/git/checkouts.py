@@ -77,7 +77,7 @@ def _operation_under_way(git: Git, branch: str, on_branch: bool) -> str | None:
         name = git.git_dir / folder / "head-name"
         if name.exists() and name.read_text().strip() == f"refs/heads/{branch}":
             return "rebase"
-    return next((it for file, it in _UNDER_WAY.items() if on_branch and (git.git_dir / file).exists()), None)
+    return next((name for file, name in _UNDER_WAY.items() if on_branch and (git.git_dir / file).exists()), None)
 
 
 async def _overlap(git: Git, changes: Sequence[Change]) -> list[str]:
@@ -104,7 +104,7 @@ def _in_the_way(root: Path, path: str) -> Iterable[str]:
             return [str(parent)]
     place = root / path
     if place.is_dir() and not place.is_symlink():
-        return (str(it.relative_to(root)) for it in place.rglob("*") if it.is_symlink() or not it.is_dir())
+        return (str(file.relative_to(root)) for file in place.rglob("*") if file.is_symlink() or not file.is_dir())
     return [path] if os.path.lexists(place) else []
 
 

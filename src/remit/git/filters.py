@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Literal
 
 from remit.git.borrowing import private_git, write_git_dir
-from remit.git.process import last_words
+from remit.git.process import config_env, last_words
 from remit.git.repository import Repository
 from remit.sandbox import Layout, Sandbox, choose, remove_tree, venvs
 from remit.sandbox.access import Access
@@ -77,9 +77,7 @@ class FilterRunner:
         prefix = f"filter.{filter.name}."
         settings = {key: value for key, value in filter.config.items() if key.startswith(prefix)}
         settings[f"{prefix}required"] = "true"  # Or git would store the file as it is when the filter fails.
-        env = {"FILE": path, "FILTER": filter.name, "GIT_CONFIG_COUNT": str(len(settings))}
-        for number, (key, value) in enumerate(settings.items()):
-            env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+        env = {"FILE": path, "FILTER": filter.name, **config_env(settings.items())}
         command = f'echo "* filter=$FILTER" > .git/info/attributes && {_COMMANDS[step]}'
         with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as made:
             given.write(content)

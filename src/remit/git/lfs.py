@@ -33,7 +33,7 @@ async def upload(repo: Repository, commit: str, git: Git | None = None, remote: 
     if not repo.lfs.is_used or not (parent := await repo.git.maybe("rev-parse", "-q", "--verify", f"{commit}^")):
         return ""
     added = [change.new for change in await repo.trees.changes(parent, commit) if change.new]
-    oids = sorted({it.oid for it in await pointers(repo, added) if repo.lfs.find(it)} - repo.uploaded)
+    oids = sorted({pointer.oid for pointer in await pointers(repo, added) if repo.lfs.find(pointer)} - repo.uploaded)
     for start in range(0, len(oids), _OIDS_A_CALL):
         push = ("push", "--object-id", remote or _remote(repo), *oids[start : start + _OIDS_A_CALL])
         if why := await _transfer(repo, git or repo.git, parent, *push):

@@ -36,7 +36,7 @@ async def _changes_address(repo: Repository, change: Change) -> bool:
     """Adding a submodule gives it an address. Removing one does not."""
     old, new = [await submodules.read_settings(repo, entry) for entry in (change.old, change.new)]
     keys = {key for key, _ in new if key.endswith((".url", ".path"))}
-    return any([it for it in old if it[0] == key] != [it for it in new if it[0] == key] for key in keys)
+    return any([item for item in old if item[0] == key] != [item for item in new if item[0] == key] for key in keys)
 
 
 async def _changes_filter(repo: Repository, base: str, change: Change) -> bool:
@@ -55,7 +55,7 @@ async def _changes_filter(repo: Repository, base: str, change: Change) -> bool:
         names |= macros
 
     def rules(text: bytes) -> list[tuple[bytes, list[bytes], bool]]:
-        found = [(pattern, [it for it in every if _name(it) in names], ok) for pattern, every, ok in _lines(text)]
+        found = [(pattern, [attr for attr in every if _name(attr) in names], ok) for pattern, every, ok in _lines(text)]
         # Defining a macro again, with no filter in it, takes the filter away.
         return [rule for rule in found if rule[1] or rule[0].strip(b'"').removeprefix(b"[attr]") in names]
 

@@ -6,7 +6,7 @@ import os
 import re
 import signal
 import subprocess
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -117,6 +117,14 @@ def fields(output: bytes) -> list[str]:
 
 def joined(items: Iterable[str]) -> bytes:
     return b"".join(os.fsencode(item) + b"\0" for item in items)
+
+
+def config_env(settings: Collection[tuple[str, str]], inherited: int = 0) -> dict[str, str]:
+    """Returns the variables that pass settings to git, after any that are `inherited` from the environment."""
+    env = {"GIT_CONFIG_COUNT": str(inherited + len(settings))}
+    for number, (key, value) in enumerate(settings, inherited):
+        env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+    return env
 
 
 def is_true(setting: str) -> bool:

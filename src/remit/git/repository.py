@@ -60,7 +60,9 @@ class Repository:
         root, git_dir, common_dir = map(Path, os.fsdecode(done.stdout).splitlines()[-3:])
         items = fields(await Git(folder)("config", "--list", "--show-scope", "-z"))
         # The "command" scope holds the host's own overrides, such as the one that turns hooks off.
-        settings = (it.partition("\n") for scope, it in zip(items[::2], items[1::2], strict=True) if scope != "command")
+        settings = (
+            item.partition("\n") for scope, item in zip(items[::2], items[1::2], strict=True) if scope != "command"
+        )
         config = {key: value if has_value else "true" for key, has_value, value in settings}
         return cls(root, git_dir, common_dir, config)
 
@@ -194,6 +196,8 @@ class Repository:
 
         def is_set(variable: str) -> bool:
             _, role, part = variable.lower().split("_")
-            return any((os.environ.get(variable), *(self.config.get(f"{it}.{part}") for it in (role, "user"))))
+            return any(
+                (os.environ.get(variable), *(self.config.get(f"{section}.{part}") for section in (role, "user")))
+            )
 
         return self.git.with_env(**{name: value for name, value in REMIT_IDENTITY.items() if not is_set(name)})

@@ -136,10 +136,14 @@ class Trees:
             diff = await self._diff(old, new, "-p", "-M")
         if b"\nBinary files " in diff:
             changes = await self.changes(old, new)
-            binary = {it.path for it in changes if not _is_text(self.content(it.new) or self.content(it.old) or b"")}
+            binary = {
+                change.path
+                for change in changes
+                if not _is_text(self.content(change.new) or self.content(change.old) or b"")
+            }
             diff = b""
-            for paths, how in ((binary, ()), ({it.path for it in changes} - binary, ("--text",))):
-                only = await self.replaced(old, {it.path: it.new for it in changes if it.path in paths})
+            for paths, how in ((binary, ()), ({change.path for change in changes} - binary, ("--text",))):
+                only = await self.replaced(old, {change.path: change.new for change in changes if change.path in paths})
                 diff += await self._diff(old, only, "-p", "-M", *how)
         return diff.decode(errors="replace").replace("\0", "\u2400")
 

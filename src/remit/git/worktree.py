@@ -78,7 +78,7 @@ class Worktree:
         """Take over from another process, which may have been killed."""
         (self._host / "index.lock").unlink(missing_ok=True)
         entries = fields(await self._git("ls-files", "--stage", "-z"))
-        self.submodules = tuple(it.partition("\t")[2] for it in entries if it.startswith("160000"))
+        self.submodules = tuple(entry.partition("\t")[2] for entry in entries if entry.startswith("160000"))
 
     async def switch(self, head: str, tree: str, target: str | None = None) -> None:
         """Make the files those of `tree`, shown as changes on top of `head`. Nothing may be running here.

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from remit.app import App
 from remit.channels import phrases
+from remit.channels.registry import channel_class
 from remit.domain import events
 from remit.domain.notice import Notice, Text
 from remit.domain.ticket import Ticket
@@ -37,7 +38,7 @@ class Effects:
     def pass_on(self, ticket: Ticket) -> str:
         if ticket.is_live and self.event.kind in ("message", "edit") and self.event.text.strip():
             heard = self._heard("context")
-            self.app.store.change(ticket.id, lambda it: [heard] if it.heard < _MOST_CONTEXT else [])
+            self.app.store.change(ticket.id, lambda current: [heard] if current.heard < _MOST_CONTEXT else [])
         return ticket.id
 
     def answer(self, ticket: Ticket) -> str:
@@ -58,7 +59,7 @@ class Effects:
                 store.triggers.settle(earlier.model_copy(update={"decision": "stop", "reason": f"by {self.trigger}"}))
         if ticket:
             reason = f"stopped by {self.author}" + (f": {refusal}" if refusal else "")
-            store.change(ticket.id, lambda it: it.stopping(self.author, reason))
+            store.change(ticket.id, lambda current: current.stopping(self.author, reason))
         elif refusal:
             self.reply(Text(headline=phrases.say("not_started", self.event.text), quote=refusal))
         return ticket.id if ticket else None
@@ -66,7 +67,9 @@ class Effects:
     def merged(self, ticket: Ticket) -> str:
         its_own = ticket.pull_request and ticket.pull_request.thread == self.event.conversation
         merged = events.Merged(commit=self.event.commit)
-        return self.app.store.change(ticket.id, lambda it: [merged] if its_own and it.delivered_on else [])[0].id
+        return self.app.store.change(ticket.id, lambda current: [merged] if its_own and current.delivered_on else [])[
+            0
+        ].id
 
     def give_up_on_ci(self, ticket: Ticket) -> str:
         if ticket.reply_to:
@@ -75,7 +78,7 @@ class Effects:
         return ticket.id
 
     def reply(self, text: Text, occasion: str = "reply") -> None:
-        if self.event.thread and self.event.source != "ci":
+        if self.event.thread and channel_class(self.event.source).can_reply:
             key = f"{occasion}:{self.event.source}:{self.event.key}"
             self.app.store.outbox.add(Notice.to(self.event.conversation, key, text=text))
 

@@ -82,7 +82,11 @@ def place(policy: Policy, view: BoardCache, source: Source, placements: Sequence
     for placement in placements:
         if (id := ticket_of.get(f"{source}:{placement.thread}")) is None:
             continue
-        blockers = {it.thread: ticket_of.get(f"{source}:{it.thread}") for it in placement.blockers if not it.done}
+        blockers = {
+            blocker.thread: ticket_of.get(f"{source}:{blocker.thread}")
+            for blocker in placement.blockers
+            if not blocker.done
+        }
         after[id] = tuple(filter(None, blockers.values()))
         held_by = tuple(thread for thread, ticket in blockers.items() if not ticket)
         if find_cycle(after):

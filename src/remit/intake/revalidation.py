@@ -43,8 +43,8 @@ def _difference(old: Mandate, new: Mandate) -> str:
 
     fields = ("rules", "paths", "deny", "grants", "servers", "checks", "deliver", "stop_when", "cost_usd")
     changes = [
-        f"{it}: {shown(getattr(old, it))} → {shown(getattr(new, it))}"
-        for it in fields
-        if getattr(old, it) != getattr(new, it)
+        f"{field}: {shown(getattr(old, field))} → {shown(getattr(new, field))}"
+        for field in fields
+        if getattr(old, field) != getattr(new, field)
     ]
     return "the policy changed: " + ("; ".join(changes) or "it lost nothing")

@@ -10,13 +10,15 @@ def following(store: Store, board: Board, event: Incoming) -> Ticket | None:
     """The latest ticket that follows the event's commit or its thread."""
     newest_first = list(reversed(list(board.cards.values())))
     commit = event.commit if event.kind in ("ci_failed", "ci_passed") else None
-    card = next((it for it in newest_first if commit and it.commit == commit), None)
-    card = card or next((it for it in newest_first if event.conversation in it.threads), None)
+    card = next((card for card in newest_first if commit and card.commit == commit), None)
+    card = card or next((card for card in newest_first if event.conversation in card.threads), None)
     if card:
         return store.ticket(card.id)
     if not event.direct:
         return None
-    live = store.tickets([it.id for it in newest_first if it.threads and it.status in ("todo", "running", "waiting")])
+    live = store.tickets(
+        [card.id for card in newest_first if card.threads and card.status in ("todo", "running", "waiting")]
+    )
     meant = [ticket for ticket in live if _is_bare_reply(store, event, ticket)]
     return meant[0] if len(meant) == 1 else None
 

@@ -100,7 +100,7 @@ class Triage:
             # Deliveries can come hours late, and an old Yes must not answer a new question.
             return self._as_context("it was written before the question was asked", rule.name)
         beyond = [path for path in question.paths if not within(path, rule.paths)]
-        beyond += [it.action for it in question.grants if not it.tests and it.action not in rule.actions]
+        beyond += [grant.action for grant in question.grants if not grant.tests and grant.action not in rule.actions]
         if beyond and question.choice(self.event.own_words) == "yes":
             reason = f"rule {rule.name} cannot grant {', '.join(beyond)}"
             return Outcome("context", reason, rule.name, lambda: self.effects.refuse_answer(ticket, beyond))

@@ -12,7 +12,7 @@ from remit.store.tables import events
 
 _columns = events.c
 # Each is read by its own class: one reader for the whole union would build fifty schemas to read a few.
-_KINDS: dict[str, type[Event]] = {it.model_fields["kind"].default: it for it in get_args(get_args(Event)[0])}
+_KINDS: dict[str, type[Event]] = {event.model_fields["kind"].default: event for event in get_args(get_args(Event)[0])}
 
 
 class History:
@@ -32,7 +32,7 @@ class History:
     def of_kinds(self, kinds: Collection[str], after: int = 0) -> list[Entry]:
         # Asked to sort, SQLite would walk the whole history in place of the index of kinds.
         query = self._select(_columns.kind.in_(kinds), *([_columns.seq > after] if after else []))
-        return sorted(self._read(query), key=lambda it: it.seq)
+        return sorted(self._read(query), key=lambda entry: entry.seq)
 
     def last(self, kind: str) -> Entry | None:
         return next(iter(self._read(self._select(_columns.kind == kind).order_by(_columns.seq.desc()).limit(1))), None)

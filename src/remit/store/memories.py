@@ -27,7 +27,7 @@ class Memories:
             return [_memory(row) for row in connection.execute(query)]
 
     def accepted(self, repo: str) -> list[str]:
-        return [it.text for it in self.all() if it.status == "accepted" and it.repo in (None, repo)]
+        return [memory.text for memory in self.all() if memory.status == "accepted" and memory.repo in (None, repo)]
 
     def add(self, text: str, repo: str | None) -> Memory:
         return self._insert(text=text, repo=repo, status="accepted", ticket=None)
@@ -35,7 +35,7 @@ class Memories:
     def propose(self, text: str, repo: str | None, ticket: str) -> Memory | None:
         """None if the user has seen these words before, whatever they decided."""
         text = printable(text)  # A model wrote it, and PostgreSQL refuses a NUL.
-        if any(it.text.casefold() == text.casefold() and it.repo in (None, repo) for it in self.all()):
+        if any(memory.text.casefold() == text.casefold() and memory.repo in (None, repo) for memory in self.all()):
             return None
         return self._insert(text=text, repo=repo, status="proposed", ticket=ticket)
 

@@ -25,7 +25,7 @@ class Outbox:
 
     def add(self, item: Notice | PullRequest) -> None:
         """A key that was ever added changes nothing."""
-        kind = next(name for name, it in _KINDS.items() if isinstance(item, it))
+        kind = next(name for name, cls in _KINDS.items() if isinstance(item, cls))
         row = {"key": item.key, "kind": kind, "body": item.model_dump_json(), "due_at": 0.0, "error": ""}
         with self._database.writing() as connection:
             connection.execute(self._database.insert_if_new(outbox).values(row))

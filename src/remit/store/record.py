@@ -23,7 +23,7 @@ _EVERY_STEP = {
     "pending",
     "speaking",
 }
-_MILESTONES = {it.model_fields["kind"].default for it in get_args(get_args(events.Event)[0])} - _EVERY_STEP
+_MILESTONES = {event.model_fields["kind"].default for event in get_args(get_args(events.Event)[0])} - _EVERY_STEP
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Record:
         return cls(ticket, seq, history, history.of_kinds(_MILESTONES), store.blobs)
 
     def all(self, kind: type[E]) -> list[E]:
-        return [it.event for it in self.milestones if isinstance(it.event, kind)]
+        return [entry.event for entry in self.milestones if isinstance(entry.event, kind)]
 
     def last(self, kind: type[E]) -> E | None:
         return next(reversed(self.all(kind)), None)

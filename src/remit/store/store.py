@@ -170,7 +170,7 @@ class Store:
         named = _tickets.state.contains(f'"commit":"{commit}"', autoescape=True)
         with self._database.reading() as connection:
             states = connection.scalars(sa.select(_tickets.state).where(_tickets.status == "done", named)).all()
-        return next((it for it in map(Ticket.model_validate_json, states) if it.commit == commit), None)
+        return next((ticket for ticket in map(Ticket.model_validate_json, states) if ticket.commit == commit), None)
 
     def fingerprint(self) -> tuple[int, int]:
         """Changes whenever a ticket is added or a card changes."""
@@ -242,13 +242,13 @@ def _write(connection: sa.Connection, before: Ticket | None, ticket: Ticket, ent
     rows = [
         {
             "ticket": number,
-            "seq": it.seq,
-            "at": it.at,
-            "kind": it.event.kind,
-            "agent": it.event.agent if isinstance(it.event, AgentEvent) else None,
-            "body": it.event.model_dump_json(),
+            "seq": entry.seq,
+            "at": entry.at,
+            "kind": entry.event.kind,
+            "agent": entry.event.agent if isinstance(entry.event, AgentEvent) else None,
+            "body": entry.event.model_dump_json(),
         }
-        for it in entries
+        for entry in entries
     ]
     connection.execute(_ADD_EVENT, rows)
 

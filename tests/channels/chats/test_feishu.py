@@ -161,8 +161,8 @@ async def test_replies_share_their_roots_thread_and_quote_their_parent(channel, 
     root = feishu.says("anyone?")
     report = feishu.says("the total is wrong, @{Mei}", by="ou_stranger", under=root)
     request = feishu.says("@{Remit} fix this", under=report)
-    events = [await heard(channel, it) for it in (root, report, request)]
-    assert {it.thread for it in events} == {root.id}
+    events = [await heard(channel, message) for message in (root, report, request)]
+    assert {event.thread for event in events} == {root.id}
     assert events[2].context == "In reply to ou_stranger:\nthe total is wrong, @Mei"
     assert events[2].text == "@Remit fix this"
     feishu.may_read = False
@@ -210,8 +210,8 @@ async def test_models_text_is_shown_literally_and_pings_nobody(channel, feishu):
     [reply] = feishu.replies()
     assert reply.text.count(hostile) == 6
     assert not any(ping in json.dumps(reply.content).lower() for ping in ("<at", "</at", "@_all"))
-    assert {it["tag"] for it in reply.elements} == {"text", "code_block", "a"}
-    assert [it["href"] for it in reply.elements if "href" in it] == ["https://remit.example/T-1"]
+    assert {element["tag"] for element in reply.elements} == {"text", "code_block", "a"}
+    assert [element["href"] for element in reply.elements if "href" in element] == ["https://remit.example/T-1"]
 
 
 @pytest.mark.parametrize("filler", ["汉", '"', "\ud800"])
@@ -260,7 +260,7 @@ async def test_throttling_is_worth_another_try(channel, feishu, fault, seconds):
 async def test_error_with_status_200_is_a_refusal_without_secrets(channel, feishu):
     await channel.examine()
     feishu.fail("/reply", Refused(230002, f"no: {feishu.tokens[0]} {SECRETS['FEISHU_APP_SECRET']}", status=200))
-    with pytest.raises(ServiceRefused, match="230002: no: … …\nAdd the bot to the chat"):
+    with pytest.raises(ServiceRefused, match=r"230002: no: \[secret] \[secret]\nAdd the bot to the chat"):
         await channel.send(notice(feishu.says("go")))
 
 

@@ -21,7 +21,7 @@ async def take(payload):
     print("storing", flush=True)
     await asyncio.Event().wait()
 
-asyncio.run(connection.hold(Feishu(api_url=sys.argv[1], app_id=sys.argv[2]), sys.argv[3], take, 0))
+asyncio.run(connection.stay_connected(Feishu(api_url=sys.argv[1], app_id=sys.argv[2]), sys.argv[3], take, 0))
 """
 
 
@@ -43,7 +43,7 @@ def test_events_are_acknowledged_once_stored_and_a_lost_connection_returns(tmp_p
         connection.drop()
         connection = feishu.connection()
         assert connection.deliver(message.recall()) == 200
-        assert [(it.kind, it.thread) for it in stored] == [("message", message.id), ("edit", message.id)]
+        assert [(event.kind, event.thread) for event in stored] == [("message", message.id), ("edit", message.id)]
         assert stored[0].text.count("修复") == 30_000
         return connection
 
@@ -59,11 +59,11 @@ def test_events_are_acknowledged_once_stored_and_a_lost_connection_returns(tmp_p
         feishu.fail("/endpoint", Refused(1000040345, f"bad secret {SECRETS['FEISHU_APP_SECRET']}", status=200))
         asyncio.run(listen(feishu))
 
-    shown = "\n".join(it.getMessage() for it in caplog.records if it.name.startswith("remit"))
+    shown = "\n".join(record.getMessage() for record in caplog.records if record.name.startswith("remit"))
     assert "refused with code 1000040345" in shown
     assert "was lost" in shown
     shown += "".join(capfd.readouterr())
-    assert not any(it in shown for it in (ACCESS_KEY, SECRETS["FEISHU_APP_SECRET"]))
+    assert not any(secret in shown for secret in (ACCESS_KEY, SECRETS["FEISHU_APP_SECRET"]))
 
 
 def test_connection_dies_with_its_parent_and_leaves_the_event_unacknowledged():

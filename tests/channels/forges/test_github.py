@@ -240,7 +240,7 @@ async def test_red_run_is_completed_with_annotations_and_the_end_of_its_log(gith
 
     context = (await remit.channel.complete(event)).context
     assert context.startswith("test failed.\nsrc/cart.py:2: 5 != 15\n") and len(context) < 7_000
-    assert context.endswith("setting up\nFAILED with •••\n##[error]exit code 1")
+    assert context.endswith("setting up\nFAILED with [secret]\n##[error]exit code 1")
 
     github.fail("/logs", 410)
     assert (await remit.channel.complete(event)).context == "test failed.\nsrc/cart.py:2: 5 != 15"
@@ -300,7 +300,7 @@ async def test_permission_is_asked_and_not_read_from_the_association(github, rem
     people = ("ghost", "sam", "tess", "will", "maya", "ada")
 
     async def holders(level):
-        return [it for it in people if await remit.channel.has_permission("acme/shop", it, level)]
+        return [person for person in people if await remit.channel.has_permission("acme/shop", person, level)]
 
     assert await holders("write") == ["will", "maya", "ada"]
     assert await holders("maintain") == ["maya", "ada"]

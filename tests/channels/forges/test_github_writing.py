@@ -15,7 +15,7 @@ from harness.github.rest import Answer
 from harness.parts import need
 from harness.repo import Repo
 from remit.channels.channel import ServiceBusy, ServiceRefused
-from remit.channels.forges.github import writing
+from remit.channels.forges.github import markdown
 from remit.domain.notice import Link, Notice, PullRequest, Text
 
 pytestmark = pytest.mark.anyio
@@ -76,7 +76,7 @@ async def test_notice_is_posted_once_though_its_answer_was_lost(github, remit, a
 
 
 async def test_marker_counts_only_where_remit_put_it(github, remit):
-    forged = writing.marker("T-1/done")
+    forged = markdown.marker("T-1/done")
     github.comment(github.open_issue("sam"), "sam", forged)
     await remit.channel.send(notice("earlier", headline=forged, code=forged))
 
@@ -102,7 +102,7 @@ async def test_hostile_text_is_shown_and_does_nothing(github, remit):
 @given(st.lists(st.sampled_from([*"\\`*_[]()<>!&#+-=~|$:. \n\ta1", "    ", "---", "&lt;", "://"]), max_size=25))
 def test_any_punctuation_shows_as_written(pieces):
     words = "".join(pieces)
-    tags, shown = rendered(writing.body("key", Text(headline=words, quote=words, facts=(words,))))
+    tags, shown = rendered(markdown.body("key", Text(headline=words, quote=words, facts=(words,))))
     assert tags <= {"p", "blockquote", "ul", "li"}
     assert shown.split() == words.split() * 3
 

@@ -35,14 +35,14 @@ class Remit:
 
     def poll(self):
         polled = self.loop.run(self.channel.poll(self.cursor, Followed(self.followed)))
-        self.cursor, self.placements = polled.cursor, {it.thread: it for it in polled.placements}
-        news = [it for it in polled.events if it.key not in self.keys]
-        self.keys |= {it.key for it in news}
+        self.cursor, self.placements = polled.cursor, {placement.thread: placement for placement in polled.placements}
+        news = [event for event in polled.events if event.key not in self.keys]
+        self.keys |= {event.key for event in news}
         return news
 
     def take(self, summary="Add a discount"):
         key = self.jira.add(summary, "Ten per cent.")
-        assert [it.kind for it in self.poll()] == ["labelled"]
+        assert [event.kind for event in self.poll()] == ["labelled"]
         self.followed.add(key)
         return key
 
@@ -75,7 +75,7 @@ def remit(jira, tmp_path, monkeypatch):
 
 
 def who(events):
-    return [(it.kind, it.author, *it.co_authors) for it in events]
+    return [(event.kind, event.author, *event.co_authors) for event in events]
 
 
 @both
@@ -88,13 +88,13 @@ def test_only_unfinished_labelled_issues_are_offered_once_with_blockers_first(ji
 
     events = remit.poll()
 
-    assert [it.thread for it in events] == [first, middle, last]
+    assert [event.thread for event in events] == [first, middle, last]
     it = events[-1]
     assert (it.kind, it.project, it.title, it.addressed, it.from_bot) == ("labelled", "SHOP", "Last", True, False)
     assert it.text.startswith("Last\n\nDo it.") and it.acceptance == ("it works",)
     blockers = [Blocker(thread=key, done=key == done) for key in (middle, done, outside)]
     assert it.placement == Placement(thread=last, blockers=blockers)
-    assert [(it.priority, it.assignee) for it in remit.placements.values()] == [
+    assert [(placement.priority, placement.assignee) for placement in remit.placements.values()] == [
         (0, None),
         (2, None),
         (-1, "bob"),
@@ -102,7 +102,7 @@ def test_only_unfinished_labelled_issues_are_offered_once_with_blockers_first(ji
     ]
     jira.calls.clear()
     assert remit.poll() == [] and len(remit.placements) == 4
-    assert not [it for it in jira.calls if "issue/" in it]
+    assert not [call for call in jira.calls if "issue/" in call]
     remit.cursor = None
     assert remit.poll() == [] and not jira.writes
 
@@ -111,7 +111,7 @@ def test_issues_that_block_each_other_are_both_offered(jira, remit):
     one, two = jira.add("One"), jira.add("Two")
     jira.block(one, two)
     jira.block(two, one)
-    assert {it.thread for it in remit.poll()} == {one, two}
+    assert {event.thread for event in remit.poll()} == {one, two}
 
 
 @both
@@ -155,13 +155,13 @@ def test_text_is_never_put_down_to_whoever_replaced_it_during_the_read(jira, rem
     jira.edit(key, "mallory", description="Hostile.")
     jira.before("GET .*/changelog", lambda: jira.edit(key, "alice", description="Mended."))
     assert remit.poll() == []
-    assert [(it.text, it.co_authors) for it in remit.poll()] == [("Task\n\nMended.", ())]
+    assert [(event.text, event.co_authors) for event in remit.poll()] == [("Task\n\nMended.", ())]
 
 
 def test_label_set_by_an_app_or_by_remit_is_a_bots(jira, remit):
     for by in "automation", BOT, "alice":
         jira.label(jira.add("Planned", "By Remit.", by=BOT, labels=[]), by)
-    assert [(it.from_bot, it.co_authors) for it in remit.poll()] == [(True, ()), (True, ()), (False, ())]
+    assert [(event.from_bot, event.co_authors) for event in remit.poll()] == [(True, ()), (True, ()), (False, ())]
 
 
 @both
@@ -181,7 +181,7 @@ def test_comments_address_remit_only_in_the_authors_own_new_words(jira, remit):
     key = jira.add("Task", labels=[])
     jira.comment(key, "@remit stop")
     jira.label(key)
-    assert [it.context for it in remit.poll()] == ["alice: @remit stop"]
+    assert [event.context for event in remit.poll()] == ["alice: @remit stop"]
     remit.followed.add(key)
     for text in f"[~{BOT}] yes", "@Remit, stop", "@remit-two no", "> @remit no", "[~remit] no":
         jira.comment(key, text)
@@ -190,9 +190,9 @@ def test_comments_address_remit_only_in_the_authors_own_new_words(jira, remit):
 
     *said, edited, own = remit.poll()
 
-    assert [it.own_words for it in said if it.addressed] == ["yes", "stop"] and len(said) == 5
+    assert [event.own_words for event in said if event.addressed] == ["yes", "stop"] and len(said) == 5
     assert (edited.kind, edited.author, edited.addressed) == ("edit", "mallory", False)
-    assert own.from_bot and not any(it.from_bot for it in said)
+    assert own.from_bot and not any(event.from_bot for event in said)
 
 
 @both
@@ -203,7 +203,7 @@ def test_closing_unlabelling_and_deleting_cancel_though_the_search_lags(jira, re
     jira.unlabel(unlabelled, "carol")
     jira.delete(deleted)
     remit.send(finished, progress="finished")
-    assert [(it.kind, it.thread, it.author) for it in remit.poll()] == [
+    assert [(event.kind, event.thread, event.author) for event in remit.poll()] == [
         ("cancelled", closed, "bob"),
         ("cancelled", unlabelled, "carol"),
         ("cancelled", deleted, "(unknown)"),
@@ -274,7 +274,7 @@ def test_token_with_scopes_works_through_the_gateway_and_links_lead_to_the_site(
 
     remit.configure(url=jira.url + GATEWAY)
     jira.fail("GET priority", 410)
-    assert [it.url for it in remit.poll()] == [f"{jira.url}/browse/{key}"]
+    assert [event.url for event in remit.poll()] == [f"{jira.url}/browse/{key}"]
     with pytest.raises(ServiceRefused, match="lacks the scope for POST"):
         remit.send(key, progress="started")
 
@@ -381,7 +381,7 @@ def test_hostile_text_shows_literally(jira, remit):
     (body,) = jira.bodies(key)
     assert jira.posted(key)[0].count(hostile) == 6 and not jira.pinged
     if jira.cloud:
-        assert [it["attrs"]["href"] for node in nodes(body) for it in node.get("marks", ())] == [links[0].url]
+        assert [mark["attrs"]["href"] for node in nodes(body) for mark in node.get("marks", ())] == [links[0].url]
     else:
         prose = "".join(body.split("{noformat}")[::2])
         assert re.findall(r"(?<!\\)[\[!{]\w*|^h1\.", prose, re.MULTILINE) == ["{quote", "{quote", "["]

@@ -9,7 +9,7 @@ from remit.channels.trackers.jira.text import as_markdown
 
 
 def node(kind, *content, **attrs):
-    children = [{"type": "text", "text": it} if isinstance(it, str) else it for it in content]
+    children = [{"type": "text", "text": child} if isinstance(child, str) else child for child in content]
     return {"type": kind, "content": children, "attrs": attrs}
 
 
@@ -57,7 +57,7 @@ def test_both_formats_read_as_the_same_markdown():
 
 
 def test_words_in_tables_tasks_and_unknown_nodes_are_kept():
-    cells = (node("tableCell", node("paragraph", it)) for it in "ab")
+    cells = (node("tableCell", node("paragraph", letter)) for letter in "ab")
     document = node(
         "doc",
         node("table", node("tableRow", *cells)),

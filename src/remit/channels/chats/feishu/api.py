@@ -1,4 +1,4 @@
-"""Calls to Feishu's API, as the app."""
+"""Feishu's API, called with the app's own token."""
 
 import asyncio
 import time
@@ -7,9 +7,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from remit.channels.channel import ServiceBusy, ServiceRefused, secret
-from remit.channels.chats.feishu.shapes import Answer, Bot, Fetched
-from remit.channels.http import Client, retry_after
+from remit.channels.channel import ApiError, ServiceBusy, ServiceRefused, secret
+from remit.channels.chats.feishu.payloads import ApiResponse, Bot, FetchedMessage
+from remit.channels.http import Client, redact, retry_after
 from remit.domain.wording import headline, printable
 from remit.settings.feishu import Feishu
 
@@ -32,12 +32,6 @@ _ADVICE = {
 }
 
 
-class Refusal(ServiceRefused):
-    def __init__(self, message: str, code: int) -> None:
-        super().__init__(message)
-        self.code = code
-
-
 class Api:
     def __init__(self, table: Feishu) -> None:
         self._table = table
@@ -57,11 +51,11 @@ class Api:
             raise ServiceRefused("the Feishu app has no bot.\nTurn on the app's bot, and publish a version.")
         return bot
 
-    async def message(self, message_id: str) -> Fetched | None:
+    async def message(self, message_id: str) -> FetchedMessage | None:
         return next(iter((await self._call("GET", f"{_MESSAGES}/{message_id}")).data.items), None)
 
-    async def messages(self, kind: str, container: str, **more: int) -> AsyncIterator[Fetched]:
-        query = {"container_id_type": kind, "container_id": container, "page_size": 50, **more}
+    async def messages(self, kind: str, container: str, **filters: int) -> AsyncIterator[FetchedMessage]:
+        query = {"container_id_type": kind, "container_id": container, "page_size": 50, **filters}
         while True:
             page = (await self._call("GET", _MESSAGES, params=query)).data
             for item in page.items:
@@ -77,11 +71,11 @@ class Api:
     async def close(self) -> None:
         await self._client.close()
 
-    async def _call(self, method: str, path: str, **options: Any) -> Answer:
+    async def _call(self, method: str, path: str, **options: Any) -> ApiResponse:
         try:
             return await self._request(method, path, await self._authorization(), **options)
-        except Refusal as refusal:
-            if refusal.code not in _STALE_TOKEN:
+        except ApiError as error:
+            if error.code not in _STALE_TOKEN:
                 raise
         self._renew_at = 0
         return await self._request(method, path, await self._authorization(), **options)
@@ -91,37 +85,36 @@ class Api:
             # The wall clock, because a token also ages while the machine sleeps.
             if time.time() >= self._renew_at:
                 table = self._table
-                answer = await self._request(
+                reply = await self._request(
                     "POST",
                     "/auth/v3/tenant_access_token/internal",
                     {},
                     advice=f"Check `feishu.app_id`, {table.app_secret_env} and `feishu.api_url` (Lark has its own).",
                     json={"app_id": table.app_id, "app_secret": self.app_secret()},
                 )
-                self._token, self._renew_at = answer.tenant_access_token, time.time() + answer.expire - _RENEW_SECONDS
+                self._token, self._renew_at = reply.tenant_access_token, time.time() + reply.expire - _RENEW_SECONDS
         return {"Authorization": f"Bearer {self._token}".strip()}
 
     async def _request(
         self, method: str, path: str, headers: Mapping[str, str], advice: str = "", **options: Any
-    ) -> Answer:
+    ) -> ApiResponse:
         headers = {"Content-Type": "application/json; charset=utf-8", **headers}
-        response = await self._client.request(method, path, headers, **options)
+        response = await self._client.request(method, path, headers, self._secrets, **options)
         try:
-            answer = Answer.model_validate_json(response.content)
+            reply = ApiResponse.model_validate_json(response.content)
         except ValidationError:
-            raise Refusal(
+            raise ApiError(
                 f"the answer to {path} (HTTP {response.status_code}) is not Feishu's.\nCheck `feishu.api_url`.",
                 response.status_code,
             ) from None
-        if answer.code == 0:  # The status says little: an error may come with 200.
-            return answer
-        said = f"Feishu answered {answer.code}: {self._without_secrets(answer.msg)}"
-        if answer.code in _THROTTLED or answer.code == _STILL_SENDING:
-            raise ServiceBusy(said, retry_after(response))
-        advice = advice or _ADVICE.get(answer.code, "Look the code up in Feishu's documentation.")
-        raise Refusal(f"{said}\n{advice}", answer.code)
+        if reply.code == 0:  # Feishu may send an error with status 200.
+            return reply
+        message = f"Feishu answered {reply.code}: {printable(headline(redact(reply.msg, *self._secrets), 300))}"
+        if reply.code in _THROTTLED or reply.code == _STILL_SENDING:
+            raise ServiceBusy(message, retry_after(response))
+        advice = advice or _ADVICE.get(reply.code, "Look the code up in Feishu's documentation.")
+        raise ApiError(f"{message}\n{advice}", reply.code)
 
-    def _without_secrets(self, text: str) -> str:
-        for hidden in filter(None, (self._token, self.app_secret())):
-            text = text.replace(hidden, "…")
-        return printable(headline(text, 300))
+    @property
+    def _secrets(self) -> tuple[str, str]:
+        return self._token, self.app_secret()

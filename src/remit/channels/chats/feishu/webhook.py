@@ -1,6 +1,6 @@
-"""Proof that a webhook came from Feishu.
+"""Verifies that a webhook request came from Feishu.
 
-Its age is not checked. Feishu retries for about seven hours, and a replay has the key of a trigger that is stored.
+Its age is not checked: Feishu retries for about seven hours, and a replay has the key of a stored trigger.
 """
 
 import base64
@@ -11,12 +11,12 @@ from contextlib import suppress
 
 from remit.channels.channel import BadSignature, HookClosed, Malformed, secret
 from remit.channels.chats.feishu.events import read_envelope
-from remit.channels.chats.feishu.shapes import Envelope
+from remit.channels.chats.feishu.payloads import Envelope
 from remit.domain.wording import to_install
 from remit.settings.feishu import Feishu
 
 CHALLENGE = "url_verification"
-_CHALLENGE_BYTES = 4096
+_MAX_CHALLENGE_BYTES = 4096
 _BLOCK_BYTES = 16
 
 
@@ -29,20 +29,20 @@ def encrypt_key(table: Feishu) -> str:
     )
 
 
-def open_webhook(table: Feishu, headers: Mapping[str, str], body: bytes) -> Envelope:
+def verify_webhook(table: Feishu, headers: Mapping[str, str], body: bytes) -> Envelope:
     key, token = encrypt_key(table), secret(table.verification_token_env)
     if _is_signed(key, headers, body):
         envelope = read_envelope(body)
         if envelope.encrypt:
-            envelope = _decrypted(key, envelope.encrypt)
-        right_token = token is None or _same(token, envelope.header.token or envelope.token)
+            envelope = _decrypt(key, envelope.encrypt)
+        right_token = token is None or _equal(token, envelope.header.token or envelope.token)
         if right_token and envelope.header.app_id in ("", table.app_id):
             return envelope
-    elif token and len(body) <= _CHALLENGE_BYTES:
-        # The challenge alone comes unsigned. Every failure gets the one answer, or it would be a padding oracle.
+    elif token and len(body) <= _MAX_CHALLENGE_BYTES:
+        # Only the challenge comes unsigned. All failures look alike, or this would be a padding oracle.
         with suppress(Malformed):
-            envelope = _decrypted(key, read_envelope(body).encrypt)
-            if envelope.type == CHALLENGE and _same(token, envelope.token):
+            envelope = _decrypt(key, read_envelope(body).encrypt)
+            if envelope.type == CHALLENGE and _equal(token, envelope.token):
                 return envelope
     raise BadSignature(
         "the signature, the verification token or the app is wrong.\n"
@@ -52,16 +52,16 @@ def open_webhook(table: Feishu, headers: Mapping[str, str], body: bytes) -> Enve
 
 def _is_signed(key: str, headers: Mapping[str, str], body: bytes) -> bool:
     prefix = headers.get("x-lark-request-timestamp", "") + headers.get("x-lark-request-nonce", "") + key
-    return _same(
+    return _equal(
         hashlib.sha256(prefix.encode(errors="replace") + body).hexdigest(), headers.get("x-lark-signature", "")
     )
 
 
-def _same(expected: str, given: str) -> bool:
+def _equal(expected: str, given: str) -> bool:
     return hmac.compare_digest(expected.encode(errors="replace"), given.encode(errors="replace"))
 
 
-def _decrypted(key: str, encoded: str) -> Envelope:
+def _decrypt(key: str, encoded: str) -> Envelope:
     try:
         from cryptography.hazmat.primitives import ciphers, padding
     except ImportError:

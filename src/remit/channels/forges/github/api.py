@@ -1,8 +1,9 @@
-"""GitHub's API: the token, rate limits, pages and conditional requests."""
+"""GitHub's API: authentication, rate limits, pagination and conditional requests."""
 
 import re
-from collections import Counter, OrderedDict
-from collections.abc import Awaitable, Callable
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from functools import partial
@@ -11,16 +12,16 @@ from typing import Any, TypeVar
 import httpx2
 from pydantic import ValidationError
 
-from remit.channels.channel import ServiceBusy, ServiceRefused, secret
-from remit.channels.http import Client, in_brief, retry_after
-from remit.channels.sparse import Sparse
+from remit.channels.channel import ApiError, ServiceBusy, ServiceRefused, secret
+from remit.channels.http import Client, redact, retry_after, summarise
+from remit.channels.payload import Payload
 from remit.settings.github import GitHub
 
-S = TypeVar("S", bound=Sparse)
+P = TypeVar("P", bound=Payload)
 Get = Callable[[str], Awaitable[httpx2.Response]]
 
-_REMEMBERED = 1000
-_SPARING = 16  # At the rarest, one call in this many is made.
+_CACHE_SIZE = 1000
+_MAX_BACKOFF = 16  # At the rarest, one call in this many is made.
 _PAUSE_SECONDS = 60  # What GitHub asks for when a limit names no time.
 _ADVICE = {
     301: "The repository has moved. Put its new name in `[repos]`.",
@@ -31,28 +32,27 @@ _ADVICE = {
 }
 
 
-class Refused(ServiceRefused):
-    def __init__(self, message: str, status: int) -> None:
-        super().__init__(message)
-        self.status = status
-
-    @property
-    def is_absent(self) -> bool:
-        """The thing is gone, or hidden from this token, or this server has no such endpoint."""
-        return self.status != 401
+@contextmanager
+def if_available() -> Iterator[None]:
+    """Ignores the error for something that is gone, hidden from this token, or not on this server."""
+    try:
+        yield
+    except ApiError as error:
+        if error.code == 401:
+            raise
 
 
 class _Client(Client):
     def __init__(self, name: str, base_url: str) -> None:
         super().__init__(name, base_url)
-        self._http.event_hooks["response"].append(self._notice_limit)
+        self._http.event_hooks["response"].append(self._raise_on_rate_limit)
 
     @staticmethod
-    async def _notice_limit(response: httpx2.Response) -> None:
-        """A limit may be a 403, and may give its end as a time of day."""
+    async def _raise_on_rate_limit(response: httpx2.Response) -> None:
+        """A rate limit may come as a 403, and may give its end as a timestamp."""
         if response.status_code in (403, 429):
             await response.aread()
-            if (seconds := _wait(response)) is not None:
+            if (seconds := _rate_limit_seconds(response)) is not None:
                 raise ServiceBusy("GitHub's rate limit has been reached.", seconds)
 
 
@@ -60,8 +60,8 @@ class Api:
     def __init__(self, table: GitHub) -> None:
         self.table = table
         self._client = _Client("GitHub", table.api_url)
-        self._seen: OrderedDict[str, httpx2.Response] = OrderedDict()
-        self._absences: Counter[str] = Counter()
+        self._cache: dict[str, httpx2.Response] = {}
+        self._misses: Counter[str] = Counter()
 
     @property
     def token(self) -> str:
@@ -72,55 +72,44 @@ class Api:
         variable = name if name.isupper() else "the variable that `github.token_env` names"
         raise ServiceRefused(f"there is no usable GitHub token in {variable}.\nSet it, then start Remit again.")
 
-    async def get(self, shape: type[S], path: str) -> S:
-        return _read(shape, _json(await self._get(self.table.api_url + path)))
+    async def get(self, model: type[P], path: str) -> P:
+        return _parse(model, _json(await self._get(self.table.api_url + path)))
 
-    async def find(self, shape: type[S], path: str) -> S | None:
-        try:
-            return await self.get(shape, path)
-        except Refused as refused:
-            if refused.is_absent:
-                return None
-            raise
+    async def find(self, model: type[P], path: str) -> P | None:
+        with if_available():
+            return await self.get(model, path)
+        return None
 
-    async def every(self, shape: type[S], path: str, inside: str = "", **query: str) -> list[S]:
-        """The items of every page. Some lists come `inside` an object."""
-        return await self._pages(self._get, shape, path, inside, query)
+    async def list_all(self, model: type[P], path: str, inside: str = "", **query: str) -> list[P]:
+        """Returns the items of every page. `inside` names the field, where a list is wrapped in an object."""
+        return await self._pages(self._get, model, path, inside, query)
 
-    async def any_of(self, shape: type[S], path: str, inside: str = "", **query: str) -> list[S]:
-        """Like `every`, for a list that Remit can do without."""
-        try:
-            return await self.every(shape, path, inside, **query)
-        except Refused as refused:
-            if refused.is_absent:
-                return []
-            raise
+    async def list_optional(self, model: type[P], path: str, inside: str = "", **query: str) -> list[P]:
+        """Like `list_all`, but a list that is not available counts as empty."""
+        with if_available():
+            return await self.list_all(model, path, inside, **query)
+        return []
 
-    async def sparingly(self, shape: type[S], path: str, inside: str, **query: str) -> list[S]:
-        """Like `any_of`, but asks less and less often while it is refused: refusals count against the rate limit."""
-        turn = self._absences[path] + 1
-        if turn % _SPARING and turn.bit_count() > 1:
-            self._absences[path] = turn
-            return []
-        try:
-            items = await self.every(shape, path, inside, **query)
-        except Refused as refused:
-            if not refused.is_absent:
-                raise
-            self._absences[path] = turn
-            return []
-        del self._absences[path]
-        return items
+    async def list_with_backoff(self, model: type[P], path: str, inside: str, **query: str) -> list[P]:
+        """Like `list_optional`, but asks ever less often while it fails: failures count against the rate limit."""
+        misses = self._misses[path] + 1
+        if misses % _MAX_BACKOFF == 0 or misses.bit_count() == 1:
+            with if_available():
+                items = await self.list_all(model, path, inside, **query)
+                del self._misses[path]
+                return items
+        self._misses[path] = misses
+        return []
 
-    def forget_absences(self) -> None:
-        self._absences.clear()
+    def reset_backoff(self) -> None:
+        self._misses.clear()
 
-    async def afresh(self, shape: type[S], path: str, **query: str) -> list[S]:
-        """Like `every`, with nothing taken from memory: for a list that decides whether to write."""
-        return await self._pages(partial(self._call, "GET"), shape, path, "", query)
+    async def list_uncached(self, model: type[P], path: str, **query: str) -> list[P]:
+        """Like `list_all`, without the cache: for a list that decides whether to write."""
+        return await self._pages(partial(self._call, "GET"), model, path, "", query)
 
-    async def write(self, shape: type[S], method: str, path: str, **fields: str) -> S:
-        return _read(shape, _json(await self._call(method, self.table.api_url + path, json=fields)))
+    async def write(self, model: type[P], method: str, path: str, **fields: str) -> P:
+        return _parse(model, _json(await self._call(method, self.table.api_url + path, json=fields)))
 
     async def graphql(self, query: str, **variables: Any) -> Any:
         url = f"{self.table.api_url.removesuffix('/v3')}/graphql"
@@ -129,26 +118,28 @@ class Api:
         if not isinstance(answer, dict):
             raise _not_github()
         if answer.get("errors") and not answer.get("data"):  # Limits and time-outs come with status 200.
-            raise ServiceBusy(f"GitHub's GraphQL API answered {self._brief(response)}", _wait(response))
+            raise ServiceBusy(
+                f"GitHub's GraphQL API answered {summarise(response, self.token)}", _rate_limit_seconds(response)
+            )
         return answer.get("data")
 
     async def redirect(self, path: str) -> httpx2.Response:
-        """The answer as it came, for an endpoint that points at a download."""
-        return await self._call("GET", self.table.api_url + path, also=302)
+        """Returns the raw response of an endpoint that redirects to a download."""
+        return await self._call("GET", self.table.api_url + path, also_ok=302)
 
     async def now(self, path: str) -> datetime:
-        """By GitHub's clock, which stamps all that is polled."""
+        """Returns the time on GitHub's clock, which all polled timestamps use."""
         return _sent_at(await self._call("GET", self.table.api_url + path))
 
-    def scrubbed(self, text: str) -> str:
-        return text.replace(self.token, "•••")
+    def redact(self, text: str) -> str:
+        return redact(text, self.token)
 
     async def close(self) -> None:
         await self._client.close()
 
-    async def _pages(self, get: Get, shape: type[S], path: str, inside: str, query: dict[str, str]) -> list[S]:
+    async def _pages(self, get: Get, model: type[P], path: str, inside: str, query: dict[str, str]) -> list[P]:
         url: str | None = str(httpx2.URL(self.table.api_url + path, params={**query, "per_page": 100}))
-        items: list[S] = []
+        items: list[P] = []
         visited = set()
         while url and url not in visited:
             visited.add(url)
@@ -157,27 +148,27 @@ class Api:
             page = page.get(inside, []) if inside and isinstance(page, dict) else page
             if not isinstance(page, list):
                 raise _not_github()
-            items += (_read(shape, item) for item in page)
+            items += (_parse(model, item) for item in page)
             url = self._next_page(response)
         return items
 
     async def _get(self, url: str) -> httpx2.Response:
-        """An answer of "not modified" does not count against the rate limit."""
-        earlier = self._seen.get(url)
-        headers = {"If-None-Match": earlier.headers["etag"]} if earlier else {}
-        response = await self._call("GET", url, headers, also=304)
-        if earlier and response.status_code == 304:
-            response = earlier
-        self._seen.pop(url, None)
-        # A full last page keeps its tag when a further page appears, which would then be missed.
+        """A conditional GET. A 304 response does not count against the rate limit."""
+        cached = self._cache.get(url)
+        headers = {"If-None-Match": cached.headers["etag"]} if cached else {}
+        response = await self._call("GET", url, headers, also_ok=304)
+        if cached and response.status_code == 304:
+            response = cached
+        self._cache.pop(url, None)
+        # A full last page keeps its ETag when another page is added, which would then be missed.
         if "etag" in response.headers and not _is_full_page(response):
-            self._seen[url] = response
-            if len(self._seen) > _REMEMBERED:
-                self._seen.popitem(last=False)
+            self._cache[url] = response
+            if len(self._cache) > _CACHE_SIZE:
+                del self._cache[next(iter(self._cache))]
         return response
 
     async def _call(
-        self, method: str, url: str, headers: dict[str, str] | None = None, also: int = 0, **options: Any
+        self, method: str, url: str, headers: dict[str, str] | None = None, also_ok: int = 0, **options: Any
     ) -> httpx2.Response:
         headers = {
             "Authorization": f"Bearer {self.token}",
@@ -185,18 +176,12 @@ class Api:
             "X-GitHub-Api-Version": "2022-11-28",
             **(headers or {}),
         }
-        try:
-            response = await self._client.request(method, url, headers, **options)
-        except ServiceBusy as busy:
-            raise ServiceBusy(self.scrubbed(str(busy)), busy.seconds) from None
+        response = await self._client.request(method, url, headers, [self.token], **options)
         status = response.status_code
-        if response.is_success or status == also:
+        if response.is_success or status == also_ok:
             return response
-        what = f"GitHub answered {method} {httpx2.URL(url).path} with {self._brief(response)}"
-        raise Refused(f"{what}\n{_ADVICE.get(status, '')}".strip(), status)
-
-    def _brief(self, response: httpx2.Response) -> str:
-        return in_brief(httpx2.Response(response.status_code, text=self.scrubbed(response.text)))
+        message = f"GitHub answered {method} {httpx2.URL(url).path} with {summarise(response, self.token)}"
+        raise ApiError(f"{message}\n{_ADVICE.get(status, '')}".strip(), status)
 
     def _next_page(self, response: httpx2.Response) -> str | None:
         if not (link := response.links.get("next", {}).get("url")):
@@ -210,15 +195,15 @@ class Api:
         return str(url)
 
 
-def _wait(response: httpx2.Response) -> float | None:
-    """How long a rate limit lasts. None if the answer is not one."""
+def _rate_limit_seconds(response: httpx2.Response) -> float | None:
+    """Returns how long a rate limit lasts, or None if the response is not about one."""
     if (seconds := retry_after(response)) is not None:
         return seconds
     reset = response.headers.get("x-ratelimit-reset", "")
-    spent = response.headers.get("x-ratelimit-remaining") == "0"
-    if spent and reset.isdecimal():
+    exhausted = response.headers.get("x-ratelimit-remaining") == "0"
+    if exhausted and reset.isdecimal():
         return max(1, int(reset) - _sent_at(response).timestamp())
-    return _PAUSE_SECONDS if spent or "rate limit" in response.text.lower() else None
+    return _PAUSE_SECONDS if exhausted or "rate limit" in response.text.lower() else None
 
 
 def _sent_at(response: httpx2.Response) -> datetime:
@@ -240,9 +225,9 @@ def _json(response: httpx2.Response) -> Any:
         raise _not_github() from None
 
 
-def _read(shape: type[S], value: Any) -> S:
+def _parse(model: type[P], value: Any) -> P:
     try:
-        return shape.model_validate(value)
+        return model.model_validate(value)
     except ValidationError:
         raise _not_github() from None
 

@@ -5,15 +5,15 @@ from datetime import datetime
 
 from pydantic import AwareDatetime, Field
 
-from remit.channels.forges.github.api import Api, Refused
-from remit.channels.forges.github.shapes import Issue, Post, Review, User
-from remit.channels.sparse import Sparse
+from remit.channels.forges.github.api import Api, if_available
+from remit.channels.forges.github.payloads import Issue, Post, Review, User
+from remit.channels.payload import Payload
 
 _QUERY = "query($ids: [ID!]!) { nodes(ids: $ids) { id ... on Comment { publishedAt lastEditedAt editor { login } } } }"
-_BATCH = 100
+_BATCH_SIZE = 100
 
 
-class History(Sparse):
+class History(Payload):
     id: str = ""
     published_at: AwareDatetime | None = Field(default=None, validation_alias="publishedAt")
     last_edited_at: AwareDatetime | None = Field(default=None, validation_alias="lastEditedAt")
@@ -21,17 +21,17 @@ class History(Sparse):
 
     @property
     def edited_at(self) -> datetime | None:
-        """Changes to a review's draft, which nobody else could see, are no edit."""
+        """Changes to a review's draft do not count, as nobody else could see it."""
         drafted = self.last_edited_at and self.published_at and self.last_edited_at < self.published_at
         return None if drafted else self.last_edited_at
 
 
-class _Answer(Sparse):
+class _Response(Payload):
     nodes: tuple[History | None, ...] = ()
 
 
-class Histories:
-    """Asks about each wording of a post once, for as long as polls keep meeting it."""
+class HistoryCache:
+    """Fetches the history of each version of a post once, and keeps it while polls still return the post."""
 
     def __init__(self, api: Api) -> None:
         self._api = api
@@ -41,23 +41,22 @@ class Histories:
         versions = [(post.node_id, post.body) for post in posts]
         ids = [id for id, body in versions if id and (id, body) not in self._known]
         found: dict[str, History] = {}
-        for start in range(0, len(ids), _BATCH):
-            found |= await self._ask(ids[start : start + _BATCH])
-        self._known = {it: known for it in versions if (known := found.get(it[0]) or self._known.get(it))}
-        return [self._known.get(version) or _guess(post) for version, post in zip(versions, posts, strict=True)]
+        for start in range(0, len(ids), _BATCH_SIZE):
+            found |= await self._fetch(ids[start : start + _BATCH_SIZE])
+        self._known = {
+            version: known for version in versions if (known := found.get(version[0]) or self._known.get(version))
+        }
+        return [self._known.get(version) or _from_rest(post) for version, post in zip(versions, posts, strict=True)]
 
-    async def _ask(self, ids: list[str]) -> dict[str, History]:
-        try:
-            answer = _Answer.model_validate(await self._api.graphql(_QUERY, ids=ids) or {})
-        except Refused as refused:
-            if refused.is_absent:
-                return {}
-            raise
-        return {node.id: node for node in answer.nodes if node and node.published_at}
+    async def _fetch(self, ids: list[str]) -> dict[str, History]:
+        with if_available():
+            response = _Response.model_validate(await self._api.graphql(_QUERY, ids=ids) or {})
+            return {node.id: node for node in response.nodes if node and node.published_at}
+        return {}
 
 
-def _guess(post: Post) -> History:
-    """From the REST API's stamps. An issue's `updated_at` moves with every label, and a review has none."""
+def _from_rest(post: Post) -> History:
+    """A fallback from REST timestamps. An issue's `updated_at` changes with every label, and a review has none."""
     published = post.submitted_at if isinstance(post, Review) else post.created_at
     changed = not isinstance(post, Issue | Review) and post.updated_at != post.created_at
     return History.model_validate({"publishedAt": published, "lastEditedAt": post.updated_at if changed else None})

@@ -1,52 +1,55 @@
-"""Why a CI run failed: its failed checks' output, their annotations and the end of their logs."""
+"""Fetches why a CI run failed: the failed checks' output, their annotations and the end of their logs."""
 
 import asyncio
 import re
 
 import httpx2
 
+from remit.channels.channel import ApiError
 from remit.channels.forges.github import checks
-from remit.channels.forges.github.api import Api, Refused
-from remit.channels.forges.github.shapes import Annotation, App, CheckRun, WorkflowRun
+from remit.channels.forges.github.api import Api
+from remit.channels.forges.github.payloads import Annotation, App, CheckRun, WorkflowRun
 from remit.domain.trigger import Incoming
 from remit.domain.wording import clipped, printable
 
-_CHECKS, _ANNOTATIONS = 3, 20
-_KEPT_BYTES, _TAIL = 500_000, 6_000
-_SECONDS = 30
+_MAX_CHECKS, _MAX_ANNOTATIONS = 3, 20
+_MAX_LOG_BYTES, _TAIL_LENGTH = 500_000, 6_000
+_TIMEOUT_SECONDS = 30
 _NOISE = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z |\x1b\[[\d;]*m", re.MULTILINE)
 
 
-async def explained(api: Api, event: Incoming) -> Incoming:
+async def add_failure_details(api: Api, event: Incoming) -> Incoming:
     if not (event.commit and (found := re.search(r"@\w+/(suite|check)/(\d+)/", event.key))):
         return event
     of_suite, id = found[1] == "suite", int(found[2])
-    listed = await api.any_of(CheckRun, f"/repos/{event.project}/commits/{event.commit}/check-runs", "check_runs")
+    listed = await api.list_optional(
+        CheckRun, f"/repos/{event.project}/commits/{event.commit}/check-runs", "check_runs"
+    )
     runs = [run for run in listed if id == (run.check_suite.id if of_suite else run.id)]
     if of_suite and not runs:
         runs = await _jobs(api, event.project, id)
     failed = [run for run in runs if run.conclusion in checks.FAILURES]
-    reports = [await _report(api, event.project, run) for run in failed[:_CHECKS]]
-    reports += (f"{run.name} failed too." for run in failed[_CHECKS:])
-    return event.model_copy(update={"context": api.scrubbed("\n\n".join(reports))}) if reports else event
+    reports = [await _report(api, event.project, run) for run in failed[:_MAX_CHECKS]]
+    reports += (f"{run.name} failed too." for run in failed[_MAX_CHECKS:])
+    return event.model_copy(update={"context": api.redact("\n\n".join(reports))}) if reports else event
 
 
 async def _jobs(api: Api, project: str, suite: int) -> list[CheckRun]:
     """A fine-grained token may not read checks, but may read the same jobs through Actions."""
     path, jobs = f"/repos/{project}/actions/runs", []
-    for run in await api.any_of(WorkflowRun, path, "workflow_runs", check_suite_id=str(suite)):
-        jobs += await api.any_of(CheckRun, f"{path}/{run.id}/jobs", "jobs")
+    for run in await api.list_optional(WorkflowRun, path, "workflow_runs", check_suite_id=str(suite)):
+        jobs += await api.list_optional(CheckRun, f"{path}/{run.id}/jobs", "jobs")
     return [job.model_copy(update={"app": App(slug=checks.ACTIONS)}) for job in jobs]
 
 
 async def _report(api: Api, project: str, run: CheckRun) -> str:
-    annotations = await api.any_of(Annotation, f"/repos/{project}/check-runs/{run.id}/annotations")
-    failures = [it for it in annotations if it.annotation_level == "failure"][:_ANNOTATIONS]
+    annotations = await api.list_optional(Annotation, f"/repos/{project}/check-runs/{run.id}/annotations")
+    failures = [note for note in annotations if note.annotation_level == "failure"][:_MAX_ANNOTATIONS]
     log = await _log(api, project, run.id) if run.app.slug == checks.ACTIONS else ""
     parts = [
         f"{run.name} failed.",
         checks.output(run),
-        *(f"{it.path}:{it.start_line}: {clipped(it.message, 500)}" for it in failures),
+        *(f"{note.path}:{note.start_line}: {clipped(note.message, 500)}" for note in failures),
         log and f"The end of its log:\n{log}",
     ]
     return printable("\n".join(filter(None, parts)))
@@ -56,21 +59,21 @@ async def _log(api: Api, project: str, job: int) -> str:
     try:
         response = await api.redirect(f"/repos/{project}/actions/jobs/{job}/logs")
         text = await _download(response) if response.has_redirect_location else response.text
-    except (Refused, httpx2.HTTPError, httpx2.InvalidURL, TimeoutError):
+    except (ApiError, httpx2.HTTPError, httpx2.InvalidURL, TimeoutError):
         return ""
-    text = _NOISE.sub("", api.scrubbed(text))
+    text = _NOISE.sub("", api.redact(text))
     # What follows the last error is the runner cleaning up.
     before, error, after = text.rpartition("##[error]")
-    return (before + error + after.partition("\n")[0] if error else text)[-_TAIL:]
+    return (before + error + after.partition("\n")[0] if error else text)[-_TAIL_LENGTH:]
 
 
 async def _download(redirect: httpx2.Response) -> str:
-    """The address is signed and on another host, so it gets no token."""
+    """The URL is signed and on another host, so the token is not sent."""
     url = redirect.url.join(redirect.headers["location"])
     if url.scheme not in ("https", redirect.url.scheme):
         return ""
     kept = b""
-    async with asyncio.timeout(_SECONDS), httpx2.AsyncClient() as client, client.stream("GET", url) as response:
+    async with asyncio.timeout(_TIMEOUT_SECONDS), httpx2.AsyncClient() as client, client.stream("GET", url) as response:
         async for chunk in response.raise_for_status().aiter_bytes():
-            kept = (kept + chunk)[-_KEPT_BYTES:]
+            kept = (kept + chunk)[-_MAX_LOG_BYTES:]
     return kept.decode(errors="replace")

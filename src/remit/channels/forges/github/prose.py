@@ -1,4 +1,4 @@
-"""What an author says in their own voice, as opposed to what they quote, link or hide."""
+"""Finds an author's own words in a post, leaving out quotations, links, code and hidden text."""
 
 import re
 from collections import Counter
@@ -22,25 +22,25 @@ class _Prose(HTMLParser):
         self._open: Counter[str] = Counter()
 
     def handle_starttag(self, tag: str, attrs: object) -> None:
-        self._cross(tag, 1)
+        self._track(tag, 1)
 
     def handle_endtag(self, tag: str) -> None:
-        self._cross(tag, -1)
+        self._track(tag, -1)
 
     def handle_data(self, data: str) -> None:
         if not self._open.total():
             self.parts.append(data)
 
-    def _cross(self, tag: str, step: int) -> None:
+    def _track(self, tag: str, step: int) -> None:
         if tag in _NOT_PROSE:
             self._open[tag] = max(0, self._open[tag] + step)
         if tag not in _WITHIN_A_WORD:
             self.parts.append(" ")
 
 
-@lru_cache(maxsize=256)  # Polls meet the latest posts again and again.
+@lru_cache(maxsize=256)  # Polls return the latest posts again and again.
 def own_words(markdown: str, handle: str) -> tuple[bool, str]:
-    """Whether the author's prose mentions the handle, and that prose without the mention."""
+    """Returns whether the author's own words mention the handle, and those words without the mention."""
     prose = _Prose()
     try:
         # Never closed: what follows an unfinished HTML comment is hidden on GitHub too.

@@ -1,4 +1,4 @@
-"""Putting a ticket's commit and its receipt on the remote, and nothing else."""
+"""Pushes a ticket's commit and its receipt, and nothing else."""
 
 from contextlib import suppress
 
@@ -24,11 +24,11 @@ async def push(api: Api, repo: Repository, request: PullRequest) -> None:
 
 
 async def _push_from_clone(clone: Clone, request: PullRequest) -> None:
-    """A clone's branches and receipts live on its remote, which it reaches with credentials of its own."""
+    """A clone's branches and receipts are already on its remote, which it reaches with its own credentials."""
     if (tip := await clone.tip(request.branch)) == request.commit:
         return
     if tip not in (None, request.replaces) or not await clone.move(request.branch, request.commit, tip, "publish"):
-        raise _taken(request)
+        raise _foreign_commit_error(request)
 
 
 async def _push_from_checkout(api: Api, repo: Repository, request: PullRequest) -> None:
@@ -37,7 +37,7 @@ async def _push_from_checkout(api: Api, repo: Repository, request: PullRequest) 
     tips = await remote.tips(branch, target)
     if (tip := tips.get(branch)) != request.commit:
         if tip not in (None, request.replaces):
-            raise _taken(request)
+            raise _foreign_commit_error(request)
         if target not in tips:
             raise ServiceRefused(
                 f"{request.project} has no branch {request.target} for a pull request to go into.\n"
@@ -51,7 +51,7 @@ async def _push_from_checkout(api: Api, repo: Repository, request: PullRequest) 
         await remote.push(request.commit, branch, tip)
 
 
-def _taken(request: PullRequest) -> ServiceRefused:
+def _foreign_commit_error(request: PullRequest) -> ServiceRefused:
     return ServiceRefused(
         f"{request.branch} in {request.project} has a commit that Remit did not push, and will not overwrite.\n"
         f"Bring {request.commit[:12]} into that branch yourself, or rename the branch."
@@ -63,7 +63,7 @@ async def _require_published_base(repo: Repository, remote: Remote, request: Pul
     # The fork point is found in the reflog, so it holds even if the user has since amended or dropped those commits.
     base = await repo.git.maybe("merge-base", "--fork-point", target, request.commit)
     base = base or await repo.git.maybe("merge-base", target, request.commit) or f"{request.commit}^"
-    async with remote.copy_of(target) as published:
+    async with remote.temporary_ref(target) as published:
         own = await repo.git.line("log", "--no-show-signature", "--format=%h", base, f"^{published}", "--")
     if commits := printable(own).split():
         raise ServiceRefused(
@@ -74,13 +74,13 @@ async def _require_published_base(repo: Repository, remote: Remote, request: Pul
 
 
 async def _push_receipt(repo: Repository, remote: Remote, commit: str) -> None:
-    """On top of the remote's notes: this machine's other receipts stay here. A pull request can do without."""
+    """Adds only this receipt to the remote's notes. A failure does not stop the pull request."""
     if not (note := await repo.git.maybe("notes", f"--ref={NOTES}", "list", commit)):
         return
     git = repo.git.with_env(**REMIT_IDENTITY)
     for _ in range(_NOTE_TRIES):  # Another machine may be quicker.
         with suppress(RemitError):
-            async with remote.copy_of(NOTES if NOTES in await remote.tips(NOTES) else None) as draft:
+            async with remote.temporary_ref(NOTES if NOTES in await remote.tips(NOTES) else None) as draft:
                 if await git.maybe("notes", f"--ref={draft}", "list", commit) != note:
                     theirs = await git.maybe("rev-parse", "-q", "--verify", draft)
                     await git("notes", f"--ref={draft}", "add", "-f", "-C", note, commit)

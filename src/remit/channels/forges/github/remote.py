@@ -1,4 +1,4 @@
-"""The git remote that stands for a project, and the one host for which git gets the token."""
+"""The git remote for a GitHub project. Git gets the token for GitHub's host only."""
 
 import base64
 import os
@@ -14,13 +14,13 @@ from remit.channels.channel import ServiceBusy, ServiceRefused
 from remit.channels.forges.github.api import Api
 from remit.domain.wording import clipped, printable
 from remit.git import Repository, lfs
-from remit.git.process import Git, GitError
+from remit.git.process import Git, GitError, config_env
 
-_LASTING = re.compile(
+_PERMANENT_ERROR = re.compile(
     r"returned error: (?!429)[34]\d\d|could not read Username|Authentication failed|Permission (to .* )?denied"
     r"|not found|does not appear to be a git repository|Host key verification|\[remote rejected\]"
 )
-_ACCOUNT = re.compile(r"(?<=://)[^/\s]*@")
+_USERINFO = re.compile(r"(?<=://)[^/\s]*@")
 
 
 @dataclass(frozen=True)
@@ -31,14 +31,14 @@ class Remote:
 
     @classmethod
     async def of(cls, repo: Repository, project: str, api: Api) -> Self:
-        """The one whose URL names the project, or else `origin`."""
+        """Returns the remote whose URL names the project, or else `origin`."""
         names = sorted((await repo.git.line("remote")).splitlines(), key=lambda name: name != "origin")
         named = re.compile(rf"[/:]{re.escape(project)}(\.git)?/?$", re.IGNORECASE)
-        name = next((it for it in names if named.search(repo.config.get(f"remote.{it}.url", ""))), "origin")
+        name = next((remote for remote in names if named.search(repo.config.get(f"remote.{remote}.url", ""))), "origin")
         if name not in names:
             raise ServiceRefused(
                 f"{repo.root} has no remote for {project}.\n"
-                f"Add one: git remote add origin {_site(api.table.api_url)}/{project}.git"
+                f"Add one: git remote add origin {_web_url(api.table.api_url)}/{project}.git"
             )
         urls = [await repo.git.line("remote", "get-url", *push, "--", name) for push in ((), ("--push",))]
         return cls(name, repo.git.with_env(**_environment(api, name, urls)), api)
@@ -48,8 +48,8 @@ class Remote:
         return {ref: id for id, _, ref in (line.partition("\t") for line in lines)}
 
     @asynccontextmanager
-    async def copy_of(self, ref: str | None) -> AsyncIterator[str]:
-        """A ref for the moment, so that none of the user's moves. For None, one that does not exist yet."""
+    async def temporary_ref(self, ref: str | None) -> AsyncIterator[str]:
+        """Fetches `ref` under a temporary name, so that none of the user's refs moves. For None, yields a free name."""
         copy = f"refs/notes/remit-draft-{secrets.token_hex(8)}"
         try:
             if ref:
@@ -60,8 +60,8 @@ class Remote:
             await self.git.attempt("update-ref", "-d", copy)
 
     async def upload_lfs(self, repo: Repository, commit: str) -> None:
-        if words := await lfs.upload(repo, commit, self.git, self.name):
-            raise ServiceBusy(f"Git LFS content could not be pushed: {self.api.scrubbed(words)}")
+        if message := await lfs.upload(repo, commit, self.git, self.name):
+            raise ServiceBusy(f"Git LFS content could not be pushed: {self.api.redact(message)}")
 
     async def push(self, commit: str, ref: str, expected: str | None) -> None:
         options = ("--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no")
@@ -72,33 +72,29 @@ class Remote:
         try:
             return await self.git.line(*args)
         except GitError as error:
-            words = printable(clipped(_ACCOUNT.sub("", self.api.scrubbed(str(error))), 1_500))
-        if _LASTING.search(words):
-            raise ServiceRefused(f"{words}\nCheck the remote {self.name}, and that Remit may push to it.")
-        raise ServiceBusy(words)
+            message = printable(clipped(_USERINFO.sub("", self.api.redact(str(error))), 1_500))
+        if _PERMANENT_ERROR.search(message):
+            raise ServiceRefused(f"{message}\nCheck the remote {self.name}, and that Remit may push to it.")
+        raise ServiceBusy(message)
 
 
-def _site(api_url: str) -> str:
-    """Where the repositories are: api.github.com serves github.com, and an Enterprise Server both."""
+def _web_url(api_url: str) -> str:
+    """Returns where repositories are served: github.com for api.github.com, or an Enterprise Server's own host."""
     url = urlsplit(api_url.lower())
     hosted = re.fullmatch(r"api\.(github\.com|[\w-]+\.ghe\.com)", url.netloc)
     return f"{url.scheme}://{hosted[1] if hosted else url.netloc}"
 
 
 def _environment(api: Api, name: str, urls: list[str]) -> dict[str, str]:
-    """Settings by environment, which neither `ps` nor a credential store sees."""
-    site = _site(api.table.api_url)
+    """Passes git settings in the environment, where neither `ps` nor a credential store sees the token."""
+    web_url = _web_url(api.table.api_url)
     settings = [(f"remote.{name}.mirror", "false"), ("http.lowSpeedLimit", "1"), ("http.lowSpeedTime", "60")]
-    if any(_ACCOUNT.sub("", url).lower().startswith(f"{site}/") for url in urls):
+    if any(_USERINFO.sub("", url).lower().startswith(f"{web_url}/") for url in urls):
         basic = base64.b64encode(f"x-access-token:{api.token}".encode()).decode()
         settings += [
-            (f"http.{site}/.extraHeader", ""),  # Drops one that a CI job's checkout left.
-            (f"http.{site}/.extraHeader", f"Authorization: Basic {basic}"),
+            (f"http.{web_url}/.extraHeader", ""),  # Drops one that a CI job's checkout left.
+            (f"http.{web_url}/.extraHeader", f"Authorization: Basic {basic}"),
             # After a redirect, git would send the header to the new host.
             *((f"http.{url}.followRedirects", "false") for url in urls if "://" in url),
         ]
-    first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
-    env = {"GIT_CONFIG_COUNT": str(first + len(settings)), api.table.token_env: ""}
-    for number, (key, value) in enumerate(settings, first):
-        env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
-    return env
+    return config_env(settings, inherited=int(os.environ.get("GIT_CONFIG_COUNT") or 0)) | {api.table.token_env: ""}

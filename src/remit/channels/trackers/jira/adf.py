@@ -1,4 +1,4 @@
-"""Atlassian Document Format, the text of Jira Cloud."""
+"""Reads and writes Atlassian Document Format, Jira Cloud's text format."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import JsonValue
 
 from remit.channels.trackers.jira.blocks import Block
-from remit.channels.trackers.jira.markdown import REMIT, fenced, mention_of, quoted, spanned
+from remit.channels.trackers.jira.markdown import REMIT_MENTION, code_block, code_span, mention_of, quoted
 
 _Json = dict[str, Any]
 
@@ -28,13 +28,15 @@ class Node:
 
     @classmethod
     def of(cls, value: JsonValue) -> "Node":
-        """Apps write documents too. A field of the wrong type counts as absent, so that no issue can stop a poll."""
-        given = value if isinstance(value, dict) else {}
-        kind, text = (it if isinstance(it := given.get(name), str) else "" for name in ("type", "text"))
-        content, marks = (it if isinstance(it := given.get(name), list) else [] for name in ("content", "marks"))
-        attrs = named.items() if isinstance(named := given.get("attrs"), dict) else ()
-        plain = {name: str(it) for name, it in attrs if isinstance(it, str | int)}
-        return cls(kind, text, plain, [*map(cls.of, content)], [*map(cls.of, marks)])
+        """A field of the wrong type counts as absent, so that a document written by an app cannot break a poll."""
+
+        def field(name: str, kind: type[Any]) -> Any:
+            found = value.get(name) if isinstance(value, dict) else None
+            return found if isinstance(found, kind) else kind()
+
+        attrs = {name: str(attr) for name, attr in field("attrs", dict).items() if isinstance(attr, str | int)}
+        content, marks = ([*map(cls.of, field(name, list))] for name in ("content", "marks"))
+        return cls(field("type", str), field("text", str), attrs, content, marks)
 
     def number(self, attribute: str) -> int:
         given = self.attrs.get(attribute, "")
@@ -42,31 +44,31 @@ class Node:
 
 
 def read(node: Node, me: str) -> str:
-    """As Markdown. A node of an unknown kind gives the text inside it."""
+    """Returns the node as Markdown. An unknown kind of node gives the text inside it."""
     match node.type:
         case kind if kind in _INLINE:
             return _inline(node, me)
         case "codeBlock":
-            return fenced("".join(it.text for it in node.content), node.attrs.get("language", ""))
+            return code_block("".join(child.text for child in node.content), node.attrs.get("language", ""))
         case "heading":
-            return f"{'#' * min(node.number('level'), 6)} {_joined(node.content, me)}"
+            return f"{'#' * min(node.number('level'), 6)} {_read_all(node.content, me)}"
         case "blockquote":
-            return quoted(_joined(node.content, me))
+            return quoted(_read_all(node.content, me))
         case "bulletList" | "orderedList" | "taskList" | "decisionList":
             return _list(node, me)
         case "table":
-            rows = ([_joined([cell], me).replace("\n\n", "\n") for cell in row.content] for row in node.content)
+            rows = ([_read_all([cell], me).replace("\n\n", "\n") for cell in row.content] for row in node.content)
             return "\n".join(f"| {' | '.join(cells)} |" for cells in rows)
         case "rule":
             return "---"
         case "media" | "blockCard" | "embedCard":
             return _inline(node, me)
-    return "\n\n".join(filter(None, (node.attrs.get("title"), _joined(node.content, me))))
+    return "\n\n".join(filter(None, (node.attrs.get("title"), _read_all(node.content, me))))
 
 
-def _joined(nodes: Sequence[Node], me: str, gap: str = "\n\n") -> str:
-    runs = groupby(nodes, key=lambda it: it.type in _INLINE)
-    parts = (("" if inline else gap).join(filter(None, (read(it, me) for it in run))) for inline, run in runs)
+def _read_all(nodes: Sequence[Node], me: str, gap: str = "\n\n") -> str:
+    runs = groupby(nodes, key=lambda node: node.type in _INLINE)
+    parts = (("" if inline else gap).join(filter(None, (read(node, me) for node in run))) for inline, run in runs)
     return gap.join(filter(None, parts))
 
 
@@ -74,7 +76,7 @@ def _list(node: Node, me: str) -> str:
     lines = []
     for number, item in enumerate(node.content, node.number("order")):
         bullet = f"{number}. " if node.type == "orderedList" else "- "
-        text = _joined(item.content, me, "\n")
+        text = _read_all(item.content, me, "\n")
         if item.type == "taskItem":
             text = f"[{'x' if item.attrs.get('state') == 'DONE' else ' '}] {text}"
         elif item.type == "taskList":
@@ -87,11 +89,13 @@ def _inline(node: Node, me: str) -> str:
     attrs = node.attrs
     match node.type:
         case "text":
-            return _marked(node.text, {it.type: it.attrs for it in node.marks})
+            return _styled(node.text, {mark.type: mark.attrs for mark in node.marks})
         case "hardBreak":
             return "\n"
         case "mention":
-            return f"{REMIT} " if attrs.get("id") == me else mention_of(attrs.get("text") or attrs.get("id", ""))
+            return (
+                f"{REMIT_MENTION} " if attrs.get("id") == me else mention_of(attrs.get("text") or attrs.get("id", ""))
+            )
         case "media" | "mediaInline":
             return f"[attachment: {attrs.get('alt') or 'not shown'}]"
         case "date":
@@ -100,10 +104,10 @@ def _inline(node: Node, me: str) -> str:
     return attrs.get("text") or attrs.get("url") or attrs.get("shortName") or ""
 
 
-def _marked(text: str, marks: Mapping[str, Mapping[str, str]]) -> str:
+def _styled(text: str, marks: Mapping[str, Mapping[str, str]]) -> str:
     if not (words := text.strip()):
         return text
-    shown = spanned(words) if "code" in marks else words
+    shown = code_span(words) if "code" in marks else words
     for mark in sorted(marks.keys() & _MARKS):
         shown = f"{_MARKS[mark]}{shown}{_MARKS[mark]}"
     if (address := marks.get("link", {}).get("href", words)) != words:
@@ -114,8 +118,10 @@ def _marked(text: str, marks: Mapping[str, Mapping[str, str]]) -> str:
 def write(blocks: Sequence[Block]) -> JsonValue:
     """Text nodes are never parsed, so nothing in them needs escaping."""
     content: list[JsonValue] = []
-    for is_list, run in groupby((it for it in blocks if it.text.strip()), key=lambda it: it.kind == "item"):
-        nodes: list[JsonValue] = [_node(it) for it in run]
+    for is_list, run in groupby(
+        (block for block in blocks if block.text.strip()), key=lambda block: block.kind == "item"
+    ):
+        nodes: list[JsonValue] = [_node(block) for block in run]
         content += [{"type": "bulletList", "content": nodes}] if is_list else nodes
     return {"type": "doc", "version": 1, "content": content}
 

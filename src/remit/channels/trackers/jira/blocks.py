@@ -1,4 +1,4 @@
-"""What Remit writes, before it is put in either of Jira's formats. All of it shows literally."""
+"""A piece of Remit's text, before it is written in either of Jira's formats. It is always shown literally."""
 
 from dataclasses import dataclass
 from typing import Literal

@@ -1,10 +1,10 @@
-"""Who did what to an issue, by its changelog."""
+"""Reads an issue's changelog to find who did what."""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from remit.channels.trackers.jira.shapes import UNKNOWN, Change, Issue, User
+from remit.channels.trackers.jira.payloads import UNKNOWN, Change, Issue, User
 from remit.settings.jira import Jira
 
 
@@ -23,41 +23,44 @@ class History:
 
     @cached_property
     def labelling(self) -> Change:
-        return self._last(lambda it: it.adds(self.table.label)) or self._creation
+        return self._last(lambda change: change.adds(self.table.label)) or self._creation
 
     @cached_property
-    def offering(self) -> Change:
-        """What last put the issue on Remit's board: the label, or a person's reopening."""
-        return self._last(lambda it: it.adds(self.table.label) or self._reopens(it)) or self._creation
+    def handover(self) -> Change:
+        """The change that last handed the issue to Remit: adding the label, or a person reopening it."""
+        return self._last(lambda change: change.adds(self.table.label) or self._reopens(change)) or self._creation
 
     @cached_property
-    def since_offering(self) -> Sequence[Change]:
+    def since_handover(self) -> Sequence[Change]:
         changes = self.changelog or ()
-        return changes[changes.index(self.offering) + 1 :] if self.offering in changes else changes
+        return changes[changes.index(self.handover) + 1 :] if self.handover in changes else changes
 
     @property
-    def later_edit(self) -> Change | None:
-        return next(filter(self._edits, reversed(self.since_offering)), None)
+    def edit_since_handover(self) -> Change | None:
+        return next(filter(self._edits, reversed(self.since_handover)), None)
 
     @property
     def last_move(self) -> Change | None:
-        return self._last(lambda it: it.of("status"))
+        return self._last(lambda change: change.of("status"))
 
     @property
     def writers(self) -> list[str]:
-        """Whoever last wrote each part of the request. To edit the description is to adopt the first summary."""
-        parts = [self._last(lambda it: it.of("description")) or self._creation, self._last(lambda it: it.of("summary"))]
+        """Who last wrote each part of the request. Whoever edits the description adopts the first summary."""
+        parts = [
+            self._last(lambda change: change.of("description")) or self._creation,
+            self._last(lambda change: change.of("summary")),
+        ]
         if self.issue.fields.custom(self.table.acceptance_field):
             parts.append(self._last(self._edits_criteria) or self._first_criteria)
         # What Remit's account wrote is a plan, which counts only once a person labels it.
-        return [it.author.id for it in parts if it and it.author.id != self.me]
+        return [part.author.id for part in parts if part and part.author.id != self.me]
 
     @property
     def withdrawal(self) -> tuple[str, Change] | None:
-        """How and by whom the issue was taken off Remit's board, if it is off."""
-        unseen = Change(id=f"after-{self.offering.name}")
+        """How the issue was taken away from Remit, and the change that did it. None if it was not."""
+        unseen = Change(id=f"after-{self.handover.name}")
         if not self.labelled:
-            return "The label was taken off.", self._last(lambda it: it.removes(self.table.label)) or unseen
+            return "The label was taken off.", self._last(lambda change: change.removes(self.table.label)) or unseen
         status, move = self.issue.fields.status, self.last_move or unseen
         if status.done and move.author.id != self.me:
             return f"The issue was moved to {status.name}.", move
@@ -65,14 +68,16 @@ class History:
 
     @cached_property
     def _creation(self) -> Change:
-        """The creator is fixed, while anyone who may edit the issue may name any reporter."""
+        """Uses the creator, which is fixed. Anyone who may edit the issue can change the reporter."""
         creator = User(name=UNKNOWN) if self.changelog is None else self.issue.fields.creator
         return Change(id="created", author=creator)
 
     @property
     def _first_criteria(self) -> Change:
-        """Data Center's changelog has only a field's name. Without that, an edit may have gone unseen."""
-        by_id = all(item.field_id for it in self.changelog or () for item in it.items if item.fieldtype == "custom")
+        """Data Center's changelog identifies a field by name. If that is unknown, so is the author."""
+        by_id = all(
+            item.field_id for change in self.changelog or () for item in change.items if item.fieldtype == "custom"
+        )
         return self._creation if by_id or self.table.acceptance_field in self.issue.names else Change()
 
     def _last(self, test: Callable[[Change], object]) -> Change | None:
@@ -91,4 +96,4 @@ class History:
     def _edits_criteria(self, change: Change) -> bool:
         id = self.table.acceptance_field
         name = self.issue.names.get(id or "")
-        return any(it.field_id == id if it.field_id else it.field in (id, name) for it in change.items)
+        return any(item.field_id == id if item.field_id else item.field in (id, name) for item in change.items)

@@ -1,4 +1,4 @@
-"""Both of Jira's formats are read as Markdown. This is what is then looked for in it."""
+"""Both of Jira's formats are converted to Markdown. This finds mentions and acceptance criteria in it."""
 
 import re
 from collections.abc import Iterator
@@ -8,8 +8,8 @@ from markdown_it import MarkdownIt
 
 from remit.domain.wording import fence_for
 
-REMIT = "@remit"
-"""A mention of Remit's account reads as this, whatever the account is called."""
+REMIT_MENTION = "@remit"
+"""What a mention of Remit's account becomes, whatever the account is called."""
 
 _MENTION = re.compile(r"(?<![A-Za-z0-9_@./-])@remit(?![A-Za-z0-9_@/-]|\.[A-Za-z0-9])", re.IGNORECASE)
 _CRITERIA = re.compile(
@@ -26,12 +26,12 @@ def mention_of(name: str) -> str:
     return f"@[{name.replace('@', '')}]"
 
 
-def fenced(code: str, language: str = "") -> str:
+def code_block(code: str, language: str = "") -> str:
     fence = fence_for(code)
     return f"{fence}{language if re.fullmatch(r'[a-zA-Z0-9+#-]+', language) else ''}\n{code}\n{fence}"
 
 
-def spanned(code: str) -> str:
+def code_span(code: str) -> str:
     ticks, gap = fence_for(code, least=1), " " * ("`" in code)
     return f"{ticks}{gap}{code}{gap}{ticks}"
 
@@ -41,35 +41,41 @@ def quoted(text: str) -> str:
 
 
 def own_words(text: str) -> tuple[str, bool]:
-    """What is left without quotations, code and mentions of Remit, and whether it had such a mention."""
+    """Returns the text without quotations, code and mentions of Remit, and whether it mentioned Remit."""
     depth, lines = 0, []
     for token in MarkdownIt("commonmark", {"html": False}).parse(text):
         if token.type.startswith("blockquote"):
             depth += token.nesting
         elif token.children and not depth:
-            parts = ("\n" if "break" in it.type else it.content for it in token.children if it.type != "code_inline")
+            parts = (
+                "\n" if "break" in child.type else child.content
+                for child in token.children
+                if child.type != "code_inline"
+            )
             lines.append("".join(parts))
     words, mentions = _MENTION.subn("", "\n".join(lines))
     return words.strip().lstrip(",:，： "), mentions > 0
 
 
 def criteria_in(description: str) -> tuple[str, ...]:
-    """Each section under a heading or a label that says "Acceptance criteria"."""
+    """Returns the items under each heading or label that says "Acceptance criteria"."""
     lines = list(_lines(description))
     criteria: list[str] = []
     for at, (line, is_code) in enumerate(lines):
         if not is_code and (found := _CRITERIA.fullmatch(line.strip())):
-            section = takewhile(lambda it: it[1] or not _CRITERIA.fullmatch(it[0].strip()), islice(lines, at + 1, None))
+            section = takewhile(
+                lambda later: later[1] or not _CRITERIA.fullmatch(later[0].strip()), islice(lines, at + 1, None)
+            )
             criteria += _criteria([(found[2] or "", False), *section], level=len(found[1]))
     return tuple(criteria)
 
 
-def criteria_of(field: str) -> tuple[str, ...]:
+def criteria_in_field(field: str) -> tuple[str, ...]:
     return _criteria(list(_lines(field)), level=None)
 
 
 def _criteria(lines: list[tuple[str, bool]], level: int | None) -> tuple[str, ...]:
-    """One for each item or line. The section is under a heading of this level, a mere label (0), or is all there is."""
+    """One criterion for each item or line. `level` is the heading's, 0 for a label, or None for a whole field."""
     criteria: list[str] = []
     after_gap = False
     for line, is_code in lines:
@@ -88,7 +94,7 @@ def _criteria(lines: list[tuple[str, bool]], level: int | None) -> tuple[str, ..
 
 
 def _lines(text: str) -> Iterator[tuple[str, bool]]:
-    """Each line, and whether it belongs to a block of code."""
+    """Yields each line, and whether it is in a code block."""
     spans = (token.map for token in MarkdownIt().parse(text) if token.type == "fence" and token.map)
     code = {number for span in spans for number in range(*span)}
     return ((line, number in code) for number, line in enumerate(text.split("\n")))

@@ -1,4 +1,4 @@
-"""Text in whichever format the site uses."""
+"""Reads and sizes text in either of Jira's formats."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -11,10 +11,10 @@ from remit.channels.trackers.jira import adf, wiki
 from remit.channels.trackers.jira.blocks import Block
 from remit.domain.wording import clipped, printable
 
-MOST_CHARACTERS = 32_000
+MAX_LENGTH = 32_000
 """Jira takes 32,767, and on Cloud counts the document's JSON."""
 
-_SHORTEST = 200
+_MIN_BLOCK_LENGTH = 200
 
 
 def as_markdown(value: JsonValue, me: str) -> str:
@@ -24,7 +24,7 @@ def as_markdown(value: JsonValue, me: str) -> str:
         case {"type": "doc"}:
             return printable(adf.read(adf.Node.of(value), me)).strip()
         case list():  # A checklist, or a field of several choices.
-            return "\n".join(f"- {as_markdown(it, me)}" for it in value)
+            return "\n".join(f"- {as_markdown(item, me)}" for item in value)
         case dict():
             return as_markdown(value.get("value") or value.get("name"), me)
     return ""
@@ -32,15 +32,15 @@ def as_markdown(value: JsonValue, me: str) -> str:
 
 def fits(body: JsonValue) -> bool:
     # Java counts in UTF-16.
-    return len(json.dumps(body, ensure_ascii=False).encode("utf-16-le")) // 2 <= MOST_CHARACTERS
+    return len(json.dumps(body, ensure_ascii=False).encode("utf-16-le")) // 2 <= MAX_LENGTH
 
 
-def fitted(blocks: Sequence[Block], write: Callable[[Sequence[Block]], JsonValue]) -> JsonValue:
-    """Cuts the long blocks until all fit. If they are too many, it drops some, but never the last two."""
-    kept, room = [replace(it, text=printable(it.text)) for it in blocks], MOST_CHARACTERS
-    while not fits(body := write([replace(it, text=clipped(it.text, room)) for it in kept])):
-        if room > _SHORTEST:
-            room = room * 4 // 5
+def shorten_to_fit(blocks: Sequence[Block], write: Callable[[Sequence[Block]], JsonValue]) -> JsonValue:
+    """Shortens long blocks until all fit. If there are too many it drops some, but never the last two."""
+    kept, budget = [replace(block, text=printable(block.text)) for block in blocks], MAX_LENGTH
+    while not fits(body := write([replace(block, text=clipped(block.text, budget)) for block in kept])):
+        if budget > _MIN_BLOCK_LENGTH:
+            budget = budget * 4 // 5
         else:
             kept = kept[: (len(kept) - 2) * 4 // 5] + kept[-2:]
     return body

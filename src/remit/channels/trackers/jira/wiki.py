@@ -1,4 +1,4 @@
-"""Wiki markup, the text of Jira Data Center."""
+"""Reads and writes wiki markup, Jira Data Center's text format."""
 
 import html
 import re
@@ -7,7 +7,7 @@ from itertools import groupby
 from urllib.parse import quote
 
 from remit.channels.trackers.jira.blocks import Block
-from remit.channels.trackers.jira.markdown import REMIT, fenced, mention_of, quoted, spanned
+from remit.channels.trackers.jira.markdown import REMIT_MENTION, code_block, code_span, mention_of, quoted
 
 _MACRO = re.compile(
     r"(?<![\\{])\{(code|noformat|quote)(?::([^}\n]{0,200}))?\}(.*?)(?:(?<!\\)\{\1\}|\Z)", re.DOTALL | re.I
@@ -33,17 +33,21 @@ _JOINER = "\u2060"
 
 
 def read(markup: str, me: str) -> str:
-    """As Markdown. Emphasis and tables read well enough as they are."""
+    """Returns the markup as Markdown. Emphasis and tables are readable as they are, and stay unchanged."""
     parts, at = [], 0
     for found in _MACRO.finditer(markup):
         macro, language, inside = found[1].lower(), found[2] or "", found[3].strip("\n")
-        block = quoted(read(inside, me)) if macro == "quote" else fenced(_as_written(inside), language.split("|")[0])
+        block = (
+            quoted(read(inside, me))
+            if macro == "quote"
+            else code_block(_without_joiners(inside), language.split("|")[0])
+        )
         parts += [_prose(markup[at : found.start()], me), block]
         at = found.end()
     return "\n\n".join(filter(None, [*parts, _prose(markup[at:], me)]))
 
 
-def _as_written(code: str) -> str:
+def _without_joiners(code: str) -> str:
     return re.sub(rf"(?<=[\[{{]){_JOINER}", "", code)
 
 
@@ -54,9 +58,9 @@ def _prose(markup: str, me: str) -> str:
         start = _LINE.match(line)
         text = _INLINE.sub(lambda found: _inline(found, me), line[start.end() if start else 0 :])
         if start and (bullets := start["bullets"]):
-            numbers = {outer: it for outer, it in numbers.items() if bullets.startswith(outer)}
+            numbers = {outer: number for outer, number in numbers.items() if bullets.startswith(outer)}
             numbers[bullets] = numbers.get(bullets, 0) + 1
-            indent = "".join("   " if it == "#" else "  " for it in bullets[:-1])
+            indent = "".join("   " if bullet == "#" else "  " for bullet in bullets[:-1])
             text = f"{indent}{numbers[bullets]}. {text}" if bullets.endswith("#") else f"{indent}- {text}"
         elif start:
             text = f"> {text}\n" if start["quote"] else f"{'#' * int(start['level'])} {text}"
@@ -68,16 +72,16 @@ def _prose(markup: str, me: str) -> str:
 
 def _inline(found: re.Match[str], me: str) -> str:
     if found["code"]:
-        return spanned(found["code"])
+        return code_span(found["code"])
     if found["user"]:
-        return f"{REMIT} " if found["user"].casefold() == me.casefold() else mention_of(found["user"])
+        return f"{REMIT_MENTION} " if found["user"].casefold() == me.casefold() else mention_of(found["user"])
     if found["address"]:
         return f"[{found['label']}]({found['address']})"
     return found["escaped"] or html.unescape(found["entity"] or "")
 
 
 def write(blocks: Sequence[Block]) -> str:
-    runs = groupby((it for it in blocks if it.text.strip()), key=lambda it: it.kind == "item")
+    runs = groupby((block for block in blocks if block.text.strip()), key=lambda block: block.kind == "item")
     return "\n\n".join(("\n" if is_list else "\n\n").join(map(_markup, run)) for is_list, run in runs)
 
 

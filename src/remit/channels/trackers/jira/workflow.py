@@ -1,4 +1,4 @@
-"""Moving an issue along a workflow that Remit has never seen."""
+"""Chooses the transition that moves an issue along, in any workflow."""
 
 import re
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import JsonValue
 
 from remit.channels.trackers.jira.history import History
-from remit.channels.trackers.jira.shapes import Transition
+from remit.channels.trackers.jira.payloads import Transition
 from remit.settings.jira import Jira
 
 Progress = Literal["started", "finished"]
@@ -24,34 +24,38 @@ _PAUSES = re.compile(r"block|hold|wait|pending|阻塞|挂起|暂停|待", re.IGN
 
 
 def may_move(history: History, progress: Progress, mark: str) -> bool:
-    """Not twice for one notice, and never against a person."""
+    """An issue is moved once for each notice, and never against a person's move."""
     status, me = history.issue.fields.status, history.me
     if history.withdrawal or status.category == _CATEGORY[progress]:
         return False
-    if any(it.mark == mark and it.author.id == me for it in history.changelog or ()):
+    if any(change.mark == mark and change.author.id == me for change in history.changelog or ()):
         return False
-    movers = [it.author.id for it in history.since_offering if it.of("status")]
+    movers = [change.author.id for change in history.since_handover if change.of("status")]
     return me not in movers or movers[-1] == me
 
 
 def choose(transitions: Sequence[Transition], progress: Progress, table: Jira) -> Transition | None:
     if wanted := table.started_status if progress == "started" else table.finished_status:
-        return next((it for it in transitions if it.to.name.casefold() == wanted.casefold()), None)
+        return next((move for move in transitions if move.to.name.casefold() == wanted.casefold()), None)
     fitting = (
-        it
-        for it in transitions
-        if it.to.category == _CATEGORY[progress]
-        and not _CANCELS.search(f"{it.name} {it.to.name}")  # "Won't fix" may lead to the same Closed as "Close".
-        and not _PAUSES.search(it.to.name)
+        move
+        for move in transitions
+        if move.to.category == _CATEGORY[progress]
+        and not _CANCELS.search(f"{move.name} {move.to.name}")  # "Won't fix" may lead to the same Closed as "Close".
+        and not _PAUSES.search(move.to.name)
     )
-    return max(fitting, key=lambda it: bool(_LIKELY.search(it.to.name)), default=None)
+    return max(fitting, key=lambda move: bool(_LIKELY.search(move.to.name)), default=None)
 
 
-def screen_answers(transition: Transition) -> dict[str, JsonValue]:
-    """A resolution, where the transition's screen insists on one."""
+def required_fields(transition: Transition) -> dict[str, JsonValue]:
+    """Returns a resolution, if the transition's screen requires one."""
     asked = transition.fields.get("resolution")
     if not asked or not asked.required or asked.has_default_value:
         return {}
-    choices = [it for it in asked.allowed_values if isinstance(it, dict) and not _CANCELS.search(str(it.get("name")))]
-    best = max(choices, key=lambda it: bool(_LIKELY.search(str(it.get("name")))), default=None)
+    choices = [
+        value
+        for value in asked.allowed_values
+        if isinstance(value, dict) and not _CANCELS.search(str(value.get("name")))
+    ]
+    best = max(choices, key=lambda value: bool(_LIKELY.search(str(value.get("name")))), default=None)
     return {"resolution": {"id": best.get("id")}} if best else {}

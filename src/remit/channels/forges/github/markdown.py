@@ -1,4 +1,4 @@
-"""Remit's words as GitHub's Markdown, in which no text can do anything but be read."""
+"""Formats Remit's text as GitHub Markdown that cannot mention people, close issues or command bots."""
 
 import hashlib
 import re
@@ -7,12 +7,12 @@ from urllib.parse import quote
 from remit.domain.notice import Link, Text
 from remit.domain.wording import clipped, fence_for, headline, printable
 
-_MOST = 65_536
+_MAX_BODY_LENGTH = 65_536
 _MARKER = re.compile(r"<!-- remit:[0-9a-f]{32} -->")
 
 # Escapes do not stop a mention, and bots read the raw text, code included. An invisible joiner stops both.
 _JOINER = "\u2060"
-_LIVE = re.compile(
+_ACTIVE = re.compile(
     r"@(?=\w) | \#(?=\d) | \bGH-(?=\d) | ^[ \t]*/(?=\w)"
     r"| \b(?:clos|fi|resolv)(?=(?:e[sd]?|x|xe[sd]):?\s+https?://)",
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,
@@ -23,58 +23,58 @@ _EMOJI = re.compile(r"(?<![\w:]):(?=[\w+-]+:)")
 
 
 def marker(key: str) -> str:
-    """Counts only at the very start of a body, where no quoted text can be."""
+    """A hidden comment that identifies a post. It counts only at the start of a body, where no quote can be."""
     return f"<!-- remit:{hashlib.sha256(key.encode()).hexdigest()[:32]} -->"
 
 
-def is_marked(body: str) -> bool:
+def has_marker(body: str) -> bool:
     return bool(_MARKER.match(body))
 
 
 def title(text: str) -> str:
-    """A squash merge puts it in a commit message, where it could close an issue."""
-    return _inert(headline(text, 120))
+    """A squash merge puts the title in a commit message, where it could close an issue."""
+    return _defuse(headline(text, 120))
 
 
 def body(key: str, text: Text) -> str:
-    room = _MOST
-    while len(whole := "\n\n".join(filter(None, [marker(key), *_blocks(text, room)]))) > _MOST:
-        room = room * 3 // 4
+    budget = _MAX_BODY_LENGTH
+    while len(whole := "\n\n".join(filter(None, [marker(key), *_blocks(text, budget)]))) > _MAX_BODY_LENGTH:
+        budget = budget * 3 // 4
     return whole
 
 
-def _blocks(text: Text, room: int) -> list[str]:
+def _blocks(text: Text, budget: int) -> list[str]:
     """Each part is cut before it is escaped, so that no cut leaves a fence open."""
-    facts = clipped("\n".join(" ".join(fact.split()) for fact in text.facts), room // 4)
-    quoted = clipped(printable(text.quote).strip("\n"), room)
+    facts = clipped("\n".join(" ".join(fact.split()) for fact in text.facts), budget // 4)
+    quoted = clipped(printable(text.quote).strip("\n"), budget)
     return [
         _line(headline(" ".join(text.headline.split()), 500)),
-        "\n".join(f"> {_literal(line)}".rstrip(" ") for line in quoted.splitlines()),
-        "\n".join(f"- {_literal(fact)}" for fact in facts.splitlines() if fact),
-        _fenced(clipped(text.code, room // 2)) if text.code.strip() else "",
+        "\n".join(f"> {_escape(line)}".rstrip(" ") for line in quoted.splitlines()),
+        "\n".join(f"- {_escape(fact)}" for fact in facts.splitlines() if fact),
+        _code_block(clipped(text.code, budget // 2)) if text.code.strip() else "",
         " · ".join(map(_link, text.links[:10])),
         _line(clipped(text.footer, 1_000)),
     ]
 
 
-def _inert(text: str) -> str:
-    return _LIVE.sub(rf"\g<0>{_JOINER}", printable(text))
+def _defuse(text: str) -> str:
+    return _ACTIVE.sub(rf"\g<0>{_JOINER}", printable(text))
 
 
 def _line(text: str) -> str:
-    return _literal(" ".join(text.split()))
+    return _escape(" ".join(text.split()))
 
 
-def _literal(line: str) -> str:
+def _escape(line: str) -> str:
     words = line.lstrip()
     # Ordinary spaces would be dropped, or start a code block in which the escapes show.
     indent = "\u00a0" * len(line[: len(line) - len(words)].expandtabs(4)) if words else ""
-    words = _MARKUP.sub(r"\\\g<0>", _EMOJI.sub(f":{_JOINER}", _inert(words)))
+    words = _MARKUP.sub(r"\\\g<0>", _EMOJI.sub(f":{_JOINER}", _defuse(words)))
     return indent + _NUMBERED.sub(r"\1\\", words).replace("&", "&amp;").replace("<", "&lt;")
 
 
-def _fenced(code: str) -> str:
-    code = _inert(code).rstrip("\n")
+def _code_block(code: str) -> str:
+    code = _defuse(code).rstrip("\n")
     fence = fence_for(code)
     return f"{fence}diff\n{code}\n{fence}"
 

@@ -1,4 +1,4 @@
-"""What a message says, and which of it its author said to Remit."""
+"""Reads a message's text, and the part of it that is the author's own words."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from pydantic import TypeAdapter, ValidationError
 
-from remit.channels.chats.feishu.shapes import Content, Element, Mention
+from remit.channels.chats.feishu.payloads import Content, Element, Mention
 
 _PLACEHOLDER = re.compile(r"@_(?:user_[0-9]+|all)")
 _CODE_OR_QUOTATION = re.compile(r"```.*?(?:```|\Z)|`[^`\n]+`|^[ \t]*>[^\n]*", re.DOTALL | re.MULTILINE)
@@ -14,28 +14,28 @@ _CODE_STYLES = {"code", "codeInline"}
 
 
 @dataclass(frozen=True)
-class Words:
+class MessageText:
     text: str
-    own: str
+    own_words: str
     mentions_bot: bool
 
 
-def read_words(kind: str, content: str, mentions: Sequence[Mention], bot: str | None) -> Words | None:
-    """None for a kind of message that has no words. Raises ValidationError."""
+def read_text(kind: str, content: str, mentions: Sequence[Mention], bot: str | None) -> MessageText | None:
+    """Returns None for a kind of message that has no text. Raises ValidationError."""
     if kind not in ("text", "post"):
         return None
-    keys = {it.open_id: it.key for it in mentions}
+    keys = {mention.open_id: mention.key for mention in mentions}
     pieces = list(_pieces(_document(content), keys))
-    names = {"@_all": "@all"} | {it.key: f"@{it.name or it.open_id}" for it in mentions}
-    own_keys = {it.key for it in mentions if bot and it.open_id == bot}
+    names = {"@_all": "@all"} | {mention.key: f"@{mention.name or mention.open_id}" for mention in mentions}
+    own_keys = {mention.key for mention in mentions if bot and mention.open_id == bot}
     own = _CODE_OR_QUOTATION.sub("", "".join(piece for piece, is_code in pieces if not is_code))
 
-    def named(text: str, names: dict[str, str]) -> str:
+    def with_names(text: str, names: dict[str, str]) -> str:
         return _PLACEHOLDER.sub(lambda found: names.get(found[0], found[0]), text).strip()
 
-    return Words(
-        text=named("".join(piece for piece, _ in pieces), names),
-        own=named(own, names | dict.fromkeys(own_keys, "")),
+    return MessageText(
+        text=with_names("".join(piece for piece, _ in pieces), names),
+        own_words=with_names(own, names | dict.fromkeys(own_keys, "")),
         mentions_bot=not own_keys.isdisjoint(_PLACEHOLDER.findall(own)),
     )
 
@@ -51,7 +51,7 @@ def _document(content: str) -> Content:
 
 
 def _pieces(document: Content, keys: dict[str, str]) -> Iterator[tuple[str, bool]]:
-    """The text piece by piece, each with whether it is code."""
+    """Yields each piece of the text, and whether it is code."""
     yield f"{document.text or document.title}\n", False
     for paragraph in document.content:
         for element in paragraph:

@@ -4,30 +4,30 @@ from typing import Annotated, Any
 
 from pydantic import AwareDatetime, Field
 
-from remit.channels.sparse import Sparse
+from remit.channels.payload import Payload
 
 PROJECT = r"[A-Za-z0-9_][A-Za-z0-9_.-]*/[A-Za-z0-9_.-]*[A-Za-z0-9_-][A-Za-z0-9_.-]*"
 Sha = Annotated[str, Field(pattern=r"^\w+$")]
 
 
-class User(Sparse):
+class User(Payload):
     login: str = ""
     type: str = ""
 
 
-class Project(Sparse):
+class Project(Payload):
     full_name: str = Field(pattern=f"^{PROJECT}$")
     archived: bool = False
     permissions: dict[str, bool] = Field(default_factory=dict)
 
 
-class Permission(Sparse):
+class Permission(Payload):
     permission: str = "none"
     role_name: str = ""
 
 
-class Post(Sparse):
-    """Whatever a person writes."""
+class Post(Payload):
+    """An issue, a comment or a review."""
 
     node_id: str = ""
     user: User = Field(default_factory=User)
@@ -37,13 +37,13 @@ class Post(Sparse):
     updated_at: AwareDatetime | None = None
 
 
-class Head(Sparse):
+class Head(Payload):
     ref: str = ""
     sha: str = ""
 
 
 class Issue(Post):
-    """Or a pull request, which is an issue with more fields."""
+    """An issue or a pull request, which is an issue with more fields."""
 
     number: int
     title: str = ""
@@ -79,18 +79,18 @@ class Review(Post):
     submitted_at: AwareDatetime | None = None
 
 
-class App(Sparse):
+class App(Payload):
     slug: str = ""
     name: str = ""
 
 
-class Output(Sparse):
+class Output(Payload):
     title: str = ""
     summary: str = ""
     text: str = ""
 
 
-class CheckSuite(Sparse):
+class CheckSuite(Payload):
     id: int = 0
     head_sha: str = ""
     conclusion: str = ""
@@ -98,7 +98,7 @@ class CheckSuite(Sparse):
     latest_check_runs_count: int = 0
 
 
-class CheckRun(Sparse):
+class CheckRun(Payload):
     id: int
     head_sha: Sha
     name: str = ""
@@ -109,7 +109,7 @@ class CheckRun(Sparse):
     check_suite: CheckSuite = Field(default_factory=CheckSuite)
 
 
-class WorkflowRun(Sparse):
+class WorkflowRun(Payload):
     id: int
     head_sha: Sha
     name: str = ""
@@ -119,7 +119,7 @@ class WorkflowRun(Sparse):
     check_suite_id: int = 0
 
 
-class Status(Sparse):
+class Status(Payload):
     id: int = 0
     state: str
     context: str = ""
@@ -127,7 +127,7 @@ class Status(Sparse):
     target_url: str = ""
 
 
-class Annotation(Sparse):
+class Annotation(Payload):
     path: str = ""
     start_line: int = 0
     annotation_level: str = "failure"

@@ -1,4 +1,4 @@
-"""The parts of Jira's answers that Remit reads. Jira leaves out, or nulls, whatever it has no value for."""
+"""The parts of Jira's JSON that Remit reads."""
 
 from datetime import UTC, datetime
 from typing import Annotated
@@ -6,20 +6,20 @@ from typing import Annotated
 from pydantic import AfterValidator, AliasPath, ConfigDict, Field, JsonValue
 from pydantic.alias_generators import to_camel
 
-from remit.channels.sparse import Sparse
+from remit.channels.payload import Payload
 
 UNKNOWN = "(unknown)"
 """Stands for an author whom Jira does not name, so that no rule matches."""
 
 Time = Annotated[datetime, AfterValidator(lambda time: time if time.tzinfo else time.replace(tzinfo=UTC))]
-LONG_AGO = datetime.fromtimestamp(0, UTC)
+EPOCH = datetime.fromtimestamp(0, UTC)
 
 
-class Shape(Sparse):
+class JiraPayload(Payload):
     model_config = ConfigDict(alias_generator=to_camel, coerce_numbers_to_str=True)
 
 
-class User(Shape):
+class User(JiraPayload):
     account_id: str = ""
     name: str = ""
     display_name: str = ""
@@ -31,11 +31,11 @@ class User(Shape):
         return self.account_id or self.name or UNKNOWN
 
 
-class ServerInfo(Shape):
+class ServerInfo(JiraPayload):
     base_url: str = Field(pattern="^https?://[!-~]+$")
 
 
-class Named(Shape):
+class Named(JiraPayload):
     id: str = ""
     name: str = ""
 
@@ -57,17 +57,17 @@ class Status(Named):
         return self.category == "done"
 
 
-class Linked(Shape):
+class Linked(JiraPayload):
     key: str
     status: Status | None = Field(default=None, validation_alias=AliasPath("fields", "status"))
 
 
-class IssueLink(Shape):
+class IssueLink(JiraPayload):
     type: Named = Named()
     inward_issue: Linked | None = None
 
 
-class Comment(Shape):
+class Comment(JiraPayload):
     id: str
     author: User = User()
     update_author: User = User()
@@ -80,11 +80,11 @@ class Comment(Shape):
         return bool(self.created and self.updated and self.updated != self.created)
 
 
-class File(Shape):
+class File(JiraPayload):
     filename: str = ""
 
 
-class Fields(Shape):
+class Fields(JiraPayload):
     model_config = ConfigDict(extra="allow")
 
     summary: str = ""
@@ -105,19 +105,19 @@ class Fields(Shape):
         return _among(label, self.labels)
 
     def blockers(self, link_type: str) -> list[Linked]:
-        """Read from this issue, the inward one is the one that blocks it."""
-        links = (it for it in self.issuelinks if it.type.name.casefold() == link_type.casefold())
-        return [it.inward_issue for it in links if it.inward_issue]
+        """The issues that block this one, which Jira lists as inward links."""
+        links = (link for link in self.issuelinks if link.type.name.casefold() == link_type.casefold())
+        return [link.inward_issue for link in links if link.inward_issue]
 
 
-class Issue(Shape):
+class Issue(JiraPayload):
     key: str
     fields: Fields = Fields()
     names: dict[str, str] = Field(default_factory=dict)
     """The fields' names by id."""
 
 
-class Item(Shape):
+class Item(JiraPayload):
     field: str = ""
     field_id: str = ""
     fieldtype: str = ""
@@ -127,12 +127,12 @@ class Item(Shape):
     new: str = Field(default="", alias="toString")
 
 
-class Change(Shape):
+class Change(JiraPayload):
     """One entry of a changelog."""
 
     id: str = ""
     author: User = User()
-    created: Time = LONG_AGO
+    created: Time = EPOCH
     items: tuple[Item, ...] = ()
     mark: JsonValue = Field(default=None, validation_alias=AliasPath("historyMetadata", "extraData", "remit"))
 
@@ -141,8 +141,10 @@ class Change(Shape):
         return self.id or self.created.isoformat()
 
     def of(self, field: str) -> Item | None:
-        """A custom field may bear a system field's name, and is not that field."""
-        return next((it for it in self.items if it.field.casefold() == field and it.fieldtype != "custom"), None)
+        """Returns the change to a system field. A custom field with the same name does not count."""
+        return next(
+            (item for item in self.items if item.field.casefold() == field and item.fieldtype != "custom"), None
+        )
 
     def adds(self, label: str) -> bool:
         item = self.of("labels")
@@ -153,7 +155,7 @@ class Change(Shape):
         return item is not None and _among(label, item.old.split()) and not _among(label, item.new.split())
 
 
-class ScreenField(Shape):
+class ScreenField(JiraPayload):
     required: bool = False
     has_default_value: bool = False
     allowed_values: tuple[JsonValue, ...] = ()

@@ -4,24 +4,24 @@ from typing import Annotated, Any
 
 from pydantic import AwareDatetime, ConfigDict, Field
 
-from remit.channels.sparse import Sparse
+from remit.channels.payload import Payload
 
 # Ids go into the paths of later calls.
 Id = Annotated[str, Field(pattern=r"^[\w-]{1,128}$")]
 
 
-class Shape(Sparse):
+class FeishuPayload(Payload):
     model_config = ConfigDict(coerce_numbers_to_str=True)
     blanks = (None, "")
 
 
-class UserId(Shape):
+class UserId(FeishuPayload):
     open_id: str = ""
 
 
-class Mention(Shape):
+class Mention(FeishuPayload):
     key: str
-    """What stands for it in the content: `@_user_1`."""
+    """Its placeholder in the content, such as `@_user_1`."""
     id: UserId | str = ""
     name: str = ""
 
@@ -30,7 +30,7 @@ class Mention(Shape):
         return self.id if isinstance(self.id, str) else self.id.open_id
 
 
-class Element(Shape):
+class Element(FeishuPayload):
     tag: str
     text: str = ""
     href: str = ""
@@ -39,23 +39,23 @@ class Element(Shape):
     style: tuple[str, ...] = ()
 
 
-class Content(Shape):
-    """Of a text message, or of a rich-text one."""
+class Content(FeishuPayload):
+    """The content of a text or rich-text message."""
 
     text: str = ""
     title: str = ""
     content: tuple[tuple[Element, ...], ...] = ()
 
 
-class Sender(Shape):
+class Sender(FeishuPayload):
     sender_type: str = "user"
     sender_id: UserId = Field(default_factory=UserId)
     id: str = ""
     """Only in a message that was fetched: an open id, or an app's id."""
 
 
-class Message(Shape):
-    """As an event has it."""
+class Message(FeishuPayload):
+    """A message as it appears in an event."""
 
     message_id: Id
     root_id: Id | None = None
@@ -68,23 +68,23 @@ class Message(Shape):
     mentions: tuple[Mention, ...] = ()
 
 
-class Arrival(Shape):
+class MessageEvent(FeishuPayload):
     sender: Sender
     message: Message
 
 
-class Recall(Shape):
+class RecallEvent(FeishuPayload):
     message_id: Id
     chat_id: str = ""
 
 
-class Header(Shape):
+class Header(FeishuPayload):
     event_type: str = ""
     token: str = ""
     app_id: str = ""
 
 
-class Envelope(Shape):
+class Envelope(FeishuPayload):
     header: Header = Field(default_factory=Header)
     event: dict[str, Any] = Field(default_factory=dict)
     encrypt: str = ""
@@ -93,12 +93,12 @@ class Envelope(Shape):
     challenge: str = ""
 
 
-class Body(Shape):
+class Body(FeishuPayload):
     content: str = ""
 
 
-class Fetched(Shape):
-    """A message as the API has it."""
+class FetchedMessage(FeishuPayload):
+    """A message as the API returns it."""
 
     thread_id: str = ""
     chat_id: str = ""
@@ -111,18 +111,18 @@ class Fetched(Shape):
     mentions: tuple[Mention, ...] = ()
 
 
-class Page(Shape):
-    items: tuple[Fetched, ...] = ()
+class Page(FeishuPayload):
+    items: tuple[FetchedMessage, ...] = ()
     has_more: bool = False
     page_token: str = ""
 
 
-class Bot(Shape):
+class Bot(FeishuPayload):
     open_id: str = ""
     app_name: str = ""
 
 
-class Answer(Shape):
+class ApiResponse(FeishuPayload):
     code: int
     msg: str = ""
     data: Page = Field(default_factory=Page)

@@ -10,19 +10,19 @@ from urllib.parse import quote
 import httpx2
 from pydantic import JsonValue, ValidationError
 
-from remit.channels.channel import ServiceBusy, ServiceRefused, secret
-from remit.channels.http import Client
+from remit.channels.channel import ApiError, ServiceBusy, ServiceRefused, secret
+from remit.channels.http import Client, redact
 from remit.channels.trackers.jira import adf, wiki
 from remit.channels.trackers.jira.blocks import Block
-from remit.channels.trackers.jira.shapes import (
+from remit.channels.trackers.jira.payloads import (
     UNKNOWN,
     Change,
     Comment,
     Issue,
+    JiraPayload,
     Priority,
     Project,
     ServerInfo,
-    Shape,
     Status,
     Transition,
     User,
@@ -30,42 +30,34 @@ from remit.channels.trackers.jira.shapes import (
 from remit.domain.wording import headline, printable
 from remit.settings.jira import Jira
 
-S = TypeVar("S", bound=Shape)
+P = TypeVar("P", bound=JiraPayload)
 
-_PAGE = 100
-_SHORT_WAIT = 10
+_PAGE_SIZE = 100
+_MAX_READ_WAIT = 10
 _READ_TRIES = 3
-_GATEWAY = "/ex/jira/"  # A token with scopes works only through api.atlassian.com, which has no pages.
+_GATEWAY = "/ex/jira/"  # Scoped tokens work only through api.atlassian.com, which serves no web pages.
 
 
-class Declined(ServiceRefused):
-    """Jira knows who is calling, and turned this one request down."""
-
-    def __init__(self, message: str, status: int) -> None:
-        super().__init__(message)
-        self.status = status
-
-
-class Site:
+class Api:
     def __init__(self, table: Jira) -> None:
         self.table = table
         self._cloud = table.flavor == "cloud"
         self._client = Client("Jira", f"{table.url}/rest/api/{3 if self._cloud else 2}/")
-        self._pages = table.url
+        self._web_url = table.url
 
-    def page_of(self, key: str) -> str:
-        """Right once `myself` has been asked."""
-        return f"{self._pages}/browse/{key}"
+    def issue_url(self, key: str) -> str:
+        """Call `myself` first, which finds the site's address behind the gateway."""
+        return f"{self._web_url}/browse/{key}"
 
     def body(self, blocks: Sequence[Block]) -> JsonValue:
         return adf.write(blocks) if self._cloud else wiki.write(blocks)
 
     async def myself(self) -> User:
-        me = _shaped(User, await self._call("GET", "myself"))
+        me = _parse(User, await self._call("GET", "myself"))
         if me.id == UNKNOWN:
             raise self._not_signed_in()
-        if _GATEWAY in self._pages:
-            self._pages = _shaped(ServerInfo, await self._call("GET", "serverInfo")).base_url.rstrip("/")
+        if _GATEWAY in self._web_url:
+            self._web_url = _parse(ServerInfo, await self._call("GET", "serverInfo")).base_url.rstrip("/")
         return me
 
     async def project(self) -> Project:
@@ -75,35 +67,35 @@ class Site:
                 f"Jira shows Remit's account no project {key}.\n"
                 "Check `jira.project`, and give the account the Browse Projects permission there."
             )
-        return _shaped(Project, found)
+        return _parse(Project, found)
 
-    async def lacking(self, permissions: Collection[str]) -> list[str]:
+    async def missing_permissions(self, permissions: Collection[str]) -> list[str]:
         found = await self._find("mypermissions", projectKey=self.table.project, permissions=",".join(permissions))
-        held = _part(found or {}, "permissions") or {}
-        return [name for name in permissions if name in held and not held[name].get("havePermission")]
+        granted = _field(found or {}, "permissions") or {}
+        return [name for name in permissions if name in granted and not granted[name].get("havePermission")]
 
     async def priorities(self) -> list[Priority]:
-        """The highest first. Cloud has deprecated the plain list, but its successor takes an administrator's scope."""
-        with suppress(Declined):
-            return _all(Priority, await self._call("GET", "priority"))
-        with suppress(Declined):
+        """Highest first. Cloud has deprecated the plain list, but its successor needs an administrator's scope."""
+        with suppress(ApiError):
+            return _parse_all(Priority, await self._call("GET", "priority"))
+        with suppress(ApiError):
             first = await self._call("GET", "priority/search")
-            return _all(Priority, await self._with_rest(first, "values", "priority/search"))
+            return _parse_all(Priority, await self._all_pages(first, "values", "priority/search"))
         return []
 
     async def statuses(self) -> list[Status]:
-        return _all(Status, await self._find("status"))
+        return _parse_all(Status, await self._find("status"))
 
     async def search(self, jql: str, fields: Sequence[str]) -> list[Issue]:
-        """May lag behind writes."""
-        query: dict[str, str | int] = {"jql": jql, "fields": ",".join(fields), "maxResults": _PAGE}
+        """The results may lag behind writes."""
+        query: dict[str, str | int] = {"jql": jql, "fields": ",".join(fields), "maxResults": _PAGE_SIZE}
         if not self._cloud:
             first = await self._call("GET", "search", params=query)
-            return _all(Issue, await self._with_rest(first, "issues", "search", **query))
+            return _parse_all(Issue, await self._all_pages(first, "issues", "search", **query))
         issues, tokens = [], set()
         while True:
             page = await self._call("GET", "search/jql", params=query)
-            issues += _all(Issue, _part(page, "issues"))
+            issues += _parse_all(Issue, _field(page, "issues"))
             if not (token := page.get("nextPageToken")) or page.get("isLast"):
                 return issues
             if token in tokens:
@@ -112,50 +104,55 @@ class Site:
             query["nextPageToken"] = token
 
     async def last_number(self) -> int:
-        """Of the project's issues that the search knows."""
+        """Returns the highest issue number in the project that the search has indexed."""
         query = {"jql": f'project = "{self.table.project}" ORDER BY key DESC', "fields": "updated", "maxResults": 1}
         page = await self._call("GET", "search/jql" if self._cloud else "search", params=query)
-        numbers = (it.key.rpartition("-")[2] for it in _all(Issue, _part(page, "issues")))
+        numbers = (issue.key.rpartition("-")[2] for issue in _parse_all(Issue, _field(page, "issues")))
         return max(map(int, filter(str.isdecimal, numbers)), default=0)
 
     async def issue(self, key: str, fields: Sequence[str]) -> Issue | None:
-        found = await self._find(_issue(key), fields=",".join(fields), expand="names")
-        return None if found is None else _shaped(Issue, found)
+        found = await self._find(_issue_path(key), fields=",".join(fields), expand="names")
+        return None if found is None else _parse(Issue, found)
 
     async def changelog(self, key: str) -> list[Change] | None:
-        """All of it, the oldest first, or None if Jira does not show all of it."""
-        path = f"{_issue(key)}/changelog"
-        if self._cloud and (first := await self._find(path, maxResults=_PAGE)) is not None:
-            entries = await self._with_rest(first, "values", path, maxResults=_PAGE)
+        """Returns the changelog oldest first, or None if Jira does not show all of it."""
+        path = f"{_issue_path(key)}/changelog"
+        if self._cloud and (first := await self._find(path, maxResults=_PAGE_SIZE)) is not None:
+            entries = await self._all_pages(first, "values", path, maxResults=_PAGE_SIZE)
         else:
-            first = _part(await self._find(_issue(key), fields="updated", expand="changelog") or {}, "changelog") or {}
-            entries = _part(first, "histories")
+            first = (
+                _field(await self._find(_issue_path(key), fields="updated", expand="changelog") or {}, "changelog")
+                or {}
+            )
+            entries = _field(first, "histories")
         if entries is None or len(entries) < (first.get("total") or 0):
             return None
-        return sorted(_all(Change, entries), key=lambda it: (it.created, len(it.id), it.id))
+        return sorted(_parse_all(Change, entries), key=lambda change: (change.created, len(change.id), change.id))
 
     async def comments(self, key: str) -> list[Comment]:
-        path = f"{_issue(key)}/comment"
-        first = await self._find(path, maxResults=_PAGE) or {}
-        return _all(Comment, await self._with_rest(first, "comments", path, maxResults=_PAGE))
+        path = f"{_issue_path(key)}/comment"
+        first = await self._find(path, maxResults=_PAGE_SIZE) or {}
+        return _parse_all(Comment, await self._all_pages(first, "comments", path, maxResults=_PAGE_SIZE))
 
     async def transitions(self, key: str) -> list[Transition]:
-        found = await self._find(f"{_issue(key)}/transitions", expand="transitions.fields")
-        return _all(Transition, _part(found or {}, "transitions"))
+        found = await self._find(f"{_issue_path(key)}/transitions", expand="transitions.fields")
+        return _parse_all(Transition, _field(found or {}, "transitions"))
 
     async def move(self, key: str, transition: str, fields: dict[str, JsonValue], mark: str) -> None:
-        """The mark goes into the changelog with the move."""
+        """Runs a transition, and records `mark` with it in the changelog."""
         request = {"transition": {"id": transition}, "historyMetadata": {"extraData": {"remit": mark}}}
-        await self._call("POST", f"{_issue(key)}/transitions", json=request | ({"fields": fields} if fields else {}))
+        await self._call(
+            "POST", f"{_issue_path(key)}/transitions", json=request | ({"fields": fields} if fields else {})
+        )
 
     async def comment(self, key: str, body: JsonValue) -> None:
-        await self._call("POST", f"{_issue(key)}/comment", json={"body": body})
+        await self._call("POST", f"{_issue_path(key)}/comment", json={"body": body})
 
     async def attach(self, key: str, name: str, media_type: str, data: bytes) -> None:
-        await self._call("POST", f"{_issue(key)}/attachments", files={"file": (name, data, media_type)})
+        await self._call("POST", f"{_issue_path(key)}/attachments", files={"file": (name, data, media_type)})
 
     async def create(self, fields: dict[str, JsonValue]) -> str:
-        return _shaped(Issue, await self._call("POST", "issue", json={"fields": fields})).key
+        return _parse(Issue, await self._call("POST", "issue", json={"fields": fields})).key
 
     async def link(self, blocker: str, blocked: str) -> None:
         ends = {"inwardIssue": {"key": blocker}, "outwardIssue": {"key": blocked}}
@@ -164,29 +161,29 @@ class Site:
     async def aclose(self) -> None:
         await self._client.close()
 
-    async def _with_rest(self, page: Any, name: str, path: str, **query: str | int) -> list[Any]:
+    async def _all_pages(self, page: Any, name: str, path: str, **query: str | int) -> list[Any]:
         """Jira may give shorter pages than were asked for."""
-        items = list(_part(page, name) or ())
+        items = list(_field(page, name) or ())
         while page.get(name) and (page.get("isLast") is False or len(items) < (page.get("total") or 0)):
             page = await self._call("GET", path, params=query | {"startAt": len(items)})
-            items += _part(page, name) or ()
+            items += _field(page, name) or ()
         return items
 
     async def _find(self, path: str, **query: str | int) -> Any:
         try:
             return await self._call("GET", path, params=query)
-        except Declined as error:
-            if error.status != 404:
+        except ApiError as error:
+            if error.code != 404:
                 raise
             return None
 
     async def _call(self, method: str, path: str, **options: Any) -> Any:
         response = await self._request(method, path, **options)
         status, headers = response.status_code, response.headers
-        # With a dead token Jira may serve the request as an anonymous one, and say so only in a header.
+        # With an expired token Jira may treat the request as anonymous, and say so only in a header.
         denied = "AUTHENTICAT" in headers.get("x-seraph-loginreason", "") or headers.get("x-ausername") == "anonymous"
         if status == 401 and "scope does not match" in response.text:
-            raise Declined(
+            raise ApiError(
                 f"the token in {self.table.token_env} lacks the scope for {method} {path}.\n"
                 "Make one with read:jira-user, read:jira-work and write:jira-work.",
                 status,
@@ -196,8 +193,8 @@ class Site:
         if response.is_redirect or (status, path) in ((404, "myself"), (410, "myself"), (410, "search")):
             raise self._not_jira(f"answered {status}")
         if not response.is_success:
-            cause = headline(self._without_secrets(_complaint(response)), 300)
-            raise Declined(
+            cause = headline(printable(redact(_error_text(response), *self._secrets)), 300)
+            raise ApiError(
                 f"Jira declined {method} {path}: {status} {cause}\n"
                 "Check the `[jira]` settings and the account's permissions with `remit doctor`.",
                 status,
@@ -208,7 +205,7 @@ class Site:
             raise self._not_jira("did not answer in JSON") from None
 
     async def _request(self, method: str, path: str, **options: Any) -> httpx2.Response:
-        """A read sits out a short throttle: a poll that began anew each time might never get through a large board."""
+        """Reads wait out a short rate limit. A poll that restarted each time might never finish a large board."""
         headers = {
             "Authorization": self._authorization(),
             "Accept": "application/json",
@@ -217,11 +214,11 @@ class Site:
         tries = _READ_TRIES if method == "GET" else 1
         while True:
             try:
-                return await self._client.request(method, path, headers, **options)
+                return await self._client.request(method, path, headers, self._secrets, **options)
             except ServiceBusy as busy:
                 tries -= 1
-                if not tries or busy.seconds is None or busy.seconds > _SHORT_WAIT:
-                    raise ServiceBusy(self._without_secrets(str(busy)), busy.seconds) from None
+                if not tries or busy.seconds is None or busy.seconds > _MAX_READ_WAIT:
+                    raise
                 await asyncio.sleep(busy.seconds)
 
     def _authorization(self) -> str:
@@ -236,10 +233,9 @@ class Site:
             raise ServiceRefused("Jira Cloud needs `jira.user`.\nSet it to the email address of Remit's account.")
         return "Basic " + b64encode(f"{table.user}:{token}".encode()).decode()
 
-    def _without_secrets(self, text: str) -> str:
-        for hidden in (self._authorization().partition(" ")[2], secret(self.table.token_env) or ""):
-            text = text.replace(hidden, "[secret]")
-        return printable(text)
+    @property
+    def _secrets(self) -> tuple[str, str]:
+        return self._authorization().partition(" ")[2], secret(self.table.token_env) or ""
 
     def _not_signed_in(self) -> ServiceRefused:
         others = "`jira.user` and `jira.flavor`" if self._cloud else "`jira.flavor`"
@@ -254,33 +250,33 @@ class Site:
         )
 
 
-def _issue(key: str) -> str:
+def _issue_path(key: str) -> str:
     return f"issue/{quote(key, safe='')}"
 
 
-def _complaint(response: httpx2.Response) -> str:
+def _error_text(response: httpx2.Response) -> str:
     try:
-        said = response.json()
-        return "; ".join([*said.get("errorMessages", ()), *(f"{k}: {v}" for k, v in said.get("errors", {}).items())])
+        body = response.json()
+        return "; ".join([*body.get("errorMessages", ()), *(f"{k}: {v}" for k, v in body.get("errors", {}).items())])
     except (ValueError, AttributeError, TypeError):
         return response.reason_phrase
 
 
-def _part(data: Any, name: str) -> Any:
+def _field(data: Any, name: str) -> Any:
     if not isinstance(data, dict):
         raise _unreadable(name)
     return data.get(name)
 
 
-def _all(shape: type[S], data: Any) -> list[S]:
-    return [_shaped(shape, it) for it in data or ()]
+def _parse_all(model: type[P], data: Any) -> list[P]:
+    return [_parse(model, item) for item in data or ()]
 
 
-def _shaped(shape: type[S], data: Any) -> S:
+def _parse(model: type[P], data: Any) -> P:
     try:
-        return shape.model_validate(data)
+        return model.model_validate(data)
     except ValidationError as error:
-        raise _unreadable(".".join(map(str, (shape.__name__.lower(), *error.errors()[0]["loc"])))) from None
+        raise _unreadable(".".join(map(str, (model.__name__.lower(), *error.errors()[0]["loc"])))) from None
 
 
 def _unreadable(part: str) -> ServiceRefused:
