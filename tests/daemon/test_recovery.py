@@ -60,7 +60,7 @@ def test_two_workers_claim_each_ticket_once(scene):
 
 
 @pytest.mark.parametrize("moment", ["working", "judging"])
-def test_worker_taken_for_dead_can_no_longer_write_or_land(scene, board, moment):
+def test_worker_presumed_dead_can_no_longer_write_or_land(scene, board, moment):
     scene.configure(lease_seconds=2)
     frozen = stall(write("notes/late", "x") if moment == "working" else verdict())
     board.add("a", steps=[write("notes/a", "x"), *([frozen] if moment == "working" else [])])

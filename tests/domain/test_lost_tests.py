@@ -1,6 +1,6 @@
 import pytest
 
-from remit.domain.lost_tests import lost
+from remit.domain.lost_tests import lost_tests
 
 
 @pytest.mark.parametrize(
@@ -16,7 +16,7 @@ from remit.domain.lost_tests import lost
     ],
 )
 def test_moved_test_or_one_with_a_varying_name_is_the_same_test(before, now):
-    assert lost([before], [now]) == set()
+    assert lost_tests([before], [now]) == set()
 
 
 @pytest.mark.parametrize(
@@ -28,4 +28,4 @@ def test_moved_test_or_one_with_a_varying_name_is_the_same_test(before, now):
     ],
 )
 def test_another_test_does_not_stand_in_for_a_lost_one(before, now, gone):
-    assert lost(before, now) == gone
+    assert lost_tests(before, now) == gone

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from remit.domain.check import Check
 from remit.domain.mandate import Mandate
-from remit.domain.plan import MOST_ITEMS, MOST_TICKETS, Audit, Overlap, Planned, audit, in_order, lies_within
-from remit.domain.scope import covers
+from remit.domain.plan import MAX_ITEMS, MOST_TICKETS, Audit, Overlap, Planned, audit, in_order
+from remit.domain.scope import covers, within
 
 
 def ticket(key, *after, **fields):
@@ -39,7 +39,7 @@ def test_sound_plan_passes():
         ([ticket("a", paths=("src/{a,b}.py",))], "braces are not expanded"),
         ([ticket("a", checks=())], "'a' has no check"),
         ([ticket("a", checks=("true\0",))], "NUL"),
-        ([ticket("a", checks=("true",) * (MOST_ITEMS + 1))], f"more than {MOST_ITEMS}"),
+        ([ticket("a", checks=("true",) * (MAX_ITEMS + 1))], f"more than {MAX_ITEMS}"),
     ],
 )
 def test_fault_names_its_tickets(plan, fault):
@@ -78,7 +78,7 @@ def test_blockers_come_first_and_the_rest_keep_their_order():
 
 
 @pytest.mark.parametrize(
-    ("glob", "bound", "within"),
+    ("glob", "bound", "expected"),
     [
         ("src/a/**/*.py", "src/**/*.py", True),
         ("src/test_*.py", "src/*.py", True),
@@ -89,8 +89,8 @@ def test_blockers_come_first_and_the_rest_keep_their_order():
         ("a*c", "a?c", False),
     ],
 )
-def test_glob_within_a_bound(glob, bound, within):
-    assert lies_within(glob, [bound]) == within
+def test_glob_within_a_bound(glob, bound, expected):
+    assert within(glob, [bound], match_wildcards=True) == expected
 
 
 GLOBS = st.lists(st.sampled_from(["a", "ab", "*", "?", "a*", "*b", "a?", "?*", "**"]), min_size=1, max_size=3)
@@ -99,5 +99,5 @@ PATHS = ["/".join(names) for depth in (1, 2, 3, 4) for names in product(("a", "b
 
 @given(GLOBS.map("/".join), GLOBS.map("/".join))
 def test_no_path_escapes_a_bound_that_its_glob_lies_within(glob, bound):
-    if lies_within(glob, [bound]):
+    if within(glob, [bound], match_wildcards=True):
         assert all(covers([bound], path) for path in PATHS if covers([glob], path))

@@ -19,7 +19,7 @@ def test_partial_clone_gets_what_it_lacks_in_a_few_fetches(scene, clone, filter)
     assert len(list(scene.repo.path.glob(".git/objects/pack/*.pack"))) - packs in (1, 2)
 
 
-def test_partial_clone_whose_remote_is_away_gives_a_command_that_works(scene, clone):
+def test_partial_clone_whose_remote_is_down_gives_a_command_that_works(scene, clone):
     origin = clone("--sparse", "--filter=blob:none")
     away = origin.path.rename(scene.folder / "away")
 

@@ -90,7 +90,7 @@ def test_saved_outputs_follow_their_ticket_until_it_is_done(stores, tmp_path):
     assert not (tmp_path / "a/huge.txt").exists()
 
 
-def test_store_fails_while_the_server_is_away_and_works_when_it_is_back(tmp_path):
+def test_store_fails_while_the_server_is_down_and_works_when_it_is_back(tmp_path):
     with Postgres() as server:
         store = Store(tmp_path, server.database())
         store.open(OPENED)

@@ -43,7 +43,7 @@ def store(tmp_path, url):
     store.close()
 
 
-def test_ticket_is_what_its_events_add_up_to(store):
+def test_ticket_is_computed_from_its_events(store):
     journal = Journal(store, store.open(OPENED))
     journal.record(events.Noted(text="NUL \0 and 中文"), events.Ended(status="failed", reason="why"))
 
@@ -102,7 +102,7 @@ def test_of_many_who_claim_at_once_one_holds_the_ticket(store):
     assert sorted(type(claim.exception()).__name__ for claim in claims) == ["NoneType", *["Superseded"] * 7]
 
 
-def test_silence_counts_from_the_claim_or_the_last_sign_of_life(store):
+def test_silence_counts_from_the_claim_or_the_last_heartbeat(store):
     store.open(OPENED)
     assert store.silence("T-1") > 10**9
 

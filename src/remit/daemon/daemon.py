@@ -1,4 +1,4 @@
-"""The loop: look at the board, start what is ready, wait."""
+"""The daemon's loop: read the board, start the tickets that are ready, wait."""
 
 import asyncio
 import time
@@ -18,8 +18,8 @@ from remit.tickets import upkeep
 _TICK_SECONDS, _IDLE_TICK_SECONDS = 0.25, 0.6
 _IDLE_AFTER_SECONDS = 5
 _MERGES_SECONDS = 10
-_COLLECT_SECONDS = 3600
-_LONGEST_PAUSE = 30
+_GC_SECONDS = 3600
+_MAX_PAUSE_SECONDS = 30
 
 
 class Daemon:
@@ -28,8 +28,8 @@ class Daemon:
         self._app = app
         self._engine = engine
         self._slots = slots
-        self._say = say
-        self._view = BoardCache(app.store)
+        self._log = say
+        self._cache = BoardCache(app.store)
         self._runs: dict[str, asyncio.Task[None]] = {}
         self._running: list[Card] = []
         self._unmerged: list[str] = []
@@ -37,20 +37,20 @@ class Daemon:
         self._woken = asyncio.Event()
         self._draining = False
         self._busy_at = time.time()
-        self._due = {"merges": 0.0, "collect": time.monotonic() + _COLLECT_SECONDS}
+        self._due = {"merges": 0.0, "collect": time.monotonic() + _GC_SECONDS}
 
     def drain(self) -> None:
-        """Start nothing more, and end once what runs has ended or `limits.drain_seconds` have passed."""
+        """Starts no more tickets, and exits when the running ones end or `limits.drain_seconds` have passed."""
         self._draining = True
         self._woken.set()
 
     async def work(self, *, until_idle: bool) -> None:
-        """Cancelling hands every running ticket back to the board, with its work kept."""
+        """Runs the loop. Cancelling it returns every running ticket to the board, with its work kept."""
         async with self._engine, self.services:
             try:
                 await self._loop(until_idle)
                 if busy := self._engine.drain():
-                    self._say(f"draining: waiting for {counted(len(busy), 'ticket')}")
+                    self._log(f"draining: waiting for {counted(len(busy), 'ticket')}")
                     await asyncio.wait(busy, timeout=self._app.settings.limits.drain_seconds)
             finally:
                 for run in self._runs.values():
@@ -58,24 +58,24 @@ class Daemon:
                 await asyncio.gather(*self._runs.values(), return_exceptions=True)
         # Under cron, the exit status may be all that anyone sees.
         if until_idle and self.services.refusals:
-            raise Failed("\n".join(f"{job}: {words}" for job, words in self.services.refusals.items()))
+            raise Failed("\n".join(f"{job}: {message}" for job, message in self.services.refusals.items()))
 
     async def _loop(self, until_idle: bool) -> None:
-        trouble, pause = "", _TICK_SECONDS
+        last_error, pause = "", _TICK_SECONDS
         while not self._draining:
             self._woken.clear()
             try:
                 await self.tick()
             except (RemitError, OSError) as error:
                 # A full disk or a lost database. Runs that it broke still show as running, and are taken up again.
-                if str(error) != trouble:
-                    self._say(f"paused: {(trouble := str(error))}")
-                pause = min(pause * 2, _LONGEST_PAUSE)
+                if str(error) != last_error:
+                    self._log(f"paused: {(last_error := str(error))}")
+                pause = min(pause * 2, _MAX_PAUSE_SECONDS)
             else:
-                if trouble:
-                    self._say("going on")
+                if last_error:
+                    self._log("going on")
                 is_idle = not self._runs and time.time() - self._busy_at > _IDLE_AFTER_SECONDS
-                trouble, pause = "", _IDLE_TICK_SECONDS if is_idle else _TICK_SECONDS
+                last_error, pause = "", _IDLE_TICK_SECONDS if is_idle else _TICK_SECONDS
                 if until_idle and not self._runs and not self._running and self._is_settled():
                     return
             with suppress(TimeoutError):
@@ -87,10 +87,10 @@ class Daemon:
             self._busy_at = time.time()
         await self.services.tick()
         changed = self._refresh()
-        if self._unmerged and (changed or self._is_time("merges", _MERGES_SECONDS)):
+        if self._unmerged and (changed or self._is_due("merges", _MERGES_SECONDS)):
             await upkeep.notice_merges(self._app, self._unmerged)
             changed |= self._refresh()
-        if self._is_time("collect", _COLLECT_SECONDS):
+        if self._is_due("collect", _GC_SECONDS):
             await upkeep.collect(self._app, end_abandoned=False)
 
         now, store = datetime.now(UTC), self._app.store
@@ -98,20 +98,22 @@ class Daemon:
         dead = {
             card.id
             for card in self._running
-            if card.id not in self._runs and self._engine.is_dead(store.ticket(card.id))
+            if card.id not in self._runs and self._app.is_abandoned(store.ticket(card.id))
         }
         if free and (ended or changed or dead or (self._next_retry and self._next_retry <= now)):
             self._next_retry = now  # Until this round has gone through, the next tick tries it again.
-            ready = self._view.board.ready(now, free, starting=self._runs, dead=dead)
+            ready = self._cache.board.ready(now, free, starting=self._runs, dead=dead)
             if ready:
                 self._app.require_disk()
             for id in ready:
                 self._start(id)
-            later = (card.retry_at for card in self._view.board.cards.values() if card.retry_at and card.retry_at > now)
+            later = (
+                card.retry_at for card in self._cache.board.cards.values() if card.retry_at and card.retry_at > now
+            )
             self._next_retry = min(later, default=None)
 
     def _is_settled(self) -> bool:
-        """Nothing has come in since the last run ended, and all that was to go out has gone."""
+        """Whether nothing has arrived since the last run ended, and the outbox is empty."""
         if not self.services.is_settled(since=self._busy_at):
             return False
         if changed := self._refresh():
@@ -119,16 +121,16 @@ class Daemon:
         return not changed
 
     def _refresh(self) -> bool:
-        if not self._view.refresh():
+        if not self._cache.refresh():
             return False
-        cards = self._view.board.cards.values()
-        self._running = [card for card in cards if card.status == "running" and card.for_daemon]
+        cards = self._cache.board.cards.values()
+        self._running = [card for card in cards if card.status == "running" and card.daemon_may_run]
         self._unmerged = [card.id for card in cards if card.on_branch]
         return True
 
     def _start(self, id: str) -> None:
         ticket = self._app.store.ticket(id)
-        if ticket.card == self._view.board.cards[id]:
+        if ticket.card == self._cache.board.cards[id]:
             self._runs[id] = asyncio.ensure_future(self._engine.run(ticket))
             self._runs[id].add_done_callback(self._wake)
 
@@ -144,7 +146,7 @@ class Daemon:
             raise errors[0]
         return bool(ended)
 
-    def _is_time(self, chore: str, every: float) -> bool:
-        if due := self._due[chore] <= time.monotonic():
-            self._due[chore] = time.monotonic() + every
+    def _is_due(self, job: str, every: float) -> bool:
+        if due := self._due[job] <= time.monotonic():
+            self._due[job] = time.monotonic() + every
         return due

@@ -17,20 +17,17 @@ class Engine(Protocol):
     async def __aenter__(self) -> Self: ...
 
     async def __aexit__(self, *exception: object) -> None:
-        """Whatever still runs on this machine is handed back, with its work kept."""
+        """Returns the tickets that still run on this machine to the board, with their work kept."""
 
     def drain(self) -> Collection[asyncio.Task[None]]:
-        """Take nothing more. Returns what still runs on this machine."""
-
-    def is_dead(self, ticket: Ticket) -> bool:
-        """Whether a ticket that shows as running must be started again."""
+        """Stops accepting runs. Returns those still running on this machine."""
 
     async def run(self, ticket: Ticket) -> None:
         """Return when this attempt has ended, or when someone else turns out to have the ticket."""
 
 
-class Embedded:
-    """Runs are tasks in this process."""
+class EmbeddedEngine:
+    """Runs tickets as asyncio tasks in this process."""
 
     def __init__(self, app: App, listener: Listener) -> None:
         self._app = app
@@ -41,13 +38,10 @@ class Embedded:
         return self
 
     async def __aexit__(self, *exception: object) -> None:
-        """Cancelling `run` has handed the tickets back."""
+        """Nothing to do: cancelling `run` has already returned the tickets to the board."""
 
     def drain(self) -> Collection[asyncio.Task[None]]:
         return set(self._tasks)
-
-    def is_dead(self, ticket: Ticket) -> bool:
-        return self._app.is_abandoned(ticket)
 
     async def run(self, ticket: Ticket) -> None:
         if task := asyncio.current_task():
@@ -61,7 +55,7 @@ class Embedded:
 
 def engine_for(app: App, slots: int, listener: Listener) -> Engine:
     if not app.settings.temporal:
-        return Embedded(app, listener)
+        return EmbeddedEngine(app, listener)
     require_library()
     from remit.daemon.temporal.engine import TemporalEngine
 

@@ -1,6 +1,6 @@
-"""The daemon's other half: polling services, deciding triggers, and draining the outbox.
+"""The daemon's work with services: polling them, deciding triggers and sending the outbox.
 
-Of all the daemons on one store, one at a time does this.
+Only one of the daemons on a store does this at a time: the leader.
 """
 
 import asyncio
@@ -21,7 +21,7 @@ from remit.domain.errors import RemitError
 from remit.domain.notice import Notice
 from remit.domain.trigger import Incoming, Placement, Source, Trigger
 from remit.domain.wording import printable
-from remit.intake.intake import decide, place
+from remit.intake.decisions import decide, sync_placements
 from remit.intake.policy import Policy
 from remit.intake.revalidation import revalidate
 from remit.store import StoreUnavailable
@@ -29,7 +29,7 @@ from remit.store.board_cache import BoardCache
 from remit.store.locks import file_lock
 from remit.store.outbox import Unsent
 
-_MOST_JOBS = 16
+_MAX_JOBS = 16
 _SOON_SECONDS = 8  # `--until-idle` waits for a retry that is this near
 _FOLLOW_FOR = timedelta(days=14)  # after a ticket has ended; webhooks reach it for ever
 
@@ -37,22 +37,22 @@ _FOLLOW_FOR = timedelta(days=14)  # after a ticket has ended; webhooks reach it 
 class Services:
     def __init__(self, app: App, say: Callable[[str], None]) -> None:
         self.policy = Policy(app, channels_for(app))
-        self._say = say
-        self._view = BoardCache(app.store)
-        self._config_stamp = _stamp(app)
+        self._log = say
+        self._cache = BoardCache(app.store)
+        self._loaded_version = _config_version(app)
         self._jobs: dict[str, asyncio.Task[None]] = {}
         self._listening: list[asyncio.Task[None]] = []
         self._held = ExitStack()
-        self._leads_until = 0.0
+        self._leader_until = 0.0
         self._has_lock = False
-        self._seen = Board({})
+        self._handled_board = Board({})
         self._failed_polls: Counter[Source] = Counter()
         self._polled_at: dict[Source, float] = {}
         self._poll_at: dict[Source, float] = defaultdict(float)
         self._placements: dict[Source, Sequence[Placement]] = {}
-        self._troubles: dict[str, str] = {}
+        self._last_errors: dict[str, str] = {}
         self.refusals: dict[str, str] = {}
-        """By job, the troubles that still stand and that only a person can mend."""
+        """By job, the current errors that only a person can fix."""
 
     @property
     def app(self) -> App:
@@ -71,17 +71,17 @@ class Services:
         self._held.close()
 
     async def take(self, events: Sequence[Incoming]) -> None:
-        """Returns once they are stored."""
+        """Stores events from a webhook or a long connection."""
         if events:
             self.app.store.triggers.add(events)
 
     async def tick(self) -> None:
-        """Live tickets are held to the policy before this returns, and so before any more of them starts."""
+        """Starts the jobs that are due. A changed policy is applied first, before any ticket can start."""
         self._reload()
-        if not self._leads():
+        if not self._is_leader():
             return
-        if self._has_news():
-            await self._look_at_changes(self._view.board)
+        if self._board_changed():
+            await self._handle_changed_tickets(self._cache.board)
         if not self.policy.channels:
             return
         store, now = self.app.store, time.time()
@@ -90,13 +90,13 @@ class Services:
                 self._start(f"poll {channel.source}", self._poll(channel))
         for trigger in store.triggers.pending():
             self._start(f"decide {trigger.event.conversation}", self._decide(trigger))
-        for lane, unsent in self._next_to_send().items():
+        for destination, unsent in self._next_to_send().items():
             if unsent.due_at <= now:
-                self._start(f"send {lane}", self._send(unsent))
+                self._start(f"send {destination}", self._send(unsent))
 
     def is_settled(self, since: float) -> bool:
-        """Whether nothing is left to do. Asks for a poll of each service that has had none `since` then."""
-        if not self.policy.channels or not self._leads():
+        """Whether nothing is left to do. Schedules a poll of each service that has had none `since` then."""
+        if not self.policy.channels or not self._is_leader():
             return True
         polled = [
             channel.source
@@ -107,28 +107,28 @@ class Services:
         self._poll_at.update({source: 0.0 for source in behind if not self._failed_polls[source]})
         soon = time.time() + _SOON_SECONDS
         unsent = any(unsent.due_at <= soon for unsent in self._next_to_send().values())
-        return not (behind or unsent or self._has_news() or self.app.store.triggers.pending(_SOON_SECONDS))
+        return not (behind or unsent or self._board_changed() or self.app.store.triggers.pending(_SOON_SECONDS))
 
-    def _has_news(self) -> bool:
-        self._view.refresh()
-        return self._view.board is not self._seen
+    def _board_changed(self) -> bool:
+        self._cache.refresh()
+        return self._cache.board is not self._handled_board
 
     def _reload(self) -> None:
-        """Rules count from the moment that they are saved. A file that cannot be read pauses the daemon."""
-        if (stamp := _stamp(self.app)) == self._config_stamp:
+        """Applies the settings as soon as they are saved. A file that cannot be read pauses the daemon."""
+        if (version := _config_version(self.app)) == self._loaded_version:
             return
         old, self.policy = self.policy, Policy(self.app.reloaded(), self.policy.channels)
-        self._config_stamp = stamp
+        self._loaded_version = version
         for channel in self.policy.channels.values():
             channel.app = self.app
         if self.policy.version != old.version:
-            self._say(f"the policy changed, to {self.policy.version}")
-            self.app.store.triggers.queue_again()
-            self._seen = Board({})
+            self._log(f"the policy changed, to {self.policy.version}")
+            self.app.store.triggers.requeue_pending()
+            self._handled_board = Board({})
 
-    def _leads(self) -> bool:
+    def _is_leader(self) -> bool:
         store, lease = self.app.store, self.app.settings.limits.lease_seconds
-        # With a shared database, a worker that names no service has no say over the policy either.
+        # With a shared database, a worker with no service configured must not apply its policy.
         if not self.policy.channels and self.app.settings.database_url:
             return False
         if not self._has_lock:
@@ -136,21 +136,21 @@ class Services:
             if not self._has_lock:
                 self._held.close()
                 return False
-        if time.monotonic() < self._leads_until or not self.app.settings.database_url:
+        if time.monotonic() < self._leader_until or not self.app.settings.database_url:
             leads = True
         elif leads := store.triggers.lead(store.liveness.worker, lease):
-            self._leads_until = time.monotonic() + lease / 3
+            self._leader_until = time.monotonic() + lease / 3
         if leads and not self._listening:
-            store.triggers.queue_again()
+            store.triggers.requeue_pending()
             self._listening = [
                 asyncio.ensure_future(self._listen(channel)) for channel in self.policy.channels.values()
             ]
         return leads
 
-    async def _look_at_changes(self, board: Board) -> None:
+    async def _handle_changed_tickets(self, board: Board) -> None:
         store = self.app.store
         for id, card in board.cards.items():
-            if self._seen.cards.get(id) != card and (card.threads or card.on_branch):
+            if self._handled_board.cards.get(id) != card and (card.threads or card.on_branch):
                 if (ticket := store.ticket(id)).is_live:
                     await revalidate(self.policy, ticket)
                 announcer = Announcer(self.app, ticket)
@@ -158,13 +158,13 @@ class Services:
                     store.outbox.add(request)
                 for notice in announcer.notices() if self.policy.mode == "auto" else ():
                     store.outbox.add(notice)
-        self._seen = board
+        self._handled_board = board
 
     def _next_to_send(self) -> dict[str, Unsent]:
-        """The oldest for each thread, so that they arrive in order. Unless intake is on, only a person's own."""
+        """The oldest item for each thread, to keep their order. Outside mode `auto`, only a user's pull requests."""
         store, acting = self.app.store, self.policy.mode == "auto"
         return {
-            _lane(unsent): unsent
+            _destination(unsent): unsent
             for unsent in reversed(store.outbox.unsent())
             if acting or not (isinstance(unsent.item, Notice) or store.ticket(unsent.item.ticket).mandate.trigger)
         }
@@ -177,13 +177,13 @@ class Services:
             polled = await channel.poll(store.triggers.cursor(source), self._followed(source))
             with store.transaction():
                 store.triggers.add(polled.events)
-                store.triggers.move_cursor(source, polled.cursor)
+                store.triggers.set_cursor(source, polled.cursor)
             self._placements[source] = polled.placements
-            self._place(source)
+            self._sync_placements(source)
         except ServiceBusy as error:
             self._failed_polls[source] = failed + 1
             wait = error.seconds or min(wait, 2**failed)
-            # A poll that is soon to be tried again has not had its say yet.
+            # A poll that will soon be retried does not count as done.
             began = 0 if wait <= _SOON_SECONDS and failed < 3 else began
             raise
         finally:
@@ -193,7 +193,7 @@ class Services:
         recent = datetime.now(UTC) - _FOLLOW_FOR
         threads: set[str] = set()
         commits: dict[str, set[str]] = defaultdict(set)
-        for card in self._view.board.cards.values():
+        for card in self._cache.board.cards.values():
             if card.threads and (not card.finished or (card.ended_at or recent) > recent):
                 threads |= {thread.partition(":")[2] for thread in card.threads if thread.startswith(f"{source}:")}
                 if card.commit and (project := self.app.github_project(card.place[0])):
@@ -201,14 +201,14 @@ class Services:
         return Followed(threads, commits)
 
     async def _decide(self, trigger: Trigger) -> None:
-        if decided := await decide(self.policy, self._view, trigger):
-            would = " (observed)" * decided.observed
-            self._say(f"{decided.id} {decided.event.conversation}: {decided.decision}{would}: {decided.reason}")
-            self._place(trigger.event.source)
+        if decided := await decide(self.policy, self._cache, trigger):
+            suffix = " (observed)" * decided.observed
+            self._log(f"{decided.id} {decided.event.conversation}: {decided.decision}{suffix}: {decided.reason}")
+            self._sync_placements(trigger.event.source)
 
-    def _place(self, source: Source) -> None:
+    def _sync_placements(self, source: Source) -> None:
         if self.policy.mode == "auto" and self._placements.get(source):
-            place(self.policy, self._view, source, self._placements[source])
+            sync_placements(self.policy, self._cache, source, self._placements[source])
 
     async def _send(self, unsent: Unsent) -> None:
         if error := await send(self.app, self.policy.channels, unsent):
@@ -216,38 +216,38 @@ class Services:
 
     async def _listen(self, channel: Channel) -> None:
         if self.policy.mode != "off":
-            await self._reporting(f"listen {channel.source}", channel.listen(self.take))
+            await self._run_job(f"listen {channel.source}", channel.listen(self.take))
 
     def _start(self, name: str, job: Coroutine[Any, Any, None]) -> None:
-        """One job of a name at a time: what is passed over now is still due at the next tick."""
-        if name in self._jobs or len(self._jobs) >= _MOST_JOBS:
+        """Runs one job of each name at a time. A job that is skipped now is still due at the next tick."""
+        if name in self._jobs or len(self._jobs) >= _MAX_JOBS:
             job.close()
             return
-        self._jobs[name] = asyncio.ensure_future(self._reporting(name, job))
+        self._jobs[name] = asyncio.ensure_future(self._run_job(name, job))
         self._jobs[name].add_done_callback(lambda _: (self._jobs.pop(name), job.close()))
 
-    async def _reporting(self, name: str, job: Coroutine[Any, Any, None]) -> None:
-        """One service's trouble, even a fault in its client, is said once and stops nothing else."""
+    async def _run_job(self, name: str, job: Coroutine[Any, Any, None]) -> None:
+        """Logs a job's error once, even a bug in a channel, and lets all other jobs go on."""
         try:
             await job
-            self._troubles.pop(name, None)
+            self._last_errors.pop(name, None)
             self.refusals.pop(name, None)
         except Exception as error:
-            words = printable(str(error)) if isinstance(error, RemitError) else f"a fault in Remit: {error!r}"
-            if self._troubles.get(name) != words:
-                self._say(f"{name}: {words}")
-            self._troubles[name] = words
+            message = printable(str(error)) if isinstance(error, RemitError) else f"a fault in Remit: {error!r}"
+            if self._last_errors.get(name) != message:
+                self._log(f"{name}: {message}")
+            self._last_errors[name] = message
             if isinstance(error, ServiceRefused):
-                self.refusals[name] = words
+                self.refusals[name] = message
             if isinstance(error, StoreUnavailable) or not isinstance(error, RemitError):
                 await asyncio.sleep(5)  # Nothing has recorded when to try again.
 
 
-def _lane(unsent: Unsent) -> str:
+def _destination(unsent: Unsent) -> str:
     item = unsent.item
     return f"{item.source}:{item.thread}" if isinstance(item, Notice) else f"the pull request of {item.ticket}"
 
 
-def _stamp(app: App) -> tuple[int, int] | None:
+def _config_version(app: App) -> tuple[int, int] | None:
     status = app.home.config.stat() if app.home.config.exists() else None
     return status and (status.st_mtime_ns, status.st_size)

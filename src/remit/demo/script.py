@@ -1,4 +1,4 @@
-"""The scripted model's replies, which depend on the request alone."""
+"""The scripted model's replies, which depend only on the request."""
 
 import json
 import tomllib
@@ -43,9 +43,9 @@ def script() -> Script:
 
 
 def part_in(body: dict[str, Any]) -> Part:
-    told = body["messages"][1]["content"]
-    # A sub-agent is told the whole request too, so its own task is looked for first.
-    parts = (part for part in (*script().others, *script().tickets) if f">\n{part.request}\n<" in told)
+    prompt = body["messages"][1]["content"]
+    # A sub-agent is given the whole request too, so its own task is looked for first.
+    parts = (part for part in (*script().others, *script().tickets) if f">\n{part.request}\n<" in prompt)
     return next(parts, Part(request=""))
 
 
@@ -60,15 +60,15 @@ def reply_to(body: dict[str, Any]) -> Reply:
     if len(offered) == 1:
         steps = [{"tool": offered[0], **forms.get(offered[0], {})}]
     else:
-        steps = _turn(part.steps, sum(message["role"] == "assistant" for message in messages))
+        steps = _steps_of_turn(part.steps, sum(message["role"] == "assistant" for message in messages))
     calls = tuple(_call(step, f"call-{len(messages)}-{number}") for number, step in enumerate(steps))
     output = sum(tokens_in(call.arguments) for call in calls)
     usage = Usage(input_tokens=tokens_in(json.dumps(body)), output_tokens=output)
     return Reply(text=steps[0].get("say", ""), calls=calls, usage=usage)
 
 
-def _turn(steps: list[Step], number: int) -> list[Step]:
-    """After its last turn, it says the same again."""
+def _steps_of_turn(steps: list[Step], number: int) -> list[Step]:
+    """After the last turn, that turn repeats."""
     turns: list[list[Step]] = []
     for step in steps:
         if not step.get("with_last"):

@@ -14,7 +14,7 @@ Json = dict[str, Any]
 
 
 class Exchange(BaseHTTPRequestHandler):
-    """One request, and the means to answer it."""
+    """Handles one request, with helpers to send a whole or a streamed response."""
 
     protocol_version = "HTTP/1.1"
     # Nagle's algorithm would hold each small event back for 40 ms.
@@ -94,7 +94,7 @@ class LoopbackServer(ThreadingHTTPServer):
 
 
 class ScriptedServer(LoopbackServer):
-    """Streams what `answer` makes of each request's body."""
+    """Streams the reply that `answer` returns for each request's body."""
 
     def __init__(self, answer: Callable[[Json], Reply]) -> None:
         super().__init__()
@@ -106,9 +106,8 @@ class ScriptedServer(LoopbackServer):
 
     def respond(self, exchange: Exchange, raw: bytes) -> None:
         reply = self._answer(json.loads(raw))
-        exchange.start_stream()
-        exchange.send_chunk(b"".join(map(server_event, chat_chunks(reply))) + END_OF_CHAT)
-        exchange.end_stream()
+        body = b"".join(map(server_event, chat_chunks(reply))) + END_OF_CHAT
+        exchange.send_whole(200, body, {"Content-Type": "text/event-stream"})
 
 
 END_OF_CHAT = b"data: [DONE]\n\n"

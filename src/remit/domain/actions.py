@@ -41,7 +41,7 @@ _CI = (
 
 
 def action_needed(path: str, changes_dependencies: bool, more_policy: Iterable[str] = ()) -> Action | None:
-    """The grant that this change needs.
+    """Returns the action that a change to this path needs, if any.
 
     `edit_tests` is not decided here: only running the target's tests shows whether it is needed.
     """

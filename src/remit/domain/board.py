@@ -1,4 +1,4 @@
-"""What may run next, as a pure function of the board."""
+"""Decides which tickets may run next, as a pure function of the board."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
@@ -17,15 +17,15 @@ class Board:
     """By id, oldest first."""
 
     def blockers(self, id: str) -> list[str]:
-        """The tickets that it comes after, whose work is not yet there to build on."""
+        """Returns the unfinished tickets that this one comes after."""
         return [other for other in self.cards[id].after if not self.cards[other].finished]
 
     def ready(
         self, now: datetime, slots: int, *, starting: Collection[str] = (), dead: Collection[str] = ()
     ) -> list[str]:
-        """The tickets to start now, at most `slots` of them.
+        """Returns the tickets to start now, at most `slots` of them.
 
-        `starting` were handed out and may not show as running yet. `dead` show as running and are not.
+        `starting` were dispatched and may not show as running yet. `dead` show as running, but their worker is gone.
         """
         busy = [
             card
@@ -38,12 +38,12 @@ class Board:
             if card.id not in starting and (card.id in dead or self._is_due(card, now))
         ]
         # Work that has begun goes first; among equals, the ticket that holds up the longest chain.
-        waiting.sort(key=lambda card: (card.id not in dead, -card.priority, -self._chains.get(card.id, 0)))
+        waiting.sort(key=lambda card: (card.id not in dead, -card.priority, -self._chain_lengths.get(card.id, 0)))
         chosen: list[str] = []
         for card in waiting:
             if len(chosen) >= slots:
                 break
-            if not any(_collide(card, other) for other in busy):
+            if not any(_may_conflict(card, other) for other in busy):
                 chosen.append(card.id)
                 busy.append(card)
         return chosen
@@ -51,8 +51,8 @@ class Board:
     def critical_path(self) -> list[str]:
         """The longest chain of unfinished tickets, first to last."""
         path: list[str] = []
-        choices: Iterable[str] = self._chains
-        while step := max(choices, key=self._chains.__getitem__, default=None):
+        choices: Iterable[str] = self._chain_lengths
+        while step := max(choices, key=self._chain_lengths.__getitem__, default=None):
             path.append(step)
             choices = self.dependants.get(step, ())
         return path
@@ -68,7 +68,7 @@ class Board:
         return blocked
 
     @cached_property
-    def _chains(self) -> dict[str, int]:
+    def _chain_lengths(self) -> dict[str, int]:
         """For each unfinished ticket, the length of the longest chain that starts with it."""
         graph = {id: self.dependants.get(id, ()) for id, card in self.cards.items() if not card.finished}
         lengths = dict.fromkeys(graph, 0)
@@ -78,11 +78,11 @@ class Board:
 
     def _is_due(self, card: Card, now: datetime) -> bool:
         due = card.status == "todo" or (card.status == "waiting" and card.retry_at is not None and card.retry_at <= now)
-        return due and card.for_daemon and not self.blockers(card.id)
+        return due and card.daemon_may_run and not self.blockers(card.id)
 
 
 def find_cycle(after: Mapping[str, Iterable[str]]) -> list[str] | None:
-    """Names that wait for each other, with the first again at the end."""
+    """Returns names that wait for each other, with the first repeated at the end, or None."""
     try:
         TopologicalSorter(after).prepare()
     except CycleError as error:
@@ -90,7 +90,7 @@ def find_cycle(after: Mapping[str, Iterable[str]]) -> list[str] | None:
     return None
 
 
-def _collide(first: Card, second: Card) -> bool:
-    """`**` says nothing of where a ticket will write, and the merge queue catches what that hides."""
+def _may_conflict(first: Card, second: Card) -> bool:
+    """Whether both may write the same file. `**` says nothing about that, so it is left to the merge queue."""
     known = EVERYTHING not in (*first.paths, *second.paths)
     return known and first.place == second.place and may_overlap(first.paths, second.paths)

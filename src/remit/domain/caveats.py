@@ -5,5 +5,5 @@ from remit.domain.frozen import Frozen
 
 class Caveat(Frozen):
     kind: str
-    """Such as `unread_results`. It is open, so that a receipt with a newer kind can still be read."""
+    """Such as `unread_results`. Any string is allowed, so that a receipt with a newer kind can still be read."""
     text: str

@@ -1,4 +1,4 @@
-"""A command that proves work, and where it applies."""
+"""A check: a command that verifies work, and the paths that it applies to."""
 
 from collections.abc import Iterable
 
@@ -10,9 +10,9 @@ class Check(Frozen):
     command: str
     cwd: str = "."
     paths: tuple[str, ...] = ()
-    """The check runs only for changes under these globs. None means always."""
+    """The check runs only for changes under these globs. Empty means always."""
     results: str = ""
-    """A JUnit XML file that it writes, or a glob for several, from `cwd`."""
+    """A JUnit XML file that it writes, or a glob for several, relative to `cwd`."""
     source: str = ""
     """The file that it was derived from, such as a CI workflow. Such a check counts only while the target passes it."""
 
@@ -24,7 +24,7 @@ class Check(Frozen):
 
 
 class LeftOut(Frozen):
-    """A step of the project's CI that is no check."""
+    """A step of the project's CI that is not used as a check."""
 
     command: str
     source: str

@@ -1,4 +1,4 @@
-"""What is said to a model and what it says back, in no provider's format."""
+"""Messages to and from a model, independent of the provider."""
 
 from typing import Literal, Self
 
@@ -9,7 +9,7 @@ from remit.domain.frozen import Frozen
 
 class Usage(Frozen):
     input_tokens: int = 0
-    """All input, with what was read from the provider's cache."""
+    """All input tokens, including cached ones."""
     output_tokens: int = 0
     cached_tokens: int = 0
     cost_usd: float | None = None
@@ -30,7 +30,7 @@ class Usage(Frozen):
 
 
 class Prompt(Frozen):
-    """The host's turn."""
+    """A message from the host."""
 
     role: Literal["user"] = "user"
     text: str
@@ -45,7 +45,7 @@ class ToolCall(Frozen):
 
 
 class Reply(Frozen):
-    """The model's turn."""
+    """A message from the model."""
 
     role: Literal["assistant"] = "assistant"
     text: str = ""

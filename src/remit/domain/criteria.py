@@ -1,4 +1,4 @@
-"""The five things that are true of done work, each with the host's evidence."""
+"""The five criteria that finished work must meet, each with the host's evidence."""
 
 from typing import Literal
 

@@ -1,4 +1,4 @@
-"""Which of the target's tests no longer run."""
+"""Finds the target's tests that no longer run."""
 
 import re
 from collections import Counter
@@ -9,23 +9,23 @@ _PARAMETERS = re.compile(r"\[.*\]$")
 _VARYING = re.compile(r"(?i)0x[0-9a-f]+|[0-9a-f-]{8,}\d[0-9a-f]*|\d{5,}|(?<=^test )\d+$")
 
 
-def lost(before: Iterable[str], now: Iterable[str]) -> frozenset[str]:
+def lost_tests(before: Iterable[str], now: Iterable[str]) -> frozenset[str]:
     """The ids in `before` for which `now` has no counterpart.
 
     A test that has only moved to another file, module or suite is the same test, and so is one whose
     parameters are spelled differently on each run.
     """
     old, new = set(before), set(now)
-    spare = Counter(map(_name, new - old))
+    unmatched = Counter(map(_stable_name, new - old))
     gone = []
     for test in sorted(old - new):
-        if spare[name := _name(test)]:
-            spare[name] -= 1
+        if unmatched[name := _stable_name(test)]:
+            unmatched[name] -= 1
         else:
             gone.append(test)
     return frozenset(gone)
 
 
-def _name(test: str) -> str:
+def _stable_name(test: str) -> str:
     last = _SEPARATOR.split(_PARAMETERS.sub("", re.sub(r" \(\d+\)$", "", test)))[-1]
     return _VARYING.sub("", last if " " in last else last.rpartition(".")[2])

@@ -1,4 +1,4 @@
-"""What goes out to a service."""
+"""Messages and pull requests to send to a service."""
 
 from typing import Literal, Self
 
@@ -13,7 +13,7 @@ class Link(Frozen):
 
 
 class Text(Frozen):
-    """Every string may hold a model's or a stranger's words, so a channel shows each one literally."""
+    """A message's content. Any string may come from a model or a stranger, so channels show it literally."""
 
     headline: str
     quote: str = ""
@@ -32,7 +32,7 @@ class Notice(Frozen):
     thread: str
     text: Text | None = None
     progress: Literal["started", "finished"] | None = None
-    """For a service with a board of its own. The others have nothing to do for it."""
+    """For a service that has its own board. Others ignore it."""
     attachments: tuple[Attachment, ...] = ()
 
     @classmethod
@@ -42,7 +42,7 @@ class Notice(Frozen):
 
 
 class PullRequest(Frozen):
-    """However often it is sent, the branch has one pull request, which then shows this commit and this text."""
+    """A request to open or update the branch's one pull request. It is safe to repeat."""
 
     key: str
     source: Source = "github"

@@ -1,4 +1,4 @@
-"""A plan's tickets as the Planner gave them, and the host's audit of them."""
+"""The Planner's tickets, and the host's audit of them."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,12 +9,12 @@ from itertools import combinations
 from remit.domain.board import find_cycle
 from remit.domain.frozen import Frozen
 from remit.domain.mandate import Mandate
-from remit.domain.scope import EVERYTHING, clean_glob, covers, may_overlap
+from remit.domain.scope import clean_glob, may_overlap, within
 from remit.domain.wording import listed
 
 MOST_TICKETS = 50
-MOST_ITEMS = 50
-"""Of one ticket's paths, checks or acceptance criteria."""
+MAX_ITEMS = 50
+"""The limit on each of a ticket's lists: paths, checks and acceptance criteria."""
 
 
 class Planned(Frozen):
@@ -35,7 +35,7 @@ class Planned(Frozen):
 
 @dataclass(frozen=True)
 class Overlap:
-    """Two tickets, of which neither comes after the other, that may change the same file."""
+    """Two tickets that could run at the same time and may change the same file."""
 
     first: str
     second: str
@@ -50,7 +50,7 @@ class Audit:
 
 
 def audit(plan: Sequence[Planned], allowed: Mandate) -> Audit:
-    """`allowed` is the most that any ticket may do, with the checks that all of them get."""
+    """Checks a plan. `allowed` is the most that any ticket may do, and has the checks that all of them get."""
     if not plan:
         return Audit(("the plan has no tickets",))
     if len(plan) > MOST_TICKETS:
@@ -81,17 +81,12 @@ def overlaps(after: Mapping[str, Sequence[str]], globs: Mapping[str, Sequence[st
 
 
 def in_order(plan: Sequence[Planned]) -> list[Planned]:
-    """Each ticket after its blockers, and otherwise as given."""
+    """Sorts each ticket after its blockers, and otherwise keeps the given order."""
     placed: dict[str, Planned] = {}
     for _ in plan:
         ticket = next(ticket for ticket in plan if ticket.key not in placed and placed.keys() >= set(ticket.after))
         placed[ticket.key] = ticket
     return list(placed.values())
-
-
-def lies_within(glob: str, bounds: Sequence[str]) -> bool:
-    """Whether one of `bounds` covers every path that the glob does. When in doubt, it does not."""
-    return any(_within(glob.split("/"), bound.split("/")) for bound in bounds)
 
 
 def _graph_faults(plan: Sequence[Planned]) -> Iterator[str]:
@@ -114,8 +109,8 @@ def _ticket_faults(ticket: Planned, allowed: Mandate) -> Iterator[str]:
         yield "has no check, and the repository has none for it"
     if any("\0" in command for command in ticket.checks):
         yield "has a check with a NUL character, which no shell can run"
-    if max(map(len, (ticket.paths, ticket.checks, ticket.acceptance))) > MOST_ITEMS:
-        yield f"has more than {MOST_ITEMS} paths, checks or acceptance criteria"
+    if max(map(len, (ticket.paths, ticket.checks, ticket.acceptance))) > MAX_ITEMS:
+        yield f"has more than {MAX_ITEMS} paths, checks or acceptance criteria"
         return
     for path in ticket.paths:
         if fault := _path_fault(path, allowed):
@@ -129,20 +124,8 @@ def _path_fault(path: str, allowed: Mandate) -> str | None:
         return f"has a bad path: {error}"
     if "{" in glob and "," in glob.partition("{")[2].partition("}")[0]:
         return f"has a bad path: braces are not expanded in {glob!r}. List each path"
-    if not lies_within(glob, allowed.paths):
+    if not within(glob, allowed.paths, match_wildcards=True):
         return f"would change {glob}, which goes beyond the scope ({listed(allowed.paths)})"
-    if lies_within(glob.casefold(), [denied.casefold() for denied in allowed.deny]):
+    if within(glob.casefold(), map(str.casefold, allowed.deny), match_wildcards=True):
         return f"would change {glob}, which is denied"
     return None
-
-
-def _within(glob: Sequence[str], bound: Sequence[str]) -> bool:
-    if not bound:
-        return True
-    if bound[0] == EVERYTHING:
-        return any(_within(glob[at:], bound[1:]) for at in range(len(glob) + 1))
-    if not glob or glob[0] == EVERYTHING:
-        return False
-    # The glob's name is read as a plain one. That is safe, except where a `?` would stand for its `*`.
-    fits = glob[0] == bound[0] or (covers(bound[:1], glob[0]) and not ("?" in bound[0] and "*" in glob[0]))
-    return fits and _within(glob[1:], bound[1:])

@@ -12,14 +12,14 @@ from typing import Self
 
 from remit.domain.check import Check
 from remit.domain.frozen import Frozen
-from remit.domain.lost_tests import lost
+from remit.domain.lost_tests import lost_tests
 from remit.domain.mandate import Mandate
 from remit.domain.results import Results
 from remit.domain.wording import listed
 
 
 class Cell(Frozen):
-    """One command's run on a clean checkout of one tree."""
+    """The result of running one command on a clean checkout of one tree."""
 
     command: str
     tree: str
@@ -35,9 +35,9 @@ class Cell(Frozen):
     environment: str = ""
     """The key of the installed environment in which it ran."""
     build_error: str = ""
-    """The words of a build that failed before it."""
+    """The output of a build that failed before the command ran."""
     stale_build: bool = False
-    """`prepare` could not run again on this tree, so what that builds was the target's."""
+    """`prepare` could not run again on this tree, so the build products were the target's."""
     rewrote: tuple[str, ...] = ()
     """The tracked files that a derived check changed."""
 
@@ -47,7 +47,7 @@ class Cell(Frozen):
 
     @property
     def faults(self) -> frozenset[str]:
-        """The failing tests. Where all pass and the command still fails, as in `ava && tsd`, one name for that."""
+        """The failing tests. If all pass and the command still fails, as in `ava && tsd`, one name for that step."""
         has_other_step = self.exit_code and self.results and self.results.passed
         return self.failed or frozenset([f"a step of `{self.command}` that is no test"] if has_other_step else ())
 
@@ -72,7 +72,7 @@ class Cell(Frozen):
 
 
 class Row(Frozen):
-    """One check's matrix."""
+    """The four cells of one check."""
 
     check: Check
     baseline: Cell | None
@@ -100,7 +100,7 @@ class Failure:
 @dataclass(frozen=True)
 class Findings:
     failures: tuple[Failure, ...] = ()
-    """No answer can excuse these."""
+    """Failures that no answer from a person can excuse."""
     obsolete: frozenset[str] = frozenset()
     """Tests that pass on the target, and that the change breaks and rewrites, or removes."""
     already_failing: frozenset[str] = frozenset()
@@ -118,7 +118,7 @@ class Findings:
 
 
 def read_matrix(rows: Iterable[Row], mandate: Mandate) -> Findings:
-    """What stands between these results and "verified"."""
+    """Returns whatever keeps these results from counting as verified."""
     found = Findings()
     for row in rows:
         found += _with_new_tests(row)
@@ -133,7 +133,7 @@ def read_matrix(rows: Iterable[Row], mandate: Mandate) -> Findings:
 
 
 def fails_as_before(cell: Cell, baseline: Cell | None) -> bool:
-    """Whether tests that fail on the target too are all that is wrong."""
+    """Whether the only failures are tests that fail on the target too."""
     if cell.stopped_early:
         return False
     return bool(baseline and cell.faults and cell.faults <= baseline.faults and cell.exit_code == baseline.exit_code)
@@ -150,8 +150,10 @@ def _with_new_tests(row: Row) -> Findings:
             return Findings(already_failing=cell.faults)
         # Excused once, a suite that cannot even load would pass all later work unseen.
         return _failure(f"`{row.check}`: no test passes, here or on the target ({listed(sorted(cell.failed))})", cell)
-    fresh = cell.failed - _failing_before(row)
-    return _failure(f"`{row.check}`: {cell.outcome}" + (f" ({listed(sorted(fresh))})" if fresh else ""), cell)
+    new_failures = cell.failed - _failing_before(row)
+    return _failure(
+        f"`{row.check}`: {cell.outcome}" + (f" ({listed(sorted(new_failures))})" if new_failures else ""), cell
+    )
 
 
 def _with_old_tests(row: Row, mandate: Mandate) -> Findings:
@@ -160,19 +162,19 @@ def _with_old_tests(row: Row, mandate: Mandate) -> Findings:
         return Findings()
     if not cell.failed and fails_as_before(cell, row.baseline) and cell.faults == row.new_tests.faults:
         return Findings()
-    lead = f"with the target's own tests and test settings, `{row.check}`"
+    prefix = f"with the target's own tests and test settings, `{row.check}`"
     if not cell.failed or cell.exit_code is None or cell.stopped_early:
         # With no test to name, only a target that passes shows that nothing was silenced.
         can_ask = row.restored and row.baseline and row.baseline.passed and cell.exit_code is not None
-        return Findings(obsolete=frozenset(row.restored)) if can_ask else _failure(f"{lead} {cell.outcome}", cell)
+        return Findings(obsolete=frozenset(row.restored)) if can_ask else _failure(f"{prefix} {cell.outcome}", cell)
     silenced = (cell.failed & _failing_before(row)) - row.new_tests.failed - mandate.tests_granted("edit_tests")
     if silenced:
-        return _failure(f"{lead} still fails ({listed(sorted(silenced))}): the test changed, not the code", cell)
+        return _failure(f"{prefix} still fails ({listed(sorted(silenced))}): the test changed, not the code", cell)
     return Findings(obsolete=cell.failed - _failing_before(row))
 
 
 def _tests_gone(row: Row, mandate: Mandate) -> Findings:
-    """A test that ran on the target and is now skipped or missing is lost."""
+    """Finds tests that ran on the target, and are now skipped or missing."""
     before = row.baseline.results if row.baseline else None
     if before is None or not before.ran:
         return Findings()
@@ -187,7 +189,7 @@ def _tests_gone(row: Row, mandate: Mandate) -> Findings:
                 found += Findings() if _obsolete_tests_explain(before, now, row) else _failure(fewer, cell)
             continue
         ran = {*now.passed_ids, *now.failed}
-        gone = lost({*before.passed_ids, *before.failed}, ran)
+        gone = lost_tests({*before.passed_ids, *before.failed}, ran)
         # A file that could not be loaded was listed by its own name, and is now listed by its tests.
         files = {test[: end.start()] for test in ran for end in re.finditer(r"::|\.| › | > ", test)}
         dropped = gone.intersection(before.failed) - files - mandate.tests_granted("edit_tests")
@@ -202,7 +204,7 @@ def _tests_gone(row: Row, mandate: Mandate) -> Findings:
 
 
 def _obsolete_tests_explain(before: Results, now: Results, row: Row) -> bool:
-    """With counts alone: no more tests are gone than the change breaks, and those are asked about."""
+    """Whether, going by counts alone, no more tests are gone than the change breaks. Those are asked about."""
     old = row.old_tests.results if row.old_tests else None
     if old is None or not set(old.failed) - set(before.failed):
         return False

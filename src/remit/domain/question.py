@@ -1,4 +1,4 @@
-"""What a ticket asks a person."""
+"""A question that a ticket asks a person."""
 
 from typing import Literal
 
@@ -17,7 +17,7 @@ _SPELLINGS = {
 class Question(Frozen):
     kind: Literal["scope", "tests", "text"]
     key: str
-    """Tells the one who asked that an answer is meant for it."""
+    """Matches an answer to the code that asked."""
     text: str
     detail: str = ""
     paths: tuple[str, ...] = ()
@@ -29,7 +29,7 @@ class Question(Frozen):
         return _CHOICES[self.kind]
 
     def choice(self, answer: str) -> str | None:
-        """The choice that an answer names. Anything else, "yes, but…" included, is only text."""
+        """Returns the choice that an answer names, or None. "yes, but…" is only text."""
         word = answer.strip().rstrip(".!。！").casefold()
         return next((choice for choice in self.choices if word in _SPELLINGS[choice]), None)
 

@@ -14,7 +14,7 @@ SEAL_TRAILER = "Remit-Receipt"
 
 
 class Proof(Frozen):
-    """One check's matrix in words. Output stays out of receipts, which get pushed."""
+    """One check's results in words. Output stays out of receipts, because they get pushed."""
 
     check: str
     baseline: str | None
@@ -32,7 +32,7 @@ class Attached(Frozen):
 
 
 class Review(Frozen):
-    """The review that passed the work. Its words and files stay in the store."""
+    """The review that passed the work. Its text and files stay in the store."""
 
     persona: str
     attachments: tuple[Attached, ...]
@@ -61,8 +61,8 @@ class Receipt(Frozen):
 
 
 def seal(receipt: dict[str, Any]) -> str:
-    """A digest for the commit's message: a note can be rewritten in place, and a commit cannot.
+    """Returns the receipt's digest for the commit message: a note can be rewritten in place, and a commit cannot.
 
-    It is taken over the JSON as stored, so that fields added later leave old seals whole.
+    It covers the JSON as stored, so adding fields later does not invalidate old digests.
     """
     return "sha256:" + hashlib.sha256(json.dumps(receipt, sort_keys=True).encode()).hexdigest()

@@ -16,7 +16,7 @@ _WILDCARD = re.compile(r"[*?]")
 
 
 def clean_glob(glob: str) -> str:
-    """Return the glob's plain spelling, or raise ValueError if it names nothing in a repository."""
+    """Returns the glob in its normal form. Raises ValueError if it cannot name anything in a repository."""
     text = glob.strip()
     parts = [part for part in text.split("/") if part not in ("", ".")]
     if not text or not text.isprintable():
@@ -31,47 +31,50 @@ def covers(globs: Iterable[str], path: str, *, any_case: bool = False) -> bool:
 
     Prohibitions pass `any_case`: on macOS, `Secrets/` and `secrets/` are one folder.
     """
-    names = _spelling(path, any_case).split("/")
+    names = _normalise(path, any_case).split("/")
     return any(_matches(_segments(glob, any_case), names) for glob in globs)
 
 
-def within(glob: str, bounds: Iterable[str]) -> bool:
-    """Whether one of the bounds covers all that the glob does. When in doubt, it does not."""
-    inner = _segments(glob, False)
-    return any(_contains(_segments(bound, False), inner) for bound in bounds)
+def within(glob: str, bounds: Iterable[str], *, match_wildcards: bool = False) -> bool:
+    """Whether one of the bounds covers every path that the glob does. When in doubt, it does not.
+
+    Only with `match_wildcards` is a name such as `test_*.py` found to be within `*.py`.
+    """
+
+    def fits(name: str, pattern: str) -> bool:
+        if name == EVERYTHING or pattern in (name, "*"):
+            return name != EVERYTHING
+        # Matching a wildcard as a plain character is safe, except where a `?` would match a `*`.
+        if _WILDCARD.search(name) and (not match_wildcards or ("?" in pattern and "*" in name)):
+            return False
+        return fnmatchcase(name.replace("[[]", "["), pattern)
+
+    names = list(_segments(glob, False))
+    return any(_matches(_segments(bound, False), names, fits) for bound in bounds)
 
 
 def intersection(first: Sequence[str], second: Sequence[str]) -> tuple[str, ...]:
-    """Globs that cover nothing but what both do. Where two only partly overlap, both are left out."""
+    """Returns globs that cover only what both lists do. Two globs that only partly overlap are both left out."""
     kept = [*(glob for glob in first if within(glob, second)), *(glob for glob in second if within(glob, first))]
     return tuple(glob for at, glob in enumerate(kept) if not within(glob, kept[:at]))
 
 
-def _contains(outer: tuple[str, ...], inner: tuple[str, ...]) -> bool:
-    def fits(name: str, pattern: str) -> bool:
-        if _WILDCARD.search(name):
-            return name != EVERYTHING and pattern in (name, "*")
-        return fnmatchcase(name.replace("[[]", "["), pattern)
-
-    return _matches(outer, list(inner), fits)
-
-
 def may_overlap(first: Iterable[str], second: Sequence[str]) -> bool:
     """Whether some path could be covered by both. When in doubt, it could."""
-    return any(_could_meet(_segments(a, True), _segments(b, True)) for a in first for b in second)
+    return any(_could_overlap(_segments(a, True), _segments(b, True)) for a in first for b in second)
 
 
-def _could_meet(first: tuple[str, ...], second: tuple[str, ...]) -> bool:
+def _could_overlap(first: tuple[str, ...], second: tuple[str, ...]) -> bool:
     # The shorter glob covers all below it, so only the names that both have can keep them apart.
     for a, b in zip(first, second, strict=False):
         if EVERYTHING in (a, b):
             return True
-        if not _names_could_meet(a, b):
+        if not _names_could_overlap(a, b):
             return False
     return True
 
 
-def _names_could_meet(a: str, b: str) -> bool:
+def _names_could_overlap(a: str, b: str) -> bool:
     a_parts, b_parts = _WILDCARD.split(a), _WILDCARD.split(b)
     if len(a_parts) == 1 or len(b_parts) == 1:
         name, pattern = (a, b) if len(a_parts) == 1 else (b, a)
@@ -95,9 +98,9 @@ def _matches(segments: tuple[str, ...], names: list[str], fits: Callable[[str, s
 
 @lru_cache(maxsize=4096)
 def _segments(glob: str, any_case: bool) -> tuple[str, ...]:
-    return tuple(_spelling(glob, any_case).replace("[", "[[]").split("/"))
+    return tuple(_normalise(glob, any_case).replace("[", "[[]").split("/"))
 
 
-def _spelling(text: str, any_case: bool) -> str:
+def _normalise(text: str, any_case: bool) -> str:
     text = unicodedata.normalize("NFC", text)
     return text.casefold() if any_case else text

@@ -1,4 +1,4 @@
-"""A ticket is what its events add up to."""
+"""A ticket's state, computed from its events."""
 
 from datetime import datetime
 from typing import Literal, NamedTuple, Self
@@ -19,7 +19,7 @@ Status = Literal["draft", "todo", "running", "waiting", "done", "failed", "stopp
 
 EXECUTOR = "executor"
 
-_NEXT: dict[Status, tuple[Status, ...]] = {
+_TRANSITIONS: dict[Status, tuple[Status, ...]] = {
     "draft": ("todo", "stopped"),
     "todo": ("running", "stopped"),
     "running": ("todo", "running", "waiting", "done", "failed", "stopped"),
@@ -31,7 +31,7 @@ _NEXT: dict[Status, tuple[Status, ...]] = {
 
 
 class Card(NamedTuple):
-    """All that the board's rules see of a ticket."""
+    """The part of a ticket that scheduling needs."""
 
     id: str
     status: Status
@@ -39,10 +39,10 @@ class Card(NamedTuple):
     priority: int = 0
     after: tuple[str, ...] = ()
     finished: bool = False
-    """Done, with its work there for others to build on."""
+    """Done, and its work is on the target for others to build on."""
     on_branch: bool = False
     """Done, and not merged yet."""
-    for_daemon: bool = True
+    daemon_may_run: bool = True
     retry_at: datetime | None = None
     place: tuple[str, str] = ("", "")
     """The repository and the target."""
@@ -75,10 +75,10 @@ class Ticket(Frozen):
     """Set once someone has asked for it to stop."""
     question: Question | None = None
     thread: str | None = None
-    """Where it was asked for."""
+    """The thread in which it was requested."""
     reply_to: str | None = None
     held_by: tuple[str, ...] = ()
-    """Open blockers on a service's own board that are no tickets here."""
+    """Open blockers on a service's own board that have no ticket here."""
     heard: int = 0
     follow_ups: int = 0
     unread_request: bool = False
@@ -108,7 +108,7 @@ class Ticket(Frozen):
 
     @property
     def mark(self) -> str:
-        """Names it in the world outside, where other stores count tickets from 1 too."""
+        """An id for use on other services. `id` alone is not unique, as every store counts from 1."""
         return f"{self.id}-{self.opened_at:%Y%m%d%H%M%S%f}"
 
     @property
@@ -120,11 +120,11 @@ class Ticket(Frozen):
         return tuple(filter(None, (self.thread, self.pull_request.thread if self.pull_request else None)))
 
     def hearing(self, heard: events.Heard) -> list[events.Event]:
-        """The events by which it hears a request. One that has ended goes back on the board."""
+        """Returns the events that add a request to the ticket. One that has ended goes back on the board."""
         return [heard] if self.is_live else [heard, events.FollowedUp(by=heard.by, text=heard.text)]
 
     def stopping(self, by: str, reason: str) -> list[events.Event]:
-        """The events that stop it. One that is running ends itself, with its work kept."""
+        """Returns the events that stop the ticket. A running one then ends by itself, and keeps its work."""
         if not self.is_live or (self.status == "running" and self.stop_reason):
             return []
         ended = [] if self.status == "running" else [events.Ended(status="stopped", reason=reason)]
@@ -140,19 +140,19 @@ class Ticket(Frozen):
 
     @property
     def card(self) -> Card:
-        unproven = self.status == "done" and not self.marked_done_by
-        on_branch = unproven and self.delivered_on is not None
+        done_by_agent = self.status == "done" and not self.marked_done_by
+        on_branch = done_by_agent and self.delivered_on is not None
         # Work on the board outlives its terminal. A chat or a plan that was started in one does not.
-        attended = self.foreground and not (self.on_board and self.attempt)
+        needs_terminal = self.foreground and not (self.on_board and self.attempt)
         return Card(
             id=self.id,
             status=self.status,
             attempt=self.attempt,
             priority=self.priority,
             after=self.after,
-            finished=self.status == "done" and not on_branch and not (unproven and self.undone_by),
+            finished=self.status == "done" and not on_branch and not (done_by_agent and self.undone_by),
             on_branch=on_branch,
-            for_daemon=not (self.assignee or self.held_by or attended or self.order.mode == "panel"),
+            daemon_may_run=not (self.assignee or self.held_by or needs_terminal or self.order.mode == "panel"),
             retry_at=self.retry_at,
             place=(self.order.repo, self.order.target),
             paths=() if self.mandate.read_only else self.mandate.paths,
@@ -171,15 +171,15 @@ class Ticket(Frozen):
         return sum(self.usage_by_agent.values(), Usage())
 
     def then(self, event: events.Event, at: datetime) -> Self:
-        changes = self._work_changes(event) or self._life_changes(event, at)
+        changes = self._work_changes(event) or self._lifecycle_changes(event, at)
         changes = changes or self._board_changes(event) or self._thread_changes(event)
         return self.model_copy(update=changes) if changes else self
 
-    def _life_changes(self, event: events.Event, at: datetime) -> dict[str, object]:
+    def _lifecycle_changes(self, event: events.Event, at: datetime) -> dict[str, object]:
         match event:
             case events.Approved() | events.FollowedUp():
                 again = {"follow_ups": self.follow_ups + isinstance(event, events.FollowedUp)}
-                return self._becomes("todo") | {"delivered": False, "marked_done_by": None} | again
+                return self._transition("todo") | {"delivered": False, "marked_done_by": None} | again
             case events.Claimed():
                 fresh = {
                     "attempt": self.attempt + 1,
@@ -187,20 +187,20 @@ class Ticket(Frozen):
                     "stop_reason": self.stop_reason if self.status == "running" else None,
                     "question": None,
                 }
-                return self._becomes("running") | fresh
+                return self._transition("running") | fresh
             case events.Mandated():
                 return {"mandate": event.mandate}
             case events.Asked():
                 return {"question": event.question}
             case events.Answered():
-                return self._becomes("todo") | {"question": None}
+                return self._transition("todo") | {"question": None}
             case events.StopRequested():
                 return {"stop_reason": event.reason or f"stopped by {event.by}"}
             case events.Ended():
                 question = self.question if event.status == "waiting" else None
                 totals = {"question": question, "seconds": self.seconds + event.seconds}
                 times = {"ended_at": at, "retry_at": event.retry_at, "cannot_start": event.cannot_start}
-                return self._becomes(event.status, event.reason) | totals | times
+                return self._transition(event.status, event.reason) | totals | times
             case events.Undone():
                 return {"undone_by": event.commit, "marked_done_by": None}
         return {}
@@ -259,7 +259,7 @@ class Ticket(Frozen):
                 return {"delivered": True, "report": event.report, **places}
         return {}
 
-    def _becomes(self, status: Status, reason: str = "") -> dict[str, object]:
-        if status not in _NEXT[self.status]:
+    def _transition(self, status: Status, reason: str = "") -> dict[str, object]:
+        if status not in _TRANSITIONS[self.status]:
             raise RemitError(f"{self.id} is {self.status}, so it cannot become {status}.")
         return {"status": status, "reason": reason, "retry_at": None}

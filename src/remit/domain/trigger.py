@@ -1,4 +1,4 @@
-"""What comes in from a service. Its text may flow on as context, and never as authority."""
+"""Events that come in from a service. Their text may serve as context, but never grants anything."""
 
 from datetime import datetime, timedelta
 from typing import Literal
@@ -6,11 +6,12 @@ from typing import Literal
 from remit.domain.frozen import Frozen
 
 Source = Literal["github", "jira", "feishu", "ci"]
+"""The name of a channel, and of its table in the settings."""
 Decision = Literal["accept", "stop", "ignore", "unavailable", "context"]
 
 Kind = Literal[
-    "message",  # New words by a person: an issue, a comment, a review, a chat message.
-    "edit",  # Old words were changed or deleted.
+    "message",  # New text by a person: an issue, a comment, a review, a chat message.
+    "edit",  # Earlier text was changed or deleted.
     "labelled",  # An issue was put on Remit's board, and its text is the request.
     "cancelled",  # That issue was closed, or its label taken off.
     "ci_failed",
@@ -30,7 +31,7 @@ class Blocker(Frozen):
 
 
 class Placement(Frozen):
-    """Where people have put an issue on their own board."""
+    """An issue's priority, assignee and blockers on the service's own board."""
 
     thread: str
     priority: int = 0
@@ -42,7 +43,7 @@ class Placement(Frozen):
 class Incoming(Frozen):
     source: Source
     key: str
-    """The same for the same happening, whether it is delivered, redelivered or polled."""
+    """Identifies the event, whether it is delivered, redelivered or polled."""
     kind: Kind
     thread: str = ""
     """The conversation, as its channel names it. Replies go there."""
@@ -54,18 +55,18 @@ class Incoming(Frozen):
     """Others who shaped the request. A rule must name each of them too."""
     from_bot: bool = False
     addressed: bool = False
-    """The author turned to Remit in their own words: not in a quotation, in code, or by a later edit."""
+    """The author mentioned Remit in their own words: not in a quotation, in code, or by a later edit."""
     text: str = ""
     """Word for word."""
     own_words: str = ""
-    """`text` without the mention, quotations and code: what a bare "yes" or "stop" is looked for in."""
+    """`text` without the mention, quotations and code. A bare "yes" or "stop" is looked for here."""
     title: str = ""
     context: str = ""
-    """What surrounds it, whoever wrote that: the issue's body, a diff hunk, a CI log."""
+    """The surrounding text, by any author: the issue's body, a diff hunk, a CI log."""
     url: str = ""
     written_at: datetime | None = None
     direct: bool = False
-    """It is in a private chat with Remit, where people do not bother with threads."""
+    """It is in a private chat with Remit, where people seldom use threads."""
     commit: str | None = None
     """What CI ran on, or what a pull request was merged as."""
     acceptance: tuple[str, ...] = ()
@@ -73,12 +74,12 @@ class Incoming(Frozen):
 
     @property
     def conversation(self) -> str:
-        """The thread, by a name that no other service's has."""
+        """The thread's name, made unique across services."""
         return f"{self.source}:{self.thread}"
 
     @property
     def says_stop(self) -> bool:
-        """These words need no model, so a ticket can be stopped while the provider is down."""
+        """Recognised without a model, so that a ticket can be stopped while the provider is down."""
         return self.own_words.strip(" \n.!,。！，").casefold() in _STOP_WORDS
 
     def predates(self, moment: datetime | None) -> bool:
@@ -97,5 +98,5 @@ class Trigger(Frozen):
     policy_version: str | None = None
     ticket: str | None = None
     observed: bool = False
-    """The decision says what would have happened, and nothing did."""
+    """Intake was only observing, so the decision had no effect."""
     tries: int = 0

@@ -1,4 +1,4 @@
-"""The host's git. It never runs a hook, and never reads settings that an agent could write."""
+"""Git as the host runs it. It never runs a hook, and never reads settings that an agent could write."""
 
 from remit.git.clone import Clone
 from remit.git.filters import Confinement

@@ -1,4 +1,4 @@
-"""The user's checkouts of a branch, whose files must follow it when it moves."""
+"""Updates the user's checkouts of a branch when the branch moves."""
 
 import asyncio
 import os
@@ -7,15 +7,15 @@ from pathlib import Path, PurePosixPath
 
 from remit.domain.errors import Pause
 from remit.domain.wording import listed, printable
-from remit.git.process import Git, GitError, fields, joined
+from remit.git.process import Git, GitError, nul_joined, nul_split
 from remit.git.repository import Repository
 from remit.git.trees import Change
 
-_UNDER_WAY = {"MERGE_HEAD": "merge", "CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert"}
+_OPERATIONS = {"MERGE_HEAD": "merge", "CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert"}
 
 
 async def require_clear(repo: Repository, branch: str, changes: Sequence[Change], then: str = "resume") -> None:
-    """Pause if moving the branch would touch anything of the user's that is not committed."""
+    """Raises Pause if moving the branch would touch any of the user's uncommitted work."""
     for git, on_branch in await _checkouts(repo, branch):
         if busy := _operation_under_way(git, branch, on_branch):
             raise Pause(f"a {busy} of {branch} is under way in {git.cwd}.\nFinish or abort it, then {then}.")
@@ -27,27 +27,27 @@ async def require_clear(repo: Repository, branch: str, changes: Sequence[Change]
 
 
 async def bring_along(repo: Repository, branch: str, old: str, new: str) -> None:
-    """Update files and index from `old` to `new`, and leave all else as it is. Safe to repeat."""
+    """Updates files and index from `old` to `new`, and leaves everything else alone. It is safe to repeat."""
     # After a crash, later commits may have changed some of these paths again. Those are no longer ours.
     later = await repo.trees.changes(new, f"refs/heads/{branch}")
     start = await repo.trees.replaced(old, {change.path: change.old for change in later})
     for git, on_branch in await _checkouts(repo, branch):
         if not on_branch:
             continue
-        for patience in (0.1, 0.5, 2, None):
+        for delay in (0.1, 0.5, 2, None):
             try:
-                await _adopt_written(git, await repo.trees.changes(start, new))
+                await _stage_written(git, await repo.trees.changes(start, new))
                 await git.attempt("update-index", "-q", "--ignore-submodules", "--refresh")
                 await git("read-tree", "-m", "-u", start, new)
                 break
             except GitError as error:
                 # An editor's `git status` holds the index for a moment.
-                if patience is None or "index.lock" not in str(error):
+                if delay is None or "index.lock" not in str(error):
                     raise Pause(
-                        f"the work is on {branch}, but the files in {git.cwd} could not follow ({error}).\n"
+                        f"the work is on {branch}, but the files in {git.cwd} could not be updated ({error}).\n"
                         "Clear the cause, then resume."
                     ) from None
-                await asyncio.sleep(patience)
+                await asyncio.sleep(delay)
 
 
 async def checked_out(repo: Repository, branch: str) -> bool:
@@ -55,12 +55,12 @@ async def checked_out(repo: Repository, branch: str) -> bool:
 
 
 async def _checkouts(repo: Repository, branch: str) -> list[tuple[Git, bool]]:
-    """Checkouts that have the branch or none at all (as in a rebase), each with which it is."""
+    """Returns checkouts that are on the branch or detached (as in a rebase), and whether each is on the branch."""
     if repo.is_scratch:
         return []
     found = []
     for block in (await repo.git("worktree", "list", "--porcelain", "-z")).split(b"\0\0")[:-1]:
-        first, *details = fields(block + b"\0")
+        first, *details = nul_split(block + b"\0")
         root = Path(first.removeprefix("worktree "))
         # Where the git folder lies apart, as in a submodule, git lists that in place of the checkout.
         root = repo.root if root == repo.git.git_dir else root
@@ -77,40 +77,42 @@ def _operation_under_way(git: Git, branch: str, on_branch: bool) -> str | None:
         name = git.git_dir / folder / "head-name"
         if name.exists() and name.read_text().strip() == f"refs/heads/{branch}":
             return "rebase"
-    return next((name for file, name in _UNDER_WAY.items() if on_branch and (git.git_dir / file).exists()), None)
+    return next((name for file, name in _OPERATIONS.items() if on_branch and (git.git_dir / file).exists()), None)
 
 
 async def _overlap(git: Git, changes: Sequence[Change]) -> list[str]:
     status = await git("status", "--porcelain", "-z", "--no-renames", "--untracked-files=no", "--ignore-submodules")
-    dirty = {line[3:] for line in fields(status)}
+    dirty = {line[3:] for line in nul_split(status)}
     # `git status` is silent on files marked assume-unchanged or skip-worktree.
-    marked = {line[2:] for line in fields(await git("ls-files", "-v", "-z")) if not line.startswith("H")}
+    marked = {line[2:] for line in nul_split(await git("ls-files", "-v", "-z")) if not line.startswith("H")}
     removed = {change.path for change in changes if change.new is None}
     overlap = set()
     for change in changes:
         if change.path in dirty:
             overlap.add(change.path)
         elif change.old is None:
-            overlap.update(set(_in_the_way(git.cwd, change.path)) - removed)
+            overlap.update(set(_obstacles(git.cwd, change.path)) - removed)
         elif change.path in marked and await _blob_on_disk(git, change.path) not in (None, change.old.id):
             overlap.add(change.path)
     return sorted(overlap)
 
 
-def _in_the_way(root: Path, path: str) -> Iterable[str]:
-    """What is on disk where a new file is to go. Looking at the disk finds ignored files too."""
+def _obstacles(root: Path, path: str) -> Iterable[str]:
+    """Returns what is on disk where a new file is to go. Reading the disk finds ignored files too."""
     for parent in reversed(PurePosixPath(path).parents[:-1]):
         if (root / parent).is_symlink() or (root / parent).is_file():
             return [str(parent)]
-    place = root / path
-    if place.is_dir() and not place.is_symlink():
-        return (str(file.relative_to(root)) for file in place.rglob("*") if file.is_symlink() or not file.is_dir())
-    return [path] if os.path.lexists(place) else []
+    destination = root / path
+    if destination.is_dir() and not destination.is_symlink():
+        return (
+            str(file.relative_to(root)) for file in destination.rglob("*") if file.is_symlink() or not file.is_dir()
+        )
+    return [path] if os.path.lexists(destination) else []
 
 
-async def _adopt_written(git: Git, changes: Sequence[Change]) -> None:
-    """Index files that an interrupted update wrote already, which git would take for the user's edits."""
-    suspects = set(fields(await git("diff-files", "--name-only", "-z", "--ignore-submodules")))
+async def _stage_written(git: Git, changes: Sequence[Change]) -> None:
+    """Stages files that an interrupted update already wrote, which git would take for the user's edits."""
+    suspects = set(nul_split(await git("diff-files", "--name-only", "-z", "--ignore-submodules")))
     written = [
         change.path
         for change in changes
@@ -119,7 +121,7 @@ async def _adopt_written(git: Git, changes: Sequence[Change]) -> None:
         and await _blob_on_disk(git, change.path) == change.new.id
     ]
     if written:
-        await git("update-index", "--add", "-z", "--stdin", input=joined(written))
+        await git("update-index", "--add", "-z", "--stdin", input=nul_joined(written))
 
 
 async def _blob_on_disk(git: Git, path: str) -> str | None:

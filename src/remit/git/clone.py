@@ -1,6 +1,6 @@
-"""A repository that lives on a remote. The remote's refs are the truth, and the clone is their cache.
+"""A repository given by URL. The remote's refs are authoritative, and the local clone caches them.
 
-The clone has no checkout and does not store the remote's address, so a sandbox can show neither.
+The clone has no checkout and does not store the remote's address, so a sandbox can expose neither.
 """
 
 import asyncio
@@ -16,12 +16,12 @@ from remit.domain.errors import Pause
 from remit.domain.wording import clipped, printable
 from remit.git import lfs
 from remit.git.locking import turn
-from remit.git.process import TRANSFER_SECONDS, Git, GitError, OutOfReach, require_space
+from remit.git.process import TRANSFER_SECONDS, Git, GitError, OutOfReach, raise_if_disk_full
 from remit.git.repository import NOTES, Repository
 from remit.settings.remotes import redacted, without_credentials
 
-_LOOK_SECONDS = 30
-_TURN_SECONDS = 30
+_LIST_SECONDS = 30
+_LOCK_SECONDS = 30
 _TRIES = 3
 _FETCH_OPTIONS = ("--quiet", "--prune", "--no-write-fetch-head", "--no-recurse-submodules")
 _MIRRORED = ("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*", f"+{NOTES}*:{NOTES}*")
@@ -37,7 +37,7 @@ class Clone(Repository):
 
     @classmethod
     async def of(cls, url: str, clones: Path) -> Self:
-        """Nothing is fetched until it is asked for."""
+        """Opens or creates the clone. Nothing is fetched until it is needed."""
         root = clones / hashlib.sha256(without_credentials(url).encode()).hexdigest()[:12]
         if not root.exists():
             await _create(root)
@@ -55,20 +55,20 @@ class Clone(Repository):
 
     async def current_branch(self) -> str | None:
         """The remote's default branch."""
-        for line in await self._list("--symref", "--", self._url, "HEAD"):
+        for line in await self._ls_remote("--symref", "--", self._url, "HEAD"):
             if line.startswith("ref: refs/heads/") and line.endswith("\tHEAD"):
                 return line.removeprefix("ref: refs/heads/").removesuffix("\tHEAD")
         return None
 
     async def tip(self, branch: str) -> str | None:
-        return await self._read(f"refs/heads/{branch}")
+        return await self._fetch_ref(f"refs/heads/{branch}")
 
     async def contains(self, branch: str, commit: str) -> bool:
         tip = await self.tip(branch)
         return tip is not None and await self.git.maybe("merge-base", "--is-ancestor", commit, tip) is not None
 
     async def find_commit(self, name: str) -> str | None:
-        async with self._turn():
+        async with self._refs_lock():
             await self._fetch()
         if name.startswith("HEAD") and (branch := await self.current_branch()):
             name = f"refs/heads/{branch}{name.removeprefix('HEAD')}"
@@ -82,17 +82,17 @@ class Clone(Repository):
         return None
 
     async def fetch_as_submodule(self, commit: str | None) -> None:
-        """Branches, tags and this commit, over the protocols that git allows for an address that a repository gives."""
+        """Fetches branches, tags and this commit, using only protocols that git allows for submodule addresses."""
         self.git = self.git.with_env(GIT_PROTOCOL_FROM_USER="0")
-        await self._list("--", self._url, "HEAD")  # It gives up sooner than a fetch.
+        await self._ls_remote("--", self._url, "HEAD")  # It gives up sooner than a fetch.
         await self._fetch()
         if commit and not await self.has(commit):
-            await self._remotely("fetch", *_FETCH_OPTIONS, "--", self._url, f"{commit}:refs/remit/{commit}")
+            await self._run_remote("fetch", *_FETCH_OPTIONS, "--", self._url, f"{commit}:refs/remit/{commit}")
 
-    async def move(self, branch: str, new: str, old: str | None, why: str) -> bool:
-        if not self.is_scratch and (words := await lfs.upload(self, new)):
-            raise self._out_of_reach(f"  Git LFS content could not be pushed: {words}")
-        return await self._swap(f"refs/heads/{branch}", new, old)
+    async def move(self, branch: str, new: str, old: str | None, reason: str) -> bool:
+        if not self.is_scratch and (failure := await lfs.upload(self, new)):
+            raise self._unreachable(f"  Git LFS content could not be pushed: {failure}")
+        return await self._compare_and_swap(f"refs/heads/{branch}", new, old)
 
     async def delete_branch(self, branch: str) -> None:
         """The branch stays if the remote refuses."""
@@ -101,10 +101,10 @@ class Clone(Repository):
                 await self._push(f"refs/heads/{branch}", "", tip)
 
     async def add_note(self, commit: str, text: str) -> None:
-        """Written on top of the remote's notes, and again if another machine was quicker."""
+        """Writes on top of the remote's notes, and retries if another machine was quicker."""
         draft = f"refs/notes/draft-{secrets.token_hex(8)}"
         while True:
-            old = await self._read(NOTES)
+            old = await self._fetch_ref(NOTES)
             try:
                 if old:
                     await self.git("update-ref", draft, old)
@@ -112,41 +112,41 @@ class Clone(Repository):
                 new = await self.git.line("rev-parse", draft)
             finally:
                 await self.git.attempt("update-ref", "-d", draft)
-            if await self._swap(NOTES, new, old):
+            if await self._compare_and_swap(NOTES, new, old):
                 return
 
     async def note(self, commit: str) -> str | None:
-        return await super().note(commit) if await self._read(NOTES) else None
+        return await super().note(commit) if await self._fetch_ref(NOTES) else None
 
     async def require_access(self) -> None:
-        """Whether the remote lets this machine read and push. Its rules for one branch show only at a real push."""
-        await self._list("--", self._url, "HEAD")
-        if words := (await self._remotely("push", "--dry-run", "--", self._url, ":refs/heads/remit/doctor"))[1]:
-            raise self._out_of_reach(words)
+        """Raises unless this machine may read and push. Branch protection shows only at a real push."""
+        await self._ls_remote("--", self._url, "HEAD")
+        if failure := (await self._run_remote("push", "--dry-run", "--", self._url, ":refs/heads/remit/doctor"))[1]:
+            raise self._unreachable(failure)
 
-    async def _read(self, ref: str) -> str | None:
-        """Where the ref is on the remote, with its objects fetched."""
-        lines = (line.partition("\t") for line in await self._list("--", self._url, ref))
-        there = next((id for id, _, name in lines if name == ref), None)
-        if there is None or there == await self._cached(ref):
-            return there
-        async with self._turn():
-            if there != await self._cached(ref):
+    async def _fetch_ref(self, ref: str) -> str | None:
+        """Returns where the ref is on the remote, after fetching its objects."""
+        lines = (line.partition("\t") for line in await self._ls_remote("--", self._url, ref))
+        remote_id = next((id for id, _, name in lines if name == ref), None)
+        if remote_id is None or remote_id == await self._cached(ref):
+            return remote_id
+        async with self._refs_lock():
+            if remote_id != await self._cached(ref):
                 await self._fetch()
             return await self._cached(ref)
 
-    async def _swap(self, ref: str, new: str, old: str | None) -> bool:
+    async def _compare_and_swap(self, ref: str, new: str, old: str | None) -> bool:
         for tries in range(_TRIES):
             # A refusal may only mean that another push holds the ref's lock.
             await asyncio.sleep(tries * random.uniform(0.1, 0.3))
-            if not (words := await self._push(ref, new, old)):
-                async with self._turn():
+            if not (failure := await self._push(ref, new, old)):
+                async with self._refs_lock():
                     await self.git.attempt("update-ref", ref, new)
                 return True
-            if (now := await self._read(ref)) != old:
+            if (now := await self._fetch_ref(ref)) != old:
                 return now == new
         raise OutOfReach(
-            f"{self.name} refused a push to {ref.removeprefix('refs/heads/')}:\n{words}\n"
+            f"{self.name} refused a push to {ref.removeprefix('refs/heads/')}:\n{failure}\n"
             "Let this machine's account push there, then resume. For a protected target, use --deliver branch."
         )
 
@@ -154,45 +154,45 @@ class Clone(Repository):
         if self.is_scratch:
             raise GitError(f"a scratch copy of {self.name} pushes nothing.")
         lease = f"--force-with-lease={ref}:{old or ''}"
-        return (await self._remotely("push", "--quiet", lease, "--", self._url, f"{new}:{ref}"))[1]
+        return (await self._run_remote("push", "--quiet", lease, "--", self._url, f"{new}:{ref}"))[1]
 
     async def _fetch(self) -> None:
         for _ in range(_TRIES):  # A ref may move, or go, while it is being fetched.
-            if not (words := (await self._remotely("fetch", *_FETCH_OPTIONS, "--", self._url, *_MIRRORED))[1]):
+            if not (failure := (await self._run_remote("fetch", *_FETCH_OPTIONS, "--", self._url, *_MIRRORED))[1]):
                 return
-        raise self._out_of_reach(words)
+        raise self._unreachable(failure)
 
-    async def _list(self, *args: str) -> list[str]:
-        out, words = await self._remotely("ls-remote", *args, timeout=_LOOK_SECONDS)
-        if words:
-            raise self._out_of_reach(words)
+    async def _ls_remote(self, *args: str) -> list[str]:
+        out, failure = await self._run_remote("ls-remote", *args, timeout=_LIST_SECONDS)
+        if failure:
+            raise self._unreachable(failure)
         return out.splitlines()
 
-    async def _remotely(self, *args: str, timeout: float = TRANSFER_SECONDS) -> tuple[str, str]:
-        """The output and, if it failed, git's words, with no credential in them."""
+    async def _run_remote(self, *args: str, timeout: float = TRANSFER_SECONDS) -> tuple[str, str]:
+        """Returns the output, and git's error text if it failed, with credentials removed."""
         git = self.git.with_env(GIT_HTTP_LOW_SPEED_LIMIT="1", GIT_HTTP_LOW_SPEED_TIME="60")
         try:
             done = await git.attempt(*args, timeout=timeout)
         except GitError as error:
-            raise self._out_of_reach(str(error)) from None
+            raise self._unreachable(str(error)) from None
         if not done.returncode:
             return done.stdout.decode(errors="surrogateescape"), ""
-        words = redacted(done.stderr.decode(errors="replace"), self._url)
+        failure = redacted(done.stderr.decode(errors="replace"), self._url)
         if args[0] == "fetch":
-            require_space("fetch", words)
-        lines = (line.strip() for line in printable(clipped(words, 2_000)).splitlines())
+            raise_if_disk_full("fetch", failure)
+        lines = (line.strip() for line in printable(clipped(failure, 2_000)).splitlines())
         return "", "\n".join(f"  {line}" for line in lines if line) or f"  git {args[0]} failed"
 
     async def _cached(self, ref: str) -> str | None:
         return await self.git.maybe("show-ref", "--verify", "--hash", ref)
 
-    def _turn(self) -> AbstractAsyncContextManager[None]:
-        """For changing the clone's refs, which all of this machine's tickets share."""
-        return turn(self.common_dir / "remit-fetch.lock", _TURN_SECONDS)
+    def _refs_lock(self) -> AbstractAsyncContextManager[None]:
+        """Held while changing the clone's refs, which all tickets on this machine share."""
+        return turn(self.common_dir / "remit-fetch.lock", _LOCK_SECONDS)
 
-    def _out_of_reach(self, words: str) -> OutOfReach:
+    def _unreachable(self, failure: str) -> OutOfReach:
         return OutOfReach(
-            f"{self.name} cannot be reached:\n{words}\nCheck the network, the url and git's credentials, then go on."
+            f"{self.name} cannot be reached:\n{failure}\nCheck the network, the url and git's credentials, then go on."
         )
 
 

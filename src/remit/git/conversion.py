@@ -1,4 +1,4 @@
-"""Between a file as git stores it and as it is worked on: Git LFS, and the user's other filters."""
+"""Converts files between their stored and working forms, for Git LFS and the user's other filters."""
 
 import asyncio
 import io
@@ -14,7 +14,7 @@ from remit.domain.wording import listed, printable
 from remit.git import attributes, lfs
 from remit.git.filters import Confinement, Filter, FilterFailed, FilterRunner
 from remit.git.index import mark_unchanged
-from remit.git.lfs_store import LARGEST_POINTER, Pointer
+from remit.git.lfs_store import MAX_POINTER_BYTES, Pointer
 from remit.git.repository import Repository
 from remit.git.trees import Entry
 from remit.sandbox import nofollow
@@ -23,29 +23,29 @@ _LFS = "lfs"
 
 
 class Conversion:
-    """For one checkout. Attributes and filter scripts are always those of `target`, a commit."""
+    """Serves one checkout. Attributes and filter scripts always come from the commit `target`."""
 
     def __init__(self, repo: Repository, root: Path, folder: Path, confinement: Confinement) -> None:
         self._repo = repo
         self._root = root
         self._runner = FilterRunner(repo, folder, confinement)
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
         self._cleaned: dict[tuple[str, str], str] = {}
         """Blobs by path and content. A filter that encrypts may give another result each time."""
 
     async def check_out(self, target: str, tree: str, index: Path) -> list[str]:
-        """Convert the files that git has just written. Returns a sentence for each kind that had to stay as stored."""
+        """Converts the files that git has just written. Returns a warning for each kind that it could not."""
         entries = (await self._repo.trees.list(tree)).entries
         names = await attributes.filters(self._repo, target, entries.keys(), self._root)
         files = {path: entries[path] for path in names if entries[path].is_file and self._is_inside(path)}
         in_lfs = {path: entry for path, entry in files.items() if names[path] == _LFS}
         written, missing = await self._fill_lfs(target, in_lfs)
         failed: dict[str, str] = {}
-        async with self._running():
+        async with self._using_filters():
             for path, entry in files.items():
                 if path not in in_lfs and (filter := Filter(names[path], self._repo.config)).smudges:
                     try:
-                        (self._root / path).write_bytes(await self._smudged(filter, target, path, entry))
+                        (self._root / path).write_bytes(await self._smudge(filter, target, path, entry))
                         written.append(path)
                     except FilterFailed as error:
                         failed[path] = str(error)
@@ -57,12 +57,12 @@ class Conversion:
     async def stored(
         self, target: str, files: Mapping[str, nofollow.File | None]
     ) -> tuple[dict[str, Entry], dict[str, str]]:
-        """Of the files that have a filter: those that it stored, and why it did not store the others.
+        """Stores the files that have a filter. Returns their entries, and the reason for each that failed.
 
-        None stands for the file on disk, and only while nothing is running.
+        None means the file on disk, and is safe only while no command is running.
         """
         entries, refused = {}, {}
-        async with self._running():
+        async with self._using_filters():
             for path, name in (await attributes.filters(self._repo, target, files.keys(), self._root)).items():
                 filter, file = Filter(name, self._repo.config), files[path]
                 mode = file.mode if file else (self._root / path).lstat().st_mode
@@ -71,7 +71,7 @@ class Conversion:
                 try:
                     with io.BytesIO(file.content) if file else (self._root / path).open("rb") as content:
                         id = await (
-                            self._into_lfs(target, content)
+                            self._store_in_lfs(target, content)
                             if name == _LFS
                             else self._clean(filter, target, path, content.read())
                         )
@@ -81,8 +81,8 @@ class Conversion:
         return entries, refused
 
     @asynccontextmanager
-    async def _running(self) -> AsyncIterator[None]:
-        async with self._turn:
+    async def _using_filters(self) -> AsyncIterator[None]:
+        async with self._lock:
             try:
                 yield
             finally:
@@ -93,7 +93,7 @@ class Conversion:
 
     async def _fill_lfs(self, target: str, files: Mapping[str, Entry]) -> tuple[list[str], list[str]]:
         store, root = self._repo.lfs, self._root
-        small = (path for path in files if (root / path).stat().st_size <= LARGEST_POINTER)
+        small = (path for path in files if (root / path).stat().st_size <= MAX_POINTER_BYTES)
         pointers = {path: pointer for path in small if (pointer := Pointer.parse((root / path).read_bytes()))}
         absent = {path: files[path] for path, pointer in pointers.items() if not store.find(pointer)}
         why = await lfs.download(self._repo, target, absent) if absent else ""
@@ -105,8 +105,8 @@ class Conversion:
             f"Git LFS content is missing for {printable(listed(lacking))} ({why}). To get it, run `git lfs pull`."
         ]
 
-    async def _into_lfs(self, target: str, content: BinaryIO) -> str:
-        repo, start = self._repo, content.read(LARGEST_POINTER + 1)
+    async def _store_in_lfs(self, target: str, content: BinaryIO) -> str:
+        repo, start = self._repo, content.read(MAX_POINTER_BYTES + 1)
         if start and not (pointer := Pointer.parse(start)):
             content.seek(0)
             start = bytes(await asyncio.to_thread(repo.lfs.add, content))
@@ -126,7 +126,7 @@ class Conversion:
             raise FilterFailed(f"git's {filter.name} filter must store it, and your git settings do not define it")
         old = (await repo.trees.list(target)).entries.get(path)
         if old and old.is_file and filter.smudges:
-            await self._smudged(filter, target, path, old)  # If that fails, what was edited is the stored form.
+            await self._smudge(filter, target, path, old)  # If that fails, what was edited is the stored form.
         cleaned = await self._runner.run(filter, "clean", target, path, content)
         # Without their key, some filters pass the text through and report success.
         if content and content in cleaned and filter.may_encrypt:
@@ -134,7 +134,7 @@ class Conversion:
         self._cleaned[path, id] = (await repo.trees.store(cleaned, None)).id
         return self._cleaned[path, id]
 
-    async def _smudged(self, filter: Filter, target: str, path: str, entry: Entry) -> bytes:
+    async def _smudge(self, filter: Filter, target: str, path: str, entry: Entry) -> bytes:
         known, key = self._repo.smudged, (path, entry.id)
         if key not in known:
             try:

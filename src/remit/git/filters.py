@@ -1,4 +1,4 @@
-"""Running the user's clean and smudge filters, in a sandbox that holds the target's files and no key."""
+"""Runs the user's clean and smudge filters, in a sandbox that has the target's files and no key."""
 
 import os
 import re
@@ -11,15 +11,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from remit.git.borrowing import private_git, write_git_dir
-from remit.git.process import config_env, last_words
+from remit.git.git_dirs import private_git, write_git_dir
+from remit.git.process import config_env, error_summary
 from remit.git.repository import Repository
 from remit.sandbox import Layout, Sandbox, choose, remove_tree, venvs
 from remit.sandbox.access import Access
 
-_SECONDS = 120
+_TIMEOUT_SECONDS = 120
 _ENCRYPTS = re.compile(r"crypt|cipher|secret|sops|vault|strongbox|seal|gpg|pgp|\bage\b", re.IGNORECASE)
-# git speaks to the filter, so that long-running ones work too.
+# The filter is run through git, so that long-running filter processes work too.
 _COMMANDS = {
     "clean": 'id=$(git hash-object -w --stdin --path="$FILE") && git cat-file blob "$id"',
     "smudge": 'id=$(git hash-object -w --stdin --no-filters) && git cat-file --filters --path="$FILE" "$id"',
@@ -32,7 +32,7 @@ class FilterFailed(Exception):
 
 @dataclass(frozen=True)
 class Confinement:
-    """What a filter's sandbox takes over from the ticket's."""
+    """The settings that a filter's sandbox takes from the ticket's."""
 
     wanted: Literal["auto", "none"] = "auto"
     hide: tuple[Path, ...] = ()
@@ -57,14 +57,14 @@ class Filter:
 
     @property
     def words(self) -> list[str]:
-        """Of its commands, each of which starts with its program."""
+        """The words of its clean and smudge commands. The first is the program."""
         with suppress(ValueError):
             return shlex.split(f"{self.command('clean')} {self.command('smudge')}")
         return []
 
 
 class FilterRunner:
-    """One call at a time. The sandbox starts with the first, and ends with `close`."""
+    """Runs one filter at a time. A sandbox starts on first use, and ends with `close`."""
 
     def __init__(self, repo: Repository, folder: Path, confinement: Confinement) -> None:
         self._repo = repo
@@ -79,18 +79,20 @@ class FilterRunner:
         settings[f"{prefix}required"] = "true"  # Or git would store the file as it is when the filter fails.
         env = {"FILE": path, "FILTER": filter.name, **config_env(settings.items())}
         command = f'echo "* filter=$FILTER" > .git/info/attributes && {_COMMANDS[step]}'
-        with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as made:
-            given.write(content)
-            given.seek(0)
-            output = await sandbox.run(command, env=env, timeout=_SECONDS, stdio=(given.fileno(), made.fileno()))
-            made.seek(0)
+        with tempfile.TemporaryFile() as stdin, tempfile.TemporaryFile() as stdout:
+            stdin.write(content)
+            stdin.seek(0)
+            output = await sandbox.run(
+                command, env=env, timeout=_TIMEOUT_SECONDS, stdio=(stdin.fileno(), stdout.fileno())
+            )
+            stdout.seek(0)
             if output.exit_code == 0:
-                return made.read()
+                return stdout.read()
         # git's own lines quote the command, which may hold a key.
         own = [line for line in output.excerpt.splitlines() if not re.search("external filter|filter .*failed", line)]
-        words = "it timed out" if output.exit_code is None else last_words("\n".join(own))
+        cause = "it timed out" if output.exit_code is None else error_summary("\n".join(own))
         raise FilterFailed(
-            f"git's {filter.name} filter failed in the sandbox, which has no key or network" + (words and f": {words}")
+            f"git's {filter.name} filter failed in the sandbox, which has no key or network" + (cause and f": {cause}")
         )
 
     async def close(self) -> None:

@@ -1,6 +1,6 @@
-"""Telling git that a file is unchanged, although its content is not what git stores.
+"""Tells git that a filtered file is unchanged, although its content differs from what git stores.
 
-git offers no command for that, short of running the filter. See gitformat-index(5).
+git has no command for that, short of running the filter. See gitformat-index(5).
 """
 
 import hashlib
@@ -28,9 +28,9 @@ def mark_unchanged(index: Path, root: Path, paths: Iterable[str], algorithm: str
             mode = int.from_bytes(data[at + _MODE_AT : at + _MODE_AT + 4])
             data[at : at + _STAT] = _stat(root / os.fsdecode(name), mode)
         at += (end - at + 8) // 8 * 8
-    draft = index.with_suffix(".draft")
-    draft.write_bytes(data + hashlib.new(algorithm, data).digest())
-    draft.replace(index)
+    temporary = index.with_suffix(".draft")
+    temporary.write_bytes(data + hashlib.new(algorithm, data).digest())
+    temporary.replace(index)
 
 
 def _stat(file: Path, mode: int) -> bytes:

@@ -1,52 +1,52 @@
-"""Moving Git LFS objects to and from a server, with the `git-lfs` program."""
+"""Moves Git LFS objects to and from a server, with the `git-lfs` program."""
 
 import tempfile
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from remit.git.lfs_store import LARGEST_POINTER, Pointer
+from remit.git.lfs_store import MAX_POINTER_BYTES, Pointer
 from remit.git.locking import turn
-from remit.git.process import TRANSFER_SECONDS, Git, GitError, last_words
+from remit.git.process import TRANSFER_SECONDS, Git, GitError, error_summary
 from remit.git.repository import Repository
 from remit.git.trees import REMIT_IDENTITY, Entry
 from remit.settings.remotes import redacted
 
 SETTINGS_FILE = ".lfsconfig"
-_OIDS_A_CALL = 500
+_OIDS_PER_CALL = 500
 _UNNAMED = "remit-unnamed"
 
 
 async def download(repo: Repository, target: str, files: Mapping[str, Entry]) -> str:
-    """Fetch what these pointer files name, from the target's server. Returns why some may still be missing."""
+    """Fetches the content of these pointer files from the target's server. Returns why any may still be missing."""
     async with turn(repo.common_dir / "remit-lfs.lock", 30):
         if untried := {path: entry for path, entry in files.items() if entry.id not in repo.fetched}:
             # git-lfs fetches for commits, so it gets one with these files alone.
             tree = await repo.trees.replaced(repo.empty_tree, untried)
             commit = await repo.git.with_env(**REMIT_IDENTITY).line("commit-tree", "--no-gpg-sign", tree)
-            why = await _transfer(repo, repo.git, target, "fetch", _remote(repo), commit)
-            repo.fetched |= {entry.id: why or "left out by LFS's fetch settings" for entry in untried.values()}
+            failure = await _transfer(repo, repo.git, target, "fetch", _remote(repo), commit)
+            repo.fetched |= {entry.id: failure or "left out by LFS's fetch settings" for entry in untried.values()}
     return repo.fetched[next(iter(files.values())).id]
 
 
 async def upload(repo: Repository, commit: str, git: Git | None = None, remote: str | None = None) -> str:
-    """Push the objects that a commit adds, to its parent's server. Returns why not, if that failed."""
+    """Pushes the objects that a commit adds, to its parent's server. Returns the error, or an empty string."""
     if not repo.lfs.is_used or not (parent := await repo.git.maybe("rev-parse", "-q", "--verify", f"{commit}^")):
         return ""
     added = [change.new for change in await repo.trees.changes(parent, commit) if change.new]
     oids = sorted({pointer.oid for pointer in await pointers(repo, added) if repo.lfs.find(pointer)} - repo.uploaded)
-    for start in range(0, len(oids), _OIDS_A_CALL):
-        push = ("push", "--object-id", remote or _remote(repo), *oids[start : start + _OIDS_A_CALL])
-        if why := await _transfer(repo, git or repo.git, parent, *push):
-            return why
+    for start in range(0, len(oids), _OIDS_PER_CALL):
+        push = ("push", "--object-id", remote or _remote(repo), *oids[start : start + _OIDS_PER_CALL])
+        if failure := await _transfer(repo, git or repo.git, parent, *push):
+            return failure
     repo.uploaded.update(oids)
     return ""
 
 
 async def pointers(repo: Repository, entries: Collection[Entry]) -> list[Pointer]:
-    """Those among the entries, found without reading any large file."""
+    """Returns the LFS pointers among the entries, without reading any large file."""
     ids = "".join(f"{entry.id}\n" for entry in entries if entry.is_file)
     sizes = await repo.git.line("cat-file", "--batch-check=%(objectname) %(objectsize)", input=ids.encode())
-    small = "".join(f"{id}\n" for id, size in map(str.split, sizes.splitlines()) if int(size) <= LARGEST_POINTER)
+    small = "".join(f"{id}\n" for id, size in map(str.split, sizes.splitlines()) if int(size) <= MAX_POINTER_BYTES)
     blobs, at, found = await repo.git("cat-file", "--batch=%(objectsize)", input=small.encode()), 0, []
     while at < len(blobs):
         start = blobs.index(b"\n", at) + 1
@@ -75,7 +75,7 @@ async def _transfer(repo: Repository, git: Git, target: str, *args: str) -> str:
             )
         except GitError as error:
             return str(error)
-    words = redacted(done.stderr.decode(errors="replace"), url)
-    if "is not a git command" in words:
+    errors = redacted(done.stderr.decode(errors="replace"), url)
+    if "is not a git command" in errors:
         return "git-lfs is not installed"
-    return (last_words(words) or f"git lfs {args[0]} failed") if done.returncode else ""
+    return (error_summary(errors) or f"git lfs {args[0]} failed") if done.returncode else ""

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, Self
 
-from remit.git.borrowing import object_stores
+from remit.git.git_dirs import object_stores
 
-LARGEST_POINTER = 1024
+MAX_POINTER_BYTES = 1024
 _VERSION = "version https://git-lfs.github.com/spec/v1"
 _POINTER = re.compile(re.escape(_VERSION).encode() + rb"\r?\noid sha256:([0-9a-f]{64})\r?\nsize (\d{1,18})\r?\n")
 
@@ -40,30 +40,30 @@ class LfsStore:
 
     @classmethod
     def of(cls, git_dir: Path, config: Mapping[str, str]) -> Self:
-        lenders = object_stores(git_dir)[1:]
-        return cls(git_dir / (config.get("lfs.storage") or "lfs"), tuple(store.parent / "lfs" for store in lenders))
+        alternates = object_stores(git_dir)[1:]
+        return cls(git_dir / (config.get("lfs.storage") or "lfs"), tuple(store.parent / "lfs" for store in alternates))
 
     @property
     def is_used(self) -> bool:
         return any((store / "objects").is_dir() for store in (self.folder, *self.borrowed))
 
     def find(self, pointer: Pointer) -> Path | None:
-        places = (pointer.place_in(store) for store in (self.folder, *self.borrowed))
-        return next((place for place in places if place.is_file() and place.stat().st_size == pointer.size), None)
+        paths = (pointer.place_in(store) for store in (self.folder, *self.borrowed))
+        return next((path for path in paths if path.is_file() and path.stat().st_size == pointer.size), None)
 
     def add(self, content: BinaryIO) -> Pointer:
-        draft = self.folder / "tmp" / f"remit-{secrets.token_hex(8)}"
-        draft.parent.mkdir(parents=True, exist_ok=True)
+        temporary = self.folder / "tmp" / f"remit-{secrets.token_hex(8)}"
+        temporary.parent.mkdir(parents=True, exist_ok=True)
         digest = hashlib.sha256()
         try:
-            with draft.open("wb") as file:
+            with temporary.open("wb") as file:
                 while chunk := content.read(2**20):
                     digest.update(chunk)
                     file.write(chunk)
-            pointer = Pointer(digest.hexdigest(), draft.stat().st_size)
-            place = pointer.place_in(self.folder)
-            place.parent.mkdir(parents=True, exist_ok=True)
-            draft.replace(place)
+            pointer = Pointer(digest.hexdigest(), temporary.stat().st_size)
+            path = pointer.place_in(self.folder)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            temporary.replace(path)
         finally:
-            draft.unlink(missing_ok=True)
+            temporary.unlink(missing_ok=True)
         return pointer

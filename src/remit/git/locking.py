@@ -1,4 +1,4 @@
-"""Taking turns across processes."""
+"""A lock between processes, which a frozen holder cannot keep for ever."""
 
 import asyncio
 import fcntl
@@ -15,22 +15,21 @@ _queues: WeakValueDictionary[Path, asyncio.Lock] = WeakValueDictionary()
 
 
 @asynccontextmanager
-async def turn(file: Path, patience: float) -> AsyncIterator[None]:
-    """Wait for whoever has the turn, unless they have shown no sign of life for `patience` seconds.
+async def turn(file: Path, stale_seconds: float) -> AsyncIterator[None]:
+    """Waits for the lock, unless its holder has sent no heartbeat for `stale_seconds`.
 
-    A frozen process must not hold up the rest for ever. Going ahead is safe, because refs move by
-    compare-and-swap: a turn only saves work from being done twice.
+    Going ahead then is safe, because refs move by compare-and-swap. The lock only avoids duplicate work.
     """
     async with _queues.setdefault(file, asyncio.Lock()):
         with file.open("a") as lock:
             since = time.time()
-            while not _try_lock(lock.fileno()) and time.time() - max(since, file.stat().st_mtime) < patience:
+            while not _try_lock(lock.fileno()) and time.time() - max(since, file.stat().st_mtime) < stale_seconds:
                 await asyncio.sleep(_POLL_SECONDS)
-            pulse = asyncio.ensure_future(_show_life(lock.fileno(), patience / 4))
+            heartbeat = asyncio.ensure_future(_heartbeat(lock.fileno(), stale_seconds / 4))
             try:
                 yield
             finally:
-                pulse.cancel()
+                heartbeat.cancel()
 
 
 def _try_lock(descriptor: int) -> bool:
@@ -41,7 +40,7 @@ def _try_lock(descriptor: int) -> bool:
     return True
 
 
-async def _show_life(descriptor: int, seconds: float) -> None:
+async def _heartbeat(descriptor: int, seconds: float) -> None:
     while True:
         os.utime(descriptor)
         await asyncio.sleep(seconds)

@@ -1,8 +1,8 @@
-"""Fetching what a partial clone lacks. Left to itself, git would ask the remote for one file at a time."""
+"""Fetches what a partial clone lacks in batches. By itself, git would ask for one file at a time."""
 
 from collections.abc import Mapping
 
-from remit.git.process import TRANSFER_SECONDS, Git, OutOfReach, is_true, last_words, require_space
+from remit.git.process import TRANSFER_SECONDS, Git, OutOfReach, error_summary, is_true, raise_if_disk_full
 
 
 def promisors(config: Mapping[str, str]) -> tuple[str, ...]:
@@ -13,9 +13,9 @@ def promisors(config: Mapping[str, str]) -> tuple[str, ...]:
 
 
 async def fetch_missing(git: Git, remotes: tuple[str, ...], tree: str) -> None:
-    words = ""
+    errors = ""
     for remote in remotes:
-        for _ in ("folders", "files"):  # Only a folder that is there can name its files.
+        for _ in ("folders", "files"):  # A folder must be fetched before its files can be listed.
             if not (missing := await _missing(git, tree)):
                 return
             done = await git.attempt(
@@ -25,11 +25,11 @@ async def fetch_missing(git: Git, remotes: tuple[str, ...], tree: str) -> None:
                 timeout=TRANSFER_SECONDS,
             )
             if done.returncode:
-                require_space("fetch", words := done.stderr.decode(errors="replace"))
+                raise_if_disk_full("fetch", errors := done.stderr.decode(errors="replace"))
                 break
     if await _missing(git, tree):
         raise OutOfReach(
-            f"{git.cwd} is a partial clone, and the files that it lacks could not be fetched ({last_words(words)}).\n"
+            f"{git.cwd} is a partial clone, and its missing files could not be fetched ({error_summary(errors)}).\n"
             f"Check the network and git's credentials, or run `git fetch --refetch --no-filter {remotes[0]}` there. "
             "Then try again."
         )

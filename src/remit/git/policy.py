@@ -1,4 +1,4 @@
-"""Changes that would steer the host's git: what it runs, what it encrypts, and where it fetches from."""
+"""Detects changes that affect the host's git: what it runs, what it encrypts, and where it fetches from."""
 
 import os
 import posixpath
@@ -11,11 +11,11 @@ from remit.git.trees import Change, Entry
 
 _LINE = re.compile(rb'[ \t\r]*("(?:\\.|[^"\\])*"|[^ \t\r#][^ \t\r]*)(.*)')
 _VALID = re.compile(rb"[-!]?(?!builtin_)[\w.][\w.-]*(=.*)?")
-_LONGEST_LINE, _LARGEST_FILE = 2047, 100 * 2**20
+_MAX_LINE_BYTES, _MAX_FILE_BYTES = 2047, 100 * 2**20
 
 
 async def steers_git(repo: Repository, base: str, change: Change) -> str | None:
-    """What the change to `base` alters, if that takes `edit_policy`."""
+    """Describes what the change to `base` affects, if it needs `edit_policy`. Otherwise returns None."""
     path = change.path.casefold()
     if path == lfs.SETTINGS_FILE:
         return "Git LFS's settings"
@@ -41,7 +41,7 @@ async def _changes_address(repo: Repository, change: Change) -> bool:
 
 async def _changes_filter(repo: Repository, base: str, change: Change) -> bool:
     old, new = _text(repo, change.old), _text(repo, change.new)
-    shared = (attributes.users_attributes(repo), (await repo.trees.list(base)).read(attributes.FILE) or b"")
+    shared = (attributes.user_attributes(repo), (await repo.trees.list(base)).read(attributes.FILE) or b"")
     lines = [line for text in (*shared, old, new) for line in _lines(text)]
     names = {b"filter"}
     while (
@@ -55,7 +55,7 @@ async def _changes_filter(repo: Repository, base: str, change: Change) -> bool:
         names |= macros
 
     def rules(text: bytes) -> list[tuple[bytes, list[bytes], bool]]:
-        found = [(pattern, [attr for attr in every if _name(attr) in names], ok) for pattern, every, ok in _lines(text)]
+        found = [(pattern, [attr for attr in attrs if _name(attr) in names], ok) for pattern, attrs, ok in _lines(text)]
         # Defining a macro again, with no filter in it, takes the filter away.
         return [rule for rule in found if rule[1] or rule[0].strip(b'"').removeprefix(b"[attr]") in names]
 
@@ -64,7 +64,7 @@ async def _changes_filter(repo: Repository, base: str, change: Change) -> bool:
 
 def _text(repo: Repository, entry: Entry | None) -> bytes:
     text = repo.trees.blob(entry) if entry and entry.is_file else b""
-    return text if len(text) < _LARGEST_FILE else b""
+    return text if len(text) < _MAX_FILE_BYTES else b""
 
 
 def _lines(text: bytes) -> list[tuple[bytes, list[bytes], bool]]:
@@ -73,7 +73,7 @@ def _lines(text: bytes) -> list[tuple[bytes, list[bytes], bool]]:
     for line in text.removeprefix(b"\xef\xbb\xbf").split(b"\n"):
         if found := _LINE.fullmatch(line):
             settings = re.findall(rb"[^ \t\r]+", found[2])
-            lines.append((found[1], settings, len(line) < _LONGEST_LINE and all(map(_VALID.fullmatch, settings))))
+            lines.append((found[1], settings, len(line) < _MAX_LINE_BYTES and all(map(_VALID.fullmatch, settings))))
     return lines
 
 

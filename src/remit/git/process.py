@@ -1,4 +1,4 @@
-"""Running the `git` program."""
+"""Runs the `git` program."""
 
 import asyncio
 import errno
@@ -6,8 +6,9 @@ import os
 import re
 import signal
 import subprocess
-from collections.abc import Collection, Iterable, Mapping
-from contextlib import suppress
+import tempfile
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -16,26 +17,26 @@ from remit.domain.errors import Pause, RemitError
 from remit.domain.wording import clipped, printable
 
 TRANSFER_SECONDS = 1800
-_SAFE = (
+_SAFE_CONFIG = (
     "core.hooksPath=/dev/null",
     "core.fsmonitor=false",
     "core.quotePath=false",
     "submodule.recurse=false",
 )
-_FIXED = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "GIT_LITERAL_PATHSPECS": "1", "LC_ALL": "C"}
+_FIXED_ENV = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "GIT_LITERAL_PATHSPECS": "1", "LC_ALL": "C"}
 # Set when Remit itself is started from a hook or an alias, where they name some other repository.
-_INHERITED = (
+_DROPPED_ENV = (
     *("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"),
     *("GIT_NAMESPACE", "GIT_PREFIX", "GIT_DIFF_OPTS"),
 )
 
 
 class GitError(RemitError):
-    """git refused, and the message holds its words."""
+    """git failed. The message includes its error output."""
 
 
 class OutOfReach(Pause):
-    """This machine cannot get at the repository just now."""
+    """The repository cannot be reached from this machine right now."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,11 @@ class Git:
     def with_env(self, **env: str) -> Self:
         return replace(self, env={**self.env, **env})
 
+    @contextmanager
+    def temporary_index(self) -> Iterator[Self]:
+        with tempfile.TemporaryDirectory(prefix="remit-") as folder:
+            yield self.with_env(GIT_INDEX_FILE=str(Path(folder, "index")))
+
     async def __call__(self, *args: str, input: bytes = b"", timeout: float = 600) -> bytes:
         return _checked(args, await self.attempt(*args, input=input, timeout=timeout))
 
@@ -56,7 +62,7 @@ class Git:
         return os.fsdecode(await self(*args, input=input, timeout=timeout)).removesuffix("\n")
 
     async def maybe(self, *args: str) -> str | None:
-        """The output, or None where git's answer is no."""
+        """Returns the output, or None if git exits with an error."""
         done = await self.attempt(*args)
         return None if done.returncode else os.fsdecode(done.stdout).removesuffix("\n")
 
@@ -73,19 +79,18 @@ class Git:
         return _checked(args, self._run(args, b"", 600))
 
     def _run(self, args: tuple[str, ...], input: bytes, timeout: float) -> subprocess.CompletedProcess[bytes]:
-        place = [f"--git-dir={self.git_dir}", f"--work-tree={self.cwd}"] if self.git_dir else []
-        command = ["git", *place, *(part for setting in _SAFE for part in ("-c", setting)), *args]
-        env = {name: value for name, value in os.environ.items() if name not in _INHERITED}
-        pipe = subprocess.PIPE
+        location = [f"--git-dir={self.git_dir}", f"--work-tree={self.cwd}"] if self.git_dir else []
+        command = ["git", *location, *(part for setting in _SAFE_CONFIG for part in ("-c", setting)), *args]
+        env = {name: value for name, value in os.environ.items() if name not in _DROPPED_ENV}
         try:
             # In a session of its own, it is out of Ctrl-C's reach and has no terminal to prompt on.
             process = subprocess.Popen(
                 command,
                 cwd=self.cwd,
-                env={**env, **_FIXED, **self.env},
-                stdin=pipe,
-                stdout=pipe,
-                stderr=pipe,
+                env={**env, **_FIXED_ENV, **self.env},
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
                 start_new_session=True,
             )
         except FileNotFoundError as error:
@@ -97,12 +102,12 @@ class Git:
             except subprocess.TimeoutExpired:
                 with suppress(ProcessLookupError):
                     os.killpg(process.pid, signal.SIGKILL)
-                raise GitError(f"git {_name(args)} did not end within {timeout:.0f} s.") from None
+                raise GitError(f"git {_subcommand(args)} did not end within {timeout:.0f} s.") from None
         return subprocess.CompletedProcess(command, process.returncode, out, err)
 
 
 async def require_git() -> str:
-    """Returns git's own words for its version."""
+    """Returns git's version line. Raises if git is missing or too old."""
     version = await Git(Path("/")).line("version")
     found = re.search(r"(\d+)\.(\d+)", version)
     if found and (int(found[1]), int(found[2])) < (2, 38):  # for `merge-tree --write-tree`
@@ -110,12 +115,12 @@ async def require_git() -> str:
     return version
 
 
-def fields(output: bytes) -> list[str]:
-    """The items of `-z` output. A name that is not UTF-8 survives the way back through `joined`."""
+def nul_split(output: bytes) -> list[str]:
+    """Splits `-z` output. A name that is not UTF-8 survives the round trip through `nul_joined`."""
     return [os.fsdecode(item) for item in output.split(b"\0")[:-1]]
 
 
-def joined(items: Iterable[str]) -> bytes:
+def nul_joined(items: Iterable[str]) -> bytes:
     return b"".join(os.fsencode(item) + b"\0" for item in items)
 
 
@@ -131,25 +136,25 @@ def is_true(setting: str) -> bool:
     return setting.lower() in ("true", "yes", "on", "1")
 
 
-def last_words(errors: str) -> str:
-    """The line that gives the cause, with no account in it: the first that git or git-lfs marks, or else the last."""
+def error_summary(errors: str) -> str:
+    """Returns the line that gives the cause, without credentials: the first marked as an error, or else the last."""
     lines = [line.strip() for line in re.sub(r"(?<=://)[^/\s]*@", "", errors).splitlines() if line.strip()]
     causes = [line for line in lines if line.startswith(("fatal:", "ssh:", "batch ", "["))]
     return printable(clipped((causes or lines[-1:] or [""])[0], 300)).rstrip(".")
 
 
-def require_space(command: str, words: str) -> None:
-    if "No space left on device" in words or "Disk quota exceeded" in words:
+def raise_if_disk_full(command: str, stderr: str) -> None:
+    if "No space left on device" in stderr or "Disk quota exceeded" in stderr:
         raise OSError(errno.ENOSPC, f"git {command} found the disk full")
 
 
 def _checked(args: tuple[str, ...], done: subprocess.CompletedProcess[bytes]) -> bytes:
     if done.returncode:
-        words = done.stderr.decode(errors="replace").strip()
-        require_space(_name(args), words)
-        raise GitError(f"git {_name(args)} failed: {words}")
+        stderr = done.stderr.decode(errors="replace").strip()
+        raise_if_disk_full(_subcommand(args), stderr)
+        raise GitError(f"git {_subcommand(args)} failed: {stderr}")
     return done.stdout
 
 
-def _name(args: tuple[str, ...]) -> str:
-    return _name(args[2:]) if args[0] == "-c" else args[0]
+def _subcommand(args: tuple[str, ...]) -> str:
+    return _subcommand(args[2:]) if args[0] == "-c" else args[0]

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Self
 
 from remit.domain.errors import Pause, RemitError
-from remit.git.borrowing import add_settings, object_stores, write_git_dir
+from remit.git.git_dirs import add_settings, object_stores, write_git_dir
 from remit.git.lfs_store import LfsStore
 from remit.git.locking import turn
 from remit.git.partial import promisors
-from remit.git.process import Git, GitError, fields, is_true
+from remit.git.process import Git, GitError, is_true, nul_split
 from remit.git.trees import REMIT_IDENTITY, Trees
 
 NOTES = "refs/notes/remit"
@@ -27,19 +27,19 @@ class Repository:
     def __init__(self, root: Path, git_dir: Path, common_dir: Path, config: dict[str, str]) -> None:
         self.root = root
         self.common_dir = common_dir
-        self.users_dir = common_dir
+        self.original_dir = common_dir
         """The same as `common_dir`, except in a scratch copy, which only reads from it."""
         self.config = config
         self.git = Git(root, git_dir)
         self.lfs = LfsStore.of(common_dir, config)
         self.trees = Trees(self.git, self.lfs, promisors(config))
         # A ticket makes many checkouts, and each would otherwise repeat the work behind these.
-        self.names_filters: dict[str, bool] = {}
-        """For a tree, whether any attribute names a filter."""
+        self.uses_filters: dict[str, bool] = {}
+        """By tree, whether any attribute names a filter."""
         self.smudged: dict[tuple[str, str], bytes | str] = {}
-        """For a path and a blob, what its filter made of it, or why it failed."""
+        """By path and blob, the filter's output, or why it failed."""
         self.fetched: dict[str, str] = {}
-        """For an address or an object that was tried, the reason to give if it is still missing."""
+        """By address or object that was tried, the reason to give if it is still missing."""
         self.uploaded: set[str] = set()
         self.submodules: dict[str, Repository] = {}
         self.opening = asyncio.Lock()
@@ -51,14 +51,14 @@ class Repository:
         wanted = ("--show-toplevel", "--absolute-git-dir", "--git-common-dir")
         done = await Git(folder).attempt("rev-parse", "--path-format=absolute", *wanted)
         if done.returncode:
-            words = done.stderr.decode(errors="replace").strip()
-            cause = "" if "not a git repository" in words else f" ({words})"
+            errors = done.stderr.decode(errors="replace").strip()
+            cause = "" if "not a git repository" in errors else f" ({errors})"
             raise RemitError(
                 f"{folder} is not in a git repository's checkout{cause}.\n"
                 "Go to one, name one with --repo, or start one with `git init`."
             )
         root, git_dir, common_dir = map(Path, os.fsdecode(done.stdout).splitlines()[-3:])
-        items = fields(await Git(folder)("config", "--list", "--show-scope", "-z"))
+        items = nul_split(await Git(folder)("config", "--list", "--show-scope", "-z"))
         # The "command" scope holds the host's own overrides, such as the one that turns hooks off.
         settings = (
             item.partition("\n") for scope, item in zip(items[::2], items[1::2], strict=True) if scope != "command"
@@ -68,17 +68,17 @@ class Repository:
 
     @property
     def name(self) -> str:
-        """What a ticket's order calls it."""
+        """The name that `Order.repo` holds."""
         return str(self.root)
 
     @property
     def hooks(self) -> Path:
         named = self.config.get("core.hookspath")
-        return Path(os.path.normpath(self.root / Path(named).expanduser())) if named else self.users_dir / "hooks"
+        return Path(os.path.normpath(self.root / Path(named).expanduser())) if named else self.original_dir / "hooks"
 
     @property
     def remote(self) -> tuple[str, str]:
-        """The name and address of `origin`, or else of the first remote. With none, no name and its own folder."""
+        """The name and URL of `origin`, or else of the first remote. With no remote, "" and its own folder."""
         urls = {found[1]: url for key, url in self.config.items() if (found := re.fullmatch(r"remote\.(.+)\.url", key))}
         return ("origin", urls["origin"]) if "origin" in urls else next(iter(urls.items()), ("", str(self.root)))
 
@@ -93,14 +93,20 @@ class Repository:
     def blob_id(self, content: bytes) -> str:
         return hashlib.new(self.object_format, b"blob %d\0%b" % (len(content), content)).hexdigest()
 
+    def user_rules(self, setting: str, default: str, local: str, *system: Path) -> bytes:
+        """Joins the user's own ignore or attribute files, lowest precedence first."""
+        usual = Path(os.environ.get("XDG_CONFIG_HOME") or "~/.config", "git", default)
+        files = (*system, self.root / Path(self.config.get(setting, usual)).expanduser(), self.original_dir / local)
+        return b"\n".join(file.read_bytes() for file in files if file.is_file())
+
     @property
     def is_scratch(self) -> bool:
-        return self.common_dir != self.users_dir
+        return self.common_dir != self.original_dir
 
     async def scratch_copy(self, folder: Path) -> Self:
-        """The same repository to read, with its refs as they are now. All that is written goes into `folder`.
+        """Returns a copy that reads this repository, with its refs as they are now, and writes only to `folder`.
 
-        It pushes nothing, and no checkout follows its branches.
+        It pushes nothing, and updates no checkout.
         """
         assert self.git.git_dir
         git_dir = folder.resolve() / "scratch.git"
@@ -136,11 +142,11 @@ class Repository:
         return await self.git.maybe("cat-file", "-e", f"{commit}^{{commit}}") is not None
 
     async def own_file(self, path: str) -> bytes | None:
-        """A file as the user has it in front of them."""
+        """Reads a file from the user's checkout, uncommitted changes included."""
         return (self.root / path).read_bytes() if (self.root / path).is_file() else None
 
     async def uncommitted(self) -> str | None:
-        """A commit, on no branch, with the checkout's changes to tracked files."""
+        """Returns a commit, on no branch, with the checkout's changes to tracked files."""
         return None if self.is_scratch else await self._as_user.maybe("stash", "create")
 
     async def contains(self, branch: str, commit: str) -> bool:
@@ -149,10 +155,10 @@ class Repository:
     async def describe(self, commit: str, format: str) -> str:
         return await self.git.line("log", "-1", "--no-show-signature", f"--format={format}", commit, "--")
 
-    async def move(self, branch: str, new: str, old: str | None, why: str) -> bool:
+    async def move(self, branch: str, new: str, old: str | None, reason: str) -> bool:
         """Point the branch at `new`, only if it is still at `old` (or absent, for None)."""
         try:
-            await self._as_user("update-ref", "-m", f"remit: {why}", f"refs/heads/{branch}", new, old or "")
+            await self._as_user("update-ref", "-m", f"remit: {reason}", f"refs/heads/{branch}", new, old or "")
         except GitError:
             if await self.tip(branch) == old:
                 raise
@@ -164,7 +170,7 @@ class Repository:
         await self.git.attempt("branch", "-D", "--", branch)
 
     async def commit(self, tree: str, parent: str, message: str) -> str:
-        """A commit in the user's name, signed if their settings ask for it."""
+        """Makes a commit in the user's name, signed if their settings ask for it."""
         args = ("commit-tree", "-p", parent, tree)
         if not is_true(self.config.get("commit.gpgsign", "")):
             return await self._as_user.line(*args, input=message.encode())
@@ -183,7 +189,7 @@ class Repository:
         return await self.git.maybe("notes", f"--ref={NOTES}", "show", commit)
 
     def lock(self) -> AbstractAsyncContextManager[None]:
-        """For the moment in which a note is written and a ref moves."""
+        """Held while a note is written and a ref moves."""
         return turn(self.common_dir / "remit.lock", _LOCK_SECONDS)
 
     def queue(self, target: str, patience: float) -> AbstractAsyncContextManager[None]:
@@ -192,7 +198,7 @@ class Repository:
 
     @property
     def _as_user(self) -> Git:
-        """git with the user's name and address, and with Remit's for whichever they have not set."""
+        """git with the user's name and email, or Remit's for whichever they have not set."""
 
         def is_set(variable: str) -> bool:
             _, role, part = variable.lower().split("_")

@@ -1,4 +1,4 @@
-"""Finding a submodule's commit: in the user's own copy, or else at the address that the target gives."""
+"""Finds a submodule's commit: in the user's own copy, or else at the address that the target gives."""
 
 import hashlib
 import os
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from remit.git.clone import Clone
 from remit.git.locking import turn
-from remit.git.process import OutOfReach, fields, last_words
+from remit.git.process import OutOfReach, error_summary, nul_split
 from remit.git.repository import Repository
 from remit.git.trees import Entry
 from remit.settings.home import Home
@@ -22,8 +22,8 @@ class Absent:
 
 
 async def source_of(repo: Repository, target: str, path: str, commit: str) -> Repository | Absent:
-    """A repository that holds the commit. Nothing is fetched into the user's checkout."""
-    if own := await own_copy(repo, path, commit):
+    """Returns a repository that has the commit. Nothing is fetched into the user's checkout."""
+    if own := await local_copy(repo, path, commit):
         return own
     entries = (await repo.trees.list(target)).entries
     settings = await read_settings(repo, entries.get(FILE))
@@ -45,11 +45,11 @@ async def source_of(repo: Repository, target: str, path: str, commit: str) -> Re
                 await clone.fetch_as_submodule(commit if entries.get(path) == Entry("160000", commit) else None)
                 repo.fetched[f"{url} {commit}"] = f"{clone.name} does not have commit {commit[:7]}"
             except OutOfReach as error:
-                repo.fetched[url] = last_words(str(error).rpartition("\n")[0].partition("\n")[2])
+                repo.fetched[url] = error_summary(str(error).rpartition("\n")[0].partition("\n")[2])
     return clone if await clone.has(commit) else Absent(repo.fetched.get(url) or repo.fetched[f"{url} {commit}"])
 
 
-async def own_copy(repo: Repository, path: str, commit: str) -> Repository | None:
+async def local_copy(repo: Repository, path: str, commit: str) -> Repository | None:
     """The user's own copy of a submodule, if they have one and it holds the commit."""
     if not (repo.root / path / ".git").exists():
         return None
@@ -68,20 +68,20 @@ async def read_settings(repo: Repository, file: Entry | None) -> list[tuple[str,
     if not (file and file.is_file):
         return []
     done = await repo.git.attempt("config", "--no-includes", "--blob", file.id, "--list", "-z")
-    items = (item.partition("\n") for item in fields(b"" if done.returncode else done.stdout))
+    items = (item.partition("\n") for item in nul_split(b"" if done.returncode else done.stdout))
     return [(key, value) for key, _, value in items if key.startswith("submodule.")]
 
 
 def _absolute(repo: Repository, url: str) -> str:
-    """As git reads it: `./` and `../` start from the address of the repository itself."""
+    """Resolves `./` and `../` as git does, from the address of the repository itself."""
     if not url.startswith(("./", "../")):
         return url
-    base, joint = repo.remote[1].rstrip("/"), "/"
+    base, separator = repo.remote[1].rstrip("/"), "/"
     if not is_url(base):
         return os.path.normpath(repo.root / base / url)
     while url.startswith(("./", "../")):
         step, _, url = url.partition("/")
         if step == "..":
-            joint = "/" if "/" in base else ":"
-            base = base.rpartition(joint)[0]
-    return f"{base}{joint}{url}"
+            separator = "/" if "/" in base else ":"
+            base = base.rpartition(separator)[0]
+    return f"{base}{separator}{url}"

@@ -1,19 +1,17 @@
-"""Reading, comparing and building trees, with no checkout involved."""
+"""Reads, compares and builds git trees, without a checkout."""
 
 import re
-import tempfile
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TypeVar
 
 from remit.git.lfs_store import LfsStore, Pointer
 from remit.git.partial import fetch_missing
-from remit.git.process import Git, GitError, fields, joined
+from remit.git.process import Git, GitError, nul_joined, nul_split
 
 _OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
-_LISTINGS_KEPT, _DIFFS_KEPT = 3, 8
-_LARGEST_LFS_READ, _LARGEST_LFS_DIFF = 64 * 2**20, 4 * 2**20
+_CACHED_LISTINGS, _CACHED_DIFFS = 3, 8
+_MAX_LFS_READ, _MAX_LFS_DIFF = 64 * 2**20, 4 * 2**20
 _CONTROLS = bytes(set(range(32)) - set(b"\t\n\r\f"))
 
 K = TypeVar("K")
@@ -68,7 +66,7 @@ class Tree:
 
 
 class Trees:
-    """Every `tree` argument may also name a commit. Objects never change, so answers about their ids are kept."""
+    """Every `tree` argument may also name a commit. Objects never change, so results are cached by id."""
 
     def __init__(self, git: Git, lfs: LfsStore, promisors: tuple[str, ...]) -> None:
         self.promisors = promisors
@@ -99,27 +97,27 @@ class Trees:
         if listing := self._listings.get(tree := await self.id(tree)):
             return listing
         entries = {}
-        for line in fields(await self._git("ls-tree", "-r", "-z", "--full-tree", tree)):
+        for line in nul_split(await self._git("ls-tree", "-r", "-z", "--full-tree", tree)):
             details, _, path = line.partition("\t")
             mode, _, id = details.split()
             entries[path] = Entry(mode, id)
-        return _keep(self._listings, tree, Tree(entries, self), _LISTINGS_KEPT)
+        return _remember(self._listings, tree, Tree(entries, self), _CACHED_LISTINGS)
 
     def content(self, entry: Entry | None) -> bytes | None:
-        """For a Git LFS pointer, the file that it stands for, if that is here and fits in memory."""
+        """Returns a file's content. For a Git LFS pointer that is the real file, if it is here and fits in memory."""
         if entry is None or entry.is_submodule:
             return None
-        return self._in_lfs(entry, _LARGEST_LFS_READ) or self.blob(entry)
+        return self._in_lfs(entry, _MAX_LFS_READ) or self.blob(entry)
 
     def blob(self, entry: Entry) -> bytes:
-        """As git stores it."""
+        """Returns the content as git stores it."""
         if entry.id not in self._contents:
             self._contents[entry.id] = self._git.blocking("cat-file", "blob", entry.id)
         return self._contents[entry.id]
 
     async def changes(self, old: str, new: str) -> tuple[Change, ...]:
         """A rename is a removal and an addition, so that both of its paths are judged."""
-        items = fields(await self._diff(old, new, "-z"))
+        items = nul_split(await self._diff(old, new, "-z"))
         changes = []
         for details, path in zip(items[::2], items[1::2], strict=True):
             old_mode, new_mode, old_id, new_id, _ = details.removeprefix(":").split()
@@ -127,7 +125,7 @@ class Trees:
         return tuple(changes)
 
     async def diff(self, old: str, new: str) -> str:
-        """For reading. One NUL, or an attribute, makes git call a file binary, which must not hide code."""
+        """A diff for reading. Code is shown even if a NUL or an attribute makes git call its file binary."""
         diff = await self._diff(old, new, "-p", "-M")
         if (b"oid sha256:" in diff or b"\nBinary files " in diff) and self._lfs.is_used:
             changes = await self.changes(old, new)
@@ -148,12 +146,12 @@ class Trees:
         return diff.decode(errors="replace").replace("\0", "\u2400")
 
     async def patch(self, old: str, new: str) -> bytes:
-        """For `git apply`."""
+        """A diff for `git apply`."""
         return await self._diff(old, new, "-p", "--binary")
 
     async def line_counts(self, old: str, new: str) -> tuple[int, int]:
         """Lines added and lines removed."""
-        rows = [row.split("\t") for row in fields(await self._diff(old, new, "--numstat", "-z"))]
+        rows = [row.split("\t") for row in nul_split(await self._diff(old, new, "--numstat", "-z"))]
         text = [row for row in rows if row[0] != "-"]
         return sum(int(row[0]) for row in text), sum(int(row[1]) for row in text)
 
@@ -168,10 +166,9 @@ class Trees:
             return id
         removed = [f"0 {'0' * len(id)}\t{path}" for path, entry in entries.items() if not entry]
         added = [f"{entry.mode} {entry.id}\t{path}" for path, entry in entries.items() if entry]
-        with tempfile.TemporaryDirectory(prefix="remit-") as folder:
-            git = self._git.with_env(GIT_INDEX_FILE=str(Path(folder, "index")))
+        with self._git.temporary_index() as git:
             await git("read-tree", "--no-sparse-checkout", id)
-            await git("update-index", "--replace", "-z", "--index-info", input=joined(removed + added))
+            await git("update-index", "--replace", "-z", "--index-info", input=nul_joined(removed + added))
             return await git.line("write-tree")
 
     async def commit(self, tree: str, parent: str, message: str) -> str:
@@ -183,30 +180,30 @@ class Trees:
         return commit
 
     async def merge(self, base: str, ours: str, theirs: str) -> tuple[str, tuple[str, ...]]:
-        """The merged tree and the paths in conflict.
+        """Returns the merged tree and the paths in conflict.
 
-        Both sides are hung on `base`, so a target that was reset does not get its dropped commits back.
+        Both sides get `base` as their parent, so a target that was reset does not get its dropped commits back.
         """
         sides = [await self.commit(f"{side}^{{tree}}", base, "merge") for side in (ours, theirs)]
         done = await self._git.attempt("merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", *sides)
         if done.returncode > 1 or not done.stdout:
             raise GitError(f"git merge-tree failed: {done.stderr.decode(errors='replace').strip()}")
-        tree, *conflicts = filter(None, fields(done.stdout))
+        tree, *conflicts = filter(None, nul_split(done.stdout))
         if done.returncode and not conflicts:
             # A conflict over a renamed folder names no file.
             conflicts = [change.path for change in await self.changes(ours, tree)]
         return tree, tuple(conflicts)
 
-    def _in_lfs(self, entry: Entry, largest: int) -> bytes | None:
+    def _in_lfs(self, entry: Entry, max_bytes: int) -> bytes | None:
         pointer = Pointer.parse(self.blob(entry)) if entry.is_file else None
-        place = self._lfs.find(pointer) if pointer and pointer.size <= largest else None
-        return place.read_bytes() if place else None
+        file = self._lfs.find(pointer) if pointer and pointer.size <= max_bytes else None
+        return file.read_bytes() if file else None
 
     async def _with_lfs_text(self, tree: str, entries: Mapping[str, Entry | None]) -> str:
-        """A pointer must not hide code from a reader. For other files, its hash and size say more than "binary"."""
+        """Replaces pointers to text with the text, so that no code is hidden. Other files keep their pointers."""
         texts = {}
         for path, entry in entries.items():
-            if entry and (content := self._in_lfs(entry, _LARGEST_LFS_DIFF)) and _is_text(content):
+            if entry and (content := self._in_lfs(entry, _MAX_LFS_DIFF)) and _is_text(content):
                 texts[path] = await self.store(content, entry)
         return await self.replaced(tree, texts)
 
@@ -215,15 +212,15 @@ class Trees:
         if args in self._diffs:
             return self._diffs[args]
         diff = await self._git("diff-tree", "-r", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none", *args)
-        is_lasting = _OBJECT_ID.fullmatch(old) and _OBJECT_ID.fullmatch(new)
-        return _keep(self._diffs, args, diff, _DIFFS_KEPT) if is_lasting else diff
+        is_cacheable = _OBJECT_ID.fullmatch(old) and _OBJECT_ID.fullmatch(new)
+        return _remember(self._diffs, args, diff, _CACHED_DIFFS) if is_cacheable else diff
 
 
-def _keep(answers: dict[K, V], key: K, answer: V, most: int) -> V:
-    answers[key] = answer
-    if len(answers) > most:
-        del answers[next(iter(answers))]
-    return answer
+def _remember(cache: dict[K, V], key: K, value: V, size: int) -> V:
+    cache[key] = value
+    if len(cache) > size:
+        del cache[next(iter(cache))]
+    return value
 
 
 def _is_text(content: bytes) -> bool:

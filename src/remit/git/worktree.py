@@ -18,10 +18,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from remit.domain.wording import printable
-from remit.git.borrowing import object_stores, private_git, write_git_dir
 from remit.git.conversion import Conversion
 from remit.git.filters import Confinement
-from remit.git.process import fields, joined
+from remit.git.git_dirs import object_stores, private_git, write_git_dir
+from remit.git.process import nul_joined, nul_split
 from remit.git.repository import Repository
 from remit.git.submodules import Absent, source_of
 from remit.git.trees import Change, Entry
@@ -34,29 +34,29 @@ class Worktree:
         self.tree = folder / "tree"
         self.submodules: tuple[str, ...] = ()
         self.missing: tuple[str, ...] = ()
-        """A sentence for each thing that the last `create` or `switch` could not provide, with the way to get it."""
+        """A warning for each thing that the last `create` or `switch` could not provide, with how to get it."""
         self.refused: dict[Change, str] = {}
         """What the last `snapshot` left out, as a filter did not store it. The next `switch` undoes these changes."""
         self._repo = repo
         self._confinement = confinement or Confinement()
         self._conversion = Conversion(repo, self.tree, folder / "filters", self._confinement)
         self._target = folder / "target"
-        self._shown = folder / "shown.git"
-        self._host = folder / "host.git"
+        self._sandbox_git = folder / "shown.git"
+        self._host_git = folder / "host.git"
         self._base = folder / "base"
-        self._index_turn = asyncio.Lock()
-        self._glimpsed: dict[tuple[bytes, int], Entry] = {}
-        self._git = private_git(repo.common_dir, self.tree, self._host)
+        self._index_lock = asyncio.Lock()
+        self._stored_entries: dict[tuple[bytes, int], Entry] = {}
+        self._git = private_git(repo.common_dir, self.tree, self._host_git)
 
     @property
     def base(self) -> str | None:
-        """The commit that the files stand on. None until `stands_on`: half-made files are not work."""
+        """The commit that the work is based on. None until it is set, so a half-made worktree is never resumed."""
         return self._base.read_text() or None if self._base.exists() else None
 
     @property
     def git_data(self) -> tuple[Path, ...]:
         """What a sandbox must show, read-only, for git to work in it."""
-        return (self._shown, *sorted((self.folder / "objects").iterdir()))
+        return (self._sandbox_git, *sorted((self.folder / "objects").iterdir()))
 
     async def create(self, commit: str, target: str, ignored: Iterable[str] = ()) -> None:
         """`target` is the commit that no agent wrote. Filters and addresses to fetch from are taken from it alone.
@@ -67,17 +67,18 @@ class Worktree:
         self.tree.mkdir(parents=True)
         refs = await self._repo.git("for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/tags")
         patterns = os.fsencode("\n".join([*ignored, ""]))
-        for git_dir in (self._shown, self._host):
+        patterns += self._repo.user_rules("core.excludesfile", "ignore", "info/exclude")
+        for git_dir in (self._sandbox_git, self._host_git):
             self._write_git_dir(git_dir, self._repo, commit)
-            (git_dir / "info/exclude").write_bytes(patterns + _users_excludes(self._repo))
-        (self._shown / "packed-refs").write_bytes(refs)
-        (self.tree / ".git").write_text(f"gitdir: {self._shown}\n")
+            (git_dir / "info/exclude").write_bytes(patterns)
+        (self._sandbox_git / "packed-refs").write_bytes(refs)
+        (self.tree / ".git").write_text(f"gitdir: {self._sandbox_git}\n")
         await self.switch(commit, commit, target)
 
     async def reopen(self) -> None:
         """Take over from another process, which may have been killed."""
-        (self._host / "index.lock").unlink(missing_ok=True)
-        entries = fields(await self._git("ls-files", "--stage", "-z"))
+        (self._host_git / "index.lock").unlink(missing_ok=True)
+        entries = nul_split(await self._git("ls-files", "--stage", "-z"))
         self.submodules = tuple(entry.partition("\t")[2] for entry in entries if entry.startswith("160000"))
 
     async def switch(self, head: str, tree: str, target: str | None = None) -> None:
@@ -87,15 +88,15 @@ class Worktree:
         """
         for needed in (head, tree):
             await self._repo.trees.complete(needed)
-        target = target or self._trusted
+        target = target or self._trusted_commit
         self._base.unlink(missing_ok=True)
         self._target.write_text(target)
         while self.refused:
             nofollow.write(self.tree, self.refused.popitem()[0].path, None)
         await self._git("read-tree", "--reset", "-u", tree)
-        missing = await self._conversion.check_out(target, tree, self._host / "index")
-        await self._git("read-tree", "-m", "-i", f"--index-output={self._shown / 'index'}", head)
-        (self._shown / "HEAD").write_text(head + "\n")
+        missing = await self._conversion.check_out(target, tree, self._host_git / "index")
+        await self._git("read-tree", "-m", "-i", f"--index-output={self._sandbox_git / 'index'}", head)
+        (self._sandbox_git / "HEAD").write_text(head + "\n")
         self.submodules = await self._fill_submodules(self._repo, self.tree, tree, target, missing)
         self.missing = tuple(missing)
 
@@ -108,27 +109,27 @@ class Worktree:
         while nested := [path for path in paths if path.endswith("/")]:
             # A repository that the agent made is just a folder. git treats it as one once it has an entry there.
             empty = await self._git.line("hash-object", "-w", "--stdin")
-            stand_ins = (f"100644 {empty}\t{folder}.remit-stand-in" for folder in nested)
-            await self._git("update-index", "--replace", "-z", "--index-info", input=joined(stand_ins))
+            placeholders = (f"100644 {empty}\t{folder}.remit-stand-in" for folder in nested)
+            await self._git("update-index", "--replace", "-z", "--index-info", input=nul_joined(placeholders))
             paths, before = await self.touched(), paths
             if paths == before:
                 paths = [path for path in paths if path not in nested]
         gone = {path for path in paths if not self._is_trackable(path)}
         if gone:
-            await self._git("update-index", "--force-remove", "-z", "--stdin", input=joined(gone))
+            await self._git("update-index", "--force-remove", "-z", "--stdin", input=nul_joined(gone))
         present = [path for path in paths if path not in gone]
-        filtered, refused = await self._conversion.stored(self._trusted, dict.fromkeys(present))
+        filtered, refused = await self._conversion.stored(self._trusted_commit, dict.fromkeys(present))
         if plain := [path for path in present if path not in filtered and path not in refused]:
-            await self._git("update-index", "--add", "--replace", "-z", "--stdin", input=joined(plain))
+            await self._git("update-index", "--add", "--replace", "-z", "--stdin", input=nul_joined(plain))
         if filtered:
             lines = (f"{entry.mode} {entry.id}\t{path}" for path, entry in filtered.items())
-            await self._git("update-index", "--replace", "-z", "--index-info", input=joined(lines))
+            await self._git("update-index", "--replace", "-z", "--index-info", input=nul_joined(lines))
         tree = await self.indexed()
-        self.refused = {await self._unfiltered(tree, path): why for path, why in refused.items()}
+        self.refused = {await self._unfiltered(tree, path): reason for path, reason in refused.items()}
         return tree
 
     async def glimpse(self) -> str:
-        """Like `snapshot`, for when commands may be running: git names the files, and the host reads them."""
+        """Like `snapshot`, but safe while commands are running: git only lists the files, and the host reads them."""
         files, entries = {}, dict[str, Entry | None]()
         for path in await self.touched():
             if not path.endswith("/") and not (self.tree / path / ".git").exists():
@@ -136,61 +137,61 @@ class Worktree:
                     files[path] = file
                 elif not self._is_trackable(path):  # Else it is too large to read here, and waits for a snapshot.
                     entries[path] = None
-        filtered, refused = await self._conversion.stored(self._trusted, files)
+        filtered, refused = await self._conversion.stored(self._trusted_commit, files)
         for path, file in files.items():
             if path not in refused:
-                entries[path] = filtered.get(path) or await self._stored(file.content, file.mode)
+                entries[path] = filtered.get(path) or await self._store(file.content, file.mode)
         return await self._repo.trees.replaced(await self.indexed(), entries)
 
     async def indexed(self) -> str:
         """The tree of the last `snapshot` or `switch`."""
-        async with self._index_turn:
+        async with self._index_lock:
             return await self._git.line("write-tree")
 
     async def touched(self) -> list[str]:
         """Paths that differ from the last `snapshot` or `switch`."""
         listing = await self._git("ls-files", "-z", "--others", "--modified", "--exclude-standard", timeout=120)
-        return sorted(set(fields(listing)))
+        return sorted(set(nul_split(listing)))
 
     async def untracked(self) -> list[str]:
         """The topmost files and folders that the tree lacks, ignored or not."""
-        return [path.rstrip("/") for path in fields(await self._git("ls-files", "-z", "--others", "--directory"))]
+        return [path.rstrip("/") for path in nul_split(await self._git("ls-files", "-z", "--others", "--directory"))]
 
     async def ignore_untracked(self) -> None:
-        """What an install left behind is no part of the work."""
-        made = fields(await self._git("ls-files", "-z", "--others", "--directory", "--exclude-standard"))
+        """Ignores the files that are untracked now, such as those that an install left behind."""
+        made = nul_split(await self._git("ls-files", "-z", "--others", "--directory", "--exclude-standard"))
         patterns = "".join("\n/" + re.sub(r"[][*?\\ ]", r"\\\g<0>", path) for path in made)
-        for git_dir in (self._shown, self._host):
+        for git_dir in (self._sandbox_git, self._host_git):
             with (git_dir / "info/exclude").open("ab") as file:
                 file.write(os.fsencode(patterns))
 
     def make_git_writable(self) -> None:
         """Swap the pointer for a throwaway repository, for hooks that stash or write trees."""
         (self.tree / ".git").unlink()
-        shutil.copytree(self._shown, self.tree / ".git")
+        shutil.copytree(self._sandbox_git, self.tree / ".git")
 
     @property
-    def _trusted(self) -> str:
+    def _trusted_commit(self) -> str:
         return self.base or self._target.read_text()
 
     async def _unfiltered(self, tree: str, path: str) -> Change:
-        """For a patch. No commit may hold its new side."""
+        """Returns the change without its filter, for a patch only. It must never be committed."""
         old = (await self._repo.trees.list(tree)).entries.get(path)
         return Change(path, old, await self._repo.trees.store((self.tree / path).read_bytes(), old))
 
-    async def _stored(self, content: bytes, mode: int) -> Entry:
-        """A glimpse after each step must not cost a process for every file that was ever touched."""
+    async def _store(self, content: bytes, mode: int) -> Entry:
+        """Cached, so that a snapshot after each step does not start a process for every file touched so far."""
         key = hashlib.sha256(content).digest(), mode
-        if key not in self._glimpsed:
-            self._glimpsed[key] = await self._repo.trees.store(content, Entry(f"{mode:o}", ""))
-        return self._glimpsed[key]
+        if key not in self._stored_entries:
+            self._stored_entries[key] = await self._repo.trees.store(content, Entry(f"{mode:o}", ""))
+        return self._stored_entries[key]
 
     def _is_trackable(self, path: str) -> bool:
         """Whether a file, a link or a submodule is there, and not behind a link."""
-        place = self.tree / path
-        if os.path.realpath(place.parent) != str(place.parent):
+        location = self.tree / path
+        if os.path.realpath(location.parent) != str(location.parent):
             return False
-        return place.is_symlink() or place.is_file() or (path in self.submodules and place.is_dir())
+        return location.is_symlink() or location.is_file() or (path in self.submodules and location.is_dir())
 
     async def _fill_submodules(
         self, repo: Repository, root: Path, tree: str, target: str, missing: list[str]
@@ -199,25 +200,25 @@ class Worktree:
         listing = await repo.trees.list(tree)
         pointers = {path: entry.id for path, entry in listing.entries.items() if entry.is_submodule}
         for path, commit in pointers.items():
-            place, source = root / path, await source_of(repo, target, path, commit)
+            location, source = root / path, await source_of(repo, target, path, commit)
             if isinstance(source, Absent):
                 if source.why:
                     missing.append(
-                        f"The submodule {printable(str(place.relative_to(self.tree)))} is missing ({source.why}). "
+                        f"The submodule {printable(str(location.relative_to(self.tree)))} is missing ({source.why}). "
                         "To get it, run `git submodule update --init --recursive`."
                     )
                 continue
             await source.trees.complete(commit)
-            remove_tree(place)
-            self._write_git_dir(place / ".git", source, commit)
-            await private_git(source.common_dir, place, place / ".git")("read-tree", "--reset", "-u", commit)
+            remove_tree(location)
+            self._write_git_dir(location / ".git", source, commit)
+            await private_git(source.common_dir, location, location / ".git")("read-tree", "--reset", "-u", commit)
             # Its own addresses, too, come from the commit that the target points at.
             pinned = (await repo.trees.list(target)).entries.get(path)
             is_pinned = pinned and pinned.is_submodule and (pinned.id == commit or await source.has(pinned.id))
             trusted = pinned.id if pinned and is_pinned else source.empty_tree
-            conversion = Conversion(source, place, self.folder / "filters", self._confinement)
-            missing += await conversion.check_out(trusted, commit, place / ".git/index")
-            await self._fill_submodules(source, place, commit, trusted, missing)
+            conversion = Conversion(source, location, self.folder / "filters", self._confinement)
+            missing += await conversion.check_out(trusted, commit, location / ".git/index")
+            await self._fill_submodules(source, location, commit, trusted, missing)
         return tuple(pointers)
 
     def _write_git_dir(self, git_dir: Path, source: Repository, head: str) -> None:
@@ -230,9 +231,3 @@ class Worktree:
             link.parent.mkdir(exist_ok=True)
             link.symlink_to(store)
         return link
-
-
-def _users_excludes(repo: Repository) -> bytes:
-    usual = Path(os.environ.get("XDG_CONFIG_HOME") or "~/.config", "git/ignore")
-    files = [Path(repo.config.get("core.excludesfile", usual)).expanduser(), repo.users_dir / "info/exclude"]
-    return b"\n".join(file.read_bytes() for file in files if file.is_file())

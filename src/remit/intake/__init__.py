@@ -1,1 +1,1 @@
-"""From an event to a ticket: host rules first, and only then a model."""
+"""Turns incoming events into tickets. The host's rules come first, and only then a model."""

@@ -1,4 +1,4 @@
-"""What a decision does to the board. Each returns the ticket that it concerned."""
+"""Applies intake's decisions to the board. Each method returns the id of the ticket concerned."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,8 +13,8 @@ from remit.domain.trigger import Incoming
 from remit.domain.wording import clipped, listed, printable
 from remit.tickets import answers
 
-_MOST_CONTEXT = 30  # messages for each ticket, so that a busy thread cannot fill its context or its bill
-_CONTEXT_LENGTH = 4_000
+_MAX_CONTEXT_MESSAGES = 30  # for each ticket, so that a busy thread cannot fill its context or run up its cost
+_MAX_CONTEXT_LENGTH = 4_000
 
 
 @dataclass(frozen=True)
@@ -31,24 +31,26 @@ class Effects:
         return self.app.store.open(opened).id
 
     def follow_up(self, id: str) -> str:
-        """A live ticket hears it. One that has ended goes back on the board, with its mandate as it was."""
+        """Adds the request to the ticket. One that has ended goes back on the board, with the same mandate."""
         heard = self._heard("ci" if self.event.kind == "ci_failed" else "request")
         return self.app.store.change(id, lambda ticket: ticket.hearing(heard))[0].id
 
-    def pass_on(self, ticket: Ticket) -> str:
+    def add_context(self, ticket: Ticket) -> str:
         if ticket.is_live and self.event.kind in ("message", "edit") and self.event.text.strip():
             heard = self._heard("context")
-            self.app.store.change(ticket.id, lambda current: [heard] if current.heard < _MOST_CONTEXT else [])
+            self.app.store.change(ticket.id, lambda current: [heard] if current.heard < _MAX_CONTEXT_MESSAGES else [])
         return ticket.id
 
     def answer(self, ticket: Ticket) -> str:
         assert ticket.question
-        words = self.event.own_words if ticket.question.choice(self.event.own_words) else self.event.text
-        answers.answer(self.app, ticket.id, words, self.author, to=ticket.question)
+        text = self.event.own_words if ticket.question.choice(self.event.own_words) else self.event.text
+        answers.answer(self.app, ticket.id, text, self.author, to=ticket.question)
         return ticket.id
 
-    def refuse_answer(self, ticket: Ticket, beyond: Sequence[str]) -> str:
-        self.reply(Text(headline=phrases.say("beyond_rule", ticket.order.request, id=ticket.id, what=listed(beyond))))
+    def refuse_answer(self, ticket: Ticket, disallowed: Sequence[str]) -> str:
+        self.reply(
+            Text(headline=phrases.say("beyond_rule", ticket.order.request, id=ticket.id, what=listed(disallowed)))
+        )
         return ticket.id
 
     def stop(self, ticket: Ticket | None, refusal: str | None) -> str | None:
@@ -65,11 +67,11 @@ class Effects:
         return ticket.id if ticket else None
 
     def merged(self, ticket: Ticket) -> str:
-        its_own = ticket.pull_request and ticket.pull_request.thread == self.event.conversation
+        is_its_pull_request = ticket.pull_request and ticket.pull_request.thread == self.event.conversation
         merged = events.Merged(commit=self.event.commit)
-        return self.app.store.change(ticket.id, lambda current: [merged] if its_own and current.delivered_on else [])[
-            0
-        ].id
+        return self.app.store.change(
+            ticket.id, lambda current: [merged] if is_its_pull_request and current.delivered_on else []
+        )[0].id
 
     def give_up_on_ci(self, ticket: Ticket) -> str:
         if ticket.reply_to:
@@ -88,8 +90,8 @@ class Effects:
         return events.Heard(
             by="CI" if standing == "ci" else self.author,
             standing=standing,
-            text=printable(clipped(text, _CONTEXT_LENGTH) if standing == "context" else text),
-            context="" if standing == "context" else printable(clipped(event.context, _CONTEXT_LENGTH * 3)),
+            text=printable(clipped(text, _MAX_CONTEXT_LENGTH) if standing == "context" else text),
+            context="" if standing == "context" else printable(clipped(event.context, _MAX_CONTEXT_LENGTH * 3)),
             thread=event.conversation if standing == "request" else None,
             trigger=self.trigger,
         )

@@ -1,4 +1,4 @@
-"""Holding live tickets to a policy that has changed: stopped or narrowed, and never widened."""
+"""Applies a changed policy to live tickets. A ticket may be stopped or narrowed, but never widened."""
 
 from collections.abc import Sequence
 
@@ -14,30 +14,30 @@ async def revalidate(policy: Policy, ticket: Ticket) -> None:
     mandate, store = ticket.mandate, policy.app.store
     if mandate.trigger is None:
         return
-    same = next((rule for rule in policy.app.settings.rules if rule.name in mandate.rules), None)
-    if policy.mode == "auto" and same and policy.version_of(same) == mandate.policy_version:
+    original = next((rule for rule in policy.app.settings.rules if rule.name in mandate.rules), None)
+    if policy.mode == "auto" and original and policy.version_of(original) == mandate.policy_version:
         return
     rules = await policy.admitting(store.triggers.get(mandate.trigger).event) if policy.mode == "auto" else []
     rules = [rule for rule in rules if policy.app.settings.repos[rule.repo].name == ticket.order.repo]
     rules = [rule for rule in rules if rule.target in (None, ticket.order.target)]
-    rule = same if same in rules else next(iter(rules), None)
-    store.change(ticket.id, lambda now: _under(policy, now, rule))
+    rule = original if original in rules else next(iter(rules), None)
+    store.change(ticket.id, lambda now: _events_for(policy, now, rule))
 
 
-def _under(policy: Policy, ticket: Ticket, rule: Rule | None) -> Sequence[events.Event]:
+def _events_for(policy: Policy, ticket: Ticket, rule: Rule | None) -> Sequence[events.Event]:
     old = ticket.mandate
     if rule is None:
-        why = (
+        reason = (
             f"no rule admits {old.requester} any more" if policy.mode == "auto" else f"intake is in mode {policy.mode}"
         )
-        return ticket.stopping("policy", f"the policy changed: {why}")
+        return ticket.stopping("policy", f"the policy changed: {reason}")
     new = policy.narrowed(old, rule)
     if not old.read_only and (not new.paths or new.read_only):
         return ticket.stopping("policy", f"the policy changed: rule {rule.name} no longer covers any of its paths")
-    return [events.Mandated(mandate=new, difference=_difference(old, new))] if ticket.is_live else []
+    return [events.Mandated(mandate=new, difference=_describe_change(old, new))] if ticket.is_live else []
 
 
-def _difference(old: Mandate, new: Mandate) -> str:
+def _describe_change(old: Mandate, new: Mandate) -> str:
     def shown(value: object) -> str:
         return (listed(map(str, value), 20) if isinstance(value, tuple) else str(value or "")) or "none"
 

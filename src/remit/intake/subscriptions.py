@@ -1,4 +1,4 @@
-"""Which ticket an event concerns."""
+"""Finds the ticket that an event concerns."""
 
 from remit.domain.board import Board
 from remit.domain.ticket import Ticket
@@ -6,7 +6,7 @@ from remit.domain.trigger import Incoming
 from remit.store import Store
 
 
-def following(store: Store, board: Board, event: Incoming) -> Ticket | None:
+def ticket_for(store: Store, board: Board, event: Incoming) -> Ticket | None:
     """The latest ticket that follows the event's commit or its thread."""
     newest_first = list(reversed(list(board.cards.values())))
     commit = event.commit if event.kind in ("ci_failed", "ci_passed") else None
@@ -19,12 +19,12 @@ def following(store: Store, board: Board, event: Incoming) -> Ticket | None:
     live = store.tickets(
         [card.id for card in newest_first if card.threads and card.status in ("todo", "running", "waiting")]
     )
-    meant = [ticket for ticket in live if _is_bare_reply(store, event, ticket)]
-    return meant[0] if len(meant) == 1 else None
+    candidates = [ticket for ticket in live if _is_bare_reply(store, event, ticket)]
+    return candidates[0] if len(candidates) == 1 else None
 
 
 def _is_bare_reply(store: Store, event: Incoming, ticket: Ticket) -> bool:
-    """A lone "yes" or "stop" in the private chat in which its author asked for the ticket."""
+    """Whether the event is a lone "yes" or "stop", in the private chat where its author requested the ticket."""
     origin = store.triggers.get(ticket.mandate.trigger).event if ticket.mandate.trigger else None
     if origin is None or (origin.source, origin.project, origin.author) != (event.source, event.project, event.author):
         return False

@@ -24,7 +24,7 @@ class Blobs:
         self._shared = shared
 
     def path(self, blob: str) -> Path:
-        """A file on this machine, whichever machine stored the blob. It is absent if none did."""
+        """Returns the blob's file on this machine, downloading it if needed. It does not exist for an unknown blob."""
         path = self._file(blob)
         if self._shared and not path.exists():
             _download(self._shared, blob, path)
@@ -42,7 +42,7 @@ class Blobs:
         path = self._file(blob)
         if not path.exists():
             source.seek(0)
-            with _whole_or_absent(path) as copy:
+            with _atomic_write(path) as copy:
                 shutil.copyfileobj(source, copy)
         if self._shared:
             _upload(self._shared, blob, path)
@@ -65,7 +65,7 @@ def _upload(database: Database, blob: str, path: Path) -> None:
 def _download(database: Database, blob: str, path: Path) -> None:
     with database.reading() as connection:
         if parts := _parts(connection, blob):
-            with _whole_or_absent(path) as file:
+            with _atomic_write(path) as file:
                 for part in range(parts):
                     query = sa.select(blobs.c.data).where(blobs.c.id == blob, blobs.c.part == part)
                     file.write(zlib.decompress(connection.execute(query).scalar_one()))
@@ -76,7 +76,7 @@ def _parts(connection: sa.Connection, blob: str) -> int:
 
 
 @contextmanager
-def _whole_or_absent(path: Path) -> Iterator[IO[bytes]]:
+def _atomic_write(path: Path) -> Iterator[IO[bytes]]:
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:
         with (draft := Path(folder, "draft")).open("wb") as file:

@@ -1,4 +1,4 @@
-"""The board as the store has it, read again only where it has changed."""
+"""A cache of the board, which rereads only the tickets that changed."""
 
 from collections.abc import Callable
 
@@ -6,7 +6,7 @@ from remit.domain.board import Board
 from remit.domain.ticket import Card, Ticket
 from remit.store.store import Store
 
-_BATCH = 100
+_BATCH_SIZE = 100
 
 
 class BoardCache:
@@ -19,15 +19,15 @@ class BoardCache:
         self._cards: dict[str, Card] = {}
 
     def refresh(self) -> bool:
-        """Whether anything changed. When nothing has, this is one look at an index."""
+        """Returns whether anything changed. When nothing has, it costs one index query."""
         fingerprint = self._store.fingerprint()
         if fingerprint == self._fingerprint:
             return False
         revisions = self._store.revisions()
         changed = [id for id, revision in revisions.items() if self._revisions.get(id) != revision]
         # In batches, as ten thousand whole tickets at once would keep the garbage collector busy.
-        for at in range(0, len(changed), _BATCH):
-            for ticket in self._store.tickets(changed[at : at + _BATCH]):
+        for at in range(0, len(changed), _BATCH_SIZE):
+            for ticket in self._store.tickets(changed[at : at + _BATCH_SIZE]):
                 self._cards[ticket.id] = ticket.card
                 self._on_read(ticket)
         self._fingerprint, self._revisions = fingerprint, revisions

@@ -1,9 +1,9 @@
-"""Connecting, and bringing the schema up to date."""
+"""Connects to the database, and brings its schema up to date."""
 
 import threading
 import time
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
@@ -57,19 +57,32 @@ class Database:
 
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:
-        """Whatever this thread reads or writes inside the block joins its transaction, so never await there."""
+        """A transaction, which all of this thread's reads and writes join. Never await inside it."""
         if joined := getattr(self._open, "transaction", None):
             yield joined
             return
         with self.reading() as connection, connection.begin():
             if not self.shared:
-                # A read that later becomes a write would fail at once, where this waits its turn.
+                # A read that later became a write would fail at once. This waits for the lock instead.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             self._open.transaction = connection
             try:
                 yield connection
             finally:
                 self._open.transaction = None
+
+    def rows(self, query: sa.Executable) -> Sequence[sa.Row[*tuple[Any, ...]]]:
+        with self.reading() as connection:
+            return connection.execute(query).all()
+
+    def scalar(self, query: sa.Executable) -> Any:
+        with self.reading() as connection:
+            return connection.scalar(query)
+
+    def write(self, statement: sa.Executable) -> int:
+        """Returns how many rows an update or a delete changed."""
+        with self.writing() as connection:
+            return connection.execute(statement).rowcount
 
     def now(self) -> sa.ColumnElement[float]:
         """Seconds since the epoch, on one clock for all machines."""
@@ -98,7 +111,7 @@ class Database:
             if revision:
                 migrate(connection)
                 return
-            # A new database skips Alembic, which is slow to load. A test holds both ways to one schema.
+            # A new database skips Alembic, which is slow to load. A test checks that both give one schema.
             metadata.create_all(connection)
             _version.create(connection)
             connection.execute(_version.insert().values(version_num=REVISION))
@@ -128,7 +141,7 @@ def _address(url: str) -> sa.URL:
             return address
     raise RemitError(
         "`database_url` cannot be used: it must read postgresql://user@host:port/database.\n"
-        "Mend it, or remove it from config.toml to use SQLite in the state folder."
+        "Fix it, or remove it from config.toml to use SQLite in the state folder."
     )
 
 

@@ -1,4 +1,4 @@
-"""Parts of one ticket's history, each read through an index, so that its length does not matter."""
+"""Reads parts of one ticket's history through indexes, so that its length does not matter."""
 
 from collections.abc import Collection
 from datetime import UTC
@@ -12,19 +12,20 @@ from remit.store.tables import events
 
 _columns = events.c
 # Each is read by its own class: one reader for the whole union would build fifty schemas to read a few.
-_KINDS: dict[str, type[Event]] = {event.model_fields["kind"].default: event for event in get_args(get_args(Event)[0])}
+EVENT_TYPES: dict[str, type[Event]] = {
+    event.model_fields["kind"].default: event for event in get_args(get_args(Event)[0])
+}
 
 
 class History:
     def __init__(self, database: Database, number: int, until: int | None = None) -> None:
-        """With `until`, as it was after that event."""
+        """With `until`, later events are left out."""
         self._database = database
         self._number = number
-        self._mine = [_columns.ticket == number, *([] if until is None else [_columns.seq <= until])]
+        self._conditions = [_columns.ticket == number, *([] if until is None else [_columns.seq <= until])]
 
     def length(self) -> int:
-        with self._database.reading() as connection:
-            return connection.scalar(sa.select(sa.func.max(_columns.seq)).where(*self._mine)) or 0
+        return self._database.scalar(sa.select(sa.func.max(_columns.seq)).where(*self._conditions)) or 0
 
     def after(self, seq: int, most: int | None = None) -> list[Entry]:
         return self._read(self._select(_columns.seq > seq).order_by(_columns.seq).limit(most))
@@ -43,16 +44,15 @@ class History:
         return self._read(query.order_by(_columns.seq.desc()).limit(most))[::-1]
 
     def _select(self, *conditions: sa.ColumnElement[bool]) -> sa.Select[*tuple[object, ...]]:
-        return events.select().where(*self._mine, *conditions)
+        return events.select().where(*self._conditions, *conditions)
 
     def _read(self, query: sa.Executable) -> list[Entry]:
-        with self._database.reading() as connection:
-            return [
-                Entry.model_construct(
-                    ticket=f"T-{self._number}",
-                    seq=row.seq,
-                    at=row.at if row.at.tzinfo else row.at.replace(tzinfo=UTC),
-                    event=_KINDS[row.kind].model_validate_json(row.body),
-                )
-                for row in connection.execute(query)
-            ]
+        return [
+            Entry.model_construct(
+                ticket=f"T-{self._number}",
+                seq=row.seq,
+                at=row.at if row.at.tzinfo else row.at.replace(tzinfo=UTC),
+                event=EVENT_TYPES[row.kind].model_validate_json(row.body),
+            )
+            for row in self._database.rows(query)
+        ]

@@ -1,4 +1,4 @@
-"""One attempt's view of its ticket: all that happened before, and the right to add to it."""
+"""One attempt's access to its ticket: it reads all earlier events, and records new ones."""
 
 import itertools
 from collections import defaultdict
@@ -16,25 +16,22 @@ Listener = Callable[[Entry], None]
 
 class Journal:
     def __init__(self, store: Store, ticket: Ticket, listener: Listener | None = None) -> None:
-        """Claim the ticket, unless it has changed since it was read. Every earlier attempt is then fenced off."""
+        """Claims the ticket, unless it changed since it was read. Earlier attempts can then no longer write."""
 
-        def unchanged(now: Ticket) -> list[Event]:
-            if (now.card._replace(priority=0), now.stop_reason) != (
-                ticket.card._replace(priority=0),
-                ticket.stop_reason,
-            ):
+        def claim_if_unchanged(now: Ticket) -> list[Event]:
+            if now.card._replace(priority=ticket.priority) != ticket.card or now.stop_reason != ticket.stop_reason:
                 raise Superseded(now.id)
             return [Claimed(worker=store.liveness.worker)]
 
         self.store = store
-        self.ticket, claim = store.change(ticket.id, unchanged)
+        self.ticket, claim = store.change(ticket.id, claim_if_unchanged)
         self.events: list[Event] = []
         self._attempt = self.ticket.attempt
         self._policy = self.ticket.mandate.policy_version
         self._by_type: defaultdict[type, list[Any]] = defaultdict(list)
         self._listener = listener
         for entry in store.entries(ticket.id):
-            self._keep(entry.event)
+            self._remember(entry.event)
         if listener:
             listener(claim[0])
 
@@ -44,12 +41,12 @@ class Journal:
             # Others have added to the history: a message from a thread, a new priority.
             entries = self.store.entries(self.ticket.id, after=len(self.events))
         for entry in entries:
-            self._keep(entry.event)
+            self._remember(entry.event)
             if self._listener:
                 self._listener(entry)
 
     def confirm(self) -> Ticket:
-        """The ticket as it is now. Raises if this attempt no longer holds it."""
+        """Returns the current ticket. Raises Superseded if this attempt no longer holds it."""
         now = self.store.ticket(self.ticket.id)
         if now.attempt != self._attempt:
             raise Superseded(now.id)
@@ -83,11 +80,11 @@ class Journal:
         return next((answer for answer in self.all(Answered) if answer.key == key), None)
 
     def ask(self, question: Question) -> Answered:
-        """A person's answer. Until there is one, the ticket waits; the resumed run asks again and gets it."""
+        """Returns the person's answer, or raises NeedsAnswer. The resumed run then asks again, and gets it."""
         if answer := self.answer(question.key):
             return answer
         raise NeedsAnswer(question)
 
-    def _keep(self, event: Event) -> None:
+    def _remember(self, event: Event) -> None:
         self.events.append(event)
         self._by_type[type(event)].append(event)

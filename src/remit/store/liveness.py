@@ -1,4 +1,4 @@
-"""Whether the process that holds a ticket still lives."""
+"""Tells whether the process that holds a ticket is still alive."""
 
 import fcntl
 import socket
@@ -16,7 +16,7 @@ def state_of(worker: str) -> str:
 
 
 class Liveness:
-    """On one machine the kernel knows at once. Across machines only silence tells."""
+    """Uses file locks, so it knows only about this machine. Other machines are judged by their heartbeats."""
 
     def __init__(self, state: Path) -> None:
         self._folder = state / "locks"
@@ -36,7 +36,7 @@ class Liveness:
                     (self._folder / f"{id}.{attempt - 1}").unlink(missing_ok=True)
 
     def is_gone(self, ticket: Ticket) -> bool:
-        """Whether its last attempt was made here, by a process that has ended or let go."""
+        """Whether the ticket's last attempt ran here, in a process that has ended or released it."""
         if ticket.worker != self.worker:
             return False
         try:

@@ -1,4 +1,4 @@
-"""Locks that the kernel frees when their process dies, however it dies."""
+"""File locks, which the kernel releases when their process dies."""
 
 import fcntl
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Preferences, and whether the user has agreed to them."""
+"""Stores remembered preferences, and whether the user has accepted each."""
 
 import re
 
@@ -18,13 +18,11 @@ class Memories:
         self._database = database
 
     def all(self) -> list[Memory]:
-        with self._database.reading() as connection:
-            return [_memory(row) for row in connection.execute(memories.select().order_by(_columns.number))]
+        return [_memory(row) for row in self._database.rows(memories.select().order_by(_columns.number))]
 
     def proposed(self) -> list[Memory]:
         query = memories.select().where(_columns.status == "proposed").order_by(_columns.number)
-        with self._database.reading() as connection:
-            return [_memory(row) for row in connection.execute(query)]
+        return [_memory(row) for row in self._database.rows(query)]
 
     def accepted(self, repo: str) -> list[str]:
         return [memory.text for memory in self.all() if memory.status == "accepted" and memory.repo in (None, repo)]
@@ -33,7 +31,7 @@ class Memories:
         return self._insert(text=text, repo=repo, status="accepted", ticket=None)
 
     def propose(self, text: str, repo: str | None, ticket: str) -> Memory | None:
-        """None if the user has seen these words before, whatever they decided."""
+        """Returns None if the user has seen this text before, whatever they decided."""
         text = printable(text)  # A model wrote it, and PostgreSQL refuses a NUL.
         if any(memory.text.casefold() == text.casefold() and memory.repo in (None, repo) for memory in self.all()):
             return None

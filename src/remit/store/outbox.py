@@ -1,4 +1,4 @@
-"""What is still to be sent, so that neither a crash nor an outage loses it."""
+"""Stores what is still to be sent, so that a crash or an outage cannot lose it."""
 
 import time
 from dataclasses import dataclass
@@ -24,23 +24,19 @@ class Outbox:
         self._database = database
 
     def add(self, item: Notice | PullRequest) -> None:
-        """A key that was ever added changes nothing."""
+        """Does nothing if the item's key was ever added before."""
         kind = next(name for name, cls in _KINDS.items() if isinstance(item, cls))
         row = {"key": item.key, "kind": kind, "body": item.model_dump_json(), "due_at": 0.0, "error": ""}
-        with self._database.writing() as connection:
-            connection.execute(self._database.insert_if_new(outbox).values(row))
+        self._database.write(self._database.insert_if_new(outbox).values(row))
 
     def unsent(self) -> list[Unsent]:
         """Oldest first."""
-        query = outbox.select().where(_columns.due_at.is_not(None)).order_by(_columns.number)
-        with self._database.reading() as connection:
-            return [
-                Unsent(_KINDS[row.kind].model_validate_json(row.body), row.tries, row.due_at, row.error)
-                for row in connection.execute(query)
-            ]
+        rows = self._database.rows(outbox.select().where(_columns.due_at.is_not(None)).order_by(_columns.number))
+        return [
+            Unsent(_KINDS[row.kind].model_validate_json(row.body), row.tries, row.due_at, row.error) for row in rows
+        ]
 
     def tried(self, key: str, error: str = "", *, again_in: float | None = None) -> None:
         due_at = None if again_in is None else time.time() + again_in
-        with self._database.writing() as connection:
-            row = outbox.update().where(_columns.key == key)
-            connection.execute(row.values(tries=_columns.tries + 1, due_at=due_at, error=error))
+        update = outbox.update().where(_columns.key == key)
+        self._database.write(update.values(tries=_columns.tries + 1, due_at=due_at, error=error))

@@ -1,6 +1,6 @@
-"""Copies of the saved outputs that an agent's history names, for a worker on another machine.
+"""Copies of the saved tool outputs that an agent's history refers to, for workers on other machines.
 
-Unlike blobs they are no evidence, and they go when their ticket is done.
+Unlike blobs they are not evidence, and are deleted when their ticket is done.
 """
 
 import os
@@ -12,12 +12,12 @@ import sqlalchemy as sa
 from remit.store.database import Database
 from remit.store.tables import outputs
 
-_MOST_BYTES = 8 * 2**20
+_MAX_BYTES = 8 * 2**20
 _GAP = b"\n[The middle of this output stayed on another machine. Run the command again if you need it.]\n"
 
 
 class Outputs:
-    """One ticket's. Without a shared database there is no other machine, and nothing is copied."""
+    """One ticket's outputs. Without a shared database, nothing is copied."""
 
     def __init__(self, database: Database, ticket: int) -> None:
         self._database = database
@@ -26,14 +26,12 @@ class Outputs:
 
     def keep(self, file: Path) -> None:
         if self._database.shared:
-            row = {"ticket": self._ticket, "name": file.name, "data": zlib.compress(_ends_of(file), 1)}
-            with self._database.writing() as connection:
-                connection.execute(self._database.insert_if_new(outputs), row)
+            row = {"ticket": self._ticket, "name": file.name, "data": zlib.compress(_head_and_tail(file), 1)}
+            self._database.write(self._database.insert_if_new(outputs).values(row))
 
     def forget(self, file: Path) -> None:
         if self._database.shared:
-            with self._database.writing() as connection:
-                connection.execute(outputs.delete().where(self._own, outputs.c.name == file.name))
+            self._database.write(outputs.delete().where(self._own, outputs.c.name == file.name))
 
     def restore(self, folder: Path) -> None:
         if not self._database.shared:
@@ -46,10 +44,10 @@ class Outputs:
                     draft.replace(folder / name)
 
 
-def _ends_of(path: Path) -> bytes:
-    if path.stat().st_size <= _MOST_BYTES:
+def _head_and_tail(path: Path) -> bytes:
+    if path.stat().st_size <= _MAX_BYTES:
         return path.read_bytes()
     with path.open("rb") as file:
-        head = file.read(_MOST_BYTES // 2)
-        file.seek(-_MOST_BYTES // 2, os.SEEK_END)
+        head = file.read(_MAX_BYTES // 2)
+        file.seek(-_MAX_BYTES // 2, os.SEEK_END)
         return head + _GAP + file.read()

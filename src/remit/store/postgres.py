@@ -1,4 +1,4 @@
-"""What is particular to PostgreSQL: a network that can fail, and other machines."""
+"""Connection settings and SQL that are specific to PostgreSQL."""
 
 from typing import Any
 

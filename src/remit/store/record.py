@@ -1,18 +1,18 @@
-"""A ticket with the milestones of its history: what `remit show` and its page both tell from."""
+"""A ticket with the main events of its history. `remit show` and the ticket's page both read this."""
 
 from dataclasses import dataclass
-from typing import Self, TypeVar, get_args
+from typing import Self, TypeVar
 
 from remit.domain import events
 from remit.domain.ticket import Ticket
 from remit.store.blobs import Blobs
-from remit.store.history import History
+from remit.store.history import EVENT_TYPES, History
 from remit.store.store import Store
 
 E = TypeVar("E")
 
-_MOST_SHOWN = 200_000
-_EVERY_STEP = {
+_MAX_SHOWN_BYTES = 200_000
+_STEP_KINDS = {
     "prompted",
     "replied",
     "retrying",
@@ -23,21 +23,21 @@ _EVERY_STEP = {
     "pending",
     "speaking",
 }
-_MILESTONES = {event.model_fields["kind"].default for event in get_args(get_args(events.Event)[0])} - _EVERY_STEP
+_MILESTONES = EVENT_TYPES.keys() - _STEP_KINDS
 
 
 @dataclass(frozen=True)
 class Record:
     ticket: Ticket
     seq: int
-    """Of its last event."""
+    """The sequence number of its last event."""
     history: History
     milestones: list[events.Entry]
     blobs: Blobs
 
     @classmethod
     def read(cls, store: Store, id: str, until: int | None = None) -> Self:
-        """With `until`, as it was after that event."""
+        """With `until`, returns the ticket as it was after that event."""
         # The length is read first, so that a reader who watches it misses no change.
         seq = store.history(id, until).length()
         ticket, history = store.ticket(id), store.history(id, until)
@@ -57,12 +57,12 @@ class Record:
 
     def is_cut(self, blob: str) -> bool:
         """Whether `text` gives only the start of it."""
-        return (path := self.blobs.path(blob)).exists() and path.stat().st_size > _MOST_SHOWN
+        return (path := self.blobs.path(blob)).exists() and path.stat().st_size > _MAX_SHOWN_BYTES
 
     def text(self, blob: str) -> str:
         path = self.blobs.path(blob)
         if not path.exists():
             return f"[{path} is missing]"
         with path.open("rb") as file:
-            head = file.read(_MOST_SHOWN).decode(errors="replace")
+            head = file.read(_MAX_SHOWN_BYTES).decode(errors="replace")
             return f"{head}\n[The rest is in {path}]" if file.read(1) else head

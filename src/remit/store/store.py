@@ -1,4 +1,4 @@
-"""Reading tickets, and appending to their histories."""
+"""Reads tickets, and appends to their histories."""
 
 import re
 import secrets
@@ -30,7 +30,7 @@ _tickets, _known = tables.tickets.c, tables.known_failures.c
 _READ_TICKET = sa.select(_tickets.state, _tickets.last_seq).where(_tickets.number == sa.bindparam("which"))
 _LOCK_TICKET = _READ_TICKET.with_for_update()
 _WRITE_TICKET = tables.tickets.update().where(_tickets.number == sa.bindparam("which"))
-_MOVE_TICKET = _WRITE_TICKET.values(revision=_tickets.revision + 1)
+_WRITE_TICKET_AND_REVISION = _WRITE_TICKET.values(revision=_tickets.revision + 1)
 _ADD_EVENT = tables.events.insert()
 _FINGERPRINT = sa.select(sa.func.count(), sa.func.sum(_tickets.revision))
 _LOCK_BOARD = sa.select(_tickets.number).order_by(_tickets.number).limit(1).with_for_update()
@@ -76,7 +76,7 @@ class Store:
 
     @property
     def address(self) -> str:
-        """With no credential in it."""
+        """The database's URL, without credentials."""
         return str(self._database.name)
 
     def board_id(self) -> str:
@@ -90,20 +90,20 @@ class Store:
         return Outputs(self._database, _number(id))
 
     def transaction(self) -> AbstractContextManager[object]:
-        """All that is stored inside the block, or none of it. Nothing may be awaited there."""
+        """Stores everything written inside the block, or nothing. Never await inside it."""
         return self._database.writing()
 
     def open(self, opened: Opened) -> Ticket:
         return self.open_all(1, lambda ids: [opened])[0]
 
-    def open_all(self, count: int, draw_up: Callable[[Sequence[str]], Sequence[Opened]]) -> list[Ticket]:
-        """Open all or none. `draw_up` gets their ids, so that they can come after each other."""
+    def open_all(self, count: int, build: Callable[[Sequence[str]], Sequence[Opened]]) -> list[Ticket]:
+        """Opens all or none. `build` gets their ids, so that they can refer to each other."""
         now = datetime.now(UTC)
         insert = tables.tickets.insert().values(status="draft", last_seq=0, state="").returning(_tickets.number)
         with self._database.writing() as connection:
             ids = [f"T-{connection.execute(insert).scalar_one()}" for _ in range(count)]
             tickets = []
-            for id, opened in zip(ids, draw_up(ids), strict=True):
+            for id, opened in zip(ids, build(ids), strict=True):
                 tickets.append(Ticket.open(id, opened, now))
                 _write(connection, None, tickets[-1], [Entry(ticket=id, seq=1, at=now, event=opened)])
         return tickets
@@ -111,9 +111,9 @@ class Store:
     def append(
         self, id: str, *events: Event, attempt: int | None = None, policy: str | None = None
     ) -> tuple[Ticket, list[Entry]]:
-        """Add all of the events or none. A run passes its `attempt` and `policy`, and is refused once they are old."""
+        """Adds all of the events or none. A run passes its `attempt` and `policy`, and is refused if outdated."""
 
-        def fenced(ticket: Ticket) -> Sequence[Event]:
+        def if_current(ticket: Ticket) -> Sequence[Event]:
             if attempt is not None and attempt != ticket.attempt:
                 raise Superseded(ticket.id)
             if ticket.stop_reason and any(isinstance(event, Landing) for event in events):
@@ -123,14 +123,14 @@ class Store:
                 raise Narrowed
             return events
 
-        return self.change(id, fenced)
+        return self.change(id, if_current)
 
     def change(
         self, id: str, decide: Callable[[Ticket], Sequence[Event]], *, alone: bool = False
     ) -> tuple[Ticket, list[Entry]]:
-        """Append what `decide` makes of the ticket as it is, with no other writer to it in between.
+        """Appends the events that `decide` returns for the current ticket, with no other write in between.
 
-        A decision that rests on other tickets too is made `alone`: no two such are made at once.
+        Pass `alone` if the decision depends on other tickets too: only one such change runs at a time.
         """
         now = datetime.now(UTC)
         with self._database.writing() as connection:
@@ -144,7 +144,7 @@ class Store:
             if entries:
                 _write(connection, before, ticket, entries)
             if ticket.attempt != before.attempt:
-                self._hear(connection, id)
+                self.show_life(id)
             if ticket.status == "done" and before.status != "done":
                 connection.execute(tables.outputs.delete().where(tables.outputs.c.ticket == _number(id)))
         return ticket, entries
@@ -174,29 +174,26 @@ class Store:
 
     def fingerprint(self) -> tuple[int, int]:
         """Changes whenever a ticket is added or a card changes."""
-        with self._database.reading() as connection:
-            count, total = connection.execute(_FINGERPRINT).one()
+        [(count, total)] = self._database.rows(_FINGERPRINT)
         return count, total or 0
 
     def steps_running(self) -> int:
         """Changes whenever a running ticket takes a step."""
-        with self._database.reading() as connection:
-            return connection.scalar(sa.select(sa.func.sum(_tickets.last_seq)).where(_tickets.status == "running")) or 0
+        return self._database.scalar(sa.select(sa.func.sum(_tickets.last_seq)).where(_tickets.status == "running")) or 0
 
     def revisions(self) -> dict[str, int]:
-        with self._database.reading() as connection:
-            rows = connection.execute(sa.select(_tickets.number, _tickets.revision))
-            return {f"T-{number}": revision for number, revision in rows}
+        rows = self._database.rows(sa.select(_tickets.number, _tickets.revision))
+        return {f"T-{number}": revision for number, revision in rows}
 
     def show_life(self, id: str) -> None:
+        """Records a heartbeat of the ticket's worker."""
         with self._database.writing() as connection:
-            self._hear(connection, id)
+            connection.execute(_WRITE_TICKET.values(heard_at=self._database.now()), {"which": _number(id)})
 
     def silence(self, id: str) -> float:
-        """Seconds since the ticket's worker last showed life."""
+        """Returns the seconds since the last heartbeat of the ticket's worker."""
         silence = self._database.now() - sa.func.coalesce(_tickets.heard_at, 0.0)
-        with self._database.reading() as connection:
-            return float(connection.execute(sa.select(silence).where(_tickets.number == _number(id))).scalar_one())
+        return float(self._database.scalar(sa.select(silence).where(_tickets.number == _number(id))))
 
     def entries(self, id: str, after: int = 0) -> list[Entry]:
         return self.history(id).after(after)
@@ -206,29 +203,25 @@ class Store:
 
     def known_failures(self, repo: str) -> dict[str, str]:
         """Tests that may fail in this repository, each with who said so."""
-        with self._database.reading() as connection:
-            rows = connection.execute(sa.select(_known.test, _known.granted_by).where(_known.repo == repo))
-            return {row.test: row.granted_by for row in rows}
+        rows = self._database.rows(sa.select(_known.test, _known.granted_by).where(_known.repo == repo))
+        return {row.test: row.granted_by for row in rows}
 
     def remember_failures(self, repo: str, tests: Iterable[str], by: str) -> None:
         if rows := [{"repo": repo, "test": test, "granted_by": by} for test in tests]:
             with self._database.writing() as connection:
                 connection.execute(tables.known_failures.insert(), rows)
 
-    def _hear(self, connection: sa.Connection, id: str) -> None:
-        connection.execute(_WRITE_TICKET.values(heard_at=self._database.now()), {"which": _number(id)})
-
 
 def _read(connection: sa.Connection, query: sa.Executable, id: str) -> tuple[Ticket, int]:
     row = connection.execute(query, {"which": _number(id)}).one_or_none()
     if row is None:
         raise RemitError(f"there is no ticket {id}.\nSee which there are with `remit list`.")
-    return _ticket_in(row.state), row.last_seq
+    return _parse_ticket(row.state), row.last_seq
 
 
 @lru_cache(maxsize=64)
-def _ticket_in(state: str) -> Ticket:
-    """Most events leave a ticket as it was, and it is read before each."""
+def _parse_ticket(state: str) -> Ticket:
+    """Cached, because a ticket is read before each event and most events do not change it."""
     return Ticket.model_validate_json(state)
 
 
@@ -237,8 +230,8 @@ def _write(connection: sa.Connection, before: Ticket | None, ticket: Ticket, ent
     state: dict[str, object] = {"last_seq": entries[-1].seq}
     if ticket is not before:
         state |= {"status": ticket.status, "state": ticket.model_dump_json()}
-    moved = before and ticket is not before and ticket.card != before.card
-    connection.execute(_MOVE_TICKET if moved else _WRITE_TICKET, {"which": number, **state})
+    card_changed = before and ticket is not before and ticket.card != before.card
+    connection.execute(_WRITE_TICKET_AND_REVISION if card_changed else _WRITE_TICKET, {"which": number, **state})
     rows = [
         {
             "ticket": number,

@@ -1,138 +1,125 @@
 """The schema at the newest migration."""
 
-from sqlalchemy import (
-    Column,
-    DateTime,
-    Float,
-    ForeignKey,
-    Index,
-    Integer,
-    LargeBinary,
-    MetaData,
-    String,
-    Table,
-    Text,
-    UniqueConstraint,
-)
+import sqlalchemy as sa
 
 REVISION = "0006"
 
-metadata = MetaData()
+metadata = sa.MetaData()
 
-tickets = Table(
+tickets = sa.Table(
     "tickets",
     metadata,
-    Column("number", Integer, primary_key=True),
-    Column("status", String(16), nullable=False, index=True),
-    Column("last_seq", Integer, nullable=False),
-    # The ticket as its events leave it, so that reading the board replays nothing.
-    Column("state", Text, nullable=False),
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("status", sa.String(16), nullable=False, index=True),
+    sa.Column("last_seq", sa.Integer, nullable=False),
+    # The ticket's current state as JSON, so that reading the board replays no events.
+    sa.Column("state", sa.Text, nullable=False),
     # Rises when the ticket's card changes, and not at each step of its work.
-    Column("revision", Integer, nullable=False, server_default="1", index=True),
-    # When its worker last showed life, in seconds since the epoch.
-    Column("heard_at", Float),
+    sa.Column("revision", sa.Integer, nullable=False, server_default="1", index=True),
+    # Its worker's last heartbeat, in seconds since the epoch.
+    sa.Column("heard_at", sa.Float),
     sqlite_autoincrement=True,
 )
 
-events = Table(
+events = sa.Table(
     "events",
     metadata,
-    Column("ticket", Integer, ForeignKey("tickets.number"), primary_key=True),
-    Column("seq", Integer, primary_key=True),
-    Column("at", DateTime(timezone=True), nullable=False),
-    Column("kind", String(32), nullable=False),
-    Column("body", Text, nullable=False),
-    Column("agent", Text),
-    Index("events_by_kind", "ticket", "kind", "seq"),
-    Index("events_by_agent", "ticket", "agent", "seq"),
+    sa.Column("ticket", sa.Integer, sa.ForeignKey("tickets.number"), primary_key=True),
+    sa.Column("seq", sa.Integer, primary_key=True),
+    sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+    sa.Column("kind", sa.String(32), nullable=False),
+    sa.Column("body", sa.Text, nullable=False),
+    sa.Column("agent", sa.Text),
+    sa.Index("events_by_kind", "ticket", "kind", "seq"),
+    sa.Index("events_by_agent", "ticket", "agent", "seq"),
 )
 
-tokens = Table(
+tokens = sa.Table(
     "tokens",
     metadata,
-    Column("digest", String(64), primary_key=True),
-    Column("name", Text, nullable=False),
-    Column("role", String(16), nullable=False),
-    UniqueConstraint("name", name="tokens_once"),
+    sa.Column("digest", sa.String(64), primary_key=True),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("role", sa.String(16), nullable=False),
+    sa.UniqueConstraint("name", name="tokens_once"),
 )
 
-memories = Table(
+memories = sa.Table(
     "memories",
     metadata,
-    Column("number", Integer, primary_key=True),
-    Column("text", Text, nullable=False),
-    Column("repo", Text),
-    Column("status", String(16), nullable=False),
-    Column("ticket", String(16)),
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("text", sa.Text, nullable=False),
+    sa.Column("repo", sa.Text),
+    sa.Column("status", sa.String(16), nullable=False),
+    sa.Column("ticket", sa.String(16)),
     sqlite_autoincrement=True,
 )
 
-triggers = Table(
+triggers = sa.Table(
     "triggers",
     metadata,
-    Column("number", Integer, primary_key=True),
-    Column("source", String(16), nullable=False),
-    Column("key", Text, nullable=False),
-    Column("received_at", DateTime(timezone=True), nullable=False),
-    Column("event", Text, nullable=False),
-    Column("outcome", Text, nullable=False),
-    Column("ticket", String(16), index=True),
-    Column("tries", Integer, nullable=False, server_default="0"),
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("source", sa.String(16), nullable=False),
+    sa.Column("key", sa.Text, nullable=False),
+    sa.Column("received_at", sa.DateTime(timezone=True), nullable=False),
+    sa.Column("event", sa.Text, nullable=False),
+    sa.Column("outcome", sa.Text, nullable=False),
+    sa.Column("ticket", sa.String(16), index=True),
+    sa.Column("tries", sa.Integer, nullable=False, server_default="0"),
     # When it is next to be decided. Null once it has been.
-    Column("due_at", Float, index=True),
-    UniqueConstraint("source", "key", name="triggers_once"),
+    sa.Column("due_at", sa.Float, index=True),
+    sa.UniqueConstraint("source", "key", name="triggers_once"),
 )
 
-outbox = Table(
+outbox = sa.Table(
     "outbox",
     metadata,
-    Column("number", Integer, primary_key=True),
-    Column("key", Text, nullable=False),
-    Column("kind", String(16), nullable=False),
-    Column("body", Text, nullable=False),
-    Column("tries", Integer, nullable=False, server_default="0"),
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("key", sa.Text, nullable=False),
+    sa.Column("kind", sa.String(16), nullable=False),
+    sa.Column("body", sa.Text, nullable=False),
+    sa.Column("tries", sa.Integer, nullable=False, server_default="0"),
     # When it is next to be sent. Null once it has been, or has been given up.
-    Column("due_at", Float, index=True),
-    Column("error", Text, nullable=False),
-    UniqueConstraint("key", name="outbox_once"),
+    sa.Column("due_at", sa.Float, index=True),
+    sa.Column("error", sa.Text, nullable=False),
+    sa.UniqueConstraint("key", name="outbox_once"),
 )
 
-cursors = Table(
+cursors = sa.Table(
     "cursors",
     metadata,
-    Column("name", String(16), primary_key=True),
-    Column("value", Text, nullable=False),
+    sa.Column("name", sa.String(16), primary_key=True),
+    sa.Column("value", sa.Text, nullable=False),
 )
 
-known_failures = Table(
+known_failures = sa.Table(
     "known_failures",
     metadata,
-    Column("id", Integer, primary_key=True),
-    Column("repo", Text, nullable=False, index=True),
-    Column("test", Text, nullable=False),
-    Column("granted_by", Text, nullable=False),
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("repo", sa.Text, nullable=False, index=True),
+    sa.Column("test", sa.Text, nullable=False),
+    sa.Column("granted_by", sa.Text, nullable=False),
 )
 
 # Only a shared database holds blobs and outputs. Their data is compressed.
-blobs = Table(
+blobs = sa.Table(
     "blobs",
     metadata,
-    Column("id", String(64), primary_key=True),
-    Column("part", Integer, primary_key=True),
-    Column("data", LargeBinary, nullable=False),
+    sa.Column("id", sa.String(64), primary_key=True),
+    sa.Column("part", sa.Integer, primary_key=True),
+    sa.Column("data", sa.LargeBinary, nullable=False),
 )
 
-outputs = Table(
+outputs = sa.Table(
     "outputs",
     metadata,
-    Column("ticket", Integer, ForeignKey("tickets.number"), primary_key=True),
-    Column("name", String(64), primary_key=True),
-    Column("data", LargeBinary, nullable=False),
+    sa.Column("ticket", sa.Integer, sa.ForeignKey("tickets.number"), primary_key=True),
+    sa.Column("name", sa.String(64), primary_key=True),
+    sa.Column("data", sa.LargeBinary, nullable=False),
 )
 
-facts = Table(
+facts = sa.Table(
     "facts",
     metadata,
-    Column("name", String(32), primary_key=True),
-    Column("value", Text, nullable=False),
+    sa.Column("name", sa.String(32), primary_key=True),
+    sa.Column("value", sa.Text, nullable=False),
 )

@@ -12,7 +12,7 @@ from remit.store.tables import tokens
 
 Role = Literal["viewer", "operator"]
 
-# A grant says who gave it, and these already mean something there.
+# A grant records who gave it, and these names already have a meaning there.
 _RESERVED = ("manager", "settings", "agent", "remit")
 
 
@@ -33,11 +33,10 @@ class Tokens:
         self._database = database
 
     def all(self) -> list[TokenOwner]:
-        with self._database.reading() as connection:
-            return [TokenOwner(*row) for row in connection.execute(tokens.select().order_by(tokens.c.name))]
+        return [TokenOwner(*row) for row in self._database.rows(tokens.select().order_by(tokens.c.name))]
 
     def add(self, name: str, role: Role) -> str:
-        """The token, which cannot be had again."""
+        """Returns the new token. It cannot be read again later."""
         if not re.fullmatch(r"\w[\w.@-]{0,63}", name) or name.casefold() in _RESERVED:
             raise RemitError(
                 f"{name[:80]!r} cannot name a token.\n"
@@ -51,6 +50,5 @@ class Tokens:
         return token
 
     def revoke(self, name: str) -> None:
-        with self._database.writing() as connection:
-            if not connection.execute(tokens.delete().where(tokens.c.name == name)).rowcount:
-                raise RemitError(f"no token is named {name[:80]!r}.\nSee which there are with `remit token list`.")
+        if not self._database.write(tokens.delete().where(tokens.c.name == name)):
+            raise RemitError(f"no token is named {name[:80]!r}.\nSee which there are with `remit token list`.")

@@ -1,4 +1,4 @@
-"""Incoming events, each stored once, and how far each service has been polled."""
+"""Stores each incoming event once, and each service's poll cursor."""
 
 import json
 import re
@@ -22,7 +22,7 @@ class Triggers:
         self._database = database
 
     def add(self, events: Sequence[Incoming]) -> None:
-        """An event that is there already changes nothing."""
+        """Ignores events that are already stored."""
         with self._database.writing() as connection:
             for event in events:
                 row = {"source": event.source, "key": event.key, "event": event.model_dump_json(), "outcome": "{}"}
@@ -30,7 +30,7 @@ class Triggers:
                 connection.execute(self._database.insert_if_new(triggers).values(row | times))
 
     def all(self, most: int | None = None, *, before: int | None = None, decision: str = "") -> list[Trigger]:
-        """Oldest first; with `most`, the newest so many."""
+        """Oldest first. With `most`, only that many of the newest."""
         query = triggers.select().order_by(_columns.number.desc()).limit(most)
         if before:
             query = query.where(_columns.number < before)
@@ -40,8 +40,7 @@ class Triggers:
 
     def fingerprint(self) -> tuple[int, int]:
         """Changes whenever a trigger is added or decided."""
-        with self._database.reading() as connection:
-            count, tries = connection.execute(sa.select(sa.func.count(), sa.func.sum(_columns.tries))).one()
+        [(count, tries)] = self._database.rows(sa.select(sa.func.count(), sa.func.sum(_columns.tries)))
         return count, tries or 0
 
     def get(self, id: str) -> Trigger:
@@ -54,7 +53,7 @@ class Triggers:
         return self._select(triggers.select().where(_columns.ticket == id).order_by(_columns.number))
 
     def pending(self, within: float = 0) -> list[Trigger]:
-        """Those to be decided now, or within so many seconds."""
+        """Returns the triggers that are due for a decision now, or within so many seconds."""
         return self._select(triggers.select().where(_columns.due_at <= time.time() + within).order_by(_columns.number))
 
     def settle(self, decided: Trigger, *, again_in: float | None = None) -> bool:
@@ -63,52 +62,41 @@ class Triggers:
         values = {"outcome": outcome, "ticket": decided.ticket, "tries": decided.tries + 1}
         due_at = None if again_in is None else time.time() + again_in
         unchanged = (_columns.number == int(decided.id[2:]), _columns.tries == decided.tries)
-        with self._database.writing() as connection:
-            return bool(
-                connection.execute(triggers.update().where(*unchanged).values(**values, due_at=due_at)).rowcount
-            )
+        return self._database.write(triggers.update().where(*unchanged).values(**values, due_at=due_at)) > 0
 
-    def queue_again(self) -> None:
-        """Make all that are pending due now. A decision that is being made for one is then refused."""
-        with self._database.writing() as connection:
-            pending = triggers.update().where(_columns.due_at.is_not(None))
-            connection.execute(pending.values(due_at=0.0, tries=_columns.tries + 1))
+    def requeue_pending(self) -> None:
+        """Makes all pending triggers due now. A decision in progress for one of them is then refused."""
+        pending = triggers.update().where(_columns.due_at.is_not(None))
+        self._database.write(pending.values(due_at=0.0, tries=_columns.tries + 1))
 
     def cursor(self, name: str) -> JsonValue:
-        with self._database.reading() as connection:
-            stored: JsonValue = json.loads(
-                connection.scalar(sa.select(cursors.c.value).where(cursors.c.name == name)) or "null"
-            )
-            return stored
+        stored = self._database.scalar(sa.select(cursors.c.value).where(cursors.c.name == name))
+        return json.loads(stored) if stored else None
 
-    def move_cursor(self, name: str, value: JsonValue) -> None:
+    def set_cursor(self, name: str, value: JsonValue) -> None:
         with self._database.writing() as connection:
             connection.execute(self._database.insert_if_new(cursors).values(name=name, value="null"))
             connection.execute(cursors.update().where(cursors.c.name == name).values(value=json.dumps(value)))
 
     def lead(self, worker: str, lease: float) -> bool:
-        """Become, or stay, the one machine that polls, decides and sends."""
+        """Tries to become, or stay, the one machine that polls, decides and sends. Returns whether it is."""
         with self._database.writing() as connection:
             connection.execute(self._database.insert_if_new(cursors).values(name="leader", value='["", 0]'))
-            leader, heard_at = json.loads(
-                connection.execute(
-                    sa.select(cursors.c.value).where(cursors.c.name == "leader").with_for_update()
-                ).scalar_one()
-            )
+            query = sa.select(cursors.c.value).where(cursors.c.name == "leader").with_for_update()
+            leader, heard_at = json.loads(connection.execute(query).scalar_one())
             if leads := leader == worker or time.time() - heard_at > lease:
-                self.move_cursor("leader", [worker, time.time()])
+                self.set_cursor("leader", [worker, time.time()])
         return bool(leads)
 
     def _select(self, query: sa.Executable) -> list[Trigger]:
-        with self._database.reading() as connection:
-            return [
-                Trigger(
-                    id=f"E-{row.number}",
-                    received_at=row.received_at if row.received_at.tzinfo else row.received_at.replace(tzinfo=UTC),
-                    event=Incoming.model_validate_json(row.event),
-                    ticket=row.ticket,
-                    tries=row.tries,
-                    **json.loads(row.outcome),
-                )
-                for row in connection.execute(query)
-            ]
+        return [
+            Trigger(
+                id=f"E-{row.number}",
+                received_at=row.received_at if row.received_at.tzinfo else row.received_at.replace(tzinfo=UTC),
+                event=Incoming.model_validate_json(row.event),
+                ticket=row.ticket,
+                tries=row.tries,
+                **json.loads(row.outcome),
+            )
+            for row in self._database.rows(query)
+        ]

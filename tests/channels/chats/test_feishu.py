@@ -92,7 +92,7 @@ async def test_hook_is_closed_without_a_key(channel, feishu, monkeypatch):
         channel.receive(*signed(json.dumps(feishu.says("hi").event()).encode(), key=""))
 
 
-async def test_signed_nonsense_is_malformed(channel, feishu):
+async def test_signed_body_that_is_no_event_is_malformed(channel, feishu):
     broken, climbing = feishu.says("hi").event(), feishu.says("hi").event()
     broken["event"]["message"]["content"] = "{"
     climbing["event"]["message"]["root_id"] = "../../auth"
@@ -247,7 +247,7 @@ async def test_token_is_renewed_before_it_expires(channel, feishu):
         (Refused(1, status=503), None),
     ],
 )
-async def test_throttling_is_worth_another_try(channel, feishu, fault, seconds):
+async def test_throttling_is_a_temporary_error(channel, feishu, fault, seconds):
     root = feishu.says("go")
     feishu.fail("/reply", fault)
     with pytest.raises(ServiceBusy) as busy:
@@ -265,14 +265,14 @@ async def test_error_with_status_200_is_a_refusal_without_secrets(channel, feish
 
 
 @pytest.mark.parametrize(("variable", "value"), [("FEISHU_APP_SECRET", "wrong"), *((name, "") for name in SECRETS)])
-async def test_examination_names_the_variable_to_mend(channel, monkeypatch, variable, value):
+async def test_doctor_names_the_variable_to_fix(channel, monkeypatch, variable, value):
     monkeypatch.setenv(variable, value)
     with pytest.raises((ServiceRefused, HookClosed), match=variable):
         await channel.examine()
 
 
 @pytest.mark.parametrize("settings", [{"bot_open_id": "ou_other"}])
-async def test_examination_finds_a_wrong_bot_id(channel):
+async def test_doctor_finds_a_wrong_bot_id(channel):
     with pytest.raises(ServiceRefused, match=f"Set it to {BOT}"):
         await channel.examine()
 

@@ -108,7 +108,7 @@ async def test_bots_and_remit_itself_are_marked_as_such(github, remit):
     assert [event.from_bot for event in remit.delivered()] == [False, True, True]
 
 
-async def test_polled_and_delivered_happenings_are_the_same_events(github, remit):
+async def test_polls_and_webhooks_give_the_same_events(github, remit):
     await remit.poll()
     issue, pull = github.open_issue("maya", body=ASK), github.open_pull("sam", "topic", body="Mine.")
     for number in (issue, pull, issue):
@@ -161,7 +161,7 @@ async def test_words_edited_into_a_request_are_only_an_edit(github, remit, age):
     assert polled == [event for event in edits if not (age and "/review/" in event.key)]
 
 
-async def test_edited_comment_is_told_by_its_stamps_where_there_is_no_graphql(github, remit):
+async def test_edited_comment_is_recognised_by_its_timestamps_where_there_is_no_graphql(github, remit):
     number = github.open_issue("maya", body=ASK)
     github.edit(github.comment(number, "maya", "Hello"), ASK)
     github.fail("graphql", 404)
@@ -274,7 +274,7 @@ async def test_rate_limit_says_how_long_to_wait(github, remit, status, secondary
         (502, ServiceBusy, "502"),
     ],
 )
-async def test_failure_names_its_cure_and_never_the_token(github, remit, status, error, words):
+async def test_failure_names_its_fix_and_never_the_token(github, remit, status, error, words):
     github.fail("/issues", status, f"you sent {TOKEN}", times=2)
     with pytest.raises(error, match=words) as raised:
         await remit.poll()
@@ -289,7 +289,7 @@ async def test_next_page_on_another_host_is_not_followed(github, remit, elsewher
     assert elsewhere.calls == []
 
 
-async def test_project_out_of_reach_does_not_silence_the_others(github, remit, caplog):
+async def test_unreachable_project_does_not_stop_the_others(github, remit, caplog):
     github.open_issue("maya", body=ASK)
     assert kinds(await remit.poll(threads=["acme/gone#1"])) == ["message"]
     assert "acme/gone" in caplog.text
@@ -307,7 +307,7 @@ async def test_permission_is_asked_and_not_read_from_the_association(github, rem
     assert await holders("admin") == ["ada"]
 
 
-async def test_examine_reads_only_and_says_what_is_amiss(github, remit, monkeypatch):
+async def test_doctor_writes_nothing_and_reports_problems(github, remit, monkeypatch):
     assert "posts as remit-bot, and answers to @remit-bot\nAcme/Shop: reachable" in await remit.channel.examine()
 
     github.account, github.roles["sam"] = "sam", "read"

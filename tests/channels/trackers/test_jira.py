@@ -150,7 +150,7 @@ def test_unknown_author_is_named_as_such(jira, remit):
     assert who(remit.poll()) == [("labelled", "alice"), ("labelled", "(unknown)")]
 
 
-def test_text_is_never_put_down_to_whoever_replaced_it_during_the_read(jira, remit):
+def test_text_is_never_attributed_to_whoever_replaced_it_during_the_read(jira, remit):
     key = jira.add("Task", "Harmless.")
     jira.edit(key, "mallory", description="Hostile.")
     jira.before("GET .*/changelog", lambda: jira.edit(key, "alice", description="Mended."))
@@ -250,7 +250,7 @@ def test_losing_access_is_an_error_and_no_cancellation(jira, remit, cause):
         remit.poll()
 
 
-def test_short_throttle_is_sat_out_and_a_long_one_passed_on(jira, remit):
+def test_short_throttle_is_waited_out_and_a_long_one_passed_on(jira, remit):
     jira.add("Task")
     jira.fail("GET search/jql", 429, retry_after=90)
     with pytest.raises(ServiceBusy) as busy:
@@ -400,7 +400,7 @@ def test_long_notice_is_cut_to_fit_and_still_sent_once(jira, remit, flood):
 
 
 @both
-def test_examine_names_the_account_and_what_it_lacks(jira, remit):
+def test_doctor_names_the_account_and_what_it_lacks(jira, remit):
     assert remit.examine() == "Robot (robot) in SHOP (Shop), taking issues labelled remit"
     jira.permissions.remove("LINK_ISSUES")
     assert remit.examine().endswith("may not link issues")

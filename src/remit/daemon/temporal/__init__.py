@@ -1,1 +1,1 @@
-"""Temporal as the engine. It learns ticket ids and attempt numbers, and nothing else."""
+"""Temporal as the engine. The server sees only ticket ids and attempt numbers."""

@@ -1,4 +1,4 @@
-"""Reaching the Temporal server."""
+"""Connects to the Temporal server."""
 
 import asyncio
 import os
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from temporalio.runtime import Runtime
     from temporalio.service import TLSConfig
 
-PATIENCE = timedelta(seconds=10)
+RPC_TIMEOUT = timedelta(seconds=10)
 
 
 def require_library() -> None:
@@ -27,7 +27,7 @@ def require_library() -> None:
 
 
 async def connect(settings: Temporal) -> "Client":
-    """A client for a server that answers, and has the namespace."""
+    """Returns a client, after checking that the server answers and has the namespace."""
     require_library()
     from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
     from temporalio.client import Client
@@ -38,7 +38,7 @@ async def connect(settings: Temporal) -> "Client":
         raise RemitError(f"{settings.api_key_env} holds no key.\nSet it, or take out `temporal.api_key_env`.")
     tls = _tls(settings)
     try:
-        async with asyncio.timeout(PATIENCE.total_seconds()):
+        async with asyncio.timeout(RPC_TIMEOUT.total_seconds()):
             client = await Client.connect(
                 settings.address, namespace=settings.namespace, api_key=key, tls=tls, runtime=_quiet_runtime()
             )
@@ -49,11 +49,11 @@ async def connect(settings: Temporal) -> "Client":
 
 
 def unreachable(settings: Temporal, error: BaseException) -> RemitError:
-    words = str(error) or "no answer"
-    cause = "the connection was refused" if "refused" in words.lower() else headline(words, 300).rstrip(".")
+    message = str(error) or "no answer"
+    cause = "the connection was refused" if "refused" in message.lower() else headline(message, 300).rstrip(".")
     return RemitError(
         f"Temporal at {settings.address} cannot be used: {cause}.\n"
-        "Start it, or mend [temporal] in config.toml. Without that table, tickets run in this process."
+        "Start it, or fix [temporal] in config.toml. Without that table, tickets run in this process."
     )
 
 
@@ -71,7 +71,7 @@ def _read(file: Path | None) -> bytes | None:
     try:
         return file.read_bytes() if file else None
     except OSError as error:
-        raise RemitError(f"cannot read {file}: {error.strerror}.\nMend its path under [temporal].") from None
+        raise RemitError(f"cannot read {file}: {error.strerror}.\nFix its path under [temporal].") from None
 
 
 @cache

@@ -1,4 +1,4 @@
-"""Every daemon is both: a dispatcher that starts workflows, and a worker that takes anyone's."""
+"""The Temporal engine. Each daemon both starts workflows and works on those that any daemon started."""
 
 import asyncio
 import logging
@@ -12,15 +12,15 @@ from temporalio.service import RPCError
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
 from remit.app import App
-from remit.daemon.temporal.connection import PATIENCE, connect, unreachable
-from remit.daemon.temporal.runs import Runs
+from remit.daemon.temporal.activity import RunActivity
+from remit.daemon.temporal.connection import RPC_TIMEOUT, connect, unreachable
 from remit.daemon.temporal.workflow import Dispatch, TicketWorkflow
 from remit.domain.ticket import Ticket
 from remit.settings.user import Temporal
 from remit.store.journal import Listener
 
 _POLL_SECONDS = 0.1
-_GOODBYE_SECONDS = 5
+_SHUTDOWN_SECONDS = 5
 
 
 class TemporalEngine:
@@ -28,13 +28,13 @@ class TemporalEngine:
         self._app = app
         self._settings = settings
         self._slots = slots
-        self._runs = Runs(app, listener)
+        self._activity = RunActivity(app, listener)
         self._lease = app.settings.limits.lease_seconds
         self._worker: Worker | None = None
         self._shutdown: asyncio.Task[None] | None = None
 
     async def __aenter__(self) -> Self:
-        # The library would print a traceback for each failure that `Runs.report` words already.
+        # The library would print a traceback for each failure that `raise_last_error` already reports.
         logging.getLogger("temporalio").addHandler(logging.NullHandler())
         # Another board on the same server counts its tickets from 1 too, and its workers cannot run ours.
         self._queue = f"{self._settings.task_queue}-{self._app.store.board_id()}"
@@ -44,19 +44,15 @@ class TemporalEngine:
 
     async def __aexit__(self, *exception: object) -> None:
         self.drain()
-        await self._runs.hand_back()
+        await self._activity.cancel_all()
         if self._shutdown:
-            await asyncio.wait([self._shutdown, self._polling], timeout=_GOODBYE_SECONDS)
+            await asyncio.wait([self._shutdown, self._polling], timeout=_SHUTDOWN_SECONDS)
 
     def drain(self) -> Collection[asyncio.Task[None]]:
-        self._runs.open = False
+        self._activity.accepting = False
         if self._worker and not self._shutdown:
             self._shutdown = asyncio.ensure_future(self._worker.shutdown())
-        return set(self._runs.tasks)
-
-    def is_dead(self, ticket: Ticket) -> bool:
-        """This only makes sure that the ticket has a workflow. While it has one, Temporal decides."""
-        return self._app.is_abandoned(ticket)
+        return set(self._activity.tasks)
 
     async def run(self, ticket: Ticket) -> None:
         id = f"{self._queue}-{ticket.id}"
@@ -67,7 +63,7 @@ class TemporalEngine:
                 id=id,
                 task_queue=self._queue,
                 task_timeout=timedelta(seconds=min(max(self._lease, 1), 10)),
-                rpc_timeout=PATIENCE,
+                rpc_timeout=RPC_TIMEOUT,
             )
         except WorkflowAlreadyStartedError:
             # It counts against another dispatcher's slots, so this one is free once the ticket shows as taken.
@@ -95,8 +91,8 @@ class TemporalEngine:
             ended.cancel()
 
     def _require_worker(self) -> None:
-        self._runs.report()
-        if self._runs.open and self._polling.done():
+        self._activity.raise_last_error()
+        if self._activity.accepting and self._polling.done():
             error = self._polling.exception()
             self._start_worker()
             raise unreachable(self._settings, error or RuntimeError("its worker ended"))
@@ -107,12 +103,12 @@ class TemporalEngine:
             task_queue=self._queue,
             identity=self._app.store.liveness.worker,
             workflows=[TicketWorkflow],
-            activities=[self._runs.run],
+            activities=[self._activity.run],
             max_concurrent_activities=self._slots,
             workflow_runner=UnsandboxedWorkflowRunner(),
             # A cached workflow would wait for its dead worker before it moved to another.
             max_cached_workflows=0,
             max_heartbeat_throttle_interval=timedelta(seconds=self._lease / 4),
-            graceful_shutdown_timeout=timedelta(days=1),  # The daemon says when the time is up.
+            graceful_shutdown_timeout=timedelta(days=1),  # The daemon enforces the drain's time limit.
         )
         self._polling = asyncio.ensure_future(self._worker.run())

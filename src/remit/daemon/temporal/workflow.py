@@ -13,7 +13,7 @@ ACTIVITY = "remit.run"
 class Dispatch:
     ticket: str
     attempt: int
-    """The ticket's, when it was found ready."""
+    """The ticket's attempt number when it was found ready."""
     lease_seconds: float
 
 

@@ -3,6 +3,10 @@
 They are stored, so a field may be added with a default, but never renamed or removed.
 """
 
+# Every name imported here is for use as `events.Name`.
+# mypy: implicit-reexport
+# ruff: noqa: F401
+
 from datetime import datetime
 from typing import Annotated
 
@@ -68,69 +72,6 @@ from remit.domain.events.panels import (
 from remit.domain.events.threads import Heard, Published, Standing
 from remit.domain.frozen import Frozen
 
-__all__ = [
-    "AgentEvent",
-    "Answered",
-    "Approved",
-    "Asked",
-    "Assigned",
-    "Attachment",
-    "CheckRan",
-    "Claimed",
-    "Commented",
-    "Concluded",
-    "Conflicted",
-    "Convened",
-    "Delivered",
-    "Ended",
-    "Ending",
-    "Entered",
-    "Entry",
-    "Event",
-    "Filled",
-    "Finished",
-    "Folded",
-    "FollowedUp",
-    "Heard",
-    "Installing",
-    "Interjected",
-    "Judged",
-    "Kept",
-    "Landing",
-    "Mandated",
-    "MarkedDone",
-    "Measured",
-    "MemoryProposed",
-    "Merged",
-    "Noted",
-    "Opened",
-    "PanelEvent",
-    "Pending",
-    "Prioritised",
-    "Prompted",
-    "Published",
-    "Rated",
-    "Reordered",
-    "Replied",
-    "Retrying",
-    "Returned",
-    "Reviewed",
-    "RoundOpened",
-    "SentBack",
-    "SetAside",
-    "SetUpProven",
-    "Spawned",
-    "Speaking",
-    "Standing",
-    "Stated",
-    "StopRequested",
-    "Summarised",
-    "ToolEnded",
-    "ToolStarted",
-    "Undone",
-    "Worked",
-]  # fmt: skip
-
 Event = Annotated[
     Opened | Approved | Claimed | Mandated | Asked | Answered | StopRequested | Ended | FollowedUp | MemoryProposed
     | Undone | Entered | Noted
@@ -147,7 +88,7 @@ Event = Annotated[
 
 
 class Entry(Frozen):
-    """An event in its place."""
+    """An event, with its ticket, sequence number and time."""
 
     ticket: str
     seq: int

@@ -1,4 +1,4 @@
-"""What agents say and do."""
+"""Events of an agent's conversation."""
 
 from typing import Literal
 
@@ -13,6 +13,8 @@ class AgentEvent(Frozen):
 
 
 class Spawned(AgentEvent):
+    """A sub-agent started."""
+
     kind: Literal["spawned"] = "spawned"
     parent: str
     key: str
@@ -23,15 +25,19 @@ class Spawned(AgentEvent):
 
 
 class Returned(AgentEvent):
+    """A sub-agent ended."""
+
     kind: Literal["returned"] = "returned"
     ok: bool
 
 
 class Prompted(AgentEvent):
+    """The host sent the agent a message."""
+
     kind: Literal["prompted"] = "prompted"
     text: str
     relays: int = 0
-    """How many `Heard` messages it passes on."""
+    """How many `Heard` messages the prompt contains."""
 
 
 class Replied(AgentEvent):
@@ -40,6 +46,8 @@ class Replied(AgentEvent):
 
 
 class Retrying(AgentEvent):
+    """A model call failed, and will be tried again after `seconds`."""
+
     kind: Literal["retrying"] = "retrying"
     cause: str
     seconds: float
@@ -56,7 +64,7 @@ class ToolEnded(AgentEvent):
 
 
 class Filled(AgentEvent):
-    """A valid answer to a form. The same `key` is never paid for twice."""
+    """A model gave a valid answer to a form. The answer is reused for the same `key`."""
 
     kind: Literal["filled"] = "filled"
     form: str
@@ -65,7 +73,7 @@ class Filled(AgentEvent):
 
 
 class Folded(AgentEvent):
-    """Calls and results before message `end` became references to files in `folder`."""
+    """Tool calls and results before message `end` were replaced by references to files in `folder`."""
 
     kind: Literal["folded"] = "folded"
     end: int
@@ -73,7 +81,7 @@ class Folded(AgentEvent):
 
 
 class Summarised(AgentEvent):
-    """All between the request and message `end` was replaced by `text`."""
+    """Everything between the request and message `end` was replaced by the summary `text`."""
 
     kind: Literal["summarised"] = "summarised"
     end: int
@@ -81,7 +89,7 @@ class Summarised(AgentEvent):
 
 
 class Finished(AgentEvent):
-    """An agent's claim to be done. It proves nothing."""
+    """An agent called `finish`. This is only its claim: the gate decides."""
 
     kind: Literal["finished"] = "finished"
     summary: str
@@ -90,7 +98,7 @@ class Finished(AgentEvent):
 
 
 class Worked(Frozen):
-    """Time that counts against `minutes`."""
+    """Working time, which counts against `limits.minutes`."""
 
     kind: Literal["worked"] = "worked"
     seconds: float

@@ -1,4 +1,4 @@
-"""What people do on the board."""
+"""Events for changes on the board."""
 
 from typing import Literal
 
@@ -19,6 +19,8 @@ class Assigned(Frozen):
 
 
 class Reordered(Frozen):
+    """The ticket's blockers changed."""
+
     kind: Literal["reordered"] = "reordered"
     by: str
     after: tuple[str, ...]
@@ -48,4 +50,4 @@ class Merged(Frozen):
 
     kind: Literal["merged"] = "merged"
     commit: str | None = None
-    """What it became there, after a squash for one."""
+    """The commit on the target, if it differs, as after a squash."""

@@ -1,4 +1,4 @@
-"""The work, and the gate."""
+"""Events of the set-up and the gate."""
 
 from typing import Literal
 
@@ -15,39 +15,43 @@ class Installing(Frozen):
 
 
 class SetUpProven(Frozen):
-    """The checks start on the target."""
+    """The project installed, and its checks started, on the target."""
 
     kind: Literal["set_up_proven"] = "set_up_proven"
     added: tuple[str, ...] = ()
-    """The checks that the project's CI gave."""
+    """The checks taken from the project's CI."""
     left_out: tuple[LeftOut, ...] = ()
     builds: tuple[str, ...] = ()
 
 
 class Pending(Frozen):
+    """The files that the work has changed so far."""
+
     kind: Literal["pending"] = "pending"
     files: tuple[str, ...]
 
 
 class Kept(Frozen):
-    """The work so far is on a branch."""
+    """The work so far was saved on a branch."""
 
     kind: Literal["kept"] = "kept"
     branch: str
     commit: str
     base: str
-    """The commit of the target that the work stands on."""
+    """The target's commit that the work is based on."""
     files: tuple[str, ...]
     diff: str
-    """A blob."""
+    """A blob id."""
 
 
 class SetAside(Frozen):
+    """Changes were taken out of the work, and saved as a patch."""
+
     kind: Literal["set_aside"] = "set_aside"
     reasons: dict[str, str]
-    """Why, for each path."""
+    """The reason for each path."""
     patch: str
-    """A blob."""
+    """A blob id."""
 
 
 class Conflicted(Frozen):
@@ -62,6 +66,8 @@ class CheckRan(Frozen):
 
 
 class Judged(Frozen):
+    """The Manager gave its verdict."""
+
     kind: Literal["judged"] = "judged"
     done: bool
     gaps: tuple[str, ...] = ()
@@ -75,7 +81,7 @@ class Attachment(Frozen):
 
 
 class Reviewed(Frozen):
-    """A persona tried the finished work. The same `key` is not reviewed twice."""
+    """A persona tried the finished work. The review is reused for the same `key`."""
 
     kind: Literal["reviewed"] = "reviewed"
     persona: str
@@ -86,6 +92,8 @@ class Reviewed(Frozen):
 
 
 class Measured(Frozen):
+    """The gate evaluated one criterion."""
+
     kind: Literal["measured"] = "measured"
     name: CriterionName
     criterion: Criterion
@@ -93,10 +101,12 @@ class Measured(Frozen):
 
 
 class SentBack(Frozen):
+    """The work went back to the Executor."""
+
     kind: Literal["sent_back"] = "sent_back"
     reason: str
     doubts: tuple[str, ...] = ()
-    """Tests that become a question if they still stand next time."""
+    """Obsolete or already failing tests. If they remain next time, a person is asked about them."""
 
 
 class Landing(Frozen):

@@ -1,4 +1,4 @@
-"""What is said on a panel. `panels.minutes` makes sense of them."""
+"""Events of a panel. `remit.panels.state` builds the panel's state from them."""
 
 from typing import Literal
 
@@ -7,21 +7,21 @@ from pydantic import JsonValue
 from remit.domain.frozen import Frozen
 
 Ending = Literal["whole", "cut", "interrupted", "failed"]
-"""`cut` is by a limit, and stands. A member that was `interrupted` or `failed` speaks again on resuming."""
+"""`cut` means that a limit ended it, and is final. An `interrupted` or `failed` member speaks again on resuming."""
 
 
 class PanelEvent(Frozen):
     panel: str = ""
-    """Tells apart the panels that one ticket's gate held: `review-1`, `review-2`. Empty if the ticket is the panel."""
+    """Which of a gate's review panels it is: `review-1`, `review-2`. Empty if the ticket is the panel."""
 
 
 class Convened(PanelEvent):
-    """A later one replaces the brief, once the question has been divided among the members."""
+    """The panel started. A second one replaces the brief, once the question is divided among the members."""
 
     kind: Literal["convened"] = "convened"
     brief: dict[str, JsonValue]
     key: str = ""
-    """In a gate, names the change. The same one is not put to a panel twice."""
+    """In a gate, identifies the change, so that it is not reviewed twice."""
 
 
 class RoundOpened(PanelEvent):
@@ -31,7 +31,7 @@ class RoundOpened(PanelEvent):
 
 
 class Speaking(PanelEvent):
-    """A piece of a statement under way. It replaces all from character `start` on, since a retry begins again."""
+    """Part of a streaming statement. It replaces the text from character `start` on, since a retry starts over."""
 
     kind: Literal["speaking"] = "speaking"
     member: str
@@ -41,7 +41,7 @@ class Speaking(PanelEvent):
 
 
 class Stated(PanelEvent):
-    """A statement in full, or as far as it got."""
+    """A member's statement ended, complete or not."""
 
     kind: Literal["stated"] = "stated"
     member: str
@@ -52,7 +52,7 @@ class Stated(PanelEvent):
 
 
 class Interjected(PanelEvent):
-    """What the person said at the pause after `round`."""
+    """The user spoke in the pause after `round`."""
 
     kind: Literal["interjected"] = "interjected"
     round: int

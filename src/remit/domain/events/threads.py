@@ -1,4 +1,4 @@
-"""What comes from a thread, and goes to one."""
+"""Events of a ticket's thread on a service."""
 
 from typing import Literal
 
@@ -8,7 +8,7 @@ Standing = Literal["request", "ci", "context"]
 
 
 class Heard(Frozen):
-    """A later message. Only intake's rules make one a `request`."""
+    """A later message arrived for the ticket. Only intake's rules can make it a `request`."""
 
     kind: Literal["heard"] = "heard"
     by: str
@@ -16,11 +16,13 @@ class Heard(Frozen):
     text: str
     context: str = ""
     thread: str | None = None
-    """Where the result is then wanted."""
+    """Where to post the result from now on."""
     trigger: str | None = None
 
 
 class Published(Frozen):
+    """A pull request was opened or updated."""
+
     kind: Literal["published"] = "published"
     url: str
     thread: str

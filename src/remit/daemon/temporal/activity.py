@@ -1,4 +1,4 @@
-"""The activity: the runs that Temporal has given to this worker."""
+"""The Temporal activity, which runs one attempt of a ticket on this worker."""
 
 import asyncio
 from contextlib import suppress
@@ -16,17 +16,17 @@ from remit.store import Superseded
 from remit.store.journal import Listener
 
 
-class Runs:
+class RunActivity:
     def __init__(self, app: App, listener: Listener) -> None:
-        self.open = True
+        self.accepting = True
         self.tasks: set[asyncio.Task[None]] = set()
         self._app = app
         self._listener = listener
-        self._trouble: Exception | None = None
+        self._last_error: Exception | None = None
 
     @activity.defn(name=ACTIVITY)
     async def run(self, dispatch: Dispatch) -> None:
-        if not self.open:
+        if not self.accepting:
             raise ApplicationError("this worker is shutting down")
         task = asyncio.ensure_future(self._attempt(dispatch))
         self.tasks.add(task)
@@ -34,18 +34,18 @@ class Runs:
         try:
             await task
         except Exception as error:
-            # Its words may quote the ticket, so they stay on this machine.
-            self._trouble = error
+            # The message may quote the ticket, so it is not sent to the server.
+            self._last_error = error
             raise ApplicationError(type(error).__name__) from None
 
-    def report(self) -> None:
-        """Raise what last broke a run here, such as a lost database, for the daemon to say."""
-        trouble, self._trouble = self._trouble, None
-        if trouble:
-            raise trouble
+    def raise_last_error(self) -> None:
+        """Raises the error that last broke a run here, such as a lost database, for the daemon to report."""
+        error, self._last_error = self._last_error, None
+        if error:
+            raise error
 
-    async def hand_back(self) -> None:
-        self.open = False
+    async def cancel_all(self) -> None:
+        self.accepting = False
         for task in self.tasks:
             if not task.cancelling():
                 task.cancel()
@@ -57,12 +57,12 @@ class Runs:
             return
         self._app.require_disk()
         with suppress(Taken, Superseded):
-            # The heartbeats go on while a cancelled run puts its work away.
-            beating = asyncio.ensure_future(_beat(ticket.attempt + 1, dispatch.lease_seconds / 8))
+            # Heartbeats continue while a cancelled run saves its work.
+            heartbeats = asyncio.ensure_future(_send_heartbeats(ticket.attempt + 1, dispatch.lease_seconds / 8))
             try:
                 await run_ticket(self._app, ticket.id, self._listener, dispatched=ticket)
             finally:
-                beating.cancel()
+                heartbeats.cancel()
 
     def _is_orphan(self, ticket: Ticket) -> bool:
         """Whether its attempt is the one that Temporal has given up on, or one of a dead `remit run`."""
@@ -74,12 +74,12 @@ class Runs:
         return (
             ticket.attempt == dispatch.attempt
             and (ticket.status == "todo" or waited)
-            and ticket.card.for_daemon
+            and ticket.card.daemon_may_run
             and all(blocker.card.finished for blocker in self._app.store.tickets(ticket.after))
         )
 
 
-async def _beat(attempt: int, seconds: float) -> None:
+async def _send_heartbeats(attempt: int, seconds: float) -> None:
     while True:
         activity.heartbeat(attempt)
         await asyncio.sleep(seconds)

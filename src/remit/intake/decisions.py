@@ -1,4 +1,4 @@
-"""Deciding stored triggers, once each."""
+"""Decides each stored trigger once, and records the decision."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -13,31 +13,30 @@ from remit.domain.ticket import Ticket
 from remit.domain.trigger import Placement, Source, Trigger
 from remit.domain.wording import printable
 from remit.intake.effects import Effects
-from remit.intake.outcome import Outcome
 from remit.intake.policy import Policy
-from remit.intake.subscriptions import following
-from remit.intake.triage import Triage
+from remit.intake.subscriptions import ticket_for
+from remit.intake.triage import Outcome, Triage
 from remit.store import StoreUnavailable
 from remit.store.board_cache import BoardCache
 
-_LONGEST_WAIT = 900
-_TELL_AFTER_TRIES = 8
+_MAX_WAIT_SECONDS = 900
+_REPORT_AFTER_TRIES = 8
 
 
-class _Overtaken(Exception):
+class _Outdated(Exception):
     """Another decision was recorded first, or the policy changed."""
 
 
-async def decide(policy: Policy, view: BoardCache, trigger: Trigger) -> Trigger | None:
-    """None if the decision no longer stood when it was to be recorded."""
+async def decide(policy: Policy, cache: BoardCache, trigger: Trigger) -> Trigger | None:
+    """Returns the decided trigger, or None if the decision was outdated before it could be recorded."""
     store, event, wait = policy.app.store, trigger.event, None
     try:
         if channel := policy.channels.get(event.source):
             event = await channel.complete(event)
-        view.refresh()
-        outcome = await Triage(policy, trigger.id, event, following(store, view.board, event)).outcome()
+        cache.refresh()
+        outcome = await Triage(policy, trigger.id, event, ticket_for(store, cache.board, event)).outcome()
         return _record(policy, trigger, outcome)
-    except _Overtaken:
+    except _Outdated:
         return None
     except StoreUnavailable:
         raise
@@ -45,18 +44,18 @@ async def decide(policy: Policy, view: BoardCache, trigger: Trigger) -> Trigger 
         reason = printable(str(error))
         wait = error.seconds if isinstance(error, ServiceBusy) else None
 
-    def tell_once() -> None:
-        if trigger.tries >= _TELL_AFTER_TRIES and wait is None:
+    def report_delay() -> None:
+        if trigger.tries >= _REPORT_AFTER_TRIES and wait is None:
             Effects(policy.app, trigger.id, event).reply(Text(headline=phrases.say("delayed", event.text)), "delayed")
 
-    back_off = min(max(1, policy.app.settings.limits.retry_seconds) * 2 ** min(trigger.tries, 16), _LONGEST_WAIT)
-    with suppress(_Overtaken):
-        return _record(policy, trigger, Outcome("unavailable", reason, effect=tell_once), wait or back_off)
+    back_off = min(max(1, policy.app.settings.limits.retry_seconds) * 2 ** min(trigger.tries, 16), _MAX_WAIT_SECONDS)
+    with suppress(_Outdated):
+        return _record(policy, trigger, Outcome("unavailable", reason, effect=report_delay), wait or back_off)
     return None
 
 
 def _record(policy: Policy, trigger: Trigger, outcome: Outcome, again_in: float | None = None) -> Trigger:
-    """The decision and all that it does, or neither."""
+    """Stores the decision and applies its effect, in one transaction."""
     store, acting = policy.app.store, policy.mode == "auto"
     with store.transaction():
         decided = trigger.model_copy(
@@ -70,15 +69,15 @@ def _record(policy: Policy, trigger: Trigger, outcome: Outcome, again_in: float 
             }
         )
         if not store.triggers.settle(decided, again_in=again_in):
-            raise _Overtaken
+            raise _Outdated
     return decided
 
 
-def place(policy: Policy, view: BoardCache, source: Source, placements: Sequence[Placement]) -> None:
-    """Bring priorities, assignees and blockers into line with a service's own board."""
-    view.refresh()
-    ticket_of = {thread: card.id for card in view.board.cards.values() for thread in card.threads}
-    after = {card.id: card.after for card in view.board.cards.values()}
+def sync_placements(policy: Policy, cache: BoardCache, source: Source, placements: Sequence[Placement]) -> None:
+    """Copies priorities, assignees and blockers from a service's own board."""
+    cache.refresh()
+    ticket_of = {thread: card.id for card in cache.board.cards.values() for thread in card.threads}
+    after = {card.id: card.after for card in cache.board.cards.values()}
     for placement in placements:
         if (id := ticket_of.get(f"{source}:{placement.thread}")) is None:
             continue
@@ -90,12 +89,12 @@ def place(policy: Policy, view: BoardCache, source: Source, placements: Sequence
         after[id] = tuple(filter(None, blockers.values()))
         held_by = tuple(thread for thread, ticket in blockers.items() if not ticket)
         if find_cycle(after):
-            # People have linked issues in a ring. None of it can start, and the board stays a graph.
+            # The issues block each other in a cycle. None can start, and the board must stay acyclic.
             after[id], held_by = (), tuple(blockers)
-        _apply(policy, id, placement, after[id], held_by, by=source)
+        _sync_ticket(policy, id, placement, after[id], held_by, by=source)
 
 
-def _apply(
+def _sync_ticket(
     policy: Policy, id: str, wanted: Placement, after: tuple[str, ...], held_by: tuple[str, ...], by: str
 ) -> None:
     def changes(ticket: Ticket) -> Sequence[events.Event]:

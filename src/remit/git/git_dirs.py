@@ -1,4 +1,4 @@
-"""Git folders that read another repository's objects, and hold none of them."""
+"""Creates git folders that read another repository's objects through alternates, and store none themselves."""
 
 import os
 import shutil
@@ -11,12 +11,12 @@ _NO_CONFIG = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_
 
 
 def private_git(source: Path, tree: Path, git_dir: Path) -> Git:
-    """git with none of the user's settings, which reads and writes the objects of the git folder `source`."""
+    """Returns a git with none of the user's settings, which reads and writes the objects of the git folder `source`."""
     return Git(tree, git_dir, {**_NO_CONFIG, "GIT_OBJECT_DIRECTORY": str(source / "objects"), "GIT_INDEX_VERSION": "2"})
 
 
 def object_stores(git_dir: Path) -> list[Path]:
-    """A repository's store and those that it borrows from, as after `git clone --reference`."""
+    """Returns a repository's object store and its alternates, as after `git clone --reference`."""
     stores = [git_dir / "objects"]
     for store in stores:
         alternates = store / "info/alternates"
@@ -27,7 +27,7 @@ def object_stores(git_dir: Path) -> list[Path]:
 
 
 def write_git_dir(git_dir: Path, source: Path, config: Mapping[str, str], stores: Iterable[Path], head: str) -> None:
-    """`source` and `config` are the lender's git folder and settings, of which only the format is taken over."""
+    """Creates the folder. It takes only the object format and shallow list from `source` and its `config`."""
     for folder in ("objects/info", "refs", "info"):
         (git_dir / folder).mkdir(parents=True)
     (git_dir / "objects/info/alternates").write_bytes(b"".join(os.fsencode(store) + b"\n" for store in stores))
