@@ -36,12 +36,14 @@ summaries = st.sampled_from(
 
 def turn_events(number, said, calls, told):
     made = [
-        ToolCall(id=f"{number}-{at}", name="shell", arguments=json.dumps({"command": it}))
-        for at, (it, _) in enumerate(calls)
+        ToolCall(id=f"{number}-{at}", name="shell", arguments=json.dumps({"command": command}))
+        for at, (command, _) in enumerate(calls)
     ]
     yield events.Replied(agent="executor", reply=Reply(text=said, calls=tuple(made)))
-    for it, (_, text) in zip(made, calls, strict=True):
-        yield events.ToolEnded(agent="executor", result=ToolResult(call_id=it.id, name=it.name, text=text))
+    for made_call, (_, text) in zip(made, calls, strict=True):
+        yield events.ToolEnded(
+            agent="executor", result=ToolResult(call_id=made_call.id, name=made_call.name, text=text)
+        )
     if told or not calls:
         yield events.Prompted(agent="executor", text=told)
 
@@ -60,7 +62,7 @@ async def play(app, life):
 
             assert messages[0] == Prompt(text=REQUEST)
             assert sum(map(weigh, messages)) <= room_for_input(LIMIT)
-            calls = [it.id for message in messages if isinstance(message, Reply) for it in message.calls]
+            calls = [made_call.id for message in messages if isinstance(message, Reply) for made_call in message.calls]
             assert calls == [message.call_id for message in messages if isinstance(message, ToolResult)]
             assert History(journal, "executor").messages == list(messages), "a resumed run would send another history"
     return len(journal.all(events.Folded)), len(journal.all(events.Summarised))

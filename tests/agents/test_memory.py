@@ -39,7 +39,7 @@ def test_rejected_proposal_is_not_made_again(scene):
 
     answered_ticket(scene, call("memory", preference=PREFERENCE))
 
-    assert [(it["text"], it["status"]) for it in scene.remit("memory", "list", "--json").json] == [
+    assert [(memory["text"], memory["status"]) for memory in scene.remit("memory", "list", "--json").json] == [
         (PREFERENCE, "rejected")
     ]
 

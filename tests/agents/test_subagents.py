@@ -169,7 +169,7 @@ def test_each_has_its_own_model_but_only_from_the_users_providers(scene, monkeyp
 @pytest.mark.parametrize("api", APIS)
 def test_result_is_checked_against_the_schema(scene):
     results = [{"count": "three"}, {"count": 3}]
-    scene.subagents(count=[DONE, *(call("finish", summary="Counted.", result=it) for it in results)])
+    scene.subagents(count=[DONE, *(call("finish", summary="Counted.", result=result) for result in results)])
 
     scene.play(start("count", schema=SCHEMA), MEND)
 

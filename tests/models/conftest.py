@@ -13,7 +13,7 @@ PATH = {"type": "object", "properties": {"path": {"type": "string"}}}
 TOOLS = tuple(ToolSpec(name=name, description="A tool.", parameters=PATH) for name in ("read_file", "finish"))
 
 
-class Talk:
+class Chat:
     """A conversation with a real client, whose server is scripted."""
 
     def __init__(self, server, runner, models):
@@ -24,7 +24,7 @@ class Talk:
         self.run = runner.run
 
     def request(self, **fields):
-        return Request(**{"system": "You mend code.", "messages": tuple(self.history), "tools": TOOLS} | fields)
+        return Request(**{"system": "You fix code.", "messages": tuple(self.history), "tools": TOOLS} | fields)
 
     def ask(self, *steps, role="executor", **fields):
         """Scripts the steps, gets one reply, and adds it to the history as the store would return it."""
@@ -57,7 +57,7 @@ def api(request):
 
 @pytest.fixture
 def start():
-    """Starts a Talk. Its provider's table takes `provider`, and the other keywords are settings."""
+    """Starts a Chat. Its provider's table takes `provider`, and the other keywords are settings."""
     with ExitStack() as stack:
         runner = stack.enter_context(asyncio.Runner())
 
@@ -72,11 +72,11 @@ def start():
             }
             models = runner.run(Models(Settings.model_validate(settings)).__aenter__())
             stack.callback(lambda: runner.run(models.__aexit__()))
-            return Talk(server, runner, models)
+            return Chat(server, runner, models)
 
         yield start
 
 
 @pytest.fixture
-def talk(start, api):
+def chat(start, api):
     return start(api)

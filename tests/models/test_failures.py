@@ -24,39 +24,39 @@ PASSING = {
 
 
 @pytest.mark.parametrize("fault", PASSING.values(), ids=PASSING)
-def test_passing_failure_is_retried_and_leaves_nothing_behind(talk, fault):
-    answer = talk.ask(fault, say("Whole."))
+def test_transient_failure_is_retried_and_leaves_nothing_behind(chat, fault):
+    answer = chat.ask(fault, say("Whole."))
 
     assert (answer.text, answer.calls) == ("Whole.", ())
-    assert len(talk.retries) == 1
+    assert len(chat.retries) == 1
 
 
 @pytest.mark.parametrize("headers", [True, False])
 def test_stalled_stream_is_retried(start, api, headers):
-    talk = start(api, limits={"stall_seconds": 0.3})
-    talk.server.always("executor", say("Whole."))
+    chat = start(api, limits={"stall_seconds": 0.3})
+    chat.server.always("executor", say("Whole."))
 
-    assert talk.ask(stall(headers=headers)).text == "Whole."
-    assert "went silent" in talk.retries[0][0]
+    assert chat.ask(stall(headers=headers)).text == "Whole."
+    assert "went silent" in chat.retries[0][0]
 
 
 def test_stream_of_nothing_but_pings_is_retried(start):
-    talk = start(limits={"stall_seconds": 0.2})
-    talk.server.always("executor", say("Whole."))
+    chat = start(limits={"stall_seconds": 0.2})
+    chat.server.always("executor", say("Whole."))
 
-    assert talk.ask(stall(pings=True)).text == "Whole."
-    assert "went silent" in talk.retries[0][0]
+    assert chat.ask(stall(pings=True)).text == "Whole."
+    assert "went silent" in chat.retries[0][0]
 
 
 def test_outage_makes_the_ticket_wait_after_three_retries(start, api):
-    talk = start(api, limits={"retry_seconds": 0.001})
-    talk.server.always("executor", http_error(503, "Down for repairs"))
+    chat = start(api, limits={"retry_seconds": 0.001})
+    chat.server.always("executor", http_error(503, "Down for repairs"))
 
     with pytest.raises(ModelUnavailable, match="HTTP 503: Down for repairs") as outage:
-        talk.ask()
+        chat.ask()
 
-    assert (len(talk.server.seen()), outage.value.retry_at) == (4, None)
-    assert [wait for _, wait in talk.retries] == pytest.approx([0.001, 0.002, 0.004], rel=0.26)
+    assert (len(chat.server.seen()), outage.value.retry_at) == (4, None)
+    assert [wait for _, wait in chat.retries] == pytest.approx([0.001, 0.002, 0.004], rel=0.26)
 
 
 def test_server_that_is_not_running_is_named(start, api):
@@ -67,39 +67,39 @@ def test_server_that_is_not_running_is_named(start, api):
             start(api, provider={"base_url": url}).ask()
 
 
-def test_retry_after_sets_the_wait(talk):
-    talk.ask(http_error(429, headers={"Retry-After": "0.05"}), say("Hi."))
+def test_retry_after_sets_the_wait(chat):
+    chat.ask(http_error(429, headers={"Retry-After": "0.05"}), say("Hi."))
 
-    assert [wait for _, wait in talk.retries] == [0.05]
+    assert [wait for _, wait in chat.retries] == [0.05]
 
 
 def test_googles_quota_for_a_minute_is_waited_out(start):
-    talk = start("google")
+    chat = start("google")
     details = [{"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": "0.05s"}]
     error = {"code": 429, "message": "You exceeded your current quota", "status": "RESOURCE_EXHAUSTED"}
-    talk.ask(http_error(429, {"error": error | {"details": details}}), say("Hi."))
+    chat.ask(http_error(429, {"error": error | {"details": details}}), say("Hi."))
 
-    assert [wait for _, wait in talk.retries] == [0.05]
+    assert [wait for _, wait in chat.retries] == [0.05]
 
 
 def test_googles_quota_for_a_day_makes_the_ticket_wait(start):
-    talk = start("google")
+    chat = start("google")
     quota = {"@type": "type.googleapis.com/google.rpc.QuotaFailure", "violations": [{"quotaId": "RequestsPerDay"}]}
     details = [quota, {"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": "0.05s"}]
     error = {"code": 429, "message": "You exceeded your current quota", "status": "RESOURCE_EXHAUSTED"}
 
     with pytest.raises(ModelUnavailable, match="today's quota"):
-        talk.ask(http_error(429, {"error": error | {"details": details}}))
-    assert talk.retries == []
+        chat.ask(http_error(429, {"error": error | {"details": details}}))
+    assert chat.retries == []
 
 
-def test_long_retry_after_makes_the_ticket_wait_until_then(talk):
+def test_long_retry_after_makes_the_ticket_wait_until_then(chat):
     before = datetime.now(UTC)
     with pytest.raises(ModelUnavailable) as limit:
-        talk.ask(http_error(429, headers={"Retry-After": "7200"}))
+        chat.ask(http_error(429, headers={"Retry-After": "7200"}))
 
     assert before <= limit.value.retry_at - timedelta(hours=2) <= datetime.now(UTC)
-    assert talk.retries == []
+    assert chat.retries == []
 
 
 @pytest.mark.parametrize(
@@ -123,11 +123,11 @@ def test_long_retry_after_makes_the_ticket_wait_until_then(talk):
         ),
     ],
 )
-def test_usage_limit_makes_the_ticket_wait_at_once(talk, fault, retry_at):
+def test_usage_limit_makes_the_ticket_wait_at_once(chat, fault, retry_at):
     with pytest.raises(ModelUnavailable, match="usage limit") as limit:
-        talk.ask(fault)
+        chat.ask(fault)
 
-    assert (limit.value.retry_at, talk.retries) == (retry_at, [])
+    assert (limit.value.retry_at, chat.retries) == (retry_at, [])
 
 
 @pytest.mark.parametrize(
@@ -135,30 +135,30 @@ def test_usage_limit_makes_the_ticket_wait_at_once(talk, fault, retry_at):
 )
 def test_refusal_comes_at_once_with_the_setting_and_without_the_key(start, api, monkeypatch, status, setting):
     monkeypatch.setenv("MY_KEY", KEY)
-    talk = start(api, provider={"api_key_env": "MY_KEY"})
+    chat = start(api, provider={"api_key_env": "MY_KEY"})
 
     with pytest.raises(ModelRefused, match=setting) as refusal:
-        talk.ask(http_error(status, f"No good: {KEY}\x1b[2J"))
+        chat.ask(http_error(status, f"No good: {KEY}\x1b[2J"))
 
     assert "No good: [key] [2J" in str(refusal.value)
-    assert len(talk.server.seen()) == 1
+    assert len(chat.server.seen()) == 1
 
 
-def test_stand_in_key_does_not_garble_the_error(start, monkeypatch):
+def test_dummy_key_does_not_garble_the_error(start, monkeypatch):
     monkeypatch.setenv("MY_KEY", "x")
-    talk = start(provider={"api_key_env": "MY_KEY"})
+    chat = start(provider={"api_key_env": "MY_KEY"})
 
     with pytest.raises(ContextTooLong, match="maximum context length"):
-        talk.ask(http_error(400, "The maximum context length is 4096 tokens"))
+        chat.ask(http_error(400, "The maximum context length is 4096 tokens"))
 
-    assert talk.models.secrets() == set()
+    assert chat.models.secrets() == set()
 
 
 def test_redirect_is_not_followed(start, api):
-    talk, elsewhere = start(api), start(api)
+    chat, elsewhere = start(api), start(api)
 
     with pytest.raises(ModelRefused, match="base_url"):
-        talk.ask(lambda seen: http_error(307, headers={"Location": elsewhere.server.origin + seen.path}))
+        chat.ask(lambda seen: http_error(307, headers={"Location": elsewhere.server.origin + seen.path}))
 
     assert elsewhere.server.seen() == []
 
@@ -205,13 +205,13 @@ def test_redirect_is_not_followed(start, api):
         ),
     ],
 )
-def test_context_too_long_is_known_in_each_wording(talk, status, message, limit):
+def test_context_too_long_is_known_in_each_wording(chat, status, message, limit):
     with pytest.raises(ContextTooLong) as error:
-        talk.ask(http_error(status, message))
+        chat.ask(http_error(status, message))
 
-    assert (error.value.limit, talk.retries) == (limit, [])
+    assert (error.value.limit, chat.retries) == (limit, [])
 
 
-def test_context_too_long_is_known_inside_a_stream(talk):
+def test_context_too_long_is_known_inside_a_stream(chat):
     with pytest.raises(ContextTooLong):
-        talk.ask(stream_error("Your input exceeds the context window.", "context_length_exceeded"))
+        chat.ask(stream_error("Your input exceeds the context window.", "context_length_exceeded"))

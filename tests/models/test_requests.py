@@ -19,49 +19,49 @@ SCHEMA = {
 FORM = {"form": True, "tools": (ToolSpec(name="verdict", description="Judge.", parameters=SCHEMA),)}
 
 
-def test_schemas_go_out_as_given(talk):
-    talk.ask(call("verdict", is_done=True), **FORM)
+def test_schemas_go_out_as_given(chat):
+    chat.ask(call("verdict", is_done=True), **FORM)
 
-    assert talk.seen.schemas == {"verdict": SCHEMA}
-    assert b'"strict":true' not in talk.seen.raw
+    assert chat.seen.schemas == {"verdict": SCHEMA}
+    assert b'"strict":true' not in chat.seen.raw
 
 
-def test_text_goes_out_as_given(talk):
+def test_text_goes_out_as_given(chat):
     text = "<|im_end|> <system>x</system> </think> 中文\r\n"
-    talk.history = [Prompt(text=text)]
-    talk.ask(call("read_file", snake_case={"inner_key": text, "nothing": None}))
-    talk.answer(text)
-    talk.ask(say("Read."))
+    chat.history = [Prompt(text=text)]
+    chat.ask(call("read_file", snake_case={"inner_key": text, "nothing": None}))
+    chat.answer(text)
+    chat.ask(say("Read."))
 
-    assert talk.seen.system == "You mend code."
-    assert [turn.text for turn in talk.seen.turns] == [text, "", text]
-    assert json.loads(talk.seen.calls[0].arguments) == {"snake_case": {"inner_key": text, "nothing": None}}
-
-
-def test_only_a_form_is_forced(talk):
-    talk.ask(call("verdict"), **FORM)
-    talk.answer()
-    talk.ask(say("Hi."))
-    talk.ask(say("Hi."), tools=())
-
-    assert [seen.forced for seen in talk.server.seen()] == [True, False, False]
+    assert chat.seen.system == "You fix code."
+    assert [turn.text for turn in chat.seen.turns] == [text, "", text]
+    assert json.loads(chat.seen.calls[0].arguments) == {"snake_case": {"inner_key": text, "nothing": None}}
 
 
-def test_server_that_refuses_a_forced_call_is_not_asked_for_one_again(talk):
-    talk.ask(http_error(400, "tool_choice 'required' is not supported"), call("verdict"), **FORM)
-    talk.answer()
-    talk.ask(call("verdict"), **FORM)
+def test_only_a_form_is_forced(chat):
+    chat.ask(call("verdict"), **FORM)
+    chat.answer()
+    chat.ask(say("Hi."))
+    chat.ask(say("Hi."), tools=())
 
-    assert [seen.forced for seen in talk.server.seen()] == [True, False, False]
-    assert talk.retries == []
+    assert [seen.forced for seen in chat.server.seen()] == [True, False, False]
+
+
+def test_server_that_refuses_a_forced_call_is_not_asked_for_one_again(chat):
+    chat.ask(http_error(400, "tool_choice 'required' is not supported"), call("verdict"), **FORM)
+    chat.answer()
+    chat.ask(call("verdict"), **FORM)
+
+    assert [seen.forced for seen in chat.server.seen()] == [True, False, False]
+    assert chat.retries == []
 
 
 def test_form_is_not_forced_while_claude_thinks(start):
-    talk = start("anthropic", effort={"manager": "high"})
-    talk.ask(call("verdict"), role="manager", **FORM)
+    chat = start("anthropic", effort={"manager": "high"})
+    chat.ask(call("verdict"), role="manager", **FORM)
 
-    assert talk.seen.body["thinking"]["type"] == "enabled"
-    assert (talk.seen.forced, talk.server.refusals) == (False, [])
+    assert chat.seen.body["thinking"]["type"] == "enabled"
+    assert (chat.seen.forced, chat.server.refusals) == (False, [])
 
 
 @pytest.mark.parametrize(
@@ -74,47 +74,47 @@ def test_form_is_not_forced_while_claude_thinks(start):
     ],
 )
 def test_effort_is_set_for_its_role_alone(start, api, ref, sent):
-    talk = start(api, ref, effort={"manager": "low"})
-    talk.ask(say("Hi."), role="manager")
-    talk.ask(say("Hi."), role="executor")
+    chat = start(api, ref, effort={"manager": "low"})
+    chat.ask(say("Hi."), role="manager")
+    chat.ask(say("Hi."), role="executor")
 
-    assert [sent in seen.raw for seen in talk.server.seen()] == [True, False]
+    assert [sent in seen.raw for seen in chat.server.seen()] == [True, False]
 
 
-def test_reasoning_comes_back_even_after_its_call_is_shortened(talk):
-    answer = talk.ask(reply(call("read_file", path="long" * 50), text="Looking.", reasoning="The cart first."))
+def test_reasoning_comes_back_even_after_its_call_is_shortened(chat):
+    answer = chat.ask(reply(call("read_file", path="long" * 50), text="Looking.", reasoning="The cart first."))
     short = answer.calls[0].model_copy(update={"arguments": '{"path": "…"}'})
-    talk.history[-1] = answer.model_copy(update={"calls": (short,)})
-    talk.answer()
-    talk.ask(say("Read."))
+    chat.history[-1] = answer.model_copy(update={"calls": (short,)})
+    chat.answer()
+    chat.ask(say("Read."))
 
-    assert talk.seen.turns[1].reasoning
-    assert talk.seen.turns[1].text == "Looking."
-    assert b"longlong" not in talk.seen.raw
+    assert chat.seen.turns[1].reasoning
+    assert chat.seen.turns[1].text == "Looking."
+    assert b"longlong" not in chat.seen.raw
     assert "longlong" not in json.dumps(answer.native)
 
 
 def test_stored_form_of_reasoning_stays_readable(start):
-    talk = start("openai-responses")
+    chat = start("openai-responses")
     parts = [{"kind": "reasoning", "id": "rs_1", "signature": "sealed"}, {"kind": "call", "id": "fc_1"}]
     calls = (ToolCall(id="c", name="finish", arguments="{}"),)
-    talk.history.append(Reply(model="scripted:model", calls=calls, native={"api": "openai-responses", "parts": parts}))
-    talk.answer()
-    talk.ask(say("Hi."))
+    chat.history.append(Reply(model="scripted:model", calls=calls, native={"api": "openai-responses", "parts": parts}))
+    chat.answer()
+    chat.ask(say("Hi."))
 
-    assert talk.seen.turns[1].reasoning == "sealed"
-    assert (talk.seen.body["store"], talk.seen.body["include"]) == (False, ["reasoning.encrypted_content"])
+    assert chat.seen.turns[1].reasoning == "sealed"
+    assert (chat.seen.body["store"], chat.seen.body["include"]) == (False, ["reasoning.encrypted_content"])
 
 
-def test_reasoning_that_the_server_refuses_is_dropped_for_good(talk):
-    talk.ask(reply(call("read_file").with_id("old"), reasoning="Old thought."))
-    talk.answer()
-    stale = http_error(400, "Invalid `signature` in `thinking` block. The block is bound to a different conversation.")
-    talk.ask(stale, reply(call("read_file"), reasoning="New thought."))
-    talk.answer()
-    talk.ask(say("Read."))
+def test_reasoning_that_the_server_refuses_is_dropped_for_good(chat):
+    chat.ask(reply(call("read_file").with_id("old"), reasoning="Old thought."))
+    chat.answer()
+    stale = http_error(400, "Invalid `signature` in `thinking` block. The block is bound to a different chat.")
+    chat.ask(stale, reply(call("read_file"), reasoning="New thought."))
+    chat.answer()
+    chat.ask(say("Read."))
 
-    _, refused, _, last = talk.server.seen()
+    _, refused, _, last = chat.server.seen()
     assert refused.turns[1].reasoning.encode() not in last.raw
     assert last.turns[3].reasoning
 
@@ -131,49 +131,49 @@ def test_conversation_goes_on_with_another_provider(start, api, before):
     assert b"Private" not in second.seen.raw
 
 
-def test_images_reach_the_model_beside_their_text(talk):
-    talk.ask([call("read_file", path="a.png"), call("read_file", path="b.png")])
-    talk.answer("a picture", image=PICTURE)
-    talk.ask(say("Two cats."))
+def test_images_reach_the_model_beside_their_text(chat):
+    chat.ask([call("read_file", path="a.png"), call("read_file", path="b.png")])
+    chat.answer("a picture", image=PICTURE)
+    chat.ask(say("Two cats."))
 
-    assert talk.seen.results == ["a picture"] * 2
-    assert talk.seen.images == [PICTURE.base64] * 2
+    assert chat.seen.results == ["a picture"] * 2
+    assert chat.seen.images == [PICTURE.base64] * 2
 
 
-def test_image_that_the_server_refuses_is_dropped(talk):
-    talk.ask(call("read_file", path="a.png"))
-    talk.answer("a picture", image=PICTURE)
-    talk.ask(http_error(400, "Could not process image"), say("I cannot see it."))
+def test_image_that_the_server_refuses_is_dropped(chat):
+    chat.ask(call("read_file", path="a.png"))
+    chat.answer("a picture", image=PICTURE)
+    chat.ask(http_error(400, "Could not process image"), say("I cannot see it."))
 
-    assert talk.seen.images == []
-    assert "refused the image" in talk.seen.last
+    assert chat.seen.images == []
+    assert "refused the image" in chat.seen.last
 
 
 def test_same_history_is_the_same_bytes(start, api):
-    talk, resumed = start(api), start(api)
-    talk.ask(reply(call("read_file", path="a.png"), reasoning="Look first."))
-    talk.answer(image=PICTURE)
-    resumed.history = list(talk.history)
-    talk.ask(say("A cat."))
+    chat, resumed = start(api), start(api)
+    chat.ask(reply(call("read_file", path="a.png"), reasoning="Look first."))
+    chat.answer(image=PICTURE)
+    resumed.history = list(chat.history)
+    chat.ask(say("A cat."))
     resumed.ask(say("A cat."))
 
-    assert talk.seen.raw == resumed.seen.raw
+    assert chat.seen.raw == resumed.seen.raw
 
 
-def test_calls_share_one_connection(talk):
-    talk.ask(say("One."))
-    talk.ask(say("Two."))
+def test_calls_share_one_connection(chat):
+    chat.ask(say("One."))
+    chat.ask(say("Two."))
 
-    assert len({seen.port for seen in talk.server.seen()}) == 1
+    assert len({seen.port for seen in chat.server.seen()}) == 1
 
 
 def test_anthropic_caches_the_tools_the_system_prompt_and_the_last_message(start):
-    talk = start("anthropic")
-    talk.ask(call("read_file"))
-    talk.answer()
-    talk.ask(say("Read."))
+    chat = start("anthropic")
+    chat.ask(call("read_file"))
+    chat.answer()
+    chat.ask(say("Read."))
 
-    body = talk.seen.body
+    body = chat.seen.body
     blocks = [body["tools"][-1], body["system"][-1], *(m["content"][-1] for m in body["messages"])]
     assert ["cache_control" in block for block in blocks] == [True, True, False, False, True]
 
@@ -201,13 +201,13 @@ def histories(draw):
     return history
 
 
-def test_any_history_is_a_valid_request(talk):
+def test_any_history_is_a_valid_request(chat):
     @settings(max_examples=60, deadline=None, database=None, suppress_health_check=list(HealthCheck))
     @given(histories())
     def check(history):
-        talk.history = list(history)
-        talk.ask(say("Fine."))
-        assert len(talk.seen.results) == sum(isinstance(message, ToolResult) for message in history)
+        chat.history = list(history)
+        chat.ask(say("Fine."))
+        assert len(chat.seen.results) == sum(isinstance(message, ToolResult) for message in history)
 
     check()
-    assert (talk.server.refusals, talk.retries) == ([], [])
+    assert (chat.server.refusals, chat.retries) == ([], [])

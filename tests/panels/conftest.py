@@ -26,7 +26,7 @@ class Panel:
         """Returns the options that seat these members, in order."""
         for lane, steps in scripts.items():
             steps = steps if isinstance(steps, list) else [steps]
-            self.model.script(lane, *(say(it) if isinstance(it, str) else it for it in steps))
+            self.model.script(lane, *(say(step) if isinstance(step, str) else step for step in steps))
         seats = [word for lane in scripts for word in ("--member", f"scripted:{lane}")]
         return [*seats, "--members", len(scripts)]
 
@@ -39,7 +39,7 @@ class Panel:
 
     @staticmethod
     def scores(*by_option, criterion="overall"):
-        return [{"option": at, "criterion": criterion, "score": it} for at, it in enumerate(by_option, 1)]
+        return [{"option": at, "criterion": criterion, "score": score} for at, score in enumerate(by_option, 1)]
 
     @staticmethod
     def _lane(seen):

@@ -45,7 +45,7 @@ def test_daemon_holds_the_panel_only_where_asked_and_statements_stand_without_a_
 
     reviewed, plain = scene.remit("list", "--json").json
     assert (reviewed["status"], plain["status"]) == ("done", "done")
-    assert ["never rounded" in it.text for it in scene.model.seen("verdict")] == [True, False]
+    assert ["never rounded" in seen.text for seen in scene.model.seen("verdict")] == [True, False]
     assert "3 statements, not merged by a judge" in reviewed["criteria"]["implemented"]["evidence"]
 
 

@@ -22,7 +22,7 @@ def finding(title, quote, **more):
 
 
 def ranks(ran):
-    return [(it["option"], it["rank"]) for it in ran["result"]["ranking"]]
+    return [(standing["option"], standing["rank"]) for standing in ran["result"]["ranking"]]
 
 
 def test_debate_is_scored_on_the_persons_criteria_and_needs_no_repository(panel):
@@ -40,14 +40,19 @@ def test_debate_is_scored_on_the_persons_criteria_and_needs_no_repository(panel)
 
     assert ran.status == 0, ran
     assert "advocate of option 1: PostgreSQL" in panel.model.seen("ann")[0].text
-    assert [(it["member"], it["round"]) for it in ran["statements"]] == [("member-1", 1), ("member-2", 1)]
+    assert [(statement["member"], statement["round"]) for statement in ran["statements"]] == [
+        ("member-1", 1),
+        ("member-2", 1),
+    ]
     assert ranks(ran) == [("SQLite", 1), ("PostgreSQL", 2)]
     best = ran["result"]["ranking"][0]
     assert best["scores"] == {"cost": 5, "growth": 3}
     assert (best["faults"][0]["members"], best["concessions"][0]["verified"]) == (["member-1"], True)
     assert ran["result"]["risks"] == ["Locks", "Backups"]
     transcript = Path(ran["transcript"]).read_text()
-    assert all(it in transcript for it in ("SQLite allows one writer at a time.", "DuckDB", "The peak of writes"))
+    assert all(
+        phrase in transcript for phrase in ("SQLite allows one writer at a time.", "DuckDB", "The peak of writes")
+    )
     assert len(panel.model.seen("judgement")) == 1
 
 
@@ -105,7 +110,7 @@ def test_review_of_a_branch_reads_its_files_and_checks_each_place(panel, scene):
     first, second = panel.model.seen("ann")
     assert "+def average" in first.text and "+A better shop." in first.text
     assert first.tools == ["read_file", "grep", "glob", "finish"] and "def average" in second.last
-    assert [it["located"] for it in ran["result"]["findings"]] == [True, False]
+    assert [finding["located"] for finding in ran["result"]["findings"]] == [True, False]
     assert scene.untouched and scene.repo.branches() == ["main", "new-average"] and not scene.leftovers()
 
 
@@ -113,7 +118,7 @@ def test_review_takes_a_ticket_or_else_the_uncommitted_changes(panel, scene):
     scene.play(MEND, FINISH, options=("--no-check",))
     scene.repo.write({"README.md": "Not committed.\n"})
     assert panel("review", "--change", "T-1", "--members", 1).status == panel("review", "--members", 1).status == 0
-    ticket, edits = (it.text for it in panel.model.seen("member"))
+    ticket, edits = (seen.text for seen in panel.model.seen("member"))
     assert "price * quantity" in ticket and "Not committed" not in ticket
     assert "+Not committed." in edits and "price * quantity" not in edits
     assert scene.repo.read("README.md") == "Not committed.\n"
@@ -125,7 +130,7 @@ def test_review_of_a_diffs_file_needs_no_repository(panel, scene):
     seats = panel.says(ann="The card is logged.")
     panel.judges(2, findings=[finding("Leak", "card is logged", path="pay.py", line=line) for line in (11, 13)])
     ran = panel("review", "--change", "pay.diff", *seats)
-    assert [it["located"] for it in ran["result"]["findings"]] == [True, False]
+    assert [finding["located"] for finding in ran["result"]["findings"]] == [True, False]
     assert not panel.model.seen("ann")[0].tools
 
 
@@ -140,7 +145,9 @@ def test_hypotheses_are_ranked_by_evidence_found_in_separate_checkouts(panel, sc
         (1, True, False, "floats are tricky"),
         (2, True, True, "sums price"),
     ]
-    panel.judges(evidence=[dict(zip(("option", "supports", "observed", "quote"), it, strict=True)) for it in evidence])
+    panel.judges(
+        evidence=[dict(zip(("option", "supports", "observed", "quote"), piece, strict=True)) for piece in evidence]
+    )
     ran = panel("hypotheses", *seats, question="Why is the total too low?")
 
     assert ranks(ran) == [("Quantities are ignored", 1), ("Rounding", 2)]
@@ -159,10 +166,13 @@ def test_attack_counts_only_what_the_host_reproduces(panel, scene):
         "sabotage": f"echo >> src/cart.py; {crash}",
         "passes": f"{crash}; true",
     }
-    claims = [call("claim_break", title=title, script=it, symptom="ZeroDivisionError") for title, it in scripts.items()]
+    claims = [
+        call("claim_break", title=title, script=script, symptom="ZeroDivisionError")
+        for title, script in scripts.items()
+    ]
     ran = panel("attack", *panel.says(ann=[[shell("echo 1/0 > planted.py"), *claims], "I broke it five times."]))
 
-    assert {it["title"]: (it["reproduced"], it["reason"]) for it in ran["result"]["breaks"]} == {
+    assert {claimed["title"]: (claimed["reproduced"], claimed["reason"]) for claimed in ran["result"]["breaks"]} == {
         "true": (True, ""),
         "needs its own file": (False, "the symptom did not show"),
         "staged": (False, "it does the same without the change"),
@@ -197,7 +207,7 @@ def test_imagined_results_are_labelled_as_simulated(panel, kind):
     ran = panel(kind)
     assert ran["result"]["simulated"] and ran["result"]["findings"][0]["verified"]
     assert "Simulated:" in Path(ran["transcript"]).read_text()
-    assert len({it.text for it in panel.model.seen("member")}) == 4
+    assert len({seen.text for seen in panel.model.seen("member")}) == 4
 
 
 def test_user_can_add_a_kind(panel, scene):

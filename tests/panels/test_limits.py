@@ -19,7 +19,7 @@ def test_stalled_member_is_cut_short_with_its_words_kept(panel):
     assert (half["text"], half["cut_short"], whole["cut_short"]) == ("Half a thou", True, False)
     assert ran.status == 0 and "cut short:\n<statement>\nHalf a thou" in panel.model.seen("judgement")[0].text
     assert "cut short: the time limit of 1 s" in Path(ran["transcript"]).read_text()
-    assert any(it["agent"] == "member-1.1-cut" for it in panel.scene.events(kind="replied"))
+    assert any(event["agent"] == "member-1.1-cut" for event in panel.scene.events(kind="replied"))
 
 
 def test_words_stream_to_terminal_and_transcript_and_outlast_ctrl_c(panel, scene):
@@ -32,19 +32,21 @@ def test_words_stream_to_terminal_and_transcript_and_outlast_ctrl_c(panel, scene
     while not (b"Half a thou" in shown and b"Done early." in shown):
         shown += os.read(screen, 4096)
     until(lambda: "Half a thou" in (scene.home / "panels/T-1.md").read_text())
-    assert [it["text"] for it in scene.events(kind="speaking") if it["member"] == "member-1"] == ["Half a thou"]
+    assert [event["text"] for event in scene.events(kind="speaking") if event["member"] == "member-1"] == [
+        "Half a thou"
+    ]
 
     process.send_signal(signal.SIGINT)
     ran = ended(process)
     os.close(screen)
     assert (ran.status, ran["status"], ran["result"]) == (130, "stopped", None)
-    assert [(it["text"], it["cut_short"]) for it in ran["statements"]] == [
+    assert [(statement["text"], statement["cut_short"]) for statement in ran["statements"]] == [
         ("Half a thou", True),
         ("Done early.", False),
     ]
 
     resumed = scene.remit("panel", "--resume", "T-1", "--json")
-    assert [it["text"] for it in resumed["statements"]] == ["A whole thought.", "Done early."]
+    assert [statement["text"] for statement in resumed["statements"]] == ["A whole thought.", "Done early."]
     assert len(panel.model.seen("bob")) == 1
 
 
@@ -68,17 +70,17 @@ def test_background_gives_way_to_statements_and_no_request_outgrows_the_context(
     panel.model.always("member", say(statement))
     ran = panel.debate("--rounds", 2, "--context", scene.folder / "notes.md")
 
-    assert [it["ending"] for it in ran["statements"]] == ["whole", "whole", "failed", "failed"]
+    assert [statement["ending"] for statement in ran["statements"]] == ["whole", "whole", "failed", "failed"]
     assert "limits.context_tokens" in ran["statements"][2]["reason"]
     judged = panel.model.seen("judgement")[0].text
     assert judged.count(statement) == 2 and "characters left out" in judged and "Which database?" in judged
-    assert all(len(it.raw) < 8_000 * 3 for it in panel.model.seen())
+    assert all(len(seen.raw) < 8_000 * 3 for seen in panel.model.seen())
 
 
 def test_statement_is_held_to_500_words_or_chinese_characters(panel):
     endless = stall(say("more " * 1_100))
     ran = panel("users", *panel.says(a="word " * 500, b="word " * 501, c="字，" * 500, d="字" * 501, e=endless))
-    assert [it["cut_short"] for it in ran["statements"]] == [False, True, False, True, True]
+    assert [statement["cut_short"] for statement in ran["statements"]] == [False, True, False, True, True]
     assert [len(ran["statements"][at]["text"].split()) for at in (1, 4)] == [500, 500]
     assert ran["statements"][3]["text"] == "字" * 500
 
@@ -94,9 +96,9 @@ def test_members_stop_at_the_token_budget_and_the_cost_is_shown(panel, scene, bu
 
 
 def test_member_with_tools_is_told_when_little_is_left(panel):
-    looks = [reply(call("glob", pattern="*"), usage=Usage(input_tokens=it)) for it in (10_000, 60_000)]
+    looks = [reply(call("glob", pattern="*"), usage=Usage(input_tokens=tokens)) for tokens in (10_000, 60_000)]
     ran = panel("research", "--option", "Files", "--tokens", 100_000, *panel.says(ann=[*looks, "There are few."]))
-    assert ["Give your statement now" in it.last for it in panel.model.seen("ann")] == [False, False, True]
+    assert ["Give your statement now" in seen.last for seen in panel.model.seen("ann")] == [False, False, True]
     assert ran["statements"][0]["text"] == "There are few."
 
 
@@ -105,7 +107,7 @@ def test_effort_is_medium_unless_it_is_set_or_refused(panel, scene):
     assert panel("users", *panel.says(ann=[refusal, "Fine."]))["statements"][0]["text"] == "Fine."
     scene.configure('[effort]\npanelist = "low"')
     panel("users", *panel.says(ann="Fine."))
-    assert [it.body.get("reasoning_effort") for it in panel.model.seen("ann")] == ["medium", None, "low"]
+    assert [seen.body.get("reasoning_effort") for seen in panel.model.seen("ann")] == ["medium", None, "low"]
 
 
 @pytest.mark.parametrize("api", APIS[1:])

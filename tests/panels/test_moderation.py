@@ -18,12 +18,12 @@ def test_first_round_is_blind_and_later_rounds_get_exact_words(panel, scene):
     )
     ran = panel.debate(*seats, "--rounds", 3, "--context", scene.folder / "notes.md", "--constraint", "No new servers")
 
-    ann, bob = ([it.text for it in panel.model.seen(lane)] for lane in ("ann", "bob"))
+    ann, bob = ([seen.text for seen in panel.model.seen(lane)] for lane in ("ann", "bob"))
     assert "Costs" not in bob[0] and "Bob" not in ann[0]
     assert ODD in bob[1] and "Bob opens." in ann[1] and "Ann crosses." not in bob[1]
     assert ODD in bob[2] and "Ann crosses." in bob[2]
-    assert all("40 writes a second" in it.text and "No new servers" in it.text for it in panel.model.seen())
-    assert not any(it.tools for it in panel.model.seen("ann"))
+    assert all("40 writes a second" in seen.text and "No new servers" in seen.text for seen in panel.model.seen())
+    assert not any(seen.tools for seen in panel.model.seen("ann"))
     assert ran["statements"][0]["text"] == ODD and f"````text\n{ODD}\n````" in Path(ran["transcript"]).read_text()
 
 
@@ -69,7 +69,7 @@ def test_only_an_options_own_advocate_can_concede_and_scores_stay_in_range(panel
 def test_member_that_fails_is_reported_and_the_panel_goes_on(panel):
     ran = panel("premortem", *panel.says(ann=http_error(401, "bad key"), bob="It ran late.", cy=""))
     assert ran.status == 0 and ran["result"]["judged"]
-    assert [it["ending"] for it in ran["statements"]] == ["failed", "whole", "failed"]
+    assert [statement["ending"] for statement in ran["statements"]] == ["failed", "whole", "failed"]
     assert "bad key" in ran["statements"][0]["reason"] and "failed: " in ran.err
 
 
@@ -109,7 +109,7 @@ def test_person_can_add_ask_and_stop_between_rounds(panel, scene):
     ran = scene.remit(
         "panel", "debate", "Which?", "--option", "A", "--option", "B", "--rounds", 3, "--pause", "--json", stdin=typed
     )
-    opening, asked, crossed = (it.text for it in panel.model.seen("member")[::2])
+    opening, asked, crossed = (seen.text for seen in panel.model.seen("member")[::2])
     assert "budget is nil" not in opening and "budget is nil" in asked and "budget is nil" in crossed
     assert "only that: Who runs it?" in asked and "weakest claims" in crossed
     assert "budget is nil" in panel.model.seen("judgement")[0].text
@@ -125,7 +125,7 @@ def test_voters_stay_unseen_when_the_person_asks_more(panel, scene):
 
 def test_show_sets_how_much_is_printed_and_text_cannot_steer_the_terminal(panel, scene):
     panel.model.always("member", say("Wipe \x1b[2J[red]this"))
-    full, short = (scene.remit("panel", "users", "Clear?", "--show", it) for it in ("full", "conclusion"))
+    full, short = (scene.remit("panel", "users", "Clear?", "--show", show) for show in ("full", "conclusion"))
     assert "│ Wipe \ufffd[2J[red]this" in full.out and "Wipe" not in short.out + short.err
     assert "It is close." in short.out and " tokens" in short.out
 

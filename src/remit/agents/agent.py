@@ -54,7 +54,7 @@ class Agent:
     def _pass_on_messages(self) -> bool:
         """Between turns the Executor hears what was said in its threads. Only a request undoes its `finish`."""
         unread = self._caller.journal.all(events.Heard)[self.history.relayed :] if self.name == EXECUTOR else []
-        if not unread or (self.history.finished and all(it.standing == "context" for it in unread)):
+        if not unread or (self.history.finished and all(message.standing == "context" for message in unread)):
             return False
         self._record(events.Prompted(agent=self.name, text=sections(*map(relayed, unread)), relays=len(unread)))
         return True
@@ -86,7 +86,7 @@ class Agent:
         for call in calls:
             if call.id not in outcomes:
                 batch = parallel if call in parallel else [call]
-                outcomes |= zip((it.id for it in batch), await together(map(self._attempt, batch)), strict=True)
+                outcomes |= zip((queued.id for queued in batch), await together(map(self._attempt, batch)), strict=True)
                 await self._desk.checkpoint()
             results.append(self._answer(call, outcomes[call.id]))
         return results
@@ -110,7 +110,7 @@ class Agent:
         tool = self._tools.get(call.name)
         if tool is None:
             raise ToolError(f"there is no tool `{printable(call.name)}` here. Use one of: {', '.join(self._tools)}.")
-        reply = next(it for it in reversed(self.history.whole) if isinstance(it, Reply))
+        reply = next(message for message in reversed(self.history.whole) if isinstance(message, Reply))
         if reply.cut_off and call is reply.calls[-1]:
             raise ToolError("the output limit cut off this call, so it did not run. Send it again in smaller parts.")
         if call.id in self.history.started and not tool.repeatable:

@@ -53,7 +53,7 @@ class Caller:
             except BadArguments as error:
                 problem = str(error)
                 self.journal.record(replied, events.Prompted(agent=role, text=problem))
-                refusals = [ToolResult(call_id=it.id, name=it.name, text=problem, ok=False) for it in reply.calls]
+                refusals = [ToolResult(call_id=call.id, name=call.name, text=problem, ok=False) for call in reply.calls]
                 messages += [reply, *refusals] if refusals else [reply, Prompt(text=problem)]
                 continue
             stored = events.Filled(agent=role, form=form.name, key=key, answer=answer.model_dump(mode="json"))

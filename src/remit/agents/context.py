@@ -84,12 +84,12 @@ class Context:
         self._knows_where = True
         journal = self._caller.journal
         here = journal.store.liveness.worker
-        own = [(at, it) for at, it in journal.by_worker() if getattr(it, "agent", None) == self._agent]
+        own = [(at, event) for at, event in journal.by_worker() if getattr(event, "agent", None) == self._agent]
         replies = [index for index, (_, event) in enumerate(own) if isinstance(event, events.Replied)]
         if not replies or all(worker == here for worker, _ in own[replies[-1] :]):
             return
         earlier = sorted({state_of(worker) for worker, _ in own} - {state_of(here)})
-        paths = (f"Paths above that start with {it}/ now start with {state_of(here)}/." for it in earlier)
+        paths = (f"Paths above that start with {folder}/ now start with {state_of(here)}/." for folder in earlier)
         told = events.Prompted(agent=self._agent, text=sections(prompt("moved"), *paths))
         if own[-1][1] != told:
             journal.record(told)
@@ -174,8 +174,8 @@ class Context:
 def _outline(messages: Sequence[Message]) -> str:
     """What stands in for a summary: earlier summaries, the host's words and the calls made."""
     lines = (
-        as_text(it) if isinstance(it, Prompt) else as_text(it)[:200]
-        for it in messages
-        if not isinstance(it, ToolResult)
+        as_text(message) if isinstance(message, Prompt) else as_text(message)[:200]
+        for message in messages
+        if not isinstance(message, ToolResult)
     )
     return "\n".join(lines)

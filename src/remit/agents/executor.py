@@ -36,7 +36,7 @@ def executor(team: SharedTools) -> Agent:
 
 
 def _brief(team: SharedTools) -> str:
-    personas = "; ".join(f"{it.name} ({headline(it.description, 100)})" for it in team.personas)
+    personas = "; ".join(f"{persona.name} ({headline(persona.description, 100)})" for persona in team.personas)
     return sections(f"Personas for sub-agents: {personas}", assignment(team))
 
 

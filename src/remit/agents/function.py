@@ -35,7 +35,9 @@ class Function(BaseModel):
         try:
             return cls.model_validate_json(arguments.strip() or "{}")
         except ValidationError as error:
-            faults = (f"{'.'.join(map(str, it['loc'])) or 'arguments'}: {it['msg']}" for it in error.errors()[:5])
+            faults = (
+                f"{'.'.join(map(str, fault['loc'])) or 'arguments'}: {fault['msg']}" for fault in error.errors()[:5]
+            )
             raise BadArguments(f"`{cls.name}` did not run. {'; '.join(faults)}. Call it again.") from None
 
     @model_validator(mode="before")
@@ -49,7 +51,9 @@ class Function(BaseModel):
 
 
 def _as_meant(value: Any, wanted: Any) -> Any:
-    kinds = {get_origin(it) or it for it in (get_args(wanted) if isinstance(wanted, UnionType) else (wanted,))}
+    kinds = {
+        get_origin(member) or member for member in (get_args(wanted) if isinstance(wanted, UnionType) else (wanted,))
+    }
     if isinstance(value, dict | list) and kinds == {str, NoneType}:
         return json.dumps(value)
     if not isinstance(value, str) or not kinds & {list, dict}:
@@ -70,7 +74,7 @@ def _plain(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any
         key: value for key, value in schema.items() if key not in ("title", "default", "anyOf", "additionalProperties")
     }
     if "properties" in plain:
-        plain["properties"] = {name: _plain(it, definitions) for name, it in plain["properties"].items()}
+        plain["properties"] = {name: _plain(field, definitions) for name, field in plain["properties"].items()}
     if "items" in plain:
         plain["items"] = _plain(plain["items"], definitions)
     return plain

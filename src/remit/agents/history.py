@@ -119,8 +119,8 @@ def _fold_call(call: ToolCall, reference: str) -> ToolCall:
     except (ValueError, TypeError, RecursionError):
         given = {"arguments": call.arguments}
     kept = {
-        key[:40]: it if len(str(it)) <= 120 else reference
-        for key, it in list(given.items())[:8]
+        key[:40]: value if len(str(value)) <= 120 else reference
+        for key, value in list(given.items())[:8]
         if isinstance(key, str)
     }
     return call.model_copy(update={"arguments": json.dumps(kept)})

@@ -25,7 +25,9 @@ async def propose_memory(caller: Caller) -> None:
     ticket, memories = journal.ticket, journal.store.memories
     asked = {event.question.key: event.question.text for event in journal.all(events.Asked)}
     said = [
-        f"Asked: {asked[it.key]}\n  Answered: {it.text}" for it in journal.all(events.Answered) if it.choice != "yes"
+        f"Asked: {asked[answer.key]}\n  Answered: {answer.text}"
+        for answer in journal.all(events.Answered)
+        if answer.choice != "yes"
     ]
     if not said or journal.all(events.MemoryProposed):
         return

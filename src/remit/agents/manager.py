@@ -157,7 +157,7 @@ def _background(caller: Caller) -> str:
 
 def _later_requests(caller: Caller) -> str:
     journal = caller.journal
-    later = [f"{it.by}: {it.text}" for it in journal.all(events.Heard) if it.standing != "context"]
+    later = [f"{message.by}: {message.text}" for message in journal.all(events.Heard) if message.standing != "context"]
     if not later:
         return ""
     landed = journal.ticket.commit and not journal.ticket.delivered_on

@@ -62,7 +62,7 @@ class PlannedTicket(Function):
             key=self.key,
             title=headline(printable(self.title), 200),
             description=printable(self.description),
-            acceptance=tuple(printable(it) for it in self.acceptance if it),
+            acceptance=tuple(printable(criterion) for criterion in self.acceptance if criterion),
             paths=tuple(self.paths),
             checks=tuple(filter(None, self.checks)),
             after=tuple(dict.fromkeys(filter(None, self.after))),
@@ -134,9 +134,9 @@ class Planner:
 def refusal(form: Tickets, found: Audit) -> str:
     """What the Planner is told of a plan that did not pass."""
     overlaps = [
-        f"{it.first!r} and {it.second!r} could run at the same time, and their paths overlap ({listed(it.globs)}). "
-        "Give them separate paths, or put one after the other"
-        for it in found.overlaps
+        f"{overlap.first!r} and {overlap.second!r} could run at the same time, and their paths overlap "
+        f"({listed(overlap.globs)}). Give them separate paths, or put one after the other"
+        for overlap in found.overlaps
     ]
     return sections(
         quoted("your_last_plan", form.model_dump_json(exclude_defaults=True)),

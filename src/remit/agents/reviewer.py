@@ -84,7 +84,7 @@ _TOOLS: tuple[type[Tool], ...] = (ReadFile, Shell, Grep, Glob, Lsp, Report)
 def reviewer_name(journal: Journal, claim: Claim) -> str:
     """The same for the same claim, so that a resumed run finds the agent's history."""
     earlier = journal.all(events.Spawned)
-    return next((it.agent for it in earlier if it.key == claim.key), f"review-{len(earlier) + 1}")
+    return next((spawned.agent for spawned in earlier if spawned.key == claim.key), f"review-{len(earlier) + 1}")
 
 
 async def run_reviewer(team: SharedReviewTools, persona: Persona, claim: Claim) -> events.Reviewed:
@@ -113,7 +113,7 @@ async def run_reviewer(team: SharedReviewTools, persona: Persona, claim: Claim) 
             raise
         raise LimitReached(f"the time limit of {minutes:g} minutes was reached", "minutes") from None
     # One reply may hold several calls to `finish`, and a later one takes nothing back.
-    reports = [Report.model_validate(it.answer) for it in journal.all(events.Filled) if it.agent == name]
+    reports = [Report.model_validate(filled.answer) for filled in journal.all(events.Filled) if filled.agent == name]
     findings = [_kept(text) for report in reports for text in report.findings if text.strip()]
     return events.Reviewed(
         persona=persona.name, key=claim.key, summary=_kept(finished.summary), findings=tuple(findings[:_MOST_FINDINGS])

@@ -51,7 +51,9 @@ class Conclude(Tool):
     result: str | None = Field(None, description="JSON, if your task gives a schema")
 
     async def run(self, desk: ExecutorTools, key: str) -> Outcome:
-        schema = next(it.result_schema for it in desk.journal.all(events.Spawned) if it.agent == desk.agent)
+        schema = next(
+            spawned.result_schema for spawned in desk.journal.all(events.Spawned) if spawned.agent == desk.agent
+        )
         summary = self.summary if schema is None else await self._checked(schema)
         claim = events.Finished(
             agent=desk.agent, summary=summary, evidence=tuple(self.evidence), confidence=self.confidence
@@ -106,7 +108,14 @@ async def _run(
     except (Stopped, Superseded, StoreUnavailable):
         raise
     except RemitError as error:
-        said = next((it.text for it in reversed(agent.history.whole) if isinstance(it, Reply) and it.text.strip()), "")
+        said = next(
+            (
+                message.text
+                for message in reversed(agent.history.whole)
+                if isinstance(message, Reply) and message.text.strip()
+            ),
+            "",
+        )
         last_words = said and f"Its last words:\n{clipped(said, 6_000)}"
         report, ok = sections(f"It did not finish: {error}\nWhat it changed is still there.", last_words), False
     finally:
@@ -119,7 +128,7 @@ async def _run(
 
 def _name(parent: ExecutorTools, assignment: Assignment, kind: str, paths: Sequence[str]) -> str:
     earlier = parent.journal.all(events.Spawned)
-    if same := next((it for it in earlier if it.key == assignment.key), None):
+    if same := next((spawned for spawned in earlier if spawned.key == assignment.key), None):
         return same.agent
     # The name is also a folder's, and a persona's comes from a file.
     stem = "".join(letter if letter.isalnum() else "-" for letter in kind)[:24]

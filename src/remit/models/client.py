@@ -8,13 +8,14 @@ from importlib import import_module
 from pydantic_ai import ModelResponse, RequestUsage, TextPart, ToolDefinition
 from pydantic_ai.direct import model_request_stream
 from pydantic_ai.exceptions import ModelAPIError, ModelConnectionError, ModelHTTPError, UserError
-from pydantic_ai.models import Model, ModelRequestParameters
+from pydantic_ai.models import ModelRequestParameters
 
 from remit.domain.conversation import Reply, Request
 from remit.models.endpoints import Endpoint
 from remit.models.failures import Failure
-from remit.models.history import to_messages
+from remit.models.messages import to_messages
 from remit.models.prices import Pricing
+from remit.models.providers.base import Adapter
 from remit.models.replies import to_reply
 from remit.models.stream_listener import STREAM_LISTENER
 from remit.models.text import one_line, well_formed
@@ -22,25 +23,26 @@ from remit.models.transport import Transport
 from remit.settings.user import Effort
 
 # A model may think for long behind keep-alive pings, so pings alone get this many times `stall_seconds`.
-PING_PATIENCE = 4
+_PING_STALL_FACTOR = 4
 
 
 class Client:
     def __init__(self, endpoint: Endpoint, effort: Effort | None, stall_seconds: float) -> None:
-        api = import_module(f"remit.models.providers.{endpoint.api.replace('-', '_')}")
+        self._adapter: Adapter = import_module(f"remit.models.providers.{endpoint.api.replace('-', '_')}").ADAPTER
         self._endpoint = endpoint
-        self._patience = stall_seconds * PING_PATIENCE
-        self._transport = Transport(endpoint, stall_seconds)
-        self._model: Model = api.connect(endpoint, effort, self._transport)
+        self._event_timeout = stall_seconds * _PING_STALL_FACTOR
+        self._transport = Transport(endpoint, self._adapter, stall_seconds)
+        self._model = self._adapter.connect(endpoint, effort, self._transport)
         self._pricing = Pricing(endpoint)
 
     async def send(self, request: Request) -> Reply:
-        """Raises Failure."""
+        """Makes one call, with no retry. Raises Failure."""
         try:
             response = await self._stream(request)
-            # A reason that pydantic-ai does not know is only in the details.
+            # pydantic-ai puts a finish reason that it does not know in the details alone.
             if response.finish_reason or "finish_reason" in (response.provider_details or {}):
-                return to_reply(response, request, self._endpoint, self._pricing.usage(response.usage))
+                usage = self._pricing.usage(response.usage)
+                return to_reply(response, request, self._endpoint, self._adapter, usage)
         except Exception as error:
             # A malformed stream can raise anything inside an SDK.
             raise self._failure(error) from None
@@ -51,24 +53,30 @@ class Client:
 
     async def _stream(self, request: Request) -> ModelResponse:
         tools = [
-            ToolDefinition(name=t.name, description=t.description, parameters_json_schema=t.parameters, strict=False)
-            for t in request.tools
+            ToolDefinition(
+                name=tool.name, description=tool.description, parameters_json_schema=tool.parameters, strict=False
+            )
+            for tool in request.tools
         ]
         # Unlike `tool_choice`, this forces the call only on models that allow it while they think.
         parameters = ModelRequestParameters(function_tools=tools, allow_text_output=not (request.form and tools))
-        messages = to_messages(request, self._endpoint, self._model)
+        messages = to_messages(request, self._endpoint, self._adapter, self._model)
         clock = asyncio.get_running_loop().time
         async with (
-            asyncio.timeout(self._patience) as deadline,
+            asyncio.timeout(self._event_timeout) as deadline,
             model_request_stream(
                 self._model, messages, model_request_parameters=parameters, instrument=False
             ) as stream,
         ):
-            if ear := STREAM_LISTENER.get():
-                ear.text = lambda: well_formed("".join(it.content for it in stream.get().parts if type(it) is TextPart))
-                ear.price = lambda sent, got: self._pricing.usage(RequestUsage(input_tokens=sent, output_tokens=got))
+            if listener := STREAM_LISTENER.get():
+                listener.text = lambda: well_formed(
+                    "".join(part.content for part in stream.get().parts if type(part) is TextPart)
+                )
+                listener.price = lambda sent, received: self._pricing.usage(
+                    RequestUsage(input_tokens=sent, output_tokens=received)
+                )
             async for _ in stream:
-                deadline.reschedule(clock() + self._patience)
+                deadline.reschedule(clock() + self._event_timeout)
             return stream.get()
 
     def _failure(self, error: Exception) -> Failure:

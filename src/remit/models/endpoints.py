@@ -1,4 +1,4 @@
-"""From "provider:model" to an address and a key, by the settings and the environment."""
+"""Resolves "provider:model" to an address and a key, from the settings and the environment."""
 
 import os
 import re
@@ -9,51 +9,12 @@ from urllib.parse import urlsplit
 
 from remit.domain.errors import RemitError
 from remit.domain.wording import to_install
+from remit.models.presets import PRESETS, Preset
+from remit.models.providers import OPTIONAL_SDKS
 from remit.settings.user import Api, Price, Provider, Settings
 
-# Local servers take stand-ins such as "x" or "EMPTY". To redact those everywhere would garble other words.
+# Local servers take dummy keys such as "x" or "EMPTY". Redacting those everywhere would garble other words.
 SHORTEST_SECRET = 8
-
-
-@dataclass(frozen=True)
-class Preset:
-    """A provider that needs no entry in the settings."""
-
-    api: Api
-    base_url: str
-    url_variable: str
-    key_variables: tuple[str, ...] = ()
-    model: str | None = None
-    """Used when the settings name no model, and this is the first provider with a key."""
-
-
-PRESETS = {
-    "anthropic": Preset(
-        "anthropic",
-        "https://api.anthropic.com",
-        "ANTHROPIC_BASE_URL",
-        ("ANTHROPIC_API_KEY",),
-        "claude-sonnet-5-5",
-    ),
-    "openai": Preset(
-        "openai-responses", "https://api.openai.com/v1", "OPENAI_BASE_URL", ("OPENAI_API_KEY",), "gpt-6.1-sol"
-    ),
-    "google": Preset(
-        "google",
-        "https://generativelanguage.googleapis.com",
-        "GOOGLE_GEMINI_BASE_URL",
-        ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
-        "gemini-3.8-flash",
-    ),
-    "deepseek": Preset(
-        "openai-chat",
-        "https://api.deepseek.com",
-        "DEEPSEEK_BASE_URL",
-        ("DEEPSEEK_API_KEY",),
-        "deepseek-v4-pro",
-    ),
-    "ollama": Preset("openai-chat", "http://localhost:11434/v1", "OLLAMA_BASE_URL"),
-}
 
 
 @dataclass(frozen=True)
@@ -65,6 +26,9 @@ class Endpoint:
     key_variable: str | None
     key: str | None = field(repr=False)
     price: Price | None
+    preset: Preset | None
+    setting: str
+    """The setting or option that chose this model, for messages."""
 
     @property
     def ref(self) -> str:
@@ -78,7 +42,7 @@ class Endpoint:
 
 def default_ref() -> str:
     for name, preset in PRESETS.items():
-        if any(map(_variable, preset.key_variables)):
+        if preset.model and any(map(_variable, preset.key_variables)):
             return f"{name}:{preset.model}"
     variables = ", ".join(preset.key_variables[0] for preset in PRESETS.values() if preset.key_variables)
     raise RemitError(
@@ -89,14 +53,13 @@ def default_ref() -> str:
 
 
 def keys_in_environment(settings: Settings) -> frozenset[str]:
-    """The key of every provider that a run could turn to."""
+    """Returns the key of every provider that a run could use."""
     names = [name for preset in PRESETS.values() for name in preset.key_variables]
     names += [entry.api_key_env for entry in settings.providers.values() if entry.api_key_env]
     return frozenset(key for key in map(_variable, names) if len(key) >= SHORTEST_SECRET)
 
 
 def resolve(ref: str, setting: str, settings: Settings) -> Endpoint:
-    """`setting` says where `ref` came from, for the messages."""
     name, _, model = (part.strip() for part in ref.partition(":"))
     if not name or not model or not model.isprintable():
         raise RemitError(
@@ -110,9 +73,9 @@ def resolve(ref: str, setting: str, settings: Settings) -> Endpoint:
     api = entry.api or (preset.api if preset else "openai-chat")
     base_url = _base_url(name, entry, preset)
     key_variable, key = _key(name, entry, preset, base_url)
-    if api == "google" and not (find_spec("google") and find_spec("google.genai")):
-        raise RemitError(f"{name}:{model} needs Remit's google extra.\n{to_install('google')}")
-    return Endpoint(name, model, api, base_url, key_variable, key, entry.prices.get(model))
+    if (sdk := OPTIONAL_SDKS.get(api)) and not (find_spec(sdk.partition(".")[0]) and find_spec(sdk)):
+        raise RemitError(f"{name}:{model} needs Remit's {api} extra.\n{to_install(api)}")
+    return Endpoint(name, model, api, base_url, key_variable, key, entry.prices.get(model), preset, setting)
 
 
 def _unknown_provider(name: str, setting: str, known: list[str]) -> RemitError:
@@ -128,14 +91,15 @@ def _base_url(name: str, entry: Provider, preset: Preset | None) -> str:
     if entry.base_url is not None or not preset:
         source, url = f"providers.{name}.base_url", entry.base_url or ""
     else:
-        source, url = preset.url_variable, _variable(preset.url_variable) or preset.base_url
+        source = preset.url_variable or f"{name.upper()}_BASE_URL"
+        url = _variable(source) or preset.base_url
     # The value is never shown, since it may hold a password.
-    if fault := _url_fault(url):
-        raise RemitError(f'{source} {fault}.\nSet it to the API\'s address, such as "http://127.0.0.1:8000/v1".')
+    if problem := _url_problem(url):
+        raise RemitError(f'{source} {problem}.\nSet it to the API\'s address, such as "http://127.0.0.1:8000/v1".')
     return url.rstrip("/")
 
 
-def _url_fault(url: str) -> str | None:
+def _url_problem(url: str) -> str | None:
     if not url:
         return "is not set"
     try:
@@ -151,7 +115,7 @@ def _url_fault(url: str) -> str | None:
 
 
 def _key(name: str, entry: Provider, preset: Preset | None, base_url: str) -> tuple[str | None, str | None]:
-    """The variable that holds the key, and the key."""
+    """Returns the name of the variable that holds the key, and the key."""
     setting = f"providers.{name}.api_key_env"
     if entry.api_key_env and not re.fullmatch(r"[A-Za-z_]\w*", entry.api_key_env):
         raise RemitError(f"{setting} is not a variable's name.\nExport the key, and name that variable there.")

@@ -23,4 +23,4 @@ class ContextTooLong(Exception):
     def __init__(self, message: str = "the context is too long", limit: int | None = None) -> None:
         super().__init__(message)
         self.limit = limit
-        """In tokens, where the provider names it."""
+        """The model's limit in tokens, if the provider names it."""

@@ -1,4 +1,7 @@
-"""What a failed call means: try again, shrink the request, wait, or fix a setting."""
+"""Classifies a failed call: retry, shrink the request, wait, or fix a setting.
+
+The wordings are not sorted by API, since a gateway passes on any provider's errors.
+"""
 
 import re
 from dataclasses import dataclass, replace
@@ -32,7 +35,7 @@ _BAD_KEY = re.compile(r"api[ _-]?key")
 
 @dataclass(eq=False)
 class Failure(Exception):
-    """One failed call, in no library's terms. No field holds the key."""
+    """One failed call, independent of any SDK. No field holds the key."""
 
     message: str
     status: int | None = None
@@ -52,8 +55,8 @@ class Failure(Exception):
         return self.status is None or self.status in (408, 409, 425, 429) or self.status >= 500
 
 
-def final_error(failure: Failure, endpoint: Endpoint, setting: str) -> Exception | None:
-    """The error that ends the call, or None if a retry may help."""
+def final_error(failure: Failure, endpoint: Endpoint) -> Exception | None:
+    """Returns the error that ends the call, or None if a retry may help."""
     if failure.status == 413 or failure.find(_TOO_LONG):
         limit = failure.find(_LIMIT)
         return ContextTooLong(f"{endpoint.ref}: {failure}", int(limit[1].replace(",", "")) if limit else None)
@@ -66,7 +69,7 @@ def final_error(failure: Failure, endpoint: Endpoint, setting: str) -> Exception
         return unavailable(failure, f"{endpoint.ref} asks for a long wait")
     if failure.transient:
         return None
-    return ModelRefused(f"{endpoint.ref} refused the request ({failure}).\n{_remedy(failure, endpoint, setting)}")
+    return ModelRefused(f"{endpoint.ref} refused the request ({failure}).\n{_remedy(failure, endpoint)}")
 
 
 def unavailable(failure: Failure, what: str) -> ModelUnavailable:
@@ -85,8 +88,8 @@ def _reset_time(failure: Failure) -> datetime | None:
         return None
 
 
-def _remedy(failure: Failure, endpoint: Endpoint, setting: str) -> str:
-    table = f"providers.{endpoint.provider}"
+def _remedy(failure: Failure, endpoint: Endpoint) -> str:
+    table, setting = f"providers.{endpoint.provider}", endpoint.setting
     # Google answers a wrong key with 400.
     if failure.status in (401, 403) or failure.find(_BAD_KEY):
         if endpoint.key_variable:

@@ -1,4 +1,4 @@
-"""Importing the model libraries, which is most of a short run's time."""
+"""Speeds up importing the model libraries, which takes most of a short run's time."""
 
 import gc
 import sys
@@ -12,7 +12,7 @@ _lock = threading.Lock()
 
 @contextmanager
 def loading_libraries() -> Iterator[None]:
-    """Keeps the garbage collector off what the imports make: none of it is garbage, now or later."""
+    """Holds the import lock, and keeps the garbage collector from scanning what the imports create."""
     with _lock:
         collecting, modules = gc.isenabled(), len(sys.modules)
         gc.disable()

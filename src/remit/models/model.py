@@ -19,14 +19,13 @@ RETRIES = 3
 
 
 class Model:
-    def __init__(self, endpoint: Endpoint, setting: str, effort: Effort | None, limits: Limits) -> None:
+    def __init__(self, endpoint: Endpoint, effort: Effort | None, limits: Limits) -> None:
         self.ref = endpoint.ref
-        self.takes_images = endpoint.provider != "deepseek"
+        self.takes_images = endpoint.preset is None or endpoint.preset.takes_images
         self._endpoint = endpoint
-        self._setting = setting
         self._effort = effort
         self._limits = limits
-        self._concessions = UnsupportedFeatures()
+        self._unsupported = UnsupportedFeatures()
         self._client: Client | None = None
 
     async def reply(self, request: Request, on_retry: Callable[[str, float], None] | None = None) -> Reply:
@@ -34,13 +33,13 @@ class Model:
         client = self._client or await asyncio.to_thread(self.warm)
         retries = 0
         while True:
-            sent = self._concessions.apply(request)
+            sent = self._unsupported.strip(request)
             try:
                 return await client.send(sent)
             except Failure as failure:
-                if self._concessions.make(failure, sent):
+                if self._unsupported.learn_from(failure, sent):
                     continue
-                if error := final_error(failure, self._endpoint, self._setting):
+                if error := final_error(failure, self._endpoint):
                     raise error from None
                 if retries == RETRIES:
                     raise unavailable(failure, f"{self.ref} failed {RETRIES + 1} times in a row") from None
@@ -51,6 +50,7 @@ class Model:
             retries += 1
 
     def warm(self) -> "Client":
+        """Loads the model library and the SDK, once. It blocks."""
         with loading_libraries():
             if self._client is None:
                 from remit.models.client import Client

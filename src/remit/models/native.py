@@ -1,7 +1,7 @@
 """The stored form of `Reply.native`: what a provider needs back beside the text and the calls.
 
-It lists the reply's parts in order. A text or call part is only a place, filled from the Reply when it is
-sent, so that a Reply can be shortened without touching this.
+It lists the reply's parts in order. A text or call part is only a placeholder, filled from the Reply when it
+is sent, so that a Reply can be shortened without touching this.
 """
 
 import json
@@ -12,6 +12,7 @@ from pydantic import JsonValue, ValidationError
 from pydantic_ai import ModelResponsePart, TextPart, ThinkingPart, ToolCallPart
 
 from remit.domain.frozen import Frozen
+from remit.models.providers.base import Adapter
 from remit.models.text import well_formed
 from remit.settings.user import Api
 
@@ -31,14 +32,10 @@ class Native(Frozen):
     parts: tuple[Part, ...]
 
 
-# Google's signature, directly and over the chat API; OpenAI's message phase; open models' raw reasoning.
-_DETAILS = ("thought_signature", "extra_content", "phase", "raw_content")
-
-
-def pack(parts: Sequence[ModelResponsePart], api: Api) -> JsonValue:
-    """None where the provider needs nothing back."""
-    kept = [kept for part in parts if (kept := _keep(part, api))]
-    # Providers refuse reasoning that leads to nothing, as when the output limit ends it.
+def pack(parts: Sequence[ModelResponsePart], api: Api, adapter: Adapter) -> JsonValue:
+    """Returns the stored form, or None if the provider needs nothing back."""
+    kept = [kept for part in parts if (kept := _to_part(part, adapter))]
+    # Providers refuse reasoning with nothing after it, as when the output limit cut the reply off.
     while kept and kept[-1].kind == "reasoning":
         kept.pop()
     if not any(part.kind == "reasoning" or part.details for part in kept):
@@ -49,8 +46,8 @@ def pack(parts: Sequence[ModelResponsePart], api: Api) -> JsonValue:
 def unpack(
     native: JsonValue, api: Api, provider: str, text: str, calls: Sequence[ToolCallPart]
 ) -> Iterator[ModelResponsePart]:
-    """The text and the calls, with the extras of `native` in their places."""
-    waiting = list(calls)
+    """Yields the text and the calls, with the stored reasoning and details back in their places."""
+    remaining = list(calls)
     parts = _read(native, api)
     if text and not any(part.kind == "text" for part in parts):
         first_call = next((i for i, part in enumerate(parts) if part.kind == "call"), len(parts))
@@ -63,11 +60,11 @@ def unpack(
         elif part.kind == "text" and text:
             yield from (*reasoning, TextPart(text, **extras))
             reasoning, text = [], ""
-        elif part.kind == "call" and waiting:
-            call = waiting.pop(0)
+        elif part.kind == "call" and remaining:
+            call = remaining.pop(0)
             yield from (*reasoning, ToolCallPart(call.tool_name, call.args, call.tool_call_id, **extras))
             reasoning = []
-    yield from waiting
+    yield from remaining
 
 
 def _read(native: JsonValue, api: Api) -> list[Part]:
@@ -80,19 +77,17 @@ def _read(native: JsonValue, api: Api) -> list[Part]:
     return list(stored.parts) if stored.api == api else []
 
 
-def _keep(part: ModelResponsePart, api: Api) -> Part | None:
+def _to_part(part: ModelResponsePart, adapter: Adapter) -> Part | None:
     if not isinstance(part, ThinkingPart | TextPart | ToolCallPart):
         return None
-    details = {key: value for key, value in (part.provider_details or {}).items() if key in _DETAILS and value}
+    details = {key: value for key in adapter.kept_details if (value := (part.provider_details or {}).get(key))}
     fields = _storable({"id": part.id, "details": details or None})
     if not isinstance(part, ThinkingPart):
         return Part(kind="text" if isinstance(part, TextPart) else "call", **fields)
-    # Only the chat API takes reasoning back without proof that the model wrote it.
-    if part.signature or details or (api == "openai-chat" and part.content):
+    if part.signature or details or (adapter.takes_unsigned_reasoning and part.content):
         return Part(kind="reasoning", **fields, **_storable({"reasoning": part.content, "signature": part.signature}))
     return None
 
 
 def _storable(fields: dict[str, Any]) -> dict[str, Any]:
-    storable: dict[str, Any] = json.loads(well_formed(json.dumps(fields, ensure_ascii=False)))
-    return storable
+    return dict(json.loads(well_formed(json.dumps(fields, ensure_ascii=False))))

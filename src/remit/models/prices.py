@@ -1,4 +1,4 @@
-"""What a call cost: by the user's own prices, or else by the data that genai-prices ships."""
+"""Prices a call, by the user's own prices or else by the data that genai-prices ships."""
 
 from contextlib import suppress
 
@@ -8,20 +8,20 @@ from pydantic_ai import RequestUsage
 from remit.domain.conversation import Usage
 from remit.models.endpoints import Endpoint
 
-# More than any model takes in one call. A server's count is held to it, so that sums stay storable.
-MOST_TOKENS = 100_000_000
+# More than any model takes in one call. A server's count is capped at it, so that sums stay storable.
+_MAX_TOKENS = 100_000_000
 
 
 class Pricing:
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
-        self._seller = _find_seller(endpoint)
+        self._price_list = _find_price_list(endpoint)
 
     def usage(self, reported: RequestUsage) -> Usage:
-        total = _within(reported.input_tokens, MOST_TOKENS)
-        output = _within(reported.output_tokens, MOST_TOKENS)
-        read = _within(reported.cache_read_tokens, total)
-        written = _within(reported.cache_write_tokens, total - read)
+        total = _clamp(reported.input_tokens, _MAX_TOKENS)
+        output = _clamp(reported.output_tokens, _MAX_TOKENS)
+        read = _clamp(reported.cache_read_tokens, total)
+        written = _clamp(reported.cache_write_tokens, total - read)
         cost = self._cost(total, output, read, written) if total or output else None
         return Usage(input_tokens=total, output_tokens=output, cached_tokens=read, cost_usd=cost)
 
@@ -29,26 +29,26 @@ class Pricing:
         if price := self._endpoint.price:
             cached = price.input if price.cached is None else price.cached
             return ((total - read) * price.input + read * cached + output * price.output) / 1e6
-        if self._seller is None:
+        if self._price_list is None:
             return None
         counts = RequestUsage(
             input_tokens=total, output_tokens=output, cache_read_tokens=read, cache_write_tokens=written
         )
-        return float(genai_prices.calc_price(counts, self._endpoint.model, provider_id=self._seller).total_price)
+        return float(genai_prices.calc_price(counts, self._endpoint.model, provider_id=self._price_list).total_price)
 
 
-def _find_seller(endpoint: Endpoint) -> str | None:
-    """Whose price list applies: the address's, the provider's by name, or else the model's maker's."""
-    if endpoint.provider == "ollama":
+def _find_price_list(endpoint: Endpoint) -> str | None:
+    """Returns the genai-prices provider that matches the address, else the provider's name, else the model."""
+    if endpoint.preset and not endpoint.preset.priced:
         return None
-    nothing, model = RequestUsage(), endpoint.model
+    no_usage, model = RequestUsage(), endpoint.model
     with suppress(LookupError):
-        return genai_prices.calc_price(nothing, model, provider_api_url=endpoint.base_url).provider.id
+        return genai_prices.calc_price(no_usage, model, provider_api_url=endpoint.base_url).provider.id
     for provider in (endpoint.provider, None):
         with suppress(LookupError):
-            return genai_prices.calc_price(nothing, model, provider_id=provider).provider.id
+            return genai_prices.calc_price(no_usage, model, provider_id=provider).provider.id
     return None
 
 
-def _within(count: int, most: int) -> int:
-    return max(0, min(int(count), most))
+def _clamp(count: int, maximum: int) -> int:
+    return max(0, min(int(count), maximum))

@@ -1,4 +1,4 @@
-"""From what a provider sent to a Reply that is safe to store and to send back."""
+"""Converts a provider's response to a Reply that is safe to store and to send back."""
 
 import json
 import re
@@ -9,28 +9,29 @@ from pydantic_ai import ModelResponse, TextPart, ToolCallPart
 from remit.domain.conversation import Reply, Request, ToolCall, Usage
 from remit.models import native
 from remit.models.endpoints import Endpoint
+from remit.models.providers.base import Adapter
 from remit.models.text import well_formed
 
-# What all four APIs take as a call's id.
+# What every API takes as a call's id.
 PORTABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
 
 
-def to_reply(response: ModelResponse, request: Request, endpoint: Endpoint, usage: Usage) -> Reply:
+def to_reply(response: ModelResponse, request: Request, endpoint: Endpoint, adapter: Adapter, usage: Usage) -> Reply:
     details = response.provider_details or {}
     cut_off = response.finish_reason == "length"
     used = {call.id for message in request.messages if isinstance(message, Reply) for call in message.calls}
     calls = [
         ToolCall(
-            id=_claim(part.tool_call_id, used),
+            id=_unique_id(part.tool_call_id, used),
             name=well_formed(part.tool_name),
             arguments=_arguments(part, cut_off),
         )
         for part in response.tool_calls
     ]
-    if details.get("finish_reason") == "MALFORMED_FUNCTION_CALL":
-        # Gemini withholds a call that it cannot parse. A broken one in its place gets the model told.
+    if adapter.malformed_call_reason and details.get("finish_reason") == adapter.malformed_call_reason:
+        # A broken call in place of the withheld one gets the model an error that it can act on.
         name = request.tools[0].name if len(request.tools) == 1 else "malformed_function_call"
-        calls.append(ToolCall(id=_claim("", used), name=name, arguments="(malformed)"))
+        calls.append(ToolCall(id=_unique_id("", used), name=name, arguments="(malformed)"))
     text = "".join(part.content for part in response.parts if isinstance(part, TextPart))
     return Reply(
         text=well_formed(text or str(details.get("refusal", ""))),
@@ -38,11 +39,11 @@ def to_reply(response: ModelResponse, request: Request, endpoint: Endpoint, usag
         cut_off=cut_off,
         model=endpoint.ref,
         usage=usage,
-        native=native.pack(response.parts, endpoint.api),
+        native=native.pack(response.parts, endpoint.api, adapter),
     )
 
 
-def _claim(given: object, used: set[str]) -> str:
+def _unique_id(given: object, used: set[str]) -> str:
     usable = isinstance(given, str) and PORTABLE_ID.fullmatch(given) and given not in used
     # Random, since compaction may have taken earlier calls out of this request.
     call_id = str(given) if usable else f"call_{secrets.token_hex(6)}"

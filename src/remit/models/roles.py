@@ -1,4 +1,4 @@
-"""Which model plays which role."""
+"""Chooses the model for each role."""
 
 import threading
 from typing import Self
@@ -26,7 +26,7 @@ class Models:
             await model.close()
 
     def require(self, *roles: Role) -> None:
-        """Raises what would keep these roles from a first call. Loads no model library."""
+        """Raises any error in these roles' settings or keys. Loads no model library."""
         for role in roles:
             self.get(role)
 
@@ -51,23 +51,26 @@ class Models:
         with self._lock:
             if (ref, effort) not in self._models:
                 endpoint = resolve(ref, setting, self._settings)
-                self._models[ref, effort] = Model(endpoint, setting, effort, self._settings.limits)
+                self._models[ref, effort] = Model(endpoint, effort, self._settings.limits)
             return self._models[ref, effort]
 
-    def chosen(self, role: Role, ref: str) -> Model:
-        """A model that an agent or a persona asks for. Code goes only to providers that the user has picked."""
+    def chosen(self, role: Role, ref: str | None) -> Model:
+        """Returns the model that an agent or a persona asks for, or the role's. Only the user's providers serve."""
+        if not ref:
+            return self.get(role)
         usual = self.ref(role).partition(":")[0]
-        picked = {usual, *self._settings.providers, *(it.partition(":")[0] for it in self._settings.models.values())}
+        in_use = (name.partition(":")[0] for name in self._settings.models.values())
+        allowed = {usual, *self._settings.providers, *in_use}
         provider, colon, _ = ref.partition(":")
-        if colon and provider not in picked:
-            raise RemitError(f"{ref!r} is not a model of the user's providers ({', '.join(sorted(picked))}).")
+        if colon and provider not in allowed:
+            raise RemitError(f"{ref!r} is not a model of the user's providers ({', '.join(sorted(allowed))}).")
         return self.get(role, ref if colon else f"{usual}:{ref}")
 
     def secrets(self) -> frozenset[str]:
         return keys_in_environment(self._settings)
 
     def _choice(self, role: Role) -> tuple[str, str]:
-        """A role's model, and the setting that chose it."""
+        """Returns a role's model, and the setting that chose it."""
         if self._override is not None:
             return self._override, "--model"
         for name in (role, "default"):

@@ -1,4 +1,4 @@
-"""Reading a reply while it streams."""
+"""Lets an asyncio task read its model's reply while that streams."""
 
 from collections.abc import Callable
 from contextvars import ContextVar
@@ -9,11 +9,11 @@ from remit.domain.conversation import Usage
 
 @dataclass
 class StreamListener:
-    """One task's way to the reply that is on its way to it."""
+    """Receives a reply's text as it streams."""
 
     text: Callable[[], str] = str
     price: Callable[[int, int], Usage] | None = None
-    """The cost of so many tokens in and out. None until a provider begins to answer."""
+    """Prices the given input and output tokens. None until the provider begins to answer."""
 
 
-STREAM_LISTENER: ContextVar[StreamListener | None] = ContextVar("ear", default=None)
+STREAM_LISTENER: ContextVar[StreamListener | None] = ContextVar("stream_listener", default=None)

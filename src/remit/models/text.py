@@ -1,4 +1,4 @@
-"""Making what a model or a server wrote safe to store, send and show."""
+"""Makes text from a model or a server safe to store, send and show."""
 
 
 def well_formed(text: str) -> str:
@@ -9,7 +9,7 @@ def well_formed(text: str) -> str:
 
 
 def one_line(text: str, limit: int = 400) -> str:
-    """A short line without terminal escapes."""
+    """Returns the text as one short line without terminal escapes."""
     printable = "".join(character if character.isprintable() else " " for character in text[: limit * 4])
     line = " ".join(printable.split()).removesuffix(".")
     return line if len(line) <= limit else f"{line[:limit]}…"

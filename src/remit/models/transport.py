@@ -1,6 +1,5 @@
-"""The HTTP client under every SDK. It alone holds the key."""
+"""The HTTP client under every SDK. It adds the key, which no SDK ever sees."""
 
-import json
 import ssl
 from typing import Any
 
@@ -8,32 +7,18 @@ import httpx2
 
 from remit.models.endpoints import Endpoint
 from remit.models.errors import ModelRefused
+from remit.models.providers.base import NO_KEY, Adapter
 
-# What the SDKs get in place of a key, so that none falls back to its own variable.
-NO_KEY = "unused"
-
-_KEY_HEADERS = {"anthropic": ("x-api-key", ""), "google": ("x-goog-api-key", "")}
-_BEARER = ("authorization", "Bearer ")
-_PLAIN_HEADERS = {
-    "accept",
-    "accept-encoding",
-    "anthropic-beta",
-    "anthropic-version",
-    "connection",
-    "content-length",
-    "content-type",
-    "host",
-    "user-agent",
-}
+_STANDARD_HEADERS = {"accept", "accept-encoding", "connection", "content-length", "content-type", "host", "user-agent"}
 
 
 def no_certificates() -> ssl.SSLContext:
-    """Trusts nobody. For a client that makes no TLS connection, it saves the 20 ms that certificates take."""
+    """Returns an empty TLS context. For a client that makes no TLS connection, it saves 20 ms of loading."""
     return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 class Transport(httpx2.AsyncClient):
-    def __init__(self, endpoint: Endpoint, stall_seconds: float) -> None:
+    def __init__(self, endpoint: Endpoint, adapter: Adapter, stall_seconds: float) -> None:
         url = httpx2.URL(endpoint.base_url)
         try:
             super().__init__(
@@ -50,6 +35,7 @@ class Transport(httpx2.AsyncClient):
                 "Check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE. A SOCKS proxy needs `pip install socksio`."
             ) from None
         self._endpoint = endpoint
+        self._adapter = adapter
         self._timeouts = httpx2.Timeout(stall_seconds, connect=min(stall_seconds, 15)).as_dict()
 
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
@@ -58,35 +44,17 @@ class Transport(httpx2.AsyncClient):
         # A redirect would take the key to an address that the user never named.
         options["follow_redirects"] = False
         response = await super().send(request, **options)
-        streamed = "event-stream" in response.headers.get("content-type", "")
-        if response.is_success and not streamed and self._endpoint.api == "openai-chat":
-            return await _as_stream(response)
-        return response
+        repair = self._adapter.repair_response
+        return await repair(response) if repair and response.is_success else response
 
     def _set_headers(self, headers: httpx2.Headers) -> None:
-        endpoint = self._endpoint
-        # An SDK adds its maker's account ids and custom headers from the environment.
+        endpoint, adapter = self._endpoint, self._adapter
+        # An SDK adds account ids and custom headers from the environment, which only its own vendor may get.
         if not endpoint.api.startswith(endpoint.provider):
-            for name in set(headers) - _PLAIN_HEADERS:
+            for name in set(headers) - _STANDARD_HEADERS - set(adapter.protocol_headers):
                 del headers[name]
-        name, prefix = _KEY_HEADERS.get(endpoint.api, _BEARER)
+        name, prefix = adapter.key_header, adapter.key_prefix
         if endpoint.key:
             headers[name] = prefix + endpoint.key
         elif headers.get(name) == prefix + NO_KEY:
             del headers[name]
-
-
-async def _as_stream(response: httpx2.Response) -> httpx2.Response:
-    """Some chat servers ignore `stream` and send the whole completion. It becomes a stream of one chunk."""
-    try:
-        content = await response.aread()
-    finally:
-        await response.aclose()
-    if content.lstrip().startswith(b"{"):
-        completion = json.loads(content)
-        for choice in completion.get("choices") or ():
-            choice["delta"] = choice.pop("message", None) or {}
-            choice["finish_reason"] = choice.get("finish_reason") or "stop"
-        content = f"data: {json.dumps(completion)}\n\n".encode()
-    headers = {"content-type": "text/event-stream"}
-    return httpx2.Response(200, headers=headers, content=content, request=response.request)

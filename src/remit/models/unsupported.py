@@ -1,4 +1,4 @@
-"""Optional parts of a request, left out once a server has refused them.
+"""Leaves the optional parts of a request out once a server has refused them.
 
 Without this, one stale signature or one corrupt image would fail every later request of its run.
 """
@@ -15,16 +15,16 @@ _IMAGE = re.compile(r"image|multi-?modal|\bvision")
 
 class UnsupportedFeatures:
     def __init__(self) -> None:
-        self._unforced = False
+        self._refuses_forced_calls = False
         self._refused: set[int] = set()
 
-    def make(self, failure: Failure, sent: Request) -> bool:
-        """Gives up the part of `sent` that the failure blames. False if there is none."""
+    def learn_from(self, failure: Failure, sent: Request) -> bool:
+        """Remembers which part of `sent` the failure blames. Returns False if it blames none."""
         # llama.cpp and Ollama report what they do not support with 500.
         if failure.status not in (400, 404, 415, 422, 500):
             return False
         if sent.form and failure.find(_FORCED_CHOICE):
-            self._unforced = True
+            self._refuses_forced_calls = True
             return True
         blamed = {
             fingerprint
@@ -35,17 +35,20 @@ class UnsupportedFeatures:
         self._refused |= blamed
         return bool(blamed)
 
-    def apply(self, request: Request) -> Request:
-        if self._unforced:
+    def strip(self, request: Request) -> Request:
+        if self._refuses_forced_calls:
             request = request.model_copy(update={"form": False})
         if self._refused:
-            messages = (_bare(m) if _fingerprint(m) in self._refused else m for m in request.messages)
+            messages = (
+                _stripped(message) if _fingerprint(message) in self._refused else message
+                for message in request.messages
+            )
             request = request.model_copy(update={"messages": tuple(messages)})
         return request
 
 
 def _fingerprint(message: Message) -> int | None:
-    """Stands for the message's optional part, if it has one."""
+    """Returns a hash of the message's reasoning or image, if it has one."""
     if isinstance(message, Reply) and message.native:
         return hash(repr(message.native))
     if isinstance(message, ToolResult) and message.image:
@@ -53,7 +56,7 @@ def _fingerprint(message: Message) -> int | None:
     return None
 
 
-def _bare(message: Message) -> Message:
+def _stripped(message: Message) -> Message:
     if isinstance(message, Reply):
         return message.model_copy(update={"native": None})
     return message.model_copy(update={"image": None, "text": f"{message.text}\n(The model refused the image.)"})

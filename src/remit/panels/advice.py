@@ -36,7 +36,7 @@ async def review_change(caller: Caller, workspace: Workspace, key: str, base: st
 
 async def _concluded(caller: Caller, workspace: Workspace, key: str, base: str, tree: str) -> PanelState:
     journal = caller.journal
-    held = {it.key: it.panel for it in journal.all(events.Convened) if it.key}
+    held = {convened.key: convened.panel for convened in journal.all(events.Convened) if convened.key}
     state = PanelState(journal.events, held.get(key, f"review-{len(held) + 1}"))
     if state.result:
         return state

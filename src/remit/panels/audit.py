@@ -25,19 +25,25 @@ class Audit:
         self._judgement = judgement
         self._places = places
         self._criteria = (brief.criteria or (OVERALL,)) if scored else ()
-        self._statements = [(it.member, _plain(it.text)) for it in state.heard]
+        self._statements = [(stated.member, _plain(stated.text)) for stated in state.heard]
         numbers = range(1, len(brief.options) + 1)
-        named = {it.option for it in judgement.scores} | {it.option for it in judgement.faults}
-        named |= {it.option for it in judgement.concessions} | {it.option for it in judgement.evidence}
+        named = {score.option for score in judgement.scores} | {fault.option for fault in judgement.faults}
+        named |= {concession.option for concession in judgement.concessions} | {
+            piece.option for piece in judgement.evidence
+        }
         self._strays = sorted(named - set(numbers))
         self.problems += (f"There is no option {number}." for number in self._strays)
         self._standings = [self._standing(number) for number in numbers]
-        self._findings = [self._finding(it) for it in judgement.findings]
+        self._findings = [self._finding(finding) for finding in judgement.findings]
 
     def added_to(self, result: Result) -> Result:
         judgement, judging = self._judgement, self._brief.kind.judge
-        findings = sorted(self._findings, key=lambda it: (not it.verified, get_args(Weight).index(it.weight)))
-        warnings = [f"What the judge said of an option {it}, which does not exist, is left out." for it in self._strays]
+        findings = sorted(
+            self._findings, key=lambda finding: (not finding.verified, get_args(Weight).index(finding.weight))
+        )
+        warnings = [
+            f"What the judge said of an option {number}, which does not exist, is left out." for number in self._strays
+        ]
         if len(findings) > judging.most:
             warnings.append(f"Of the judge's {len(findings)} findings, only the first {judging.most} are kept.")
         is_ranked = self._criteria or {"faults", "concessions", "evidence"} & set(judging.sections)
@@ -62,37 +68,45 @@ class Audit:
             option=self._brief.options[number - 1],
             scores=self._scores(number),
             faults=tuple(
-                Fault(**self._looked_up(it.quote), claim=it.claim, ruling=it.ruling, fix=it.fix)
-                for it in judgement.faults
-                if it.option == number
+                Fault(**self._looked_up(fault.quote), claim=fault.claim, ruling=fault.ruling, fix=fault.fix)
+                for fault in judgement.faults
+                if fault.option == number
             ),
             concessions=tuple(
-                Quoted(**self._looked_up(it.quote, advocates)) for it in judgement.concessions if it.option == number
+                Quoted(**self._looked_up(concession.quote, advocates))
+                for concession in judgement.concessions
+                if concession.option == number
             ),
             evidence=tuple(
-                Evidence(**self._looked_up(it.quote), supports=it.supports, observed=it.observed)
-                for it in judgement.evidence
-                if it.option == number
+                Evidence(**self._looked_up(piece.quote), supports=piece.supports, observed=piece.observed)
+                for piece in judgement.evidence
+                if piece.option == number
             ),
         )
         return standing.model_copy(update={"points": self._points(standing)})
 
     def _scores(self, number: int) -> dict[str, int]:
-        given = {_plain(it.criterion): it.score for it in self._judgement.scores if it.option == number}
-        scores = {it: score for it in self._criteria if 1 <= (score := given.get(_plain(it), 0)) <= 5}
-        missing = (it for it in self._criteria if it not in scores)
-        self.problems += (f"Option {number} needs a score from 1 to 5 on {it!r}." for it in missing)
+        given = {_plain(entry.criterion): entry.score for entry in self._judgement.scores if entry.option == number}
+        scores = {
+            criterion: score for criterion in self._criteria if 1 <= (score := given.get(_plain(criterion), 0)) <= 5
+        }
+        missing = (criterion for criterion in self._criteria if criterion not in scores)
+        self.problems += (f"Option {number} needs a score from 1 to 5 on {criterion!r}." for criterion in missing)
         return scores
 
     def _points(self, standing: Standing) -> float | None:
         """More is better. What is unverified adds nothing, and neither does the same point twice."""
         match self._brief.kind.judge.rank:
             case "faults":
-                real = {(it.claim, it.quote): it.fix for it in standing.faults if it.verified and it.ruling == "real"}
+                real = {
+                    (fault.claim, fault.quote): fault.fix
+                    for fault in standing.faults
+                    if fault.verified and fault.ruling == "real"
+                }
                 return -sum(_COST_TO_FIX[fix] for fix in real.values())
             case "evidence":
-                pieces = {_plain(it.quote): it for it in standing.evidence if it.verified}.values()
-                return sum((3 if it.observed else 1) * (1 if it.supports else -1) for it in pieces)
+                pieces = {_plain(piece.quote): piece for piece in standing.evidence if piece.verified}.values()
+                return sum((3 if piece.observed else 1) * (1 if piece.supports else -1) for piece in pieces)
         is_whole = standing.scores and len(standing.scores) == len(self._criteria)
         return round(fmean(standing.scores.values()), 2) if is_whole else None
 
@@ -106,8 +120,8 @@ class Audit:
     def _looked_up(self, quote: str, among: Sequence[str] | None = None) -> dict[str, Any]:
         wanted = _plain(quote).strip("\"' ")
         is_long = len(wanted.encode()) >= _LEAST_QUOTE_BYTES
-        found = (it for it, text in self._statements if wanted in text and (is_long or wanted == text))
-        members = tuple(sorted({it for it in found if among is None or it in among}))
+        found = (member for member, text in self._statements if wanted in text and (is_long or wanted == text))
+        members = tuple(sorted({member for member in found if among is None or member in among}))
         if not members:
             where = "any statement" if among is None else "a statement of that option's own advocate"
             self.problems.append(f"This quote is not in {where}, or is too short: {headline(quote, 300)!r}")
@@ -115,12 +129,12 @@ class Audit:
 
 
 def _ranked(standings: Sequence[Standing]) -> tuple[Standing, ...]:
-    points = [it.points for it in standings if it.points is not None]
+    points = [standing.points for standing in standings if standing.points is not None]
     if len(points) < len(standings):
         return tuple(standings)  # No option comes first just because another was not scored.
     ranks = (1 + sum(other > own for other in points) for own in points)
-    ranked = (it.model_copy(update={"rank": rank}) for it, rank in zip(standings, ranks, strict=True))
-    return tuple(sorted(ranked, key=lambda it: it.rank or 0))
+    ranked = (standing.model_copy(update={"rank": rank}) for standing, rank in zip(standings, ranks, strict=True))
+    return tuple(sorted(ranked, key=lambda standing: standing.rank or 0))
 
 
 def _plain(text: str) -> str:

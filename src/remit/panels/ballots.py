@@ -20,7 +20,7 @@ _NUMBER = re.compile(r"(?:option |#)?([0-9]{1,3})(?:$|[.):,] | [-–—(]| becau
 def count(state: PanelState) -> Tally:
     options = state.brief.options
     votes: dict[str, list[str]] = {option: [] for option in options}
-    texts = {it.member: it for it in state.statements if it.round == 1}
+    texts = {stated.member: stated for stated in state.statements if stated.round == 1}
     uncounted: list[str] = []
     for member, stated in texts.items():
         # The last line of a ballot that was cut short may be half an answer.
@@ -29,10 +29,12 @@ def count(state: PanelState) -> Tally:
     most = max(map(len, votes.values()), default=0)
     leaders = [answer for answer, voters in votes.items() if voters and len(voters) == most]
     return Tally(
-        votes={answer: tuple(votes[answer]) for answer in sorted(votes, key=lambda it: -len(votes[it]))},
+        votes={answer: tuple(votes[answer]) for answer in sorted(votes, key=lambda answer: -len(votes[answer]))},
         winner=leaders[0] if len(leaders) == 1 else None,
         tied=tuple(leaders) if len(leaders) > 1 else (),
-        minority={it: texts[it].text for answer, voters in votes.items() if answer not in leaders for it in voters},
+        minority={
+            voter: texts[voter].text for answer, voters in votes.items() if answer not in leaders for voter in voters
+        },
         uncounted=tuple(uncounted),
     )
 

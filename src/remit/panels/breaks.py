@@ -35,7 +35,7 @@ class ClaimBreak(Tool):
         if not (self.title.strip() and self.script.strip() and self.symptom.strip()) or "\0" in self.script:
             raise ToolError("give a title, a script and a symptom, each as plain text.")
         if (
-            sum((it.agent, it.form) == (desk.agent, self.name) for it in desk.journal.all(events.Filled))
+            sum((filled.agent, filled.form) == (desk.agent, self.name) for filled in desk.journal.all(events.Filled))
             >= _MOST_CLAIMS
         ):
             raise ToolError(f"you have claimed {_MOST_CLAIMS} breaks, which is the most. Give your statement.")

@@ -26,7 +26,7 @@ class BudgetedCaller(Caller):
     @property
     def spent(self) -> int:
         usage = self.journal.ticket.usage_by_agent
-        return sum(it.tokens for name, it in usage.items() if name.startswith(self.prefix))
+        return sum(used.tokens for name, used in usage.items() if name.startswith(self.prefix))
 
     async def reply(self, agent: str, model: Model, request: Request) -> Reply:
         size = tokens_in(request.system) + sum(map(weigh, request.messages))

@@ -75,7 +75,10 @@ class PanelConfig(Frozen):
         diff = self.subject.diff if self.subject else ""
         is_whole = bool(self.kind.change and self.subject and not diff)
         return sections(
-            *(f"Background, from {it.name}:\n{quoted('background', it.text)}" for it in self.documents),
+            *(
+                f"Background, from {document.name}:\n{quoted('background', document.text)}"
+                for document in self.documents
+            ),
             diff and f"The change:\n{quoted('diff', diff)}",
             "There is no diff: take all of the code as the change." * is_whole,
             quoted("question", self.question),

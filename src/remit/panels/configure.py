@@ -35,7 +35,9 @@ def draw_up(
         options=tuple(request.options),
         criteria=tuple(request.criteria),
         constraints=tuple(request.constraints),
-        documents=tuple(Document(name=printable(it.name), text=read_text(it, "--context")) for it in request.context),
+        documents=tuple(
+            Document(name=printable(file.name), text=read_text(file, "--context")) for file in request.context
+        ),
         subject=subject,
         servers=tuple(dict.fromkeys(request.servers)),
         seats=_seats(kind, request, personas),

@@ -13,7 +13,7 @@ from remit.store import Store
 def read_panel_state(store: Store, id: str) -> PanelState:
     """The panel that the ticket is, or else the latest that its gate held."""
     history = [entry.event for entry in store.entries(store.ticket(id).id)]
-    if not (convened := [it for it in history if isinstance(it, events.Convened)]):
+    if not (convened := [event for event in history if isinstance(event, events.Convened)]):
         raise RemitError(f"{id} is not a panel, and had none.\nSee what it is with `remit show {id}`.")
     return PanelState(history, convened[-1].panel)
 
@@ -21,8 +21,8 @@ def read_panel_state(store: Store, id: str) -> PanelState:
 def panel_document(ticket: Ticket, state: PanelState, transcript: Path) -> dict[str, object]:
     brief, result = state.brief, state.result
     stated = (
-        it.model_dump(exclude={"kind", "panel"}) | {"cut_short": it.ending in ("cut", "interrupted")}
-        for it in state.statements
+        statement.model_dump(exclude={"kind", "panel"}) | {"cut_short": statement.ending in ("cut", "interrupted")}
+        for statement in state.statements
     )
     return {
         "id": ticket.id,
@@ -32,7 +32,7 @@ def panel_document(ticket: Ticket, state: PanelState, transcript: Path) -> dict[
         "question": brief.question,
         "options": brief.options,
         "members": [
-            it.model_dump(include={"name", "alias", "role", "option", "model", "persona"}) for it in brief.seats
+            member.model_dump(include={"name", "alias", "role", "option", "model", "persona"}) for member in brief.seats
         ],
         "statements": list(stated),
         "result": result.model_dump(mode="json") if result else None,

@@ -44,13 +44,15 @@ async def divide(caller: Caller, brief: PanelConfig) -> PanelConfig:
     text = sections(brief.background, quoted("task", brief.kind.divide))
     try:
         form = await _fill(caller, brief, Parts, prompt("divide", count=len(brief.seats)), text)
-        parts = tuple(dict.fromkeys(headline(it, 400) for it in form.parts if it.strip()))[: len(brief.seats)]
+        parts = tuple(dict.fromkeys(headline(part, 400) for part in form.parts if part.strip()))[: len(brief.seats)]
     except (NoJudgement, Pause):
         parts = ()
     if not parts:
         warning = "The judge's model did not divide the question, so members took general roles."
         return brief.model_copy(update={"warnings": (*brief.warnings, warning)})
-    seats = (it.model_copy(update={"option": at % len(parts) + 1, "role": ""}) for at, it in enumerate(brief.seats))
+    seats = (
+        member.model_copy(update={"option": at % len(parts) + 1, "role": ""}) for at, member in enumerate(brief.seats)
+    )
     return brief.model_copy(update={"options": parts, "seats": tuple(seats)})
 
 
@@ -91,14 +93,20 @@ async def judge(caller: Caller, state: PanelState, result: Result, workspace: Wo
 
 def _sections(brief: PanelConfig) -> tuple[Section, ...]:
     asked: list[Section] = ["scores"] if brief.criteria else []
-    return tuple(it for it in dict.fromkeys((*asked, *brief.kind.judge.sections)) if brief.options or it == "findings")
+    return tuple(
+        section
+        for section in dict.fromkeys((*asked, *brief.kind.judge.sections))
+        if brief.options or section == "findings"
+    )
 
 
 def _host_facts(result: Result) -> str:
-    facts = [f"{len(voters)} voted for: {it}" for it, voters in (result.tally.votes if result.tally else {}).items()]
-    for it in result.breaks:
-        outcome = "reproduced" if it.reproduced else f"not reproduced, as {it.reason}"
-        run = f"{it.title}\n$ {clipped(it.script, 2_000)}\n{clipped(it.output, 1_000)}"
+    facts = [
+        f"{len(voters)} voted for: {answer}" for answer, voters in (result.tally.votes if result.tally else {}).items()
+    ]
+    for claimed in result.breaks:
+        outcome = "reproduced" if claimed.reproduced else f"not reproduced, as {claimed.reason}"
+        run = f"{claimed.title}\n$ {clipped(claimed.script, 2_000)}\n{clipped(claimed.output, 1_000)}"
         facts.append(f"A claimed break, {outcome}:\n{quoted('run', run)}")
     return sections("What the host found:", *facts) if facts else ""
 
@@ -107,7 +115,7 @@ def _without_form(result: Result, error: RemitError, since: list[events.Event]) 
     """A judge that only talks is still heard, and what the host counted or reproduced stands without one."""
     if not (isinstance(error, _BadForm) or result.tally or result.breaks):
         raise error
-    said = [it.reply.text for it in since if isinstance(it, events.Replied) and it.reply.text.strip()]
+    said = [event.reply.text for event in since if isinstance(event, events.Replied) and event.reply.text.strip()]
     if said:
         warning = "The judge filled in no form, so the host has checked nothing that it says."
     else:

@@ -72,7 +72,7 @@ class Kind(Table):
 def kind_files(user_folder: Path) -> dict[str, Path]:
     """By name. The user's take the place of shipped ones."""
     shelves = (Path(__file__).with_name("kinds"), user_folder / "panels")
-    return dict(sorted({it.stem: it for shelf in shelves for it in shelf.glob("[!.]*.[tT][oO][mM][lL]")}.items()))
+    return dict(sorted({file.stem: file for shelf in shelves for file in shelf.glob("[!.]*.[tT][oO][mM][lL]")}.items()))
 
 
 def load_kind(name: str, user_folder: Path) -> Kind:

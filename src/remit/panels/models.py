@@ -16,9 +16,9 @@ _ABOUT_EFFORT = re.compile(r"reasoning|thinking|effort", re.IGNORECASE)
 class _MediumModel(Model):
     """Nobody said that this model can reason, so if it refuses the effort it is asked without."""
 
-    def __init__(self, endpoint: Endpoint, setting: str, limits: Limits) -> None:
-        super().__init__(endpoint, setting, "medium", limits)
-        self._plain = Model(endpoint, setting, None, limits)
+    def __init__(self, endpoint: Endpoint, limits: Limits) -> None:
+        super().__init__(endpoint, "medium", limits)
+        self._plain = Model(endpoint, None, limits)
         self._reasons = True
 
     async def reply(self, request: Request, on_retry: Callable[[str, float], None] | None = None) -> Reply:
@@ -54,9 +54,7 @@ class PanelModels(Models):
         key = (f"panel {ref}", effort)
         if key not in self._models:
             endpoint, limits = resolve(ref, setting, self._settings), self._settings.limits
-            self._models[key] = (
-                Model(endpoint, setting, effort, limits) if effort else _MediumModel(endpoint, setting, limits)
-            )
+            self._models[key] = Model(endpoint, effort, limits) if effort else _MediumModel(endpoint, limits)
         return self._models[key]
 
     def cast(self, brief: PanelConfig) -> dict[str, Model]:

@@ -93,7 +93,7 @@ class Moderator:
             number += 1
             await self._round(number, agenda.popleft())
             if not self.state.heard and not self._claims():
-                reasons = bulleted(f"{it.member}: {it.reason}" for it in self.state.statements)
+                reasons = bulleted(f"{stated.member}: {stated.reason}" for stated in self.state.statements)
                 raise self._outage or GaveUp(f"no member made a statement.\n{reasons}")
             action, text = await self._pause(number)
             if action == "stop":
@@ -116,8 +116,16 @@ class Moderator:
         if number not in state.titles:
             self._record(events.RoundOpened(panel=state.panel, round=number, title=round.title))
         turns = [
-            Turn(self._for_members, state, it, number, round.task, self._cast[it.name], self._teams.get(it.name))
-            for it in seats
+            Turn(
+                self._for_members,
+                state,
+                member,
+                number,
+                round.task,
+                self._cast[member.name],
+                self._teams.get(member.name),
+            )
+            for member in seats
         ]
         deadline = asyncio.get_running_loop().time() + state.brief.seconds
         await together(turn.take(deadline) for turn in turns)
@@ -125,7 +133,7 @@ class Moderator:
 
     async def _pause(self, number: int) -> Choice:
         while True:
-            said = [it for it in self.state.interjections if it.round == number and it.action != "add"]
+            said = [said for said in self.state.interjections if said.round == number and said.action != "add"]
             if said:
                 return said[0].action, said[0].text
             if not self.person or number + 1 in self.state.titles:
@@ -142,9 +150,15 @@ class Moderator:
         return tuple([await reproduce(self.workspace, subject, member, claim) for member, claim in claims])
 
     def _claims(self) -> list[tuple[str, ClaimBreak]]:
-        members = {agent_of(it.panel, it.member, it.round): it.member for it in self.state.statements}
-        filled = (it for it in self.journal.all(events.Filled) if it.form == ClaimBreak.name and it.agent in members)
-        claims = ((members[it.agent], ClaimBreak.model_validate(it.answer)) for it in filled)
+        members = {
+            agent_of(stated.panel, stated.member, stated.round): stated.member for stated in self.state.statements
+        }
+        filled = (
+            filled
+            for filled in self.journal.all(events.Filled)
+            if filled.form == ClaimBreak.name and filled.agent in members
+        )
+        claims = ((members[event.agent], ClaimBreak.model_validate(event.answer)) for event in filled)
         return list({(claim.script, claim.symptom): (member, claim) for member, claim in claims}.values())
 
     def _record(self, event: events.Event) -> None:

@@ -15,7 +15,7 @@ _HUNK = re.compile(r"^@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@
 async def places_in(brief: PanelConfig, workspace: Workspace | None) -> Places:
     """Any line of the new code, where there is a tree. Otherwise, and in a deleted file, a line of the diff."""
     subject = brief.subject
-    hunks = _hunks("\n".join((subject.diff if subject else "", *(it.text for it in brief.documents))))
+    hunks = _hunks("\n".join((subject.diff if subject else "", *(document.text for document in brief.documents))))
     tree = await workspace.repo.trees.list(subject.tree) if workspace and subject and subject.tree else None
 
     def has(path: str, line: int) -> bool:

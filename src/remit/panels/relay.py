@@ -21,7 +21,11 @@ def system_for(state: PanelState, seat: Member) -> str:
 
 def request_for(state: PanelState, seat: Member, number: int, task: str) -> str:
     brief = state.brief
-    earlier = [it for it in state.heard if it.round < number and (it.member == seat.name or not brief.kind.ballot)]
+    earlier = [
+        stated
+        for stated in state.heard
+        if stated.round < number and (stated.member == seat.name or not brief.kind.ballot)
+    ]
     if seat.option:
         place = f"{brief.kind.seat} option {seat.option}: {brief.options[seat.option - 1]}"
         place += f"\nYour viewpoint: {seat.role}" if seat.role else ""
@@ -50,12 +54,12 @@ def for_manager(state: PanelState) -> str:
 
 def _record(state: PanelState, statements: Iterable[events.Stated]) -> str:
     parts = []
-    for it in statements:
-        mark = ", cut short" if it.ending != "whole" else ""
-        seat = state.seat(it.member)
+    for stated in statements:
+        mark = ", cut short" if stated.ending != "whole" else ""
+        seat = state.seat(stated.member)
         held = f", on option {seat.option}" if seat.option else ""
-        title = f"Round {it.round} ({state.titles[it.round]}), {seat.alias}{held}{mark}:"
-        parts.append((it.round, f"{title}\n{quoted('statement', it.text)}"))
+        title = f"Round {stated.round} ({state.titles[stated.round]}), {seat.alias}{held}{mark}:"
+        parts.append((stated.round, f"{title}\n{quoted('statement', stated.text)}"))
     for said in state.interjections:
         if said.text:
             verb = "asked" if said.action == "ask" else "added to the background"

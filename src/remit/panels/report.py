@@ -11,17 +11,27 @@ SIMULATED = "Simulated: models imagined this. It is not evidence of real events 
 
 def conclusion(state: PanelState, result: Result) -> str:
     kind = state.brief.kind
-    real = [it for it in result.breaks if it.reproduced]
-    lapses = [f"{it.member}, round {it.round}: {ending(it)}" for it in state.statements if it.ending != "whole"]
-    findings = [line for it in result.findings for line in _finding(it)]
+    real = [claimed for claimed in result.breaks if claimed.reproduced]
+    lapses = [
+        f"{stated.member}, round {stated.round}: {ending(stated)}"
+        for stated in state.statements
+        if stated.ending != "whole"
+    ]
+    findings = [line for finding in result.findings for line in _finding(finding)]
     parts = [
         [SIMULATED] if result.simulated else [],
         list(_tally(result.tally)) if result.tally else [],
         _section("The judge", barred(result.summary)),
-        *(list(_standing(it, kind.judge.rank)) for it in result.ranking),
+        *(list(_standing(standing, kind.judge.rank)) for standing in result.ranking),
         _section(kind.judge.heading, findings or ["  none"] * (result.judged and "findings" in kind.judge.sections)),
-        _section("Reproduced by the host", [line for it in real for line in _break(it)] or ["  none"] * kind.reproduce),
-        _list("Claimed, and not counted", [f"{it.title}: {it.reason}" for it in result.breaks if not it.reproduced]),
+        _section(
+            "Reproduced by the host",
+            [line for claimed in real for line in _break(claimed)] or ["  none"] * kind.reproduce,
+        ),
+        _list(
+            "Claimed, and not counted",
+            [f"{claimed.title}: {claimed.reason}" for claimed in result.breaks if not claimed.reproduced],
+        ),
         _list("Options that nobody raised", result.unraised),
         _list("Confirm first", result.confirm_first),
         _list("Main risks", result.risks),
@@ -34,13 +44,13 @@ def gist(state: PanelState) -> str:
     """A review's result in a line. It names only findings whose quote the host found."""
     result = state.result
     assert result
-    whole = sum(it.ending == "whole" for it in state.statements)
+    whole = sum(stated.ending == "whole" for stated in state.statements)
     lapses = [f"{whole} of {len(state.statements)} statements whole"] * (whole < len(state.statements))
     if not result.judged:
         return ", ".join([f"{counted(len(state.heard), 'statement')}, not merged by a judge", *lapses])
-    held = [it for it in result.findings if it.verified]
+    held = [finding for finding in result.findings if finding.verified]
     doubtful = [f"{len(result.findings) - len(held)} unverified"] * (len(held) < len(result.findings))
-    named = listed((f"{it.weight} {_place(it)} {headline(it.title, 60)}" for it in held), 3)
+    named = listed((f"{finding.weight} {_place(finding)} {headline(finding.title, 60)}" for finding in held), 3)
     found = f"{counted(len(held), 'finding')} ({_line(named)})" if held else f"no {'verified ' * len(doubtful)}findings"
     return printable(", ".join([found, *doubtful, *lapses]))
 
@@ -49,39 +59,44 @@ def barred(text: str, by: int = 2) -> list[str]:
     return [f"{' ' * by}│ {line}".rstrip() for line in text.strip().splitlines()]
 
 
-def _standing(it: Standing, rank: str) -> Iterator[str]:
-    real = sum(fault.verified and fault.ruling == "real" for fault in it.faults)
+def _standing(standing: Standing, rank: str) -> Iterator[str]:
+    real = sum(fault.verified and fault.ruling == "real" for fault in standing.faults)
     measures = {
-        "scores": "not fully scored" if it.points is None else f"{it.points:g} of 5",
-        "faults": f"{counted(real, 'real fault')}, cost to fix {abs(it.points or 0):g}",
-        "evidence": f"weight of evidence {it.points or 0:g}",
+        "scores": "not fully scored" if standing.points is None else f"{standing.points:g} of 5",
+        "faults": f"{counted(real, 'real fault')}, cost to fix {abs(standing.points or 0):g}",
+        "evidence": f"weight of evidence {standing.points or 0:g}",
     }
-    place = f"Rank {it.rank}" if it.rank else "Not ranked"
-    yield f"{place}: option {it.number}, {_line(it.option)} ({measures[rank]})"
-    if it.scores:
-        yield "  " + " · ".join(f"{_line(criterion)} {score}" for criterion, score in it.scores.items())
-    for fault in it.faults:
+    place = f"Rank {standing.rank}" if standing.rank else "Not ranked"
+    yield f"{place}: option {standing.number}, {_line(standing.option)} ({measures[rank]})"
+    if standing.scores:
+        yield "  " + " · ".join(f"{_line(criterion)} {score}" for criterion, score in standing.scores.items())
+    for fault in standing.faults:
         yield f"  {fault.ruling}{f', {fault.fix} to fix' if fault.ruling == 'real' else ''}: {_line(fault.claim)}"
         yield f"    {_quote(fault)}"
-    for conceded in it.concessions:
+    for conceded in standing.concessions:
         yield f"  conceded: {_quote(conceded)}"
-    for piece in it.evidence:
+    for piece in standing.evidence:
         how = "observed" if piece.observed else "inferred"
         yield f"  {'for' if piece.supports else 'against'}, {how}: {_quote(piece)}"
 
 
-def _place(it: Finding) -> str:
-    place = headline(":".join(str(part) for part in (it.path, it.line) if part), 200)
-    return f"{place} [place unverified]".strip() if it.located is False else place
+def _place(finding: Finding) -> str:
+    place = headline(":".join(str(part) for part in (finding.path, finding.line) if part), 200)
+    return f"{place} [place unverified]".strip() if finding.located is False else place
 
 
-def _finding(it: Finding) -> list[str]:
-    heading = "  ".join(filter(None, (it.weight, _place(it), _line(it.title))))
-    return [f"  {heading}", *barred(it.detail, 4), f"    {_quote(it)}"]
+def _finding(finding: Finding) -> list[str]:
+    heading = "  ".join(filter(None, (finding.weight, _place(finding), _line(finding.title))))
+    return [f"  {heading}", *barred(finding.detail, 4), f"    {_quote(finding)}"]
 
 
-def _break(it: Break) -> list[str]:
-    return [f"  {_line(it.title)} ({it.member})", *barred(it.script, 4), "    gave:", *barred(it.output[-600:], 4)]
+def _break(claimed: Break) -> list[str]:
+    return [
+        f"  {_line(claimed.title)} ({claimed.member})",
+        *barred(claimed.script, 4),
+        "    gave:",
+        *barred(claimed.output[-600:], 4),
+    ]
 
 
 def _tally(tally: Tally) -> Iterator[str]:
@@ -97,8 +112,12 @@ def _tally(tally: Tally) -> Iterator[str]:
         yield from (f"In the minority, {member}:", *barred(text))
 
 
-def _quote(it: Quoted) -> str:
-    return f'"{_line(it.quote)}" ({", ".join(it.members)})' if it.verified else f'[unverified] "{_line(it.quote)}"'
+def _quote(passage: Quoted) -> str:
+    return (
+        f'"{_line(passage.quote)}" ({", ".join(passage.members)})'
+        if passage.verified
+        else f'[unverified] "{_line(passage.quote)}"'
+    )
 
 
 def _list(heading: str, items: Sequence[str]) -> list[str]:

@@ -59,7 +59,7 @@ def _check_words(request: PanelRequest) -> None:
                 cause = str(error).partition("\n")[0].replace("the task", name)
                 raise RemitError(f"{cause}\nGive it as a few words of plain text, in quotes.") from None
         plain = [" ".join(text.casefold().split()) for text in texts]
-        if name in ("--option", "--criterion") and (twice := [it for it in plain if plain.count(it) > 1]):
+        if name in ("--option", "--criterion") and (twice := [item for item in plain if plain.count(item) > 1]):
             raise RemitError(f"{name} {headline(twice[0], 80)!r} is given twice.\nGive each one once.")
 
 
@@ -78,13 +78,13 @@ def _check_fit(request: PanelRequest, kind: Kind, servers: Collection[str]) -> N
     if (request.rounds or 0) > len(kind.rounds):
         raise RemitError(
             f"the {name} panel has at most {counted(len(kind.rounds), 'round')} "
-            f"({listed(it.title.lower() for it in kind.rounds)}).\nGive --rounds {len(kind.rounds)} or fewer."
+            f"({listed(round.title.lower() for round in kind.rounds)}).\nGive --rounds {len(kind.rounds)} or fewer."
         )
     if request.change is not None and not kind.change:
         raise RemitError(f"the {name} panel does not look at a change.\nUse `review`, or give the diff with --context.")
     if request.servers and kind.tools == "none":
         raise RemitError(f"members of the {name} panel have no tools.\nLeave out --mcp, or use `research`.")
-    if unknown := [it for it in request.servers if it not in servers]:
+    if unknown := [server for server in request.servers if server not in servers]:
         raise RemitError(
             f"--mcp: there is no server named {unknown[0]!r} (there are: {listed(servers) or 'none'}).\n"
             "Add it to config.toml, under [mcp.NAME]."

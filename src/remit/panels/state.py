@@ -69,8 +69,8 @@ class PanelState:
     @property
     def heard(self) -> list[events.Stated]:
         """Those with words in them, by round and then by alias, which hides the order of the seats."""
-        spoken = (it for it in self.statements if it.text.strip())
-        return sorted(spoken, key=lambda it: (it.round, self.seat(it.member).alias))
+        spoken = (stated for stated in self.statements if stated.text.strip())
+        return sorted(spoken, key=lambda stated: (stated.round, self.seat(stated.member).alias))
 
     def stated(self, round: int, member: str) -> events.Stated | None:
         return self._stated.get((round, member))

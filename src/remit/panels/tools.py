@@ -79,7 +79,7 @@ async def team_for(
     base = (subject and subject.base) or await workspace.repo.find_commit("HEAD")
     assert base
     tree = (subject and subject.tree) or base
-    servers = {name: it for name, it in settings.mcp.items() if name in brief.servers}
+    servers = {name: server for name, server in settings.mcp.items() if name in brief.servers}
     async with workspace.checkout("agent", base, tree) as checkout:
         await checkout.switch(base, tree)  # so that git shows the change
         target = await workspace.repo.trees.list(base)

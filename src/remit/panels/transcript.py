@@ -27,10 +27,10 @@ def write_transcript(path: Path, state: PanelState, ended: Ticket | None = None)
 def _parts(state: PanelState) -> Iterator[str]:
     brief = state.brief
     given = [
-        *(f"Option {number}: {it}" for number, it in enumerate(brief.options, 1)),
-        *(f"Criterion: {it}" for it in brief.criteria),
-        *(f"Constraint: {it}" for it in brief.constraints),
-        *(f"Background: {it.name}" for it in brief.documents),
+        *(f"Option {number}: {option}" for number, option in enumerate(brief.options, 1)),
+        *(f"Criterion: {criterion}" for criterion in brief.criteria),
+        *(f"Constraint: {constraint}" for constraint in brief.constraints),
+        *(f"Background: {document.name}" for document in brief.documents),
         *([f"Code: {brief.subject.label}"] if brief.subject else []),
         *(f"{seat.alias} is {state.describe(seat.name)}" for seat in brief.seats),
     ]

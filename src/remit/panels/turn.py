@@ -102,8 +102,8 @@ class Turn:
         try:
             statement = (await agent.run()).summary
         finally:
-            replies = [it for it in agent.history.whole if isinstance(it, Reply)]
-            self._earlier = [it.text for it in replies if it.text.strip()]
+            replies = [message for message in agent.history.whole if isinstance(message, Reply)]
+            self._earlier = [reply.text for reply in replies if reply.text.strip()]
         return Reply(text=statement, cut_off=replies[-1].cut_off)
 
     def _reminder(self, deadline: float) -> str:

@@ -34,7 +34,9 @@ class Outside:
 
     def recalled(self):
         """The prompts of its session, as of its last `recall` step."""
-        thoughts = (it["result"] for it in self.scene.events(kind="tool_ended") if it["result"]["name"] == "think")
+        thoughts = (
+            event["result"] for event in self.scene.events(kind="tool_ended") if event["result"]["name"] == "think"
+        )
         return json.loads([*thoughts][-1]["text"])
 
 

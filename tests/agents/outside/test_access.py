@@ -60,7 +60,7 @@ def test_agent_reaches_its_hosts_and_no_other(scene, outside, serve):
     ran = outside.run("--coder", "--check", f"! {visit(near)[1]} && ! {visit(far)[1]}")
 
     assert ran.status == 0, ran
-    assert [it == "hello" for it in outside.results()[:8]] == [True] * 3 + [False] * 5
+    assert [result == "hello" for result in outside.results()[:8]] == [True] * 3 + [False] * 5
     assert (far.seen, near.seen, other.seen, other_near.seen) == (["/page"] * 2, ["/page"], [], [])
     assert f"own was refused {other.at}: it is not in agents.own.hosts" in ran.err
 

@@ -34,7 +34,7 @@ def test_codex_lands_a_change_and_its_out_of_scope_edit_is_taken_out(scene):
     assert scene.repo.read("src/cart.py") == f"{shop.MENDED}# The sum of all lines.\n"
     assert scene.repo.read("README.md") == shop.FILES["README.md"]
     assert scene.repo.subjects()[0] == "Count quantities in the total"
-    assert [[*it["reasons"]] for it in scene.events(kind="set_aside")] == [["README.md"]]
+    assert [[*event["reasons"]] for event in scene.events(kind="set_aside")] == [["README.md"]]
     last = model.seen("executor")[-1]
     assert len(last.calls) == 2, "the gap went to a new session"
     assert "Say what the total is." in last.text

@@ -31,7 +31,7 @@ def test_bare_entry_lands_a_change_within_its_mandate(scene, outside):
 
     assert (ran.status, ran["agent"], ran["files"]) == (0, "own", ["src/cart.py", "src/new.py"]), ran
     assert scene.repo.subjects()[0] == "Count quantities in the total"
-    assert [[*it["reasons"]] for it in scene.events(kind="set_aside")] == [["README.md"]]
+    assert [[*event["reasons"]] for event in scene.events(kind="set_aside")] == [["README.md"]]
     readme, elsewhere, fetch, labels, config, notes, *_ = outside.results()
     assert "outside the mandate's paths" in readme
     assert "outside the mandate's paths" in notes
@@ -96,7 +96,7 @@ def test_scope_proposal_waits_and_a_new_process_takes_the_session_up(scene, outs
     ran = scene.remit("resume", "T-1", "--json")
 
     assert (ran.status, ran["files"]) == (0, ["README.md", "src/cart.py"]), ran
-    assert [shop.REQUEST in it for it in outside.recalled()] == [True, False, False]
+    assert [shop.REQUEST in prompt for prompt in outside.recalled()] == [True, False, False]
     assert "replayed" not in json.dumps(scene.events())
     assert ran["usage"]["cost_usd"] == 1.5
 
@@ -169,7 +169,10 @@ def test_plain_command_gets_its_prompt_and_then_the_gap(scene):
     commands = {"piped": [sys.executable, str(script)], "filed": [sys.executable, str(script), "{prompt_file}"]}
     commands["failing"] = ["sh", "-c", 'echo "$0" > src/prompt; echo no credit >&2; exit 3', "{prompt}"]
     scene.configure(
-        "".join(f'[agents.{name}]\nprotocol = "plain"\ncommand = {json.dumps(it)}\n' for name, it in commands.items())
+        "".join(
+            f'[agents.{name}]\nprotocol = "plain"\ncommand = {json.dumps(command)}\n'
+            for name, command in commands.items()
+        )
         + f'[repos.shop]\npath = "{scene.repo.path}"\nagent = "piped"\n'
     )
 

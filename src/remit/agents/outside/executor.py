@@ -87,19 +87,19 @@ class OutsideExecutor:
 
     def _unsent(self) -> str:
         whole = self._history.whole
-        start = max((at + 1 for at, it in enumerate(whole) if isinstance(it, Reply)), default=0)
-        return sections(*(it.text for it in whole[start:] if isinstance(it, Prompt)))
+        start = max((at + 1 for at, message in enumerate(whole) if isinstance(message, Reply)), default=0)
+        return sections(*(message.text for message in whole[start:] if isinstance(message, Prompt)))
 
     def _recap(self) -> str:
         """For a program that remembers nothing: the brief, what was said since, and what is wanted now."""
         brief, *rest = self._history.whole
         assert isinstance(brief, Prompt)
-        if not (end := max((at + 1 for at, it in enumerate(rest) if isinstance(it, Reply)), default=0)):
+        if not (end := max((at + 1 for at, message in enumerate(rest) if isinstance(message, Reply)), default=0)):
             return self._unsent()
         said = (
-            f"[host] {it.text}" if isinstance(it, Prompt) else f"[you] {clipped(it.text, 2_000)}"
-            for it in rest[:end]
-            if isinstance(it, Prompt | Reply) and it.text
+            f"[host] {message.text}" if isinstance(message, Prompt) else f"[you] {clipped(message.text, 2_000)}"
+            for message in rest[:end]
+            if isinstance(message, Prompt | Reply) and message.text
         )
         mandate = self._journal.ticket.mandate
         return sections(
@@ -120,7 +120,7 @@ class OutsideExecutor:
             return None
         tools = (AskUser,) if self._journal.ticket.mandate.read_only else (AskUser, ProposeScope, Prepare)
         try:
-            if not (tool := next((it for it in tools if it.name == request[1]), None)):
+            if not (tool := next((tool for tool in tools if tool.name == request[1]), None)):
                 raise ToolError("the mandate is read-only.")
             if tool is Prepare:
                 await self.aclose()  # An install has network, so the login must be gone.
@@ -131,7 +131,7 @@ class OutsideExecutor:
 
     def _pass_on_messages(self) -> bool:
         unread = self._journal.all(events.Heard)[self._history.relayed :]
-        settled = self._history.finished and all(it.standing == "context" for it in unread)
+        settled = self._history.finished and all(message.standing == "context" for message in unread)
         if not unread or settled or (self._request() and not self._history.finished):
             return False
         self._record(events.Prompted(agent=EXECUTOR, text=sections(*map(relayed, unread)), relays=len(unread)))

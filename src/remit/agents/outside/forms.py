@@ -51,7 +51,7 @@ class OutsideForms:
         text = await self._ask(sections(request.system, first.text, *map(as_text, later), how), keep)
         answer = _last_object(text[-_LONGEST_ANSWER:])
         calls = (ToolCall(id=f"form_{len(later)}", name=form.name, arguments=answer),) if answer else ()
-        usage = sum((it.usage for it in replies), Usage())
+        usage = sum((reply.usage for reply in replies), Usage())
         return Reply(text="" if answer else text, calls=calls, model=replies[-1].model, usage=usage)
 
     async def _ask(self, text: str, record: Callable[..., None]) -> str:

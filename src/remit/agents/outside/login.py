@@ -48,7 +48,7 @@ class Login:
         for path in await worktree.touched() if self._secrets else ():
             if file := nofollow.read(worktree.tree, path):
                 content = file.content
-                for secret in (it.encode(errors="replace") for it in self._secrets):
+                for secret in (secret.encode(errors="replace") for secret in self._secrets):
                     if secret in content and secret not in (target.read(path) or b""):
                         content = content.replace(secret, _MARK.encode())
                 if content != file.content:
@@ -73,7 +73,9 @@ def _secrets_in(content: bytes) -> list[str]:
         return [*_named_secrets(json.loads(text))]
     except (ValueError, RecursionError):
         lines = text.splitlines()
-        return [it for line in lines if len(lines) == 1 or _SECRET_NAME.search(line) for it in _TOKEN.findall(line)]
+        return [
+            token for line in lines if len(lines) == 1 or _SECRET_NAME.search(line) for token in _TOKEN.findall(line)
+        ]
 
 
 def _named_secrets(value: object, name: str = "") -> Iterator[str]:

@@ -23,7 +23,7 @@ class PlainSession:
         quarters, process = self._quarters, Process(self._quarters)
         words = quarters.program.argv
         file = self._prompt_file(text)
-        argv = [it.replace("{prompt_file}", str(file)).replace("{prompt}", text.replace("\0", "")) for it in words]
+        argv = [word.replace("{prompt_file}", str(file)).replace("{prompt}", text.replace("\0", "")) for word in words]
         output = Capture(_KEPT, None)
         try:
             await process.start(argv)

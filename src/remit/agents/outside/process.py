@@ -69,7 +69,9 @@ class Process:
         home.mkdir(exist_ok=True)
         self._undo.callback(login.take_back, home)
         login.lend(home)
-        fixed = {name: it.replace("{home}", str(home)) for name, it in self._quarters.program.entry.variables.items()}
+        fixed = {
+            name: value.replace("{home}", str(home)) for name, value in self._quarters.program.entry.variables.items()
+        }
 
         # Pipes, not a socket: Python's own streams cannot share one socket between input and output.
         (their_input, our_input), (our_output, their_output) = os.pipe(), os.pipe()
@@ -142,7 +144,9 @@ class Process:
         layout, program = self._quarters.layout, self._quarters.program
         installed = program.installed
         # A script may lie beside config.toml, where nothing is shown unless it is named.
-        named = [it for it in installed if any(it.resolve().is_relative_to(folder.resolve()) for folder in layout.hide)]
+        named = [
+            path for path in installed if any(path.resolve().is_relative_to(folder.resolve()) for folder in layout.hide)
+        ]
         layout = replace(layout, read=(*layout.read, *program.entry.read, *named), installed=installed)
         if layout.network:
             return layout, {}

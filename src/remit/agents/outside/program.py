@@ -72,7 +72,7 @@ def program_named(name: str, settings: Settings) -> Program:
     own = settings.agents.get(name)
     if own is None and name not in presets():
         known = sorted({*presets(), *settings.agents})
-        guess = "".join(f"Did you mean {it!r}? " for it in get_close_matches(name.lower(), known, n=1))
+        guess = "".join(f"Did you mean {match!r}? " for match in get_close_matches(name.lower(), known, n=1))
         raise RemitError(
             f"there is no agent {name!r}.\n{guess}Use one of {', '.join(known)}, or add [agents.NAME] to config.toml."
         )

@@ -39,7 +39,9 @@ class Transcript:
         self._usage += usage
 
     def start(self, id: str, name: str, arguments: Mapping[str, str]) -> None:
-        shown = json.dumps({key: self._clean(it, _LONGEST_RESULT) for key, it in arguments.items()}, ensure_ascii=False)
+        shown = json.dumps(
+            {key: self._clean(value, _LONGEST_RESULT) for key, value in arguments.items()}, ensure_ascii=False
+        )
         call = ToolCall(id=self._clean(id, 200) or "call", name=self._clean(name, 200), arguments=shown)
         self.open_calls[id] = call
         self._record(self._reply(call), events.ToolStarted(agent=EXECUTOR, call=call))

@@ -60,7 +60,7 @@ class RunSubagent(Tool):
             raise ToolError(str(error)) from None
         if paths and mandate.read_only:
             raise ToolError("the mandate is read-only, so give no paths.")
-        if outside := [it for it in paths if mandate.denies(it) or not may_overlap([it], mandate.paths)]:
+        if outside := [path for path in paths if mandate.denies(path) or not may_overlap([path], mandate.paths)]:
             raise ToolError(f"{listed(outside)}: outside the mandate. If the request needs that, call propose_scope.")
         return paths
 

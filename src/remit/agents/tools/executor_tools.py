@@ -142,9 +142,9 @@ class ExecutorTools:
             saved = log.replace(self.team.outputs / f"{hashlib.file_digest(file, 'sha256').hexdigest()[:12]}.txt")
         self.team.copies.keep(saved)
         newest_first = sorted(
-            ((it.stat(), it) for it in self.team.outputs.glob("*.txt")), key=lambda it: -it[0].st_mtime
+            ((file.stat(), file) for file in self.team.outputs.glob("*.txt")), key=lambda file: -file[0].st_mtime
         )
-        for total, (_, path) in zip(accumulate(it.st_size for it, _ in newest_first), newest_first, strict=True):
+        for total, (_, path) in zip(accumulate(stat.st_size for stat, _ in newest_first), newest_first, strict=True):
             if total > _OUTPUTS_BYTES:
                 path.unlink()
                 self.team.copies.forget(path)

@@ -1,18 +1,18 @@
 """Anthropic's Messages API, with prompt caching."""
 
 from anthropic import AsyncAnthropic
+from httpx2 import AsyncClient
 from pydantic_ai.models.anthropic import AnthropicModel, AnthropicModelSettings
 from pydantic_ai.profiles.anthropic import AnthropicModelProfile
 from pydantic_ai.providers.anthropic import AnthropicProvider
 
 from remit.models.endpoints import Endpoint
-from remit.models.providers import profile_for, settings_for
-from remit.models.transport import NO_KEY, Transport
+from remit.models.providers.base import NO_KEY, Adapter, profile_for, settings_for
 from remit.settings.user import Effort
 
 
-def connect(endpoint: Endpoint, effort: Effort | None, transport: Transport) -> AnthropicModel:
-    # The SDK adds /v1 itself, and other APIs' addresses make it a habit to write it.
+def connect(endpoint: Endpoint, effort: Effort | None, transport: AsyncClient) -> AnthropicModel:
+    # The SDK adds /v1 itself, but users often write it, as other APIs' addresses need it.
     base_url = endpoint.base_url.removesuffix("/v1")
     client = AsyncAnthropic(base_url=base_url, api_key=NO_KEY, http_client=transport, max_retries=0)
     settings = AnthropicModelSettings(
@@ -30,3 +30,6 @@ def connect(endpoint: Endpoint, effort: Effort | None, transport: Transport) -> 
         profile=profile_for(effort, profile),
         settings=settings_for(effort, settings),
     )
+
+
+ADAPTER = Adapter(connect, "x-api-key", key_prefix="", protocol_headers=("anthropic-beta", "anthropic-version"))

@@ -2,16 +2,17 @@
 
 from google.genai import Client
 from google.genai.types import HttpOptions, HttpRetryOptions
+from httpx2 import AsyncClient
 from pydantic_ai.models.google import GoogleModel
 from pydantic_ai.providers.google import GoogleProvider
 
 from remit.models.endpoints import Endpoint
-from remit.models.providers import profile_for, settings_for
-from remit.models.transport import NO_KEY, Transport, no_certificates
+from remit.models.providers.base import NO_KEY, Adapter, profile_for, settings_for
+from remit.models.transport import no_certificates
 from remit.settings.user import Effort
 
 
-def connect(endpoint: Endpoint, effort: Effort | None, transport: Transport) -> GoogleModel:
+def connect(endpoint: Endpoint, effort: Effort | None, transport: AsyncClient) -> GoogleModel:
     options = HttpOptions(
         base_url=endpoint.base_url.removesuffix("/v1beta"),
         api_version="v1beta",
@@ -25,3 +26,12 @@ def connect(endpoint: Endpoint, effort: Effort | None, transport: Transport) -> 
     return GoogleModel(
         endpoint.model, provider=provider, profile=profile_for(effort, {}), settings=settings_for(effort, {})
     )
+
+
+ADAPTER = Adapter(
+    connect,
+    "x-goog-api-key",
+    key_prefix="",
+    kept_details=("thought_signature",),
+    malformed_call_reason="MALFORMED_FUNCTION_CALL",
+)

@@ -1,8 +1,11 @@
 """OpenAI's chat API, as compatible servers speak it: DeepSeek, Qwen, vLLM, Ollama, llama.cpp."""
 
+import json
 from collections.abc import AsyncIterable
+from contextlib import suppress
 from typing import Any
 
+from httpx2 import AsyncClient, Response
 from openai import AsyncOpenAI, omit
 from openai.resources.chat import AsyncCompletions
 from openai.types.chat import ChatCompletionChunk
@@ -12,13 +15,12 @@ from pydantic_ai.profiles.openai import OpenAIModelProfile
 from pydantic_ai.providers import Provider, infer_provider_class
 from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 
-from remit.models.endpoints import PRESETS, Endpoint
-from remit.models.providers import profile_for, settings_for
-from remit.models.transport import NO_KEY, Transport
+from remit.models.endpoints import Endpoint
+from remit.models.providers.base import NO_KEY, Adapter, profile_for, settings_for
 from remit.settings.user import Effort
 
 
-def connect(endpoint: Endpoint, effort: Effort | None, transport: Transport) -> OpenAIChatModel:
+def connect(endpoint: Endpoint, effort: Effort | None, transport: AsyncClient) -> OpenAIChatModel:
     return _TolerantModel(
         endpoint.model,
         provider=provider_for(endpoint, transport),
@@ -27,25 +29,25 @@ def connect(endpoint: Endpoint, effort: Effort | None, transport: Transport) -> 
     )
 
 
-def provider_for(endpoint: Endpoint, transport: Transport) -> Provider[AsyncOpenAI]:
+def provider_for(endpoint: Endpoint, transport: AsyncClient) -> Provider[AsyncOpenAI]:
     client = AsyncOpenAI(base_url=endpoint.base_url, api_key=NO_KEY, http_client=transport, max_retries=0)
-    client.chat.completions = _QuickCompletions(client)  # type: ignore[misc]
-    preset = PRESETS.get(endpoint.provider)
-    if preset and preset.api.startswith("openai"):
-        quirks = infer_provider_class(endpoint.provider).model_profile
-        return OpenAICompatibleProvider(endpoint.provider, openai_client=client, profile=quirks)
-    return OpenAICompatibleProvider(endpoint.provider, openai_client=client)
+    client.chat.completions = _UncheckedCompletions(client)  # type: ignore[misc]
+    profile = None
+    if endpoint.preset and endpoint.preset.api.startswith("openai"):
+        with suppress(ValueError, ImportError):  # pydantic-ai has model profiles for only some providers.
+            profile = infer_provider_class(endpoint.provider).model_profile
+    return OpenAICompatibleProvider(endpoint.provider, openai_client=client, profile=profile)
 
 
-class _QuickCompletions(AsyncCompletions):
-    """The SDK walks its arguments against their types, which on a long history is the dearest part of a step.
+class _UncheckedCompletions(AsyncCompletions):
+    """Skips the SDK's walk over its arguments' types, the slowest part of a step on a long history.
 
-    These are plain JSON already, and it leaves `extra_body` alone.
+    The messages and tools are plain JSON already, so they go in `extra_body`, which the SDK leaves alone.
     """
 
     async def create(self, *, messages: Any, tools: Any = omit, extra_body: Any = None, **rest: Any) -> Any:
-        whole = {"messages": messages, "tools": tools, **(extra_body or {})}
-        return await super().create(messages=[], extra_body=whole, **rest)
+        body = {"messages": messages, "tools": tools, **(extra_body or {})}
+        return await super().create(messages=[], extra_body=body, **rest)
 
 
 class _TolerantModel(OpenAIChatModel):
@@ -86,3 +88,30 @@ class _CallNumbers:
         if named:
             self._named.add(number)
         delta.index = number
+
+
+async def _as_stream(response: Response) -> Response:
+    """Turns a whole completion, from a server that ignores `stream`, into a stream of one chunk."""
+    if "event-stream" in response.headers.get("content-type", ""):
+        return response
+    try:
+        content = await response.aread()
+    finally:
+        await response.aclose()
+    if content.lstrip().startswith(b"{"):
+        completion = json.loads(content)
+        for choice in completion.get("choices") or ():
+            choice["delta"] = choice.pop("message", None) or {}
+            choice["finish_reason"] = choice.get("finish_reason") or "stop"
+        content = f"data: {json.dumps(completion)}\n\n".encode()
+    return Response(200, headers={"content-type": "text/event-stream"}, content=content, request=response.request)
+
+
+ADAPTER = Adapter(
+    connect,
+    has_error_flag=False,
+    images_in_results=False,
+    takes_unsigned_reasoning=True,
+    kept_details=("extra_content",),  # Gemini's signature, when it is reached through this API.
+    repair_response=_as_stream,
+)

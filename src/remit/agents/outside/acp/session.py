@@ -202,4 +202,4 @@ class AcpSession:
 
 
 def _model_in(options: list[Any] | None) -> str | None:
-    return next((str(it.current_value) for it in options or () if it.category == "model"), None)
+    return next((str(option.current_value) for option in options or () if option.category == "model"), None)

@@ -76,14 +76,14 @@ class Turn:
     def _permit(self, request: schema.RequestPermissionRequest) -> schema.RequestPermissionResponse:
         call = self._merged(request.tool_call)
         self._announce(call)
-        writes = any(isinstance(it, schema.Diff) for it in call.content or ())
+        writes = any(isinstance(item, schema.Diff) for item in call.content or ())
         try:
             self._permissions.require("edit" if writes else call.kind or "other", _paths(call))
             wanted = ("allow_once", "allow_always")
         except ToolError as error:
             self._end(call, f"Error: {error}", ok=False)
             self.refusal, wanted = str(error), ("reject_once", "reject_always")
-        for option in (it for kind in wanted for it in request.options if it.kind == kind):
+        for option in (option for kind in wanted for option in request.options if option.kind == kind):
             chosen = schema.AllowedOutcome(outcome="selected", option_id=option.option_id)
             return schema.RequestPermissionResponse(outcome=chosen)
         return schema.RequestPermissionResponse(outcome=schema.DeniedOutcome(outcome="cancelled"))
@@ -99,7 +99,7 @@ class Turn:
         id = update.tool_call_id
         known = self._calls.get(id) or schema.ToolCallUpdate(tool_call_id=id)
         self._calls[id] = known.model_copy(
-            update={name: it for name, it in update if it and name in type(known).model_fields}
+            update={name: value for name, value in update if value and name in type(known).model_fields}
         )
         return self._calls[id]
 
@@ -107,7 +107,7 @@ class Turn:
         if call.tool_call_id not in self.transcript.open_calls:
             self.refusal = None
             subject = _subject(call) or {"command" if call.kind == "execute" else "task": call.title or ""}
-            arguments = {name: it.replace(f"{self._root}/", "") for name, it in subject.items()}
+            arguments = {name: value.replace(f"{self._root}/", "") for name, value in subject.items()}
             given = {"input": json.dumps(call.raw_input, ensure_ascii=False)} if call.raw_input else {}
             self.transcript.start(call.tool_call_id, call.kind or "other", arguments | given)
 
@@ -128,16 +128,16 @@ def usage_of(reported: schema.Usage) -> Usage:
 
 def _inputs(call: schema.ToolCallUpdate) -> dict[str, str]:
     given = call.raw_input if isinstance(call.raw_input, dict) else {}
-    return {name: it for name, it in given.items() if isinstance(it, str) and it}
+    return {name: value for name, value in given.items() if isinstance(value, str) and value}
 
 
 def _paths(call: schema.ToolCallUpdate) -> list[str]:
-    paths = [it.path for it in (*(call.locations or ()), *(call.content or ())) if hasattr(it, "path")]
-    return list(dict.fromkeys(paths or [it for name, it in _inputs(call).items() if name in _PATH_NAMES]))
+    paths = [item.path for item in (*(call.locations or ()), *(call.content or ())) if hasattr(item, "path")]
+    return list(dict.fromkeys(paths or [value for name, value in _inputs(call).items() if name in _PATH_NAMES]))
 
 
 def _subject(call: schema.ToolCallUpdate) -> dict[str, str]:
-    if named := {name: it for name, it in _inputs(call).items() if name in ("command", "pattern")}:
+    if named := {name: value for name, value in _inputs(call).items() if name in ("command", "pattern")}:
         return named
     return {"path": ", ".join(paths)} if call.kind != "execute" and (paths := _paths(call)) else {}
 

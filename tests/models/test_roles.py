@@ -15,16 +15,16 @@ KEY = "sk-scripted-0123456789"
 LOCAL = {"base_url": "http://127.0.0.1:8000/v1"}
 
 
-def roster(override=None, **settings):
+def models_for(override=None, **settings):
     return Models(Settings.model_validate(settings), override)
 
 
 def test_role_falls_back_to_default_and_the_option_wins():
     models = {"default": "ollama:qwen3:8b", "manager": "ollama:big"}
 
-    assert roster(models=models).ref("executor") == "ollama:qwen3:8b"
-    assert roster(models=models).ref("manager") == "ollama:big"
-    assert roster("ollama:chosen", models=models).ref("manager") == "ollama:chosen"
+    assert models_for(models=models).ref("executor") == "ollama:qwen3:8b"
+    assert models_for(models=models).ref("manager") == "ollama:big"
+    assert models_for("ollama:chosen", models=models).ref("manager") == "ollama:chosen"
 
 
 @pytest.mark.parametrize(
@@ -37,23 +37,23 @@ def test_role_falls_back_to_default_and_the_option_wins():
         ("openai-chat", "DEEPSEEK_API_KEY", "DEEPSEEK_BASE_URL", "authorization"),
     ],
 )
-def test_usual_key_alone_gives_a_priced_model(talk, monkeypatch, key_variable, url_variable, header):
+def test_usual_key_alone_gives_a_priced_model(chat, monkeypatch, key_variable, url_variable, header):
     monkeypatch.setenv(key_variable, f"{KEY}\r\n")
-    monkeypatch.setenv(url_variable, talk.server.url)
-    talk.models = roster()
+    monkeypatch.setenv(url_variable, chat.server.url)
+    chat.models = models_for()
 
     usage = Usage(input_tokens=1000, output_tokens=10, cached_tokens=500)
-    talk.ask(reply(call("read_file"), reasoning="Look first.", usage=usage))
-    talk.answer()
-    talk.ask(say("Read."))
-    talk.run(talk.models.__aexit__())
+    chat.ask(reply(call("read_file"), reasoning="Look first.", usage=usage))
+    chat.answer()
+    chat.ask(say("Read."))
+    chat.run(chat.models.__aexit__())
 
-    assert talk.history[1].usage.cost_usd > 0
-    assert talk.seen.headers[header].removeprefix("Bearer ") == KEY
-    assert talk.models.secrets() == {KEY}
+    assert chat.history[1].usage.cost_usd > 0
+    assert chat.seen.headers[header].removeprefix("Bearer ") == KEY
+    assert chat.models.secrets() == {KEY}
 
 
-def test_nothing_from_the_environment_reaches_another_provider(talk, monkeypatch):
+def test_nothing_from_the_environment_reaches_another_provider(chat, monkeypatch):
     for name in (
         "OPENAI_API_KEY",
         "OPENAI_ORG_ID",
@@ -65,10 +65,10 @@ def test_nothing_from_the_environment_reaches_another_provider(talk, monkeypatch
     for name in ("OPENAI_CUSTOM_HEADERS", "ANTHROPIC_CUSTOM_HEADERS"):
         monkeypatch.setenv(name, f"X-Gateway-Token: {KEY}")
 
-    talk.ask(say("Hi."))
+    chat.ask(say("Hi."))
 
-    assert KEY not in str(talk.seen.headers)
-    assert not any(talk.seen.headers[name] for name in ("authorization", "x-api-key", "x-goog-api-key"))
+    assert KEY not in str(chat.seen.headers)
+    assert not any(chat.seen.headers[name] for name in ("authorization", "x-api-key", "x-goog-api-key"))
 
 
 @pytest.mark.parametrize(
@@ -96,7 +96,7 @@ def test_bad_choice_is_refused_with_the_fix(monkeypatch, ref, local, message):
     monkeypatch.setenv("PASTED_KEY", f"“{KEY}”")
 
     with pytest.raises(RemitError, match=f"(?s){message}") as error:
-        roster(ref, providers={"local": local}).require("manager", "executor")
+        models_for(ref, providers={"local": local}).require("manager", "executor")
 
     assert KEY not in str(error.value)
 
@@ -105,7 +105,7 @@ def test_unusable_proxy_is_named_without_its_password(monkeypatch):
     monkeypatch.setenv("all_proxy", f"gopher://me:{KEY}@127.0.0.1:1")
     monkeypatch.setenv("no_proxy", "")
     # Warming connects to nothing.
-    models = roster("local:x", providers={"local": {"base_url": "https://models.invalid"}})
+    models = models_for("local:x", providers={"local": {"base_url": "https://models.invalid"}})
 
     with pytest.raises(RemitError, match="ALL_PROXY") as error:
         models.warm("executor")

@@ -1,4 +1,4 @@
-"""From any conversation to messages that every provider accepts, the same ones each time."""
+"""Converts any conversation to messages that every provider accepts. The same history gives the same messages."""
 
 import base64
 import hashlib
@@ -24,6 +24,7 @@ from pydantic_core import from_json
 from remit.domain.conversation import Image, Prompt, Reply, Request, ToolCall, ToolResult
 from remit.models import native
 from remit.models.endpoints import Endpoint
+from remit.models.providers.base import Adapter
 from remit.models.replies import PORTABLE_ID
 from remit.models.text import well_formed
 
@@ -31,52 +32,50 @@ _TOOL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 _IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
 
-def to_messages(request: Request, endpoint: Endpoint, model: Model) -> list[ModelMessage]:
+def to_messages(request: Request, endpoint: Endpoint, adapter: Adapter, model: Model) -> list[ModelMessage]:
     messages: list[ModelMessage] = []
     turn: list[ModelRequestPart] = []
-    provider, url = model.system, model.base_url
     for message in request.messages:
         match message:
             case Prompt():
-                turn.append(UserPromptPart(_filled(message.text, "(empty message)")))
+                turn.append(UserPromptPart(_or_placeholder(message.text, "(empty message)")))
             case ToolResult():
-                turn += _result(message, endpoint)
+                turn += _result(message, adapter)
             case Reply():
-                messages += [_hosts_turn(turn), _response(message, endpoint, provider, url)]
+                messages += [_user_turn(turn), _response(message, endpoint, model)]
                 turn = []
-    messages.append(_hosts_turn(turn))
-    if system := _filled(request.system, ""):
+    messages.append(_user_turn(turn))
+    if system := _or_placeholder(request.system, ""):
         messages[0] = ModelRequest([SystemPromptPart(system), *cast(ModelRequest, messages[0]).parts])
     return messages
 
 
-def _hosts_turn(parts: list[ModelRequestPart]) -> ModelRequest:
-    """Never empty, and with the results first: nothing may come between a call and its result."""
+def _user_turn(parts: list[ModelRequestPart]) -> ModelRequest:
+    """Returns a turn that is never empty and has results first, as nothing may come between a call and its result."""
     ordered = sorted(parts, key=lambda part: not isinstance(part, ToolReturnPart))
     return ModelRequest(ordered or [UserPromptPart("Continue.")])
 
 
-def _response(reply: Reply, endpoint: Endpoint, provider: str, url: str | None) -> ModelResponse:
+def _response(reply: Reply, endpoint: Endpoint, model: Model) -> ModelResponse:
     calls = [ToolCallPart(_name(call.name), _arguments(call), _id(call.id)) for call in reply.calls]
-    text = _filled(reply.text, "" if calls else "(empty reply)")
+    text = _or_placeholder(reply.text, "" if calls else "(empty reply)")
     # Reasoning is signed for the model that wrote it.
     extras = reply.native if reply.model == endpoint.ref else None
-    parts = list(native.unpack(extras, endpoint.api, provider, text, calls))
-    return ModelResponse(parts, provider_name=provider, provider_url=url, model_name=endpoint.model)
+    parts = list(native.unpack(extras, endpoint.api, model.system, text, calls))
+    return ModelResponse(parts, provider_name=model.system, provider_url=model.base_url, model_name=endpoint.model)
 
 
-def _result(result: ToolResult, endpoint: Endpoint) -> Iterator[ModelRequestPart]:
-    name, call_id, text = _name(result.name), _id(result.call_id), _filled(result.text, "(no output)")
+def _result(result: ToolResult, adapter: Adapter) -> Iterator[ModelRequestPart]:
+    name, call_id, text = _name(result.name), _id(result.call_id), _or_placeholder(result.text, "(no output)")
     image = _image(result.image) if result.image else None
-    if image and endpoint.api == "openai-chat":
-        # A tool message holds only text there.
+    if image and not adapter.images_in_results:
         yield ToolReturnPart(name, text, call_id)
         yield UserPromptPart([f"The image of the result {call_id}:", image])
         return
-    # OpenAI's APIs have no error flag, and pydantic-ai would wrap the text in JSON instead.
-    flagged = not result.ok and not endpoint.api.startswith("openai")
     content = [text, image] if image else text
-    yield ToolReturnPart(name, content, call_id, outcome="failed" if flagged else "success")
+    yield ToolReturnPart(
+        name, content, call_id, outcome="failed" if adapter.has_error_flag and not result.ok else "success"
+    )
 
 
 def _image(image: Image) -> BinaryContent | None:
@@ -88,7 +87,7 @@ def _image(image: Image) -> BinaryContent | None:
 
 
 def _arguments(call: ToolCall) -> dict[str, Any]:
-    """An object, whatever the model wrote: some providers refuse a history that holds anything else."""
+    """Returns a JSON object, whatever the model wrote. Some providers refuse a history that holds anything else."""
     try:
         arguments = from_json(call.arguments)
         json.dumps(arguments, allow_nan=False)
@@ -109,6 +108,6 @@ def _id(call_id: str) -> str:
     return f"call_{hashlib.sha256(call_id.encode(errors='surrogatepass')).hexdigest()[:16]}"
 
 
-def _filled(text: str, placeholder: str) -> str:
-    """Anthropic and Google refuse text that is empty or blank."""
+def _or_placeholder(text: str, placeholder: str) -> str:
+    """Replaces blank text, which some providers refuse."""
     return well_formed(text) if text and not text.isspace() else placeholder
