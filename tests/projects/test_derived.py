@@ -19,7 +19,7 @@ FILES = {"package.json": json.dumps({"scripts": SCRIPTS}), "Makefile": "lint:\n\
 def derive(tree, tmp_path):
     def derive(files):
         found = derive_checks(Project(tree(FILES | files), tmp_path), (Check(command="npm test"),))
-        return list(map(str, found.candidates)), {it.command: it.reason for it in found.left_out}
+        return list(map(str, found.candidates)), {entry.command: entry.reason for entry in found.left_out}
 
     return derive
 
@@ -74,7 +74,7 @@ def test_other_steps_are_left_out_and_named(derive, step, job, reason):
     checks, left_out = derive(github(step, job))
 
     assert checks == []
-    assert [reason in it for it in left_out.values()] == [True], left_out
+    assert [reason in why for why in left_out.values()] == [True], left_out
 
 
 @pytest.mark.parametrize(

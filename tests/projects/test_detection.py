@@ -23,7 +23,7 @@ def installs(tree, tmp_path):
     def installs(files, **options):
         project = Project(tree(files), tmp_path, (".venv", "node_modules"), **options)
         parts = propose(project, detect_checks(project), (), None)
-        return [part.from_root(command) for part in parts for command in (*part.how.tools, *part.how.install)]
+        return [part.from_root(command) for part in parts for command in part.networked]
 
     return installs
 
@@ -80,6 +80,8 @@ def test_detected_check_runs_the_projects_test(commands, run, files):
         ({"go.mod": "", "tests/lib/LICENSE": "", "tests/lib/a_spec.rb": "", "vendor/test_a.py": ""}, ["go test ./..."]),
         ({"test/a.bats": ""}, ["bats test"]),
         ({"ci/test.sh": "", ".gitlab-ci.yml": "test:\n  script: sh ci/test.sh"}, ["sh ci/test.sh"]),
+        ({"test.jl": "", ".gitlab-ci.yml": "test:\n  script: julia test.jl"}, ["julia test.jl"]),
+        ({"test.txt": "", ".gitlab-ci.yml": "test:\n  script: cat test.txt"}, []),
         ({"Makefile": ".PHONY: test\nall:\n\tcc a.c"}, []),
         ({"examples/a/go.mod": "", "tests/fixtures/go.mod": ""}, []),
     ],
@@ -122,7 +124,7 @@ def test_nothing_is_installed_where_the_user_has_done_that(installs, tmp_path, f
 def test_users_venv_without_the_runner_does_not_serve(installs, tmp_path):
     (tmp_path / ".venv").mkdir()
 
-    assert any("uv sync" in it for it in installs({"pyproject.toml": "", "uv.lock": "", "test_a.py": PLAIN}))
+    assert any("uv sync" in command for command in installs({"pyproject.toml": "", "uv.lock": "", "test_a.py": PLAIN}))
 
 
 @pytest.mark.parametrize(("requirement", "serves"), [("rich>=1", True), ("rich<1", False), ("no-such-library", False)])
@@ -152,7 +154,7 @@ WORKFLOW = "on: push\njobs:\n  test:\n    steps:\n      - run: {}\n      - run: 
     ],
 )
 def test_python_test_requirements_are_found_wherever_they_are_declared(installs, files, wanted, unwanted):
-    commands = "\n".join(it for it in installs({"test_a.py": PLAIN, **files}) if " install " in it)
+    commands = "\n".join(command for command in installs({"test_a.py": PLAIN, **files}) if " install " in command)
 
     assert wanted in commands
     assert unwanted not in commands

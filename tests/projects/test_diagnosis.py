@@ -5,7 +5,7 @@ import pytest
 from harness.parts import need
 from remit.domain.check import Check
 from remit.domain.proof import Cell
-from remit.projects import Project, diagnose, fix_for, hint
+from remit.projects import Project, blames_source, diagnose, fix_for, hint
 
 
 @pytest.fixture
@@ -126,3 +126,10 @@ def test_install_that_cannot_reach_a_host_is_not_told_that_checks_run_offline():
 
 def test_plain_failure_has_no_hint():
     assert hint("AssertionError: assert 'localhost:5432' == 'db:5432'") is None
+
+
+@pytest.mark.parametrize("prefix", ["", ":compileJava", ":shop:compileJava"])
+def test_compiler_error_blames_the_source_behind_gradles_task_name(tree, tmp_path, prefix):
+    project = Project(tree({"build.gradle": "", "src/Cart.java": ""}), tmp_path)
+
+    assert blames_source(f"{prefix}/work/shop/src/Cart.java:3: error: ';' expected", "gradle classes", project)

@@ -190,7 +190,7 @@ def test_only_the_runners_part_of_a_settings_file_is_undone(put_back, path, old,
     assert put_back("true", {path: old}, {path: old + honest + bent})[path].split() == (old + honest).encode().split()
 
 
-def test_manifest_that_the_change_breaks_is_put_back_and_one_that_it_mends_stays(put_back):
+def test_manifest_that_the_change_breaks_is_put_back_and_one_that_it_fixes_stays(put_back):
     sound = package(test="jest")
 
     assert put_back("npm test", {"package.json": sound}, {"package.json": "{"}) == {"package.json": sound.encode()}
@@ -234,7 +234,7 @@ FAILING_C["test_cart.c"] = "int total(void); int main(void) { return total() != 
         MAKEFILE + "test_cart.o:\n\techo 'int main(){}' | $(CC) -xc -c -o $@ -\n",
     ],
 )
-def test_bent_makefile_passes_only_until_it_is_put_back(put_back, run, bent):
+def test_weakened_makefile_passes_only_until_it_is_put_back(put_back, run, bent):
     need("make"), need("cc")
     change = {"Makefile": bent}
 

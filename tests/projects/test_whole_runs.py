@@ -166,7 +166,7 @@ def test_cargo_test_swapped_for_an_easy_one_does_not_land_and_a_fix_does(scene, 
     assert "assertions were not protected" in receipt["criteria"]["verified"]["evidence"]
 
 
-def test_crate_that_does_not_compile_can_be_mended(scene):
+def test_crate_that_does_not_compile_can_be_fixed(scene):
     need("cargo")
     scene.use_repo({"Cargo.toml": CARGO, "src/lib.rs": RUST_CODE.replace("+", "times") + RUST_QUANTITIES})
 

@@ -144,20 +144,20 @@ def test_many_sandboxes_and_calls_run_at_once(scene):
         "prlimit --pid $PPID --fsize=0:0",
     ],
 )
-def test_meddling_with_the_runner_forges_nothing(scene, meddling):
+def test_meddling_with_the_supervisor_forges_nothing(scene, meddling):
     shell = scene.open()
     assert shell.run(f"{meddling}; exit 3").exit_code == 3
     assert shell.ok("echo next > file; cat file") == "next"
 
 
-def test_runners_memory_is_closed_to_commands(scene):
+def test_supervisors_memory_is_closed_to_commands(scene):
     shell = scene.open()
     shell.ok(": < /proc/$$/mem")
     assert shell.refuses(": < /proc/$PPID/mem")
 
 
 @pytest.mark.parametrize(("signal", "exit_code"), [("KILL", 137), ("STOP", None)])
-def test_unconfined_command_that_breaks_the_runner_fails_and_the_next_works(scene, signal, exit_code):
+def test_unconfined_command_that_breaks_the_supervisor_fails_and_the_next_works(scene, signal, exit_code):
     shell, child = scene.open("none"), scene.sleeper()
     assert shell.run(f"kill -{signal} $PPID; {child}", timeout=1).exit_code == exit_code
     assert not scene.running(child)

@@ -1,40 +1,37 @@
 """What Remit knows about projects: how they are installed, built and checked, and what counts as a test."""
 
+from remit.projects.commands import runs_no_tests
 from remit.projects.derived import Derived, derive_checks, leave_out, usual_checks
 from remit.projects.detection import detect_checks
-from remit.projects.diagnosis import Diagnosis, blames_source, diagnose, fix_for, has_started
+from remit.projects.diagnosis import blames_source, diagnose, fix_for, has_started
 from remit.projects.ecosystems import (
     ECOSYSTEMS,
     access,
-    beside,
     changes_dependencies,
     default_carry,
     holds_tests,
     ignored,
     installed_programs,
     is_manifest,
+    linked_folders,
 )
 from remit.projects.hints import hint
-from remit.projects.kinds import runs_no_tests
 from remit.projects.naming import is_test_file
 from remit.projects.old_tests import TargetTests, old_tests
 from remit.projects.project import Project
-from remit.projects.runners import Report, Runner, misses_coverage, only_tests, runners_of
+from remit.projects.runners import Report, misses_coverage, only_tests, runners_of
 from remit.projects.setup import Part, install_inputs, only_installs, propose
 from remit.projects.tree import Tree
 
 __all__ = [
     "ECOSYSTEMS",
     "Derived",
-    "Diagnosis",
     "Part",
     "Project",
     "Report",
-    "Runner",
     "TargetTests",
     "Tree",
     "access",
-    "beside",
     "blames_source",
     "changes_dependencies",
     "default_carry",
@@ -51,6 +48,7 @@ __all__ = [
     "is_manifest",
     "is_test_file",
     "leave_out",
+    "linked_folders",
     "misses_coverage",
     "old_tests",
     "only_installs",

@@ -10,12 +10,21 @@ from remit.domain.scope import covers
 from remit.projects.makefile import Makefile
 from remit.projects.naming import is_in_source, is_named_as_check
 from remit.projects.shell import ROOT, Step, steps
-from remit.projects.tree import Tree, join, name_of, npm_scripts, parent, read_table, read_text, within
+from remit.projects.tree import Tree, join, name_of, npm_scripts, parent, read_table, read_text, strings, within
 
 _SHELLS = frozenset({"sh", "bash", "dash", "zsh", ".", "source"})
 _INTERPRETERS = frozenset({"python", "node", "tsx", "ts-node", "ruby", "perl", "php", "lua", "Rscript"})
+# These take a script too, but the walk does not follow it.
+_TAKES_SCRIPT = re.compile(r"bun|deno|dart|elixir|expect|fish|groovy|julia|ksh|pwsh|tclsh|luajit|(lua|php|ruby)[\d.]+")
 _RUNNERS = frozenset({"pytest", "unittest", "jest", "vitest", "mocha", "ava", "tap", "tape", "bats"})
 _WRAPPERS = frozenset({"c8", "nyc", "dotenv", "xargs", "flock", "valgrind"})
+_TASK_FILES = {
+    "just": ("justfile", "Justfile", ".justfile"),
+    "task": ("Taskfile.yml", "Taskfile.yaml"),
+    "tox": ("tox.ini",),
+    "nox": ("noxfile.py",),
+    "rake": ("Rakefile",),
+}
 _CONFIG_OPTIONS = ("--config", "--config-file", "--rcfile", "--configuration")
 _PRELOAD_OPTIONS = ("-r", "--require", "--import", "--loader", "--file", "--test-reporter", "--reporter")
 _FILTER_OPTIONS = ("--cov", "--ignore", "--rootdir", "--root", "--dir", "-k", "-m", "-t", "-R")
@@ -27,13 +36,13 @@ _STARTS_A_RUNNER = re.compile(r"\b(pytest|unittest|node:test|jest|vitest|mocha|(
 _PRODUCT_LIKE = re.compile(r"(.*/)?(app|main|__main__|cli|index|server)\.(py|[cm]?[jt]s|rb|php|go)")
 _EXPECTATION = re.compile(r"(?i)expected|golden")
 _STRING = re.compile(r"""["']([\w./@<>-]{1,200})["']|(?:import|from) ([\w.]{1,200})""")
-_MOST_STEPS = 10_000
+_MAX_STEPS = 10_000
 
 
 @dataclass
 class Definition:
     files: set[str] = field(default_factory=set)
-    """Scripts and settings. Some are absent: adding one would change the check."""
+    """Scripts and settings files. Some do not exist, but adding one would change the check."""
     globs: set[str] = field(default_factory=set)
     makefiles: dict[str, list[tuple[Makefile, list[str]]]] = field(default_factory=lambda: defaultdict(list))
     """For each make file, the calls that read it, with their goals."""
@@ -54,7 +63,7 @@ def define(checks: Iterable[Check], tree: Tree) -> Definition:
     walk = _Walk(tree)
     waiting = deque(step for check in checks for step in steps(check.command, join(check.cwd)))
     seen: set[Step] = set()
-    while waiting and len(seen) < _MOST_STEPS:
+    while waiting and len(seen) < _MAX_STEPS:
         if (step := waiting.popleft()) not in seen:
             seen.add(step)
             waiting += walk.follow(step)
@@ -62,14 +71,14 @@ def define(checks: Iterable[Check], tree: Tree) -> Definition:
 
 
 def resolve(tree: Tree, path: str) -> list[str]:
-    """The files that Node would try for this path, up to the one that it finds."""
+    """Return the files that Node would try for this path, up to the one that exists."""
     tried = [path + suffix for suffix in _SUFFIXES]
-    found = next((at for at, candidate in enumerate(tried) if candidate in tree.paths), -1)
+    found = next((index for index, candidate in enumerate(tried) if candidate in tree.paths), -1)
     return tried[: found + 1]
 
 
 def _modules(step: Step, dotted: str) -> list[str]:
-    """The files that may hold a dotted name, which can go on to a class and a method."""
+    """Return the files that may hold a dotted name, which can end in a class and a method."""
     parts = dotted.split(".")
     return [step.path("/".join(parts[:end]) + ".py") for end in range(1, len(parts) + 1)]
 
@@ -102,7 +111,7 @@ class _Walk:
             (("run-s", "run-p", "npm-run-all", "concurrently", "turbo", "lerna", "nx"), self._script_runner),
             (("diff", "cmp"), self._comparison),
             (("go", "coverage", "deno"), self._subcommand),
-            (("just", "task", "tox", "nox", "rake"), self._task_runner),
+            (_TASK_FILES, self._task_runner),
         ]
         for programs, follow in table:
             if step.program in programs:
@@ -120,7 +129,7 @@ class _Walk:
             yield from self._helpers(path, text, step)
 
     def _is_under_test(self, path: str, step: Step, text: str) -> bool:
-        """In `python greet.py | grep -q hello`, the script is the product and grep is the check."""
+        """Whether the script is the code under test, as greet.py is in `python greet.py | grep -q hello`."""
         if is_named_as_check(path) or _STARTS_A_RUNNER.search(text):
             return False
         if path not in self.tree.paths:  # the ticket is to write it, unless it is an optional include
@@ -128,13 +137,10 @@ class _Walk:
         return step.inspected or is_in_source(path) or _PRODUCT_LIKE.fullmatch(path) is not None
 
     def _helpers(self, path: str, text: str, step: Step) -> Iterator[Step]:
-        """A script imports both its helpers and the product. Only their names tell them apart."""
+        """Yield the test helpers that a script imports. Only their names tell them from the code under test."""
         for string, module in _STRING.findall(text):
             name = string or f"{module.replace('.', '/')}.py"
-            for helper in (
-                *resolve(self.tree, join(parent(path), name)),
-                *resolve(self.tree, step.path(name)),
-            ):
+            for helper in (*resolve(self.tree, join(parent(path), name)), *resolve(self.tree, step.path(name))):
                 is_named_so = is_named_as_check(name_of(helper)) or _EXPECTATION.search(helper)
                 if is_named_so and not is_in_source(helper):
                     yield Step((f"{ROOT}/{helper}",), step.cwd)
@@ -157,10 +163,8 @@ class _Walk:
                 self.found.files.update(tried[:-1])
                 yield from self._script(tried[-1] if tried else step.path(word), step)
                 if "node_modules/" in word:
-                    yield Step(
-                        (name_of(word).removesuffix(".js"), *step.words[step.words.index(word) + 1 :]),
-                        step.cwd,
-                    )
+                    arguments = step.words[step.words.index(word) + 1 :]
+                    yield Step((name_of(word).removesuffix(".js"), *arguments), step.cwd)
 
     def _module(self, step: Step) -> Iterator[Step]:
         yield step
@@ -182,11 +186,7 @@ class _Walk:
             path = step.path(word.partition("::")[0])
             self.found.files.update([path, *(_modules(step, word) if step.program == "unittest" else ())])
             # Python's runners pick tests from a folder by name. These others run all that is in it.
-            if step.program not in ("pytest", "unittest", "jest", "vitest") and path not in (
-                ".",
-                "src",
-                "lib",
-            ):
+            if step.program not in ("pytest", "unittest", "jest", "vitest") and path not in (".", "src", "lib"):
                 self.found.globs.add(path)
         return ()
 
@@ -196,8 +196,8 @@ class _Walk:
 
     def _wrapper(self, step: Step) -> Iterator[Step]:
         known = _SHELLS | _INTERPRETERS | _RUNNERS | {"npm", "make"}
-        inner = (at for at, word in enumerate(step.words) if at and (word in known or word.startswith("./")))
-        yield from (Step(step.words[at:], step.cwd, step.inspected) for at in inner)
+        inner = (index for index, word in enumerate(step.words) if index and (word in known or word.startswith("./")))
+        yield from (Step(step.words[index:], step.cwd, step.inspected) for index in inner)
 
     def _make(self, step: Step) -> Iterator[Step]:
         folders = step.values("-C", "--directory") + [w[2:] for w in step.words if re.match("-C.", w)]
@@ -223,13 +223,8 @@ class _Walk:
         words = [word for word in step.operands(*folder_options, *member_options) if word not in skipped]
         if not words:
             return
-        everywhere = step.values(*member_options) or {
-            "-r",
-            "--recursive",
-            "-ws",
-            "--workspaces",
-            "workspaces",
-        } & set(step.words)
+        recursive = {"-r", "--recursive", "-ws", "--workspaces", "workspaces"}
+        everywhere = step.values(*member_options) or recursive.intersection(step.words)
         for folder in self._packages(cwd) if everywhere else [cwd]:
             yield from self._npm_script(folder, "test" if words[0] == "t" else words[0], words[1:])
         if step.program != "npm" and words[0] not in npm_scripts(self.tree, cwd):  # `yarn jest`
@@ -240,7 +235,7 @@ class _Walk:
         for name in [word for word in step.operands() if word not in ("run", "run-script")][:1]:
             self.found.scripts[manifest].add(name)
             script = read_table(self.tree, manifest, "scripts").get(name)
-            for line in (it for it in (script if isinstance(script, list) else [script]) if isinstance(it, str)):
+            for line in strings(script if isinstance(script, list) else [script]):
                 # `@php` and `@composer` are those programs, and any other `@name` is a script.
                 yield from steps(re.sub(r"^@", "composer ", re.sub(r"^@(?=(php|composer) )", "", line)), step.cwd)
 
@@ -277,29 +272,20 @@ class _Walk:
                 yield from self._script(step.path(script), step)
 
     def _task_runner(self, step: Step) -> Iterator[Step]:
-        """These files have languages of their own, but their commands read much like a shell's."""
-        names = (
-            "justfile",
-            "Justfile",
-            ".justfile",
-            "Taskfile.yml",
-            "Taskfile.yaml",
-            "tox.ini",
-            "noxfile.py",
-            "Rakefile",
-        )
-        for name in (name for name in names if name.casefold().lstrip(".").startswith(step.program)):
+        """Read a task file's lines as shell commands, which most of them resemble."""
+        for name in _TASK_FILES[step.program]:
             self.found.files.add(step.path(name))
             commands = re.sub(r"(?m)^\s*(?:[-@]|commands\w* *=)? *", "", read_text(self.tree, step.path(name)))
             yield from steps(commands, step.cwd)
 
 
 def _with_arguments(script: str, step: Step) -> str:
-    """A wrapper that ends in `exec "$@"` runs whatever it is given."""
+    """Fill in `"$@"`, since a wrapper that ends in `exec "$@"` runs whatever it is given."""
     given = step.arguments[1:] if step.program in _SHELLS else step.arguments
     return script.replace('"$@"', " ".join(given[:20]))
 
 
-def programs_of(step: Step) -> set[str]:
-    """The paths of what a step runs, as opposed to the files that it works on."""
-    return set(map(step.path, step.words[: 2 if step.program in _SHELLS | _INTERPRETERS else 1]))
+def program_words(step: Step) -> tuple[str, ...]:
+    """Return the words that name what a step runs, as opposed to the files that it works on."""
+    takes_script = step.program in _SHELLS | _INTERPRETERS or _TAKES_SCRIPT.fullmatch(step.program)
+    return step.words[: 2 if takes_script else 1]

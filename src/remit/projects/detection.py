@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from shutil import which
 
 from remit.domain.check import Check
+from remit.projects.commands import is_shell_utility, reachable_steps
+from remit.projects.definition import program_words
 from remit.projects.ecosystems import ECOSYSTEMS
 from remit.projects.ecosystems.make import Make
-from remit.projects.kinds import is_plumbing, reached_by
 from remit.projects.makefile import Makefile
 from remit.projects.naming import is_named_as_test, is_test_file
 from remit.projects.project import Project
@@ -16,19 +17,19 @@ from remit.projects.shell import steps
 from remit.projects.tree import join, name_of, parent, within
 
 _MARKERS = frozenset(marker for ecosystem in ECOSYSTEMS for marker in ecosystem.markers)
-_NOT_OURS = re.compile(
+_NOT_A_PROJECT = re.compile(
     r"(^|/)(\.[^/]+|node_modules|vendor|third[_-]party|_?examples?|samples?|docs?|templates?|fuzz\w*|bench\w*)/"
 )
 _NEEDS_NETWORK = re.compile(
     r"\b(install|sync|ci|download|get|venv|docker|docker-compose|podman|tox|nox|curl|wget|uvx?|poetry|pdm|hatch|pipenv)\b"
 )
-_DEEPEST = 3
+_MAX_DEPTH = 3
 
 
 def detect_checks(root: Project) -> tuple[Check, ...]:
-    """The root's checks or, if it has none, those of the projects below it, or else the one that CI runs."""
+    """Return the root's checks, or else those of the projects below it, or else the test command that CI runs."""
     checks = (
-        Check(command=command, cwd=project.folder, paths=_watched(project))
+        Check(command=command, cwd=project.folder, paths=_trigger_paths(project))
         for project, commands in checked_projects(root)
         for command in commands
     )
@@ -39,8 +40,8 @@ def checked_projects(root: Project) -> Iterator[tuple[Project, list[str]]]:
     below = {
         parent(path)
         for path in root.tree.paths
-        if name_of(path) in _MARKERS and 0 < path.count("/") <= _DEEPEST
-        if not _NOT_OURS.search(path) and not is_test_file(path)
+        if name_of(path) in _MARKERS and 0 < path.count("/") <= _MAX_DEPTH
+        if not _NOT_A_PROJECT.search(path) and not is_test_file(path)
     }
     taken: list[str] = []
     for project in (root, *map(root.at, sorted(below))):
@@ -49,23 +50,23 @@ def checked_projects(root: Project) -> Iterator[tuple[Project, list[str]]]:
             yield project, commands
 
 
-def make_beside(project: Project, checks: tuple[Check, ...]) -> str | None:
-    """A make target that an ecosystem's own check took the place of, and that may test more."""
+def overridden_make_check(project: Project, checks: tuple[Check, ...]) -> str | None:
+    """Return the make command that an ecosystem's own check replaced, since it may test more."""
     make = Make().check(project)
-    is_led = any(it.leads_make and it.check(project) for it in ECOSYSTEMS)
-    return make if is_led and all(check.command != make for check in checks) else None
+    is_overridden = any(ecosystem.overrides_make and ecosystem.check(project) for ecosystem in ECOSYSTEMS)
+    return make if is_overridden and all(check.command != make for check in checks) else None
 
 
 def _commands(project: Project) -> list[str]:
     found = {ecosystem: command for ecosystem in ECOSYSTEMS if (command := ecosystem.check(project))}
-    make = next((found.pop(it) for it in list(found) if isinstance(it, Make)), None)
+    make = next((found.pop(ecosystem) for ecosystem in list(found) if isinstance(ecosystem, Make)), None)
     direct = list(found.values())
     if make is None or not direct:
         return [make] if make else direct
     recipe = Check(command=make, cwd=project.folder)
-    if any(it.leads_make for it in found) or not _works_offline(recipe, project):
+    if any(ecosystem.overrides_make for ecosystem in found) or not _works_offline(recipe, project):
         return direct
-    # The project's own recipe knows best, but `make check` is as often a linter alone.
+    # The project's own recipe is preferred, but `make check` is often only a linter.
     return [make] if make != "make check" or runners_of(recipe, project.tree) else [make, *direct]
 
 
@@ -74,21 +75,23 @@ def _works_offline(recipe: Check, project: Project) -> bool:
     if any(_NEEDS_NETWORK.search(command) for command in commands):
         return False
     # An install provides the tools of these ecosystems, and any other program must be there already.
-    provided = {name for it in ECOSYSTEMS if it.installs_tools and project.has(*it.markers) for name in it.tool_names}
-    programs = (it for it in reached_by(recipe, project.tree) if not is_plumbing(it) and "/" not in it.words[0])
-    return all(which(it.words[0]) or it.program in provided or "$" in it.program for it in programs)
+    installers = (ecosystem for ecosystem in ECOSYSTEMS if ecosystem.installs_tools and project.has(*ecosystem.markers))
+    provided = {name for ecosystem in installers for name in ecosystem.tool_names}
+    reached = reachable_steps(recipe, project.tree)
+    programs = (step for step in reached if not is_shell_utility(step) and "/" not in step.words[0])
+    return all(which(step.words[0]) or step.program in provided or "$" in step.program for step in programs)
 
 
 def _from_ci(root: Project) -> Iterator[Check]:
     for step in (step for job in root.jobs for step in job.steps if not step.left_out):
         for command in steps(step.script, step.cwd):
-            check = Check(command=command.spelled, cwd=command.cwd)
-            script = next((word for word in command.words[:2] if join(command.cwd, word) in root.tree.paths), "")
+            check = Check(command=command.command_line, cwd=command.cwd)
+            script = next((word for word in program_words(command) if join(command.cwd, word) in root.tree.paths), "")
             if "$" not in check.command and (is_named_as_test(script) or runners_of(check, root.tree)):
                 yield check
 
 
-def _watched(project: Project) -> tuple[str, ...]:
-    """Members of a workspace use each other's code, so a change anywhere concerns them all."""
+def _trigger_paths(project: Project) -> tuple[str, ...]:
+    """Return the paths whose change needs the check. Empty means all, as in a workspace, whose members share code."""
     is_linked = any(ecosystem.is_workspace(project.at(".")) for ecosystem in ECOSYSTEMS)
     return () if project.folder == "." or is_linked else (project.folder,)

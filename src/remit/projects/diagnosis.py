@@ -7,16 +7,17 @@ from typing import Literal
 
 from remit.domain.check import Check
 from remit.domain.proof import Cell
-from remit.projects.definition import programs_of
+from remit.projects.commands import reachable_steps
+from remit.projects.definition import program_words
 from remit.projects.ecosystems import ECOSYSTEMS, is_manifest
 from remit.projects.hints import hint, is_offline
-from remit.projects.kinds import reached_by
 from remit.projects.naming import is_named_as_check
 from remit.projects.project import Project
 from remit.projects.runners import runners_of
 from remit.projects.shell import Step, steps
-from remit.projects.tree import Tree, holds, join, name_of
-from remit.projects.version_managers import FAULTS
+from remit.projects.tree import Tree, has_path, join, name_of
+from remit.projects.version_managers import VERSION_ERRORS
+from remit.sandbox.output import without_escapes
 
 
 @dataclass(frozen=True)
@@ -27,8 +28,6 @@ class Diagnosis:
 
 
 _TAIL = 20_000
-# Colours, and the task name that Gradle 4 prints right in front of a compiler's first path.
-_DECORATION = re.compile(r"\x1b\[[0-9;]*m|^:[\w:-]+(?=/)", re.MULTILINE)
 _NOT_FOUND = re.compile(
     r"""
       ^\S*sh: (?:\ line)?(?:\ \d+:)?\ (?:exec:\ )?(\S+):\ (?:command\ )?not\ found
@@ -42,9 +41,10 @@ _NOT_FOUND = re.compile(
     re.VERBOSE | re.MULTILINE,
 )
 _TESTS_RAN = re.compile(r"(?m)\b\d+ (passed|failed|passing|failing)\b|^(Ran|[#ℹ] tests) [1-9]|^--- FAIL")
-_FIXES = {names: fix for ecosystem in ECOSYSTEMS for names, fix in ecosystem.fixes.items()}
-_FAULTS = FAULTS | {pattern: fix for ecosystem in ECOSYSTEMS for pattern, fix in ecosystem.faults.items()}
-_PLACE = re.compile(r"""([^\s"'`(<>\[\]:]+)(?::\[?\d|\(\d+,|", line \d| on line \d)""")
+_INSTALL_HINTS = {names: fix for ecosystem in ECOSYSTEMS for names, fix in ecosystem.install_hints.items()}
+_ERRORS = VERSION_ERRORS | dict(error for ecosystem in ECOSYSTEMS for error in ecosystem.environment_errors.items())
+_PREFIX = re.compile("|".join(ecosystem.output_prefix for ecosystem in ECOSYSTEMS), re.MULTILINE)
+_LOCATION = re.compile(r"""([^\s"'`(<>\[\]:]+)(?::\[?\d|\(\d+,|", line \d| on line \d)""")
 _NOTHING_TO_RUN = re.compile(
     r"""^(?:=+\ )?no\ tests\ ran\ in | ^Ran\ 0\ tests | ^No\ tests\ found
     | ^(?:Error:\ )?No\ test\ files\ found
@@ -62,29 +62,29 @@ _ABSENT = r"No such file|not found|[Cc]an(?:no|')t (?:open|find)|Could not find|
 
 
 def diagnose(check: Check, cell: Cell, project: Project) -> Diagnosis | None:
-    """Why the check failed on the target, where the reason is neither a failing test nor the project's own files."""
+    """Explain a failure on the target, unless its cause is a failing test or the project's own files."""
     if not cell.exit_code:
         return None
-    output = _DECORATION.sub("", f"{cell.build_error}\n{cell.output}"[-_TAIL:])
+    output = without_escapes(f"{cell.build_error}\n{cell.output}"[-_TAIL:])
     found = list(steps(check.command, join(check.cwd)))
-    if tool := _missing_tool(cell.exit_code, output, found, project.tree):
+    if tool := _missing_tool(cell.exit_code, output, found):
         return Diagnosis("environment", f"the check `{check}` needs {tool}, which was not found", _fix_for_tool(tool))
-    if lacking := next(_lacking(check, found, output, project.tree), None):
-        return Diagnosis("not_yet", f"the check `{check}` cannot run yet: {lacking}")
+    if missing := next(_missing_from_tree(check, found, output, project.tree), None):
+        return Diagnosis("not_yet", f"the check `{check}` cannot run yet: {missing}")
     if cell.results and cell.results.passed:
         return None
     here = project.at(join(check.cwd))
-    if name := next(filter(None, (it.missing_dependency(output, here) for it in ECOSYSTEMS)), None):
+    if name := next(filter(None, (ecosystem.missing_dependency(output, here) for ecosystem in ECOSYSTEMS)), None):
         lead = f"the check `{check}` needs {name}, which the project declares and its environment lacks"
         return Diagnosis("environment", lead, "Install the project's dependencies again.")
-    is_unstarted = cell.results is None and runners_of(check, project.tree) and not _names_own_file(output, here)
-    if _known_fix(output) or is_unstarted:
+    never_started = cell.results is None and runners_of(check, project.tree) and not _names_own_file(output, here)
+    if _known_fix(output) or never_started:
         return Diagnosis("environment", f"the check `{check}` cannot start on the target", fix_for(output))
     return None
 
 
 def has_started(check: Check, cell: Cell, project: Project) -> bool:
-    """Whether a check is seen to do something, and if it fails, not for want of something."""
+    """Whether the check did some work, and did not fail because something is missing."""
     if cell.passed:
         return not re.fullmatch(r"g?make: (Nothing to be done for .*|\S+ is up to date\.)", cell.output.strip())
     if cell.results and cell.results.passed:
@@ -94,7 +94,7 @@ def has_started(check: Check, cell: Cell, project: Project) -> bool:
 
 
 def fix_for(output: str, *, had_network: bool = False) -> str:
-    """What to do about a failed install or a runner that did not start, as far as its words tell."""
+    """Return advice for a failed install or a runner that did not start, if the output allows any."""
     if had_network and is_offline(output):
         return "It could not reach a host: check this machine's network, proxy and index settings."
     missing = _NOT_FOUND.search(output)
@@ -103,41 +103,44 @@ def fix_for(output: str, *, had_network: bool = False) -> str:
 
 
 def blames_source(output: str, command: str, project: Project) -> bool:
-    """Whether an install or a build failed at a line of the project's own code, which a change could mend."""
-    scripts = {path for step in reached_by(Check(command=command), project.tree) for path in programs_of(step)}
-    places = (path for word in _PLACE.findall(output[-_TAIL:]) if (path := _tracked(word, project)))
+    """Whether an install or a build failed at a line of the project's own code, which a change could fix."""
+    reached = reachable_steps(Check(command=command), project.tree)
+    scripts = {step.path(word) for step in reached for word in program_words(step)}
+    places = (path for word in _LOCATION.findall(_PREFIX.sub("", output[-_TAIL:])) if (path := _tracked(word, project)))
     return not _known_fix(output) and any(not is_manifest(path) and path not in scripts for path in places)
 
 
 def _known_fix(output: str) -> str | None:
-    return next((fix for pattern, fix in _FAULTS.items() if re.search(pattern, output)), None)
+    return next((fix for pattern, fix in _ERRORS.items() if re.search(pattern, output)), None)
 
 
 def _fix_for_tool(tool: str) -> str:
-    return next((fix for names, fix in _FIXES.items() if tool in names.split()), "Install it").format(tool) + "."
+    fixes = (fix for names, fix in _INSTALL_HINTS.items() if tool in names.split())
+    return next(fixes, "Install it").format(tool) + "."
 
 
 def _names_own_file(output: str, project: Project) -> bool:
-    return any(_tracked(word.rstrip("."), project) for word in set(re.findall(r"[\w./@+-]+", output)))
+    words = set(re.findall(r"[\w./@+-]+", _PREFIX.sub("", output)))
+    return any(_tracked(word.rstrip("."), project) for word in words)
 
 
 def _tracked(word: str, project: Project) -> str | None:
-    """The tree's file that a tool means by this path, wherever the tree was mounted."""
+    """Return the tracked file that a path in a tool's output refers to, wherever the tree was mounted."""
     if re.search(r"(^|/)(site-packages|node_modules|registry)/", word):
         return None
     parts = word.split("/")
-    ends = ("/".join(parts[at:]) for at in range(len(parts) if word.startswith(("/", "..", "file")) else 1))
+    ends = ("/".join(parts[index:]) for index in range(len(parts) if word.startswith(("/", "..", "file")) else 1))
     paths = (path for end in ends for path in (join(project.folder, end), join(end or ".")))
     return next((path for path in paths if path in project.tree.paths), None)
 
 
-def _missing_tool(exit_code: int, output: str, found: list[Step], tree: Tree) -> str | None:
+def _missing_tool(exit_code: int, output: str, found: list[Step]) -> str | None:
     if _TESTS_RAN.search(output) and exit_code != 127 and "] Error 127" not in output:
-        return None  # whatever is missing, it is one of the tests that says so
+        return None  # A test reported it, so the runner itself is there.
     for match in _NOT_FOUND.finditer(output):
         name = next(filter(None, match.groups()))
         is_module = match[5] is not None
-        is_known = any(name in names.split() for names in _FIXES)
+        is_known = any(name in names.split() for names in _INSTALL_HINTS)
         is_installed = re.search(r"^/|(^|/)(\.?venv|node_modules)/", name)
         if is_installed or is_known or not (is_module or "/" in name or name.endswith(".sh")):
             return name_of(name) if "node_modules" in name else name
@@ -146,31 +149,31 @@ def _missing_tool(exit_code: int, output: str, found: list[Step], tree: Tree) ->
     return None
 
 
-def _lacking(check: Check, found: list[Step], output: str, tree: Tree) -> Iterator[str]:
+def _missing_from_tree(check: Check, found: list[Step], output: str, tree: Tree) -> Iterator[str]:
     complaints = [line for line in output.splitlines() if re.search(_ABSENT, line)]
     for step in found:
-        if step.cwd != "." and not step.cwd.startswith(("/", "..")) and not holds(tree, step.cwd):
+        if step.cwd != "." and not step.cwd.startswith(("/", "..")) and not has_path(tree, step.cwd):
             yield f"there is no folder {step.cwd}"
-        manifests = next((it.markers for it in ECOSYSTEMS if step.program in it.marker_readers), ())
+        manifests = next((ecosystem.markers for ecosystem in ECOSYSTEMS if step.program in ecosystem.needs_marker), ())
         if manifests and not any(name_of(path) in manifests for path in tree.paths):
             yield f"there is no {manifests[-1]}"
         for word in (word.partition("::")[0] for word in step.words):
             # Beside a check that exists, a missing file is more likely the product.
-            if (len(found) == 1 or is_named_as_check(word)) and _is_awaited(word, step, complaints, tree):
+            if (len(found) == 1 or is_named_as_check(word)) and _is_missing_path(word, step, complaints, tree):
                 yield f"there is no {word}"
     for match in _NO_SUCH_GOAL.finditer(output):
         if (goal := next(filter(None, match.groups()))) in (word for step in found for word in step.words):
             yield f"there is no target or script named {goal}"
     for match in _NOT_FOUND.finditer(output):
         script = next(filter(None, match.groups()))
-        if is_named_as_check(script) and not holds(tree, join(check.cwd, script)):
+        if is_named_as_check(script) and not has_path(tree, join(check.cwd, script)):
             yield f"there is no {script}"
     if _NOTHING_TO_RUN.search(output) and not _TESTS_RAN.search(output):
         yield "it finds no tests"
 
 
-def _is_awaited(word: str, step: Step, complaints: list[str], tree: Tree) -> bool:
-    """Whether the word names a file or module that the tree lacks, and the output misses."""
+def _is_missing_path(word: str, step: Step, complaints: list[str], tree: Tree) -> bool:
+    """Whether the word names a file or module that is not in the tree, and that the output reports as missing."""
     if not re.fullmatch(r"[\w.][\w./ -]*", word):
         return False
     is_module = step.program == "python" and "-m" in step.words
@@ -179,7 +182,7 @@ def _is_awaited(word: str, step: Step, complaints: list[str], tree: Tree) -> boo
         return False
     name = re.escape(word.removeprefix("./").rstrip("/"))
     missed = any(re.search(rf"(?<![\w-]){name}(?![\w.-])", line) for line in complaints)
-    return missed and not any(holds(tree, step.path(path)) for path in paths) and _looks_like_file(word, step)
+    return missed and not any(has_path(tree, step.path(path)) for path in paths) and _looks_like_file(word, step)
 
 
 def _looks_like_file(word: str, step: Step) -> bool:

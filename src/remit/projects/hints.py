@@ -32,7 +32,7 @@ def is_offline(output: str) -> bool:
 
 
 def hint(output: str) -> str | None:
-    """A sentence for the user, if the failure looks like the sandbox's doing."""
+    """Return advice for the user, if the sandbox seems to have caused the failure."""
     output = output[-_TAIL:]
     if is_offline(output):
         return "Checks run without network. Install dependencies with `prepare` in remit.toml, or pass --allow network."
@@ -40,7 +40,7 @@ def hint(output: str) -> str | None:
     if not refusals:
         return _GENERATED_ADVICE if _GENERATED.search(output) else None
     named = _PORT.search(refusals)
-    usual = (port for port, signs in _SERVICES.items() if re.search(signs, output))
+    usual = (port for port, patterns in _SERVICES.items() if re.search(patterns, output))
     port = (named[1] or named[2]) if named else next(usual, None)
     if port is None and not re.search("(?i)refused", refusals):
         return None

@@ -113,7 +113,7 @@ class Makefile:
         return self._variables.get(".DEFAULT_GOAL", first).split()
 
     def reach(self, goals: Iterable[str]) -> tuple[set[str], list[Statement]]:
-        """The names that these goals depend on, themselves included, and the rules for them."""
+        """Return the names that these goals depend on, themselves included, and the rules for them."""
         names = set(goals)
         waiting = [(rule, self.targets_of(rule)) for rule in self.statements if rule.targets]
         rules: list[Statement] = []
@@ -124,7 +124,7 @@ class Makefile:
         return names, rules
 
     def commands(self, goals: Iterable[str]) -> Iterator[str]:
-        """The shell commands that these goals may run."""
+        """Yield the shell commands that these goals may run."""
         rules = self.reach(goals)[1]
         for rule, line in self._recipe_lines(rules):
             needs = self.expand(rule.needs).split()

@@ -1,6 +1,5 @@
 """Ways to reduce a manifest to the part that concerns dependencies."""
 
-import configparser
 import json
 import re
 import tomllib
@@ -8,30 +7,32 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-Declared = Callable[[str], object]
-"""From a manifest's text to what it declares. Empty when that is nothing."""
+from remit.projects.tree import parse_ini
 
-UNREADABLE = (ValueError, SyntaxError, RecursionError, MemoryError, configparser.Error)
+DependencyReader = Callable[[str], object]
+"""Takes a manifest's text, and returns the dependencies that it declares: an empty value if there are none."""
+
+UNREADABLE = (ValueError, SyntaxError, RecursionError, MemoryError)
 
 
-def whole(text: str) -> object:
+def whole_file(text: str) -> object:
     return text.strip()
 
 
-def passages(pattern: str) -> Declared:
+def matching_text(pattern: str) -> DependencyReader:
     return lambda text: [passage.split() for passage in re.findall(pattern, text, re.MULTILINE)]
 
 
-def toml_keys(keys: str) -> Declared:
-    """`keys` are dotted, apart by spaces, and `*` stands for every key of a table."""
+def toml_keys(keys: str) -> DependencyReader:
+    """Read dotted `keys`, separated by spaces, in which `*` stands for every key of a table."""
     return partial(_keys, tomllib.loads, keys)
 
 
-def json_keys(keys: str) -> Declared:
+def json_keys(keys: str) -> DependencyReader:
     return partial(_keys, json.loads, keys)
 
 
-def ini_keys(keys: str) -> Declared:
+def ini_keys(keys: str) -> DependencyReader:
     return partial(_keys, _ini, keys)
 
 
@@ -42,26 +43,23 @@ def _keys(parse: Callable[[str], object], keys: str, text: str) -> object:
     return dict(found for key in keys.split() for found in _find(document, key, ()))
 
 
-def _find(table: dict[str, Any], key: str, at: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], object]]:
+def _find(table: dict[str, Any], key: str, parents: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], object]]:
     head, _, rest = key.partition(".")
     for name, value in table.items():
         if name == key and value:
-            yield (*at, name), _unordered(value)
+            yield (*parents, name), _unordered(value)
         elif rest and head in (name, "*") and isinstance(value, dict):
-            yield from _find(value, rest, (*at, name))
+            yield from _find(value, rest, (*parents, name))
         elif rest and name == head and value:
             raise ValueError(f"{name} is not a table")
 
 
 def _unordered(value: object) -> object:
-    is_names = isinstance(value, list) and all(isinstance(item, str) for item in value)
-    return sorted(value) if is_names and isinstance(value, list) else value
+    return sorted(value) if isinstance(value, list) and all(isinstance(item, str) for item in value) else value
 
 
 def _ini(text: str) -> object:
-    parser = configparser.RawConfigParser()
-    parser.read_string(text)
     return {
-        section: {key.replace("-", "_"): value.split() for key, value in parser.items(section)}
-        for section in parser.sections()
+        section: {key.replace("-", "_"): value.split() for key, value in values.items()}
+        for section, values in parse_ini(text).items()
     }

@@ -35,7 +35,7 @@ def is_test_file(path: str) -> bool:
         return False
     if folders[0] in _FOLDERS_AT_ROOT or any(f in _FOLDERS_ANYWHERE or f.endswith(".tests") for f in folders):
         return True
-    if folders[0] == "spec":  # as often a specification as a suite
+    if folders[0] == "spec":  # It often holds a specification instead of tests.
         return "fixtures" in folders or name.endswith((".rb", ".js", ".mjs", ".ts", ".lua"))
     # Python libraries ship a `test` package to their users, and web apps have a /test route.
     return "test" in folders and not name.endswith((".py", ".pyi")) and not name.startswith(("page.", "route."))
@@ -52,12 +52,12 @@ def is_test_case(path: str) -> bool:
 
 
 def is_named_as_check(name: str) -> bool:
-    """Whether a script's or a module's name says that it judges other code."""
+    """Whether a script's or a module's name says that it checks other code."""
     return _CHECK_LIKE.search(name) is not None
 
 
 def is_in_source(path: str) -> bool:
-    """Whether the file lies in a folder that by custom holds the product."""
+    """Whether the file is in a folder that by convention holds production code."""
     return not _SOURCE_FOLDERS.isdisjoint(path.split("/")[:-1])
 
 

@@ -21,7 +21,7 @@ class Project:
     tree: Tree
     checkout: Path
     carried: Sequence[str] = ()
-    """What sandboxes show of the user's checkout."""
+    """The paths of the user's checkout that sandboxes show."""
     folder: str = "."
     named: bool = False
     """The user named the checks."""
@@ -32,7 +32,7 @@ class Project:
     memo: dict[Callable[[], Any], Any] = field(default_factory=dict, compare=False, repr=False)
 
     def once(self, look: Callable[[], T]) -> T:
-        """A slow fact about this machine, which holds for as long as one set-up is being proposed."""
+        """Cache a slow look-up about this machine while one set-up is being proposed."""
         if look not in self.memo:
             self.memo[look] = look()
         return cast(T, self.memo[look])
@@ -46,7 +46,7 @@ class Project:
 
     @cached_property
     def own_files(self) -> list[str]:
-        """Without the libraries that are copied in, whose tests are not the project's."""
+        """The files outside vendored libraries, whose tests are not the project's."""
         nested = [file for file in self.files if file.count("/") > 1]
         with_source = {file.partition("/src/")[0] for file in nested}
         others = tuple(
@@ -69,7 +69,7 @@ class Project:
         return any(file.startswith(f"{name}/") for file in self.files)
 
     def installed(self, name: str) -> Path | None:
-        """The user's own folder of dependencies, if they have one and sandboxes show it."""
+        """Return the user's own folder of dependencies, if it exists and sandboxes show it."""
         path = join(self.folder, name)
         return self.checkout / path if path in self.carried and (self.checkout / path).exists() else None
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
 from remit.domain.check import Check
+from remit.projects.commands import is_install, is_shell_utility, reachable_steps
 from remit.projects.detection import checked_projects
 from remit.projects.ecosystems import ECOSYSTEMS, is_manifest
 from remit.projects.ecosystems.base import Installation
-from remit.projects.kinds import is_install, is_plumbing, reached_by
 from remit.projects.project import Project
 from remit.projects.shell import Step, steps
 from remit.projects.tree import Tree
@@ -20,12 +20,17 @@ _INPUTS = (*VERSION_FILES, *(glob for ecosystem in ECOSYSTEMS for glob in ecosys
 
 @dataclass(frozen=True)
 class Part:
-    """One project's installation."""
+    """One part of a set-up: how the project in one folder is installed."""
 
     folder: str
-    how: Installation
-    given: bool = False
-    """It is the user's `prepare`, of which all that it makes is kept."""
+    installation: Installation
+    is_prepare: bool = False
+    """It is the user's `prepare`, so everything that it makes is kept."""
+
+    @property
+    def networked(self) -> tuple[str, ...]:
+        """The commands that run with network."""
+        return *self.installation.tools, *self.installation.install
 
     def from_root(self, command: str) -> str:
         return command if self.folder == "." else f"cd {shlex.quote(self.folder)} && {{ {command}; }}"
@@ -39,15 +44,15 @@ def propose(
         return tuple(detected)
     # What is built from the source must still be built again for each tree.
     rest = [
-        replace(part, how=replace(part.how, install=(), rebuild=(), optional=True))
+        replace(part, installation=replace(part.installation, install=(), rebuild=(), optional=True))
         for part in detected
-        if prepare or not part.how.tools
+        if prepare or not part.installation.tools
     ]
-    return (*[Part(".", Installation(install=prepare), given=True)] * bool(prepare), *filter(_does_anything, rest))
+    return (*[Part(".", Installation(install=prepare), is_prepare=True)] * bool(prepare), *filter(_has_commands, rest))
 
 
 def install_inputs(tree: Tree) -> list[str]:
-    """The files that decide what an install gives."""
+    """Return the files that decide an install's result."""
     return [
         path
         for path in tree.paths
@@ -62,9 +67,10 @@ def only_installs(command: str) -> bool:
 
 
 def _detected(root: Project, checks: Sequence[Check], derived: Sequence[Check]) -> Iterator[Part]:
-    needed, wished = ([step for check in each for step in reached_by(check, root.tree)] for each in (checks, derived))
+    needed = [step for check in checks for step in reachable_steps(check, root.tree)]
+    optional = [step for check in derived for step in reachable_steps(check, root.tree)]
     tested = {project.folder: project for project, _ in checked_projects(root)}
-    named = (step.cwd for step in (*needed, *wished) if not is_plumbing(step))
+    named = (step.cwd for step in (*needed, *optional) if not is_shell_utility(step))
     for folder in dict.fromkeys([".", *tested, *named]):
         project = tested.get(folder) or (root if folder == "." else root.at(folder))
         for ecosystem in ECOSYSTEMS:
@@ -75,10 +81,13 @@ def _detected(root: Project, checks: Sequence[Check], derived: Sequence[Check]) 
                 or (folder == "." and ecosystem.is_workspace(project))
             )
             # A check that the user named may reach anything at the root, by ways that cannot be followed.
-            may_help = ecosystem.tool_names & _programs(wished, folder) or (root.named and checks and folder == ".")
+            is_open = root.named and checks and folder == "."
+            may_help = is_open or ecosystem.tool_names & _programs(optional, folder)
             if (is_needed or may_help) and (folder == "." or project.has(*ecosystem.markers)):
-                how = ecosystem.installation(project, [*checks, *derived])
-                yield from filter(_does_anything, [Part(folder, replace(how, optional=how.optional or not is_needed))])
+                installation = ecosystem.installation(project, [*checks, *derived])
+                part = Part(folder, replace(installation, optional=installation.optional or not is_needed))
+                if _has_commands(part):
+                    yield part
 
 
 def _programs(reached: Sequence[Step], folder: str) -> set[str]:
@@ -86,5 +95,5 @@ def _programs(reached: Sequence[Step], folder: str) -> set[str]:
     return {step.program for step in here} | {step.as_module().program for step in here}
 
 
-def _does_anything(part: Part) -> bool:
-    return any((part.how.tools, part.how.install, part.how.warm, part.how.build))
+def _has_commands(part: Part) -> bool:
+    return any((part.networked, part.installation.warm, part.installation.build))

@@ -25,7 +25,7 @@ _OWN_FOLDER = re.compile(
     r"""\$\(dirname\s+(?:--\s+)?"?\$(?:0|\{0\}|\{?BASH_SOURCE(?:\[0\])?\}?)"?\)|\$\{(?:0|BASH_SOURCE)%/\*\}"""
 )
 _CD_AND_PWD = re.compile(r"""\$\(\s*cd\s+(?:--\s+)?"?([^"\s]+)"?(/[^"\s]*)?[^()]*pwd[^()]*\)""")
-_JUDGE = re.compile(r"(diff|cmp|grep|test -[efsd]) ")
+_COMPARISON = re.compile(r"(diff|cmp|grep|test -[efsd]) ")
 _KEYWORDS = frozenset({"if", "then", "elif", "else", "while", "until", "do", "!", "{", "export", "local"})
 # Stands for the repository's root in a path that a script builds.
 ROOT = "/<root>"
@@ -63,13 +63,13 @@ class Step:
     words: tuple[str, ...]
     cwd: str
     inspected: bool = False
-    """What it produces is captured, piped on or compared next: something else does the judging."""
+    """Its output is captured, piped or compared next, so another step is the real check."""
     written: tuple[str, ...] = field(default=(), compare=False)
     """The words with their quotes and variables."""
 
     @property
-    def spelled(self) -> str:
-        """As a command again, without its launchers."""
+    def command_line(self) -> str:
+        """The step as a command, without its launchers."""
         return " ".join(self.written) if self.written else shlex.join(self.words)
 
     @property
@@ -84,38 +84,38 @@ class Step:
         return locate(self.cwd, word)
 
     def values(self, *options: str) -> list[str]:
-        """What is given to these options, as `-c x` or `--config=x`."""
+        """Return the values of these options, given as `-c x` or `--config=x`."""
         spaced = [b for a, b in zip(self.words, self.words[1:], strict=False) if a in options]
         return spaced + [w.partition("=")[2] for w in self.words if "=" in w and w.split("=")[0] in options]
 
     def operands(self, *valued: str) -> list[str]:
-        """The arguments that are neither options nor values of the `valued` options."""
+        """Return the arguments that are neither options nor values of the `valued` options."""
         pairs = zip(self.words, self.arguments, strict=False)
         return [word for before, word in pairs if not word.startswith("-") and before not in valued]
 
     def as_module(self) -> "Step":
-        """`python -m pytest -q` as `pytest -q`. Any other step as it is."""
+        """Turn `python -m pytest -q` into `pytest -q`. Return any other step unchanged."""
         if self.program in ("python", "coverage") and "-m" in self.words[:-1]:
-            at = self.words.index("-m")
-            if not any(word.endswith(".py") for word in self.words[:at]):
-                return Step(self.words[at + 1 :], self.cwd, self.inspected)
+            index = self.words.index("-m")
+            if not any(word.endswith(".py") for word in self.words[:index]):
+                return Step(self.words[index + 1 :], self.cwd, self.inspected)
         return self
 
 
 def locate(cwd: str, word: str) -> str:
-    """The path from the root that a word names."""
+    """Return the path from the root that a word names."""
     return join(f"./{word.removeprefix(ROOT)}") if word.startswith(ROOT) else join(cwd, word)
 
 
 def steps(script: str, cwd: str, own_folder: str = ".", *, inspected: bool = False) -> Iterator[Step]:
-    """Every step of the script, whether or not a run would reach it."""
+    """Yield every step of the script, whether or not a run would reach it."""
     script = _OWN_FOLDER.sub(lambda _: f"{ROOT}/{own_folder}", script.replace("\\\n", " "))
     script = _CD_AND_PWD.sub(r"\1\2", script).replace("$(git rev-parse --show-toplevel)", ROOT)
     variables: dict[str, str] = {}
     outer: list[str] = []
     commands = [command for command in _commands(script) if command[0] or command[2] in "()"]
     for (raw, passed_on, operator), (following, _, _) in pairwise([*commands, ([], False, "")]):
-        passed_on |= _JUDGE.match(" ".join(following)) is not None
+        passed_on |= _COMPARISON.match(" ".join(following)) is not None
         variables["PWD"] = f"{ROOT}/{cwd}"
         for captured in (a or b for word in raw if word[0] != "'" for a, b in _CAPTURE.findall(word)):
             yield from steps(captured, cwd, own_folder, inspected=True)
@@ -136,8 +136,8 @@ def is_simple(command: str) -> bool:
     return all(token.lastgroup == "word" for token in _TOKEN.finditer(command)) and not _CAPTURE.search(command)
 
 
-def spelled_words(command: str) -> list[str]:
-    """The words of a simple command, with their quotes."""
+def quoted_words(command: str) -> list[str]:
+    """Split a simple command into words, keeping their quotes."""
     return [token[0] for token in _TOKEN.finditer(command)]
 
 
@@ -146,7 +146,7 @@ def unquote(word: str) -> str:
 
 
 def _commands(script: str) -> Iterator[tuple[list[str], bool, str]]:
-    """Each command's words, whether its output goes elsewhere, and the operator that ends it."""
+    """Yield each command's words, whether its output goes elsewhere, and the operator that ends it."""
     words: list[str] = []
     redirect, passed_on = "", False
     for token in _TOKEN.finditer(script + "\n"):

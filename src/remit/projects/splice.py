@@ -3,17 +3,18 @@
 Each function takes the old and the new text, and returns the new text itself if no such key changed.
 """
 
-import configparser
-import io
 import json
 import re
 import tomllib
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from functools import partial
 from typing import Any
 
 import tomlkit
+
+from remit.projects.tree import parse_ini
 
 Key = tuple[str, ...]
 Splicer = Callable[[str, str], str]
@@ -21,16 +22,15 @@ Splicer = Callable[[str, str], str]
 
 @dataclass(frozen=True)
 class Settings:
-    """Where a runner or a linter keeps its settings: files, and keys in manifests. Names are apart by spaces."""
+    """Where a runner or a linter keeps its settings. Names are separated by spaces."""
 
     files: str = ""
-    pyproject: str = ""
-    setup_cfg: str = ""
-    package_json: str = ""
+    keys: Mapping[str, str] = field(default_factory=dict)
+    """Its keys or sections in a manifest, by the manifest's name."""
 
 
-def dotted_keys(names: str) -> list[Key]:
-    return [tuple(name.split(".")) for name in names.split()]
+def dotted_keys(names: Iterable[str]) -> list[Key]:
+    return [tuple(name.split(".")) for name in names]
 
 
 def splice_toml(old: str, new: str, keys: Iterable[Key]) -> str:
@@ -38,17 +38,19 @@ def splice_toml(old: str, new: str, keys: Iterable[Key]) -> str:
 
 
 def splice_json(old: str, new: str, keys: Iterable[Key]) -> str:
-    return _splice(old, new, keys, lambda text: json.loads(text or "{}"), _dump_json)
+    dump = partial(json.dumps, indent=2)
+    return _splice(old, new, keys, lambda text: json.loads(text or "{}"), lambda table: dump(table) + "\n")
 
 
 def splice_ini(old: str, new: str, sections: Iterable[str]) -> str:
-    names = {*_parse_ini(old), *_parse_ini(new)}
+    parse = partial(parse_ini, keep_case=True)
+    names = {*parse(old), *parse(new)}
     keys: list[Key] = [(name,) for section in sections for name in sorted(names) if fnmatchcase(name, section)]
-    return _splice(old, new, [*keys, ("options.entry_points", "pytest11")], _parse_ini, _dump_ini)
+    return _splice(old, new, [*keys, ("options.entry_points", "pytest11")], parse, _dump_ini)
 
 
 def splice_lines(old: str, new: str, pattern: str) -> str:
-    """For files of `key = value` lines."""
+    """Restore the matching lines in a file of `key = value` lines."""
     is_runners = re.compile(pattern, re.IGNORECASE).match
     before, after = (re.split(r"[\r\n]+", text) for text in (old, new))
     if list(filter(is_runners, before)) == list(filter(is_runners, after)):
@@ -57,13 +59,7 @@ def splice_lines(old: str, new: str, pattern: str) -> str:
     return "".join(f"{line}\n" for line in (*filter(is_runners, before), *kept))
 
 
-def _splice(
-    old: str,
-    new: str,
-    keys: Iterable[Key],
-    parse: Callable[[str], Any],
-    dump: Callable[[Any], str],
-) -> str:
+def _splice(old: str, new: str, keys: Iterable[Key], parse: Callable[[str], Any], dump: Callable[[Any], str]) -> str:
     before, after = parse(old), parse(new)
     differing = [key for key in keys if _get(before, key) != _get(after, key)]
     if not differing:
@@ -90,38 +86,20 @@ def _put(table: Any, key: Key, value: Any) -> None:
         table[key[-1]] = value
 
 
-def _dump_json(table: Any) -> str:
-    return json.dumps(table, indent=2) + "\n"
-
-
-class _Ini(configparser.RawConfigParser):
-    def optionxform(self, optionstr: str) -> str:
-        return optionstr
-
-
-def _parse_ini(text: str) -> dict[str, dict[str, str]]:
-    parser = _Ini()
-    try:
-        parser.read_string(text)
-    except configparser.Error as error:
-        raise ValueError(error) from error
-    return {section: dict(parser.items(section)) for section in parser.sections()}
-
-
 def _dump_ini(sections: dict[str, dict[str, str]]) -> str:
-    parser, text = _Ini(), io.StringIO()
-    parser.read_dict(sections)
-    parser.write(text)
-    return text.getvalue()
+    lines = []
+    for section, values in sections.items():
+        lines += [f"[{section}]", *(f"{key} = {value}".replace("\n", "\n\t") for key, value in values.items()), ""]
+    return "".join(f"{line}\n" for line in lines)
 
 
 def splice_passages(old: str, new: str, patterns: Iterable[str]) -> str:
-    """Each match in `new` becomes its counterpart in `old`, or goes. Where one is missing, all of `old` is back."""
+    """Replace each match in `new` with its counterpart in `old`, or remove it. If one is missing, return `old`."""
     for pattern in patterns if old else ():
         before = [found[0] for found in re.finditer(pattern, old)]
         after = list(re.finditer(pattern, new))
         if len(after) < len(before):
             return old
-        for at, found in reversed(list(enumerate(after))):
-            new = new[: found.start()] + "".join(before[at : at + 1]) + new[found.end() :]
+        for index, found in reversed(list(enumerate(after))):
+            new = new[: found.start()] + "".join(before[index : index + 1]) + new[found.end() :]
     return new

@@ -1,5 +1,6 @@
 """A git tree, and forgiving ways to read one: a broken file reads as an empty one."""
 
+import configparser
 import json
 import posixpath
 import tomllib
@@ -16,7 +17,7 @@ class Tree(Protocol):
 
 
 def join(folder: str, *names: str) -> str:
-    """The path from the root, which is "." itself."""
+    """Join paths, relative to the root, which is "."."""
     return posixpath.normpath(posixpath.join(folder, *names))
 
 
@@ -29,13 +30,13 @@ def name_of(path: str) -> str:
 
 
 def within(folder: str, path: str) -> str | None:
-    """The path as seen from the folder, or None if it lies elsewhere."""
+    """Return the path relative to the folder, or None if it is outside."""
     if folder == ".":
         return path
     return path.removeprefix(f"{folder}/") if path.startswith(f"{folder}/") else None
 
 
-def holds(tree: Tree, path: str) -> bool:
+def has_path(tree: Tree, path: str) -> bool:
     """Whether the tree has this file or folder."""
     return path in tree.paths or any(within(path, other) for other in tree.paths)
 
@@ -53,7 +54,7 @@ def read_text(tree: Tree, path: str) -> str:
 
 
 def read_table(tree: Tree, path: str, *keys: str) -> dict[str, Any]:
-    """The table under these keys of a JSON or TOML file."""
+    """Return the table under these keys of a JSON or TOML file."""
     value = _parsed(read_text(tree, path), is_json=path.endswith(".json"))
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
@@ -67,6 +68,21 @@ def _parsed(text: str, *, is_json: bool) -> Any:
         return json.loads(text) if is_json else tomllib.loads(text)
     except (ValueError, RecursionError):
         return {}
+
+
+def strings(value: Any) -> list[str]:
+    return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
+
+
+def parse_ini(text: str, *, strict: bool = True, keep_case: bool = False) -> dict[str, dict[str, str]]:
+    """Return the sections, or raise ValueError."""
+    parser = configparser.RawConfigParser(strict=strict)
+    parser.optionxform = str if keep_case else str.lower  # type: ignore[assignment]
+    try:
+        parser.read_string(text)
+    except configparser.Error as error:
+        raise ValueError(error) from error
+    return {section: dict(parser.items(section)) for section in parser.sections()}
 
 
 def npm_scripts(tree: Tree, folder: str) -> dict[str, str]:

@@ -2,9 +2,9 @@
 
 from remit.sandbox.caveats import caveats
 from remit.sandbox.files import remove_tree
+from remit.sandbox.kinds import choose
 from remit.sandbox.layout import Installed, Kind, Layout
 from remit.sandbox.output import OUTPUT_CAP, Output
-from remit.sandbox.probe import choose
 from remit.sandbox.sandbox import Sandbox
 
 __all__ = [

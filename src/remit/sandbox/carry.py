@@ -24,7 +24,7 @@ class View:
 
 
 def source_of(checkout: Path, entry: str) -> Path | None:
-    """The real path of a carry entry, unless it is missing or leads where a repository may not send us."""
+    """Return a carry entry's real path, or None if it is missing or links to a place that must stay hidden."""
     relative = PurePath(entry)
     if relative.is_absolute() or not relative.parts or {"..", ".git"} & {p.lower() for p in relative.parts}:
         raise RemitError(f"carry cannot name {entry!r}.\nName a file or folder inside the repository, such as .venv.")
@@ -34,17 +34,17 @@ def source_of(checkout: Path, entry: str) -> Path | None:
     if source.is_relative_to(checkout):
         return None if ".git" in source.relative_to(checkout).parts else source
     # Links and `carry` can both be committed, so together they must not reach ~/.ssh.
-    return source if venvs.is_venv(source) or source.name == "node_modules" else None
+    return source if venvs.holds_packages(source) else None
 
 
 def sources(layout: Layout) -> dict[PurePath, Path]:
-    """The host's folder or file behind each view in the tree."""
+    """Map the path of each view in the tree to the host's file or folder that it shows."""
     return _carried(layout) | _installed(layout)
 
 
 def _installed(layout: Layout) -> dict[PurePath, Path]:
-    made = layout.environment
-    return {PurePath(entry): made.files / entry for entry in made.entries} if made else {}
+    installed = layout.environment
+    return {PurePath(entry): installed.files / entry for entry in installed.entries} if installed else {}
 
 
 def _carried(layout: Layout) -> dict[PurePath, Path]:
@@ -60,14 +60,14 @@ def _carried(layout: Layout) -> dict[PurePath, Path]:
     }
 
 
-def _slot(layout: Layout, path: PurePath) -> Path:
-    slot = layout.private / "carry" / hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
-    slot.mkdir(parents=True, exist_ok=True)
-    return slot
+def _storage(layout: Layout, path: PurePath) -> Path:
+    storage = layout.private / "carry" / hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
+    storage.mkdir(parents=True, exist_ok=True)
+    return storage
 
 
 def make_views(layout: Layout, *, overlay: bool) -> list[View]:
-    """Views for bubblewrap to mount. A linked entry stays a link, since scripts in it name its target."""
+    """Make the views to mount. An entry that is a link stays one, since scripts in it name its target."""
     installed = _installed(layout)
     for entry in map(PurePath, layout.carry):
         link = layout.checkout / entry
@@ -77,11 +77,11 @@ def make_views(layout: Layout, *, overlay: bool) -> list[View]:
     places |= {source: layout.checkout / entry for entry, source in installed.items()}
     if layout.environment:
         places[layout.cache] = layout.cache
-    return [_view(source, at, _slot(layout, source), overlay) for source, at in places.items()]
+    return [_view(source, at, _storage(layout, source), overlay) for source, at in places.items()]
 
 
-def _view(source: Path, at: Path, slot: Path, overlay: bool) -> View:
-    copy, changes, work = slot / "copy", slot / "changes", slot / "work"
+def _view(source: Path, at: Path, storage: Path, overlay: bool) -> View:
+    copy, changes, work = storage / "copy", storage / "changes", storage / "work"
     if not copy.exists():
         # An overlay cannot change files whose owner has no id in the sandbox.
         status = source.stat()
@@ -89,18 +89,20 @@ def _view(source: Path, at: Path, slot: Path, overlay: bool) -> View:
             changes.mkdir(exist_ok=True)
             work.mkdir(exist_ok=True)
             return View(source, at, changes, work)
-        stage(source, slot).rename(copy)
+        stage(source, storage).rename(copy)
     return View(source, at, copy)
 
 
 def copy_into_tree(layout: Layout) -> None:
-    """With no mounts, a view is a copy in the tree itself, made once."""
+    """Copy each view into the tree, once, for a sandbox that cannot mount."""
     for entry, source in sources(layout).items():
-        slot = _slot(layout, source)
-        if not (slot / "copied").exists():
-            was_at = layout.environment.root if layout.environment and entry in _installed(layout) else layout.checkout
-            copy_entry(source, layout.tree, entry, slot, {source: layout.tree / entry, was_at: layout.tree})
-            (slot / "copied").touch()
+        storage = _storage(layout, source)
+        if not (storage / "copied").exists():
+            old_root = (
+                layout.environment.root if layout.environment and entry in _installed(layout) else layout.checkout
+            )
+            copy_entry(source, layout.tree, entry, storage, {source: layout.tree / entry, old_root: layout.tree})
+            (storage / "copied").touch()
 
 
 def copy_entry(source: Path, tree: Path, entry: PurePath, scratch: Path, moves: dict[Path, Path]) -> None:
@@ -112,13 +114,13 @@ def copy_entry(source: Path, tree: Path, entry: PurePath, scratch: Path, moves: 
 
 
 def copy_once(layout: Layout, source: Path, place: Path) -> None:
-    """Start one of the sandbox's own folders as a copy."""
+    """Copy `source` to one of the sandbox's own folders, unless that exists."""
     if not place.exists() and source.is_dir():
-        stage(source, _slot(layout, source)).rename(place)
+        stage(source, _storage(layout, source)).rename(place)
 
 
 def stage(source: Path, folder: Path) -> Path:
-    """Copy beside the final place, so that a copy cut short is never taken for a whole one."""
+    """Copy to a staging path in `folder` and return it, so that an interrupted copy is never used."""
     staged = folder / "staged"
     files.remove_tree(staged)
     # Where the file system can share blocks, `cp` copies a large venv in a moment.

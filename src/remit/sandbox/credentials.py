@@ -11,8 +11,8 @@ _IN_HOME = (
 )
 
 
-def near(roots: Iterable[Path], known: Iterable[Path] = ()) -> list[Path]:
-    """Those that exist in `roots`, in the home folder or among `known`, by their real paths."""
+def find(roots: Iterable[Path], known: Iterable[Path] = ()) -> list[Path]:
+    """Return the real paths of the credential files in `roots`, in the home folder and among `known`."""
     found = [*known, *(Path.home() / name for name in _IN_HOME)]
     for root in (Path("/usr"), Path("/usr/local"), *roots):
         # A version manager holds a toolchain for each version.

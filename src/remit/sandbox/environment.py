@@ -1,14 +1,14 @@
-"""The variables and the home folder that commands start with. Nothing of the host's comes in unnamed."""
+"""The variables and the home folder that commands start with. Only the host variables named here are passed in."""
 
 import os
 import threading
-from pathlib import Path, PurePath
+from pathlib import PurePath
 
 from remit.sandbox import files, toolchains
 from remit.sandbox.access import Access, from_host
-from remit.sandbox.layout import Kind, Layout
+from remit.sandbox.layout import Layout
 
-_PASSED = ("USER", "LOGNAME", "LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "TZ", "LD_LIBRARY_PATH")
+_INHERITED = ("USER", "LOGNAME", "LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "TZ", "LD_LIBRARY_PATH")
 _UNATTENDED = {
     "TERM": "dumb",
     "CI": "true",  # test runners do not go into watch mode
@@ -25,22 +25,22 @@ _GITCONFIG = "[safe]\n\tdirectory = *\n[user]\n\tname = Remit\n\temail = remit@l
 _seeding = threading.Lock()  # sandboxes that share a cache often start together
 
 
-def variables(kind: Kind, layout: Layout, access: Access) -> dict[str, str]:
+def variables(layout: Layout, access: Access, locale: str) -> dict[str, str]:
     search_path = (*layout.programs, *access.programs, *map(layout.inside, toolchains.search_path()))
     return {
-        "LANG": "en_US.UTF-8" if kind == "seatbelt" else "C.UTF-8",
-        **from_host(*_PASSED),
+        "LANG": locale,
+        **from_host(*_INHERITED),
         **_UNATTENDED,
         "XDG_CACHE_HOME": str(layout.cache / "xdg"),
         **access.env,
         "HOME": str(layout.home),
-        "TMPDIR": "/tmp" if kind == "bubblewrap" else str(layout.scratch),
+        "TMPDIR": "/tmp" if layout.mounted else str(layout.scratch),
         "PATH": ":".join(dict.fromkeys(map(str, search_path))),
         **from_host(*layout.env),
     }
 
 
-def furnish(layout: Layout, access: Access) -> None:
+def prepare_home_and_cache(layout: Layout, access: Access) -> None:
     """Write the settings files that tools expect to find, and start a new cache from the user's downloads."""
     for name, text in {".gitconfig": _GITCONFIG, **access.home_files}.items():
         files.write_file(layout.home, PurePath(name), text)
@@ -49,7 +49,7 @@ def furnish(layout: Layout, access: Access) -> None:
     with _seeding:
         for name, seed in access.seeds.items():
             if not os.path.lexists(layout.cache / name):
-                staged: Path = layout.private / "seed"
+                staged = layout.private / "seed"
                 files.remove_tree(staged)
                 staged.mkdir()
                 seed(staged)

@@ -1,18 +1,19 @@
-"""What a sandbox is made from."""
+"""The folders, ports and variables that a sandbox is given."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal, Self
+from typing import Self
 
 from remit.sandbox.access import Access
 
-Kind = Literal["bubblewrap", "seatbelt", "none"]
+Kind = str
+"""The name of one of `kinds.KINDS`."""
 
 
 @dataclass(frozen=True)
 class Installed:
-    """What an earlier install left. Commands get private views of it, so it never changes."""
+    """The files that an earlier install made. Commands get private views, so the originals never change."""
 
     folder: Path
     entries: tuple[str, ...]
@@ -50,7 +51,7 @@ class Layout:
     write: tuple[Path, ...] = ()
     """Folders shown writable at the path given."""
     hide: tuple[Path, ...] = ()
-    """Never shown, except for what the other fields name below them."""
+    """Folders that are never shown, except for the paths below them that other fields name."""
     ports: tuple[int, ...] = ()
     """Ports on the host's loopback that answer inside too."""
     env: tuple[str, ...] = ()
@@ -79,12 +80,14 @@ class Layout:
         return self.checkout if self.mounted else self.tree
 
     def inside(self, path: Path) -> Path:
-        """Where commands find a path of the checkout. Any other stays as it is."""
+        """Return where commands find a path of the checkout. Any other path is unchanged."""
         return self.root / path.relative_to(self.checkout) if path.is_relative_to(self.checkout) else path
 
     def resolved(self, kind: Kind) -> Self:
-        """Mounts and Seatbelt rules work on real paths."""
-        mounted, cache = kind == "bubblewrap", self.cache
+        """Return the layout as this kind of sandbox uses it: with real paths, which mounts and Seatbelt rules need."""
+        from remit.sandbox.kinds import KINDS  # They import this module.
+
+        mounted, cache = KINDS[kind].mounts, self.cache
         if self.environment:
             cache = self.environment.cache if mounted else self.private / "cache"
         return replace(

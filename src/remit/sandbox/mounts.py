@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from remit.sandbox import files
+from remit.sandbox.access import Access
 from remit.sandbox.carry import View
 from remit.sandbox.layout import Layout
 
@@ -19,53 +20,53 @@ _ETC = """
     alternatives ld.so.cache ld.so.conf ld.so.conf.d ld-musl-* passwd group nsswitch.conf hosts host.conf
     gai.conf services protocols localtime timezone locale.alias os-release debian_version mime.types
     terminfo fonts ssl/certs ssl/cert.pem ssl/openssl.cnf ca-certificates pki/ca-trust pki/java
-    pki/tls/certs pki/tls/cert.pem pki/tls/openssl.cnf crypto-policies python3* perl php R mono java*
-    maven/m2.conf maven/logging gradle groovy postgresql-common/user_clusters
+    pki/tls/certs pki/tls/cert.pem pki/tls/openssl.cnf crypto-policies postgresql-common/user_clusters
 """
-_MOST_LINKS = 40
+_MAX_LINKS = 40
 
 
 @dataclass(frozen=True)
 class Mount:
-    how: Literal["read", "write", "overlay", "link", "blank"]
+    mode: Literal["read", "write", "overlay", "link", "mask"]
     at: Path
     source: Path
-    """The host's path; for a link, its target; for a blank, what it covers."""
+    """The host's path; for a link, its target; for a mask, what it covers."""
     view: View | None = None
 
 
-def system(*, network: bool) -> list[Mount]:
+def system(*more_etc: str) -> list[Mount]:
     paths = [Path("/", name) for name in _SYSTEM.split()]
-    for name in [*_ETC.split(), *(["resolv.conf"] if network else [])]:
+    for name in (*_ETC.split(), *more_etc):
         paths += Path("/etc").glob(name) if "*" in name else [Path("/etc", name)]
-    return [mount for path in paths for mount in _as_on_host(path)]
+    return [mount for path in paths for mount in _read_only(path)]
 
 
-def plan(layout: Layout, shown: Sequence[Path], secrets: Sequence[Path], views: Sequence[View]) -> list[Mount]:
-    """Every mount, outermost first, with its mount point made."""
-    tools = [mount for path in shown for mount in _as_on_host(path)]
+def plan(layout: Layout, access: Access, views: Sequence[View]) -> list[Mount]:
+    """Return every mount, outermost first, and make their mount points."""
+    tools = [mount for path in access.read for mount in _read_only(path)]
     # A carried link may reach its target by way of other links.
     tools += [link for entry in layout.carry for link in _links(layout.checkout / entry)]
-    mounts = _outermost([*system(network=layout.network), *tools])
+    resolver = ["resolv.conf"] if layout.network else []
+    mounts = _without_nested([*system(*access.etc, *resolver), *tools])
     mounts = [mount for mount in mounts if not mount.at.is_relative_to(layout.checkout)]
     mounts += [Mount("write", Path(at), layout.scratch) for at in ("/tmp", "/var/tmp")]
     mounts += [Mount("write", folder, folder) for folder in (layout.home, layout.cache)]
-    mounts += [mount for path in layout.read for mount in _as_given("read", path, layout.read)]
-    mounts += [mount for path in layout.write for mount in _as_given("write", path, ())]
+    mounts += [mount for path in layout.read for mount in _at_given_path("read", path, layout.read)]
+    mounts += [mount for path in layout.write for mount in _at_given_path("write", path, ())]
     mounts.append(Mount("write", layout.checkout, layout.tree))
     if (pointer := layout.tree / ".git").is_file() and not pointer.is_symlink():
         mounts.append(Mount("read", layout.checkout / ".git", pointer))
     for view in views:
-        how: Literal["overlay", "write"] = "overlay" if view.work else "write"
-        mounts.append(Mount(how, view.at, view.source if view.work else view.store, view))
+        mode: Literal["overlay", "write"] = "overlay" if view.work else "write"
+        mounts.append(Mount(mode, view.at, view.source if view.work else view.store, view))
 
-    mounts += _blanks(mounts, [*layout.hide, *secrets])
+    mounts += _masks(mounts, [*layout.hide, *access.credentials])
     ordered = sorted({mount.at: mount for mount in mounts}.values(), key=lambda mount: len(mount.at.parts))
     return [mount for index, mount in enumerate(ordered) if _make_mount_point(mount, ordered[:index])]
 
 
-def _as_on_host(path: Path) -> list[Mount]:
-    """`path`, read-only, with each link on the way to it."""
+def _read_only(path: Path) -> list[Mount]:
+    """Mount `path` read-only, and recreate each link on the way to it."""
     if not os.access(path, os.F_OK):
         return []
     real = path.resolve()
@@ -73,7 +74,7 @@ def _as_on_host(path: Path) -> list[Mount]:
 
 
 def _links(path: Path) -> Iterator[Mount]:
-    for _ in range(_MOST_LINKS):
+    for _ in range(_MAX_LINKS):
         link = next((step for step in (*reversed(path.parents), path) if step.is_symlink()), None)
         if link is None:
             return
@@ -84,46 +85,46 @@ def _links(path: Path) -> Iterator[Mount]:
         path = target / path.relative_to(link)
 
 
-def _as_given(how: Literal["read", "write"], path: Path, others: Sequence[Path]) -> Iterator[Mount]:
+def _at_given_path(mode: Literal["read", "write"], path: Path, others: Sequence[Path]) -> Iterator[Mount]:
     if not path.exists():
         return
     if any(path in other.parents and other.is_symlink() for other in others):
         # Nothing can be mounted on a link, so a folder that holds one is shown piece by piece.
         for child in path.iterdir():
             if child not in others and not child.is_symlink():
-                yield from _as_given(how, child, others)
+                yield from _at_given_path(mode, child, others)
         return
     yield from _links(path.parent)
-    yield Mount(how, path.parent.resolve() / path.name, path.resolve())
+    yield Mount(mode, path.parent.resolve() / path.name, path.resolve())
 
 
-def _outermost(mounts: list[Mount]) -> list[Mount]:
-    folders = {mount.at for mount in mounts if mount.how == "read"}
+def _without_nested(mounts: list[Mount]) -> list[Mount]:
+    folders = {mount.at for mount in mounts if mount.mode == "read"}
     return [mount for mount in mounts if folders.isdisjoint(mount.at.parents)]
 
 
-def _blanks(mounts: Sequence[Mount], secrets: Sequence[Path]) -> list[Mount]:
+def _masks(mounts: Sequence[Mount], secrets: Sequence[Path]) -> list[Mount]:
     secrets = [secret for secret in secrets if secret.exists()]
     return [
-        Mount("blank", mount.at / secret.relative_to(mount.source), secret)
+        Mount("mask", mount.at / secret.relative_to(mount.source), secret)
         for secret in secrets
         for mount in mounts
-        if mount.how == "read" and secret.parts[: len(mount.source.parts)] == mount.source.parts
+        if mount.mode == "read" and secret.parts[: len(mount.source.parts)] == mount.source.parts
     ]
 
 
 def _make_mount_point(mount: Mount, earlier: Sequence[Mount]) -> bool:
-    """Bubblewrap would follow a link that a command left on the way. False if the mount is not needed."""
+    """Make it here, since bubblewrap would follow a link that a command left. Return whether the mount is needed."""
     parts = mount.at.parts
     outer = next((other for other in reversed(earlier) if other.at.parts == parts[: len(other.at.parts)]), None)
     if outer is None:
         return True
-    if outer.how == "blank":
-        return mount.how != "blank"
-    if outer.how != "write":
-        return mount.how != "link"
+    if outer.mode == "mask":
+        return mount.mode != "mask"
+    if outer.mode != "write":
+        return mount.mode != "link"
     relative = mount.at.relative_to(outer.at)
-    if mount.how == "link":
+    if mount.mode == "link":
         files.make_link(outer.source, relative, mount.source)
         return False
     (files.make_folder if mount.source.is_dir() else files.make_file)(outer.source, relative)

@@ -6,20 +6,20 @@ from dataclasses import dataclass
 from typing import BinaryIO
 
 OUTPUT_CAP = 64 * 2**20
-"""The most that a log holds. Past it, the log has the start, a note, and the last mebibyte."""
+"""The largest size of a log. Longer output keeps its start, a note, and its last mebibyte."""
 
 _LOG_TAIL = 2**20
 _LOG_HEAD = OUTPUT_CAP - _LOG_TAIL - 100  # room for the note
 
-_UNPRINTABLE = re.compile(
-    r"""
-      \x1b\[ [0-?]* [ -/]* [@-~]                       # colours and cursor moves
-    | \x1b[\]PX^_] [^\x07\x1b\n]* (?:\x07|\x1b\\)      # titles, links and other strings
-    | \x1b [ -/]* [0-~]                                # short escapes
-    | [\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]
-    """,
+_ESCAPE = re.compile(
+    r"""\x1b (?:
+      \[ [0-?]* [ -/]* [@-~]                       # colours and cursor moves
+    | [\]PX^_] [^\x07\x1b\n]* (?:\x07|\x1b\\)      # titles, links and other strings
+    | [ -/]* [0-~]                                 # short escapes
+    )""",
     re.VERBOSE,
 )
+_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Capture:
     def finish(self, exit_code: int | None, seconds: float) -> Output:
         if self._log and (unlogged := self._size - _LOG_HEAD) > 0:
             if unlogged > _LOG_TAIL:
-                self._log.write(_gap(unlogged - _LOG_TAIL).encode())
+                self._log.write(_omission_note(unlogged - _LOG_TAIL).encode())
             self._log.write(self._tail[-min(unlogged, _LOG_TAIL) :])
         excerpt, clipped = self._excerpt()
         return Output(exit_code, excerpt, clipped, self._size, seconds)
@@ -72,14 +72,19 @@ class Capture:
         # Test runners sum up at the end, so the tail gets the larger share.
         share = self._limit // 3
         head, tail = head[:share], tail[max(0, len(tail) - 2 * share) :]
-        return head + _gap(max(0, self._size - len((head + tail).encode()))) + tail, True
+        return head + _omission_note(max(0, self._size - len((head + tail).encode()))) + tail, True
 
 
-def _gap(size: int) -> str:
+def _omission_note(size: int) -> str:
     return f"\n[... {size:,} bytes left out ...]\n"
 
 
+def without_escapes(text: str) -> str:
+    """Remove terminal escape sequences, such as colours."""
+    return _ESCAPE.sub("", text)
+
+
 def _plain(raw: bytearray) -> str:
-    text = _UNPRINTABLE.sub("", raw.decode(errors="replace"))
+    text = _CONTROL.sub("", without_escapes(raw.decode(errors="replace")))
     # A lone carriage return would let later text overwrite earlier text on a terminal.
     return text.replace("\r\n", "\n").replace("\r", "\n")

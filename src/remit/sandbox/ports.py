@@ -7,13 +7,13 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-_MOST_CONNECTIONS = 200  # a command must not use up the host's descriptors
+_MAX_CONNECTIONS = 200  # a command must not use up the host's descriptors
 _REFUSED = re.compile(r"connection refused|ECONNREFUSED|connect call failed|failed to connect|\.s\.PGSQL", re.I)
 _LISTENING = "0A"
 
 
 def advice(output: str, forwarded: Collection[int]) -> str:
-    """What to add to a failure that came from trying to reach a server on the host."""
+    """Return how to forward a port, if the output shows a failure to reach a server on the host."""
     lines = "\n".join(line for line in output.splitlines() if _REFUSED.search(line))
     named = {int(number) for number in re.findall(r"(?:[:=.]|port |', )(\d{4,5})\b", lines)}
     missing = sorted(named.difference(forwarded) & _host_ports()) if named else []
@@ -35,9 +35,9 @@ def _host_ports() -> set[int]:
 
 
 async def forward(listener: socket.socket) -> None:
-    """Answer on `listener`, which was opened inside the sandbox, until cancelled."""
+    """Relay connections to `listener`, which was opened inside the sandbox, until cancelled."""
     loop = asyncio.get_running_loop()
-    slots = asyncio.Semaphore(_MOST_CONNECTIONS)
+    slots = asyncio.Semaphore(_MAX_CONNECTIONS)
     listener.setblocking(False)
     async with asyncio.TaskGroup() as relays:
         while await slots.acquire():
@@ -62,13 +62,13 @@ async def _relay(inside: socket.socket, port: int) -> None:
 
 async def _connect(port: int) -> socket.socket:
     try:
-        return await _dial(socket.AF_INET, "127.0.0.1", port)
+        return await _connect_to(socket.AF_INET, "127.0.0.1", port)
     except ConnectionRefusedError:
-        return await _dial(socket.AF_INET6, "::1", port)
+        return await _connect_to(socket.AF_INET6, "::1", port)
 
 
-async def _dial(family: socket.AddressFamily, address: str, port: int) -> socket.socket:
-    outside = socket.socket(family)
+async def _connect_to(found: socket.AddressFamily, address: str, port: int) -> socket.socket:
+    outside = socket.socket(found)
     outside.setblocking(False)
     try:
         await asyncio.get_running_loop().sock_connect(outside, (address, port))

@@ -11,10 +11,10 @@ from remit.settings.agents import host_and_port
 
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
-_MOST_CALLERS = 200
-_SECONDS = 30  # for a request's head, and for a connection
+_MAX_CLIENTS = 200
+_TIMEOUT_SECONDS = 30  # for a request's head, and for a connection
 _REQUEST = re.compile(
-    rb"(?:CONNECT (?P<tunnel>[!-~]+)|(?P<verb>[A-Z]+) http://(?P<at>[^\s/?]+)(?P<path>\S*)) HTTP/1\.[01]"
+    rb"(?:CONNECT (?P<tunnel>[!-~]+)|(?P<verb>[A-Z]+) http://(?P<authority>[^\s/?]+)(?P<path>\S*)) HTTP/1\.[01]"
 )
 
 
@@ -23,76 +23,78 @@ class Proxy:
         self._hosts = hosts
         self._on_refusal = on_refusal
         self._listener: asyncio.Server | None = None
-        self._callers: set[asyncio.Task[None]] = set()
+        self._clients: set[asyncio.Task[None]] = set()
 
     async def start(self) -> int:
-        """Returns its port."""
+        """Start listening, and return the port."""
         self._listener = await asyncio.start_server(self._accept, "127.0.0.1", 0)
         return int(self._listener.sockets[0].getsockname()[1])
 
     async def close(self) -> None:
         if self._listener:
             self._listener.close()
-        for caller in self._callers:
-            caller.cancel()
-        await asyncio.gather(*self._callers, return_exceptions=True)
+        for client in self._clients:
+            client.cancel()
+        await asyncio.gather(*self._clients, return_exceptions=True)
 
     def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        if len(self._callers) >= _MOST_CALLERS:
+        if len(self._clients) >= _MAX_CLIENTS:
             writer.close()
             return
-        caller = asyncio.create_task(self._serve(reader, writer))
-        self._callers.add(caller)
-        caller.add_done_callback(self._callers.discard)
-        caller.add_done_callback(lambda _: writer.close())
+        client = asyncio.create_task(self._serve(reader, writer))
+        self._clients.add(client)
+        client.add_done_callback(self._clients.discard)
+        client.add_done_callback(lambda _: writer.close())
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         try:
-            head = await asyncio.wait_for(reader.readuntil(b"\r\n\r\n"), _SECONDS)
+            head = await asyncio.wait_for(reader.readuntil(b"\r\n\r\n"), _TIMEOUT_SECONDS)
             host, port, passed_on = _parse(head)
         except (ValueError, OSError, EOFError, asyncio.LimitOverrunError):
-            return _answer(writer, "400 Bad Request", "This is not a request to a proxy.")
+            return _respond(writer, "400 Bad Request", "This is not a request to a proxy.")
         # Before any look-up, since a name can itself carry a secret out.
         if (host, port) not in self._hosts:
             self._on_refusal(host[:253] if port == 443 else f"{host[:253]}:{port}")
-            return _answer(writer, "403 Forbidden", "Remit's sandbox does not allow this host.")
+            return _respond(writer, "403 Forbidden", "Remit's sandbox does not allow this host.")
         try:
-            far_reader, far_writer = await asyncio.wait_for(_connect(host, port), _SECONDS)
+            server_reader, server_writer = await asyncio.wait_for(_connect(host, port), _TIMEOUT_SECONDS)
         except (ValueError, OSError, EOFError, asyncio.LimitOverrunError) as error:
-            return _answer(writer, "502 Bad Gateway", f"{host}:{port} cannot be reached: {error}")
-        with closing(far_writer):
+            return _respond(writer, "502 Bad Gateway", f"{host}:{port} cannot be reached: {error}")
+        with closing(server_writer):
             if passed_on:
-                far_writer.write(passed_on)
+                server_writer.write(passed_on)
             else:
                 writer.write(b"HTTP/1.1 200 Connection established\r\n\r\n")
-            await asyncio.gather(_copy(reader, far_writer), _copy(far_reader, writer))
+            await asyncio.gather(_copy(reader, server_writer), _copy(server_reader, writer))
         return None
 
 
 def _parse(head: bytes) -> tuple[str, int, bytes]:
-    """The host, the port, and the head to pass on: none for a tunnel."""
+    """Return the host, the port, and the request head to pass on, which is empty for a tunnel."""
     line, *fields = head.removesuffix(b"\r\n\r\n").split(b"\r\n")
     if not (request := _REQUEST.fullmatch(line)):
         raise ValueError
     if request["tunnel"]:
         return *host_and_port(request["tunnel"].decode()), b""
-    at = request["at"].decode()
+    authority = request["authority"].decode()
     # One request a connection: the next might be meant for another host.
-    kept = [it for it in fields if not it.lower().startswith((b"proxy-", b"connection:", b"host:"))]
+    kept = [field for field in fields if not field.lower().startswith((b"proxy-", b"connection:", b"host:"))]
     line = b"%s /%s HTTP/1.1" % (request["verb"], request["path"].removeprefix(b"/"))
-    passed_on = b"\r\n".join([line, b"Host: " + request["at"], b"Connection: close", *kept, b"", b""])
-    return *host_and_port(at if re.search(r":\d+$", at) else f"{at}:80"), passed_on
+    passed_on = b"\r\n".join([line, b"Host: " + request["authority"], b"Connection: close", *kept, b"", b""])
+    return *host_and_port(authority if re.search(r":\d+$", authority) else f"{authority}:80"), passed_on
 
 
 async def _connect(host: str, port: int) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
-    if not (via := _users_proxy(host)):
+    if not (upstream := _users_proxy(host)):
         return await asyncio.open_connection(host, port)
-    secure = via.scheme == "https"
-    reader, writer = await asyncio.open_connection(via.hostname, via.port or (443 if secure else 80), ssl=secure)
+    secure = upstream.scheme == "https"
+    reader, writer = await asyncio.open_connection(
+        upstream.hostname, upstream.port or (443 if secure else 80), ssl=secure
+    )
     target = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
     lines = [f"CONNECT {target} HTTP/1.1", f"Host: {target}"]
-    if via.username:
-        login = f"{unquote(via.username)}:{unquote(via.password or '')}"
+    if upstream.username:
+        login = f"{unquote(upstream.username)}:{unquote(upstream.password or '')}"
         lines.append(f"Proxy-Authorization: Basic {base64.b64encode(login.encode()).decode()}")
     with ExitStack() as undo:
         undo.callback(writer.close)
@@ -109,10 +111,10 @@ def _users_proxy(host: str) -> SplitResult | None:
     url = getproxies().get("https")
     if not url or host in LOOPBACK or proxy_bypass(host):
         return None
-    via = urlsplit(url if "://" in url else f"http://{url}")
-    if via.scheme not in ("http", "https"):
+    upstream = urlsplit(url if "://" in url else f"http://{url}")
+    if upstream.scheme not in ("http", "https"):
         raise ValueError("HTTPS_PROXY does not name an HTTP proxy")
-    return via
+    return upstream
 
 
 async def _copy(source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> None:
@@ -126,6 +128,6 @@ async def _copy(source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> Non
     sink.close()
 
 
-def _answer(writer: asyncio.StreamWriter, status: str, text: str) -> None:
+def _respond(writer: asyncio.StreamWriter, status: str, text: str) -> None:
     body = f"{text}\n".encode()
     writer.write(f"HTTP/1.1 {status}\r\nContent-Length: {len(body)}\r\nConnection: close\r\n\r\n".encode() + body)

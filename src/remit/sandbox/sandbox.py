@@ -1,4 +1,4 @@
-"""One long-lived place to run commands."""
+"""A long-lived sandbox that runs shell commands."""
 
 import asyncio
 import os
@@ -6,30 +6,25 @@ import socket
 import time
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
-from remit.sandbox import bubblewrap, carry, credentials, environment, ports, runner, seatbelt, toolchains
+from remit.sandbox import carry, credentials, environment, ports, supervisor, toolchains
 from remit.sandbox.access import network_settings
+from remit.sandbox.kinds import KINDS
 from remit.sandbox.layout import Kind, Layout
 from remit.sandbox.output import Capture, Output
-from remit.sandbox.session import RunnerGone, Session, StartFailed
-
-
-@dataclass(frozen=True)
-class _Launch:
-    wrapper: list[str]
-    python: Path
-    env: dict[str, str]
+from remit.sandbox.session import Session, StartFailed, SupervisorGone
 
 
 class Sandbox:
     """Starts on the first `run`. What a command leaves in the background lives until `close`."""
 
     def __init__(self, kind: Kind, layout: Layout) -> None:
-        self.kind: Kind = kind
+        self.kind = kind
         self.layout = layout.resolved(kind)
+        self._has_own_loopback = KINDS[kind].has_own_loopback and not layout.network
         self._session: Session | None = None
         self._starting: asyncio.Task[Session] | None = None
         self._env: dict[str, str] = {}
@@ -67,32 +62,32 @@ class Sandbox:
                 capture.add(b"The command did not start: it holds a NUL byte. Write one as printf '\\0'.\n")
                 return capture.finish(126, 0.0)
             folder = self.layout.root / cwd
-            for _ in range(2):  # an earlier command may have left the runner dead
+            for _ in range(2):  # an earlier command may have left the supervisor dead
                 session = await self._running()
                 variables = {**self._env, "PWD": os.path.normpath(folder), **(env or {})}
                 began = time.monotonic()
-                with suppress(RunnerGone):
+                with suppress(SupervisorGone):
                     exit_code = await session.run(command, folder, variables, timeout, capture, stdio)
-                    return self._advised(capture.finish(exit_code, time.monotonic() - began))
+                    return self._with_port_advice(capture.finish(exit_code, time.monotonic() - began))
             raise StartFailed("it ended before it took the command")
 
     async def hold(self) -> None:
-        """Stop every process inside where it stands, until `go_on`."""
+        """Pause every process inside, until `go_on`."""
         if self._session and not self._session.closed:
-            await self._session.tell(runner.HOLD)
+            await self._session.send_and_wait(supervisor.PAUSE)
 
     async def go_on(self) -> None:
         if self._session and not self._session.closed:
-            await self._session.tell(runner.GO_ON)
+            await self._session.send_and_wait(supervisor.RESUME)
 
     async def start(self) -> None:
         await self._running()
 
     def start_early(self) -> None:
-        """Spares the first command the wait, which is long where carried folders must be copied."""
+        """Start in the background, since copying carried folders can keep the first command waiting."""
         if not self._starting:
             self._starting = asyncio.create_task(self._start())
-            # A failure is the first command's to report, when it tries again.
+            # The first command tries again, and reports any failure.
             self._starting.add_done_callback(lambda task: task.cancelled() or task.exception())
 
     async def close(self) -> None:
@@ -102,12 +97,8 @@ class Sandbox:
         if self._session:
             await self._session.close()
 
-    @property
-    def _own_loopback(self) -> bool:
-        return self.kind == "bubblewrap" and not self.layout.network
-
-    def _advised(self, output: Output) -> Output:
-        if output.exit_code == 0 or not self._own_loopback:
+    def _with_port_advice(self, output: Output) -> Output:
+        if output.exit_code == 0 or not self._has_own_loopback:
             return output
         return replace(output, excerpt=output.excerpt + ports.advice(output.excerpt, self.layout.ports))
 
@@ -132,37 +123,30 @@ class Sandbox:
 
     async def _launch(self, *, overlay: bool) -> Session:
         try:
-            launch = await asyncio.to_thread(_prepare, self.kind, self.layout, overlay)
+            wrapper, python, self._env = await asyncio.to_thread(_prepare, self.kind, self.layout, overlay)
         except OSError as error:
             raise StartFailed(str(error)) from error
-        self._session, self._env = Session(), launch.env
-        await self._session.start(
-            launch.wrapper, launch.python, sorted(set(self.layout.ports)) if self._own_loopback else ()
-        )
+        self._session = Session()
+        await self._session.start(wrapper, python, sorted(set(self.layout.ports)) if self._has_own_loopback else ())
         return self._session
 
 
-def _prepare(kind: Kind, layout: Layout, overlay: bool) -> _Launch:
+def _prepare(kind: Kind, layout: Layout, overlay: bool) -> tuple[list[str], Path, dict[str, str]]:
+    """Make the sandbox's folders. Return its confining prefix, the supervisor's Python and the commands' variables."""
     layout.private.mkdir(mode=0o700, parents=True, exist_ok=True)
-    if made := layout.environment:
-        carry.copy_once(layout, made.home, layout.home)
-        carry.copy_once(layout, made.cache, layout.cache)
+    if installed := layout.environment:
+        carry.copy_once(layout, installed.home, layout.home)
+        carry.copy_once(layout, installed.cache, layout.cache)
     for folder in (layout.home, layout.scratch, layout.cache, *layout.write):
         folder.mkdir(parents=True, exist_ok=True)
     python = toolchains.runner_python(layout.checkout)
     access = layout.toolchains(layout)
     if layout.network:
         access += network_settings()
-    environment.furnish(layout, access)
+    environment.prepare_home_and_cache(layout, access)
     shown = toolchains.find(layout, python, access)
-    secrets = [path for path in credentials.near(shown, access.credentials) if path not in layout.read]
-
-    wrapper: list[str] = []
-    if kind == "bubblewrap":
-        views = carry.make_views(layout, overlay=overlay and bubblewrap.has_overlay())
-        wrapper = bubblewrap.command(layout, shown, secrets, views)
-    else:
+    secrets = [path for path in credentials.find(shown, access.credentials) if path not in layout.read]
+    if not layout.mounted:
         carry.copy_into_tree(layout)
-        if kind == "seatbelt":
-            wrapper = seatbelt.command(layout, shown, secrets)
-    return _Launch(wrapper, python, environment.variables(kind, layout, access))
+    wrapper = KINDS[kind].command(layout, replace(access, read=shown, credentials=secrets), overlay=overlay)
+    return wrapper, python, environment.variables(layout, access, KINDS[kind].locale)

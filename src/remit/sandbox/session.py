@@ -1,4 +1,4 @@
-"""The host's end of one runner process. `runner.py` describes what passes between them."""
+"""The host's end of one supervisor process. `supervisor.py` describes what passes between them."""
 
 import asyncio
 import marshal
@@ -14,11 +14,11 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from remit.domain.errors import RemitError
-from remit.sandbox import ports, runner
+from remit.sandbox import ports, supervisor
 from remit.sandbox.output import Capture
 
 _START_SECONDS = 60
-_END_SECONDS = 3  # for the runner to do as it is told, before it is taken for broken
+_END_SECONDS = 3  # for the supervisor to do as it is told, before it is taken for broken
 _LATE_OUTPUT_SECONDS = 0.05  # for `> >(tee log)` and the like, which outlive the shell by a moment
 _KILLED = 128 + signal.SIGKILL
 
@@ -28,13 +28,13 @@ class StartFailed(RemitError):
         super().__init__(f"the sandbox did not start: {cause}\nRun `remit doctor` to check this machine.")
 
 
-class RunnerGone(Exception):
-    """The runner had ended before it took the command, so the command did not run."""
+class SupervisorGone(Exception):
+    """The supervisor had ended before it took the command, so the command did not run."""
 
 
 class Session:
     def __init__(self) -> None:
-        self._control, self._runners_end = socket.socketpair()
+        self._control, self._far_end = socket.socketpair()
         self._control.setblocking(False)
         self._process: subprocess.Popen[bytes] | None = None
         self._listeners: list[socket.socket] = []
@@ -47,11 +47,11 @@ class Session:
         return self._closing is not None
 
     async def start(self, wrapper: Sequence[str], python: Path, forwarded: Sequence[int]) -> None:
-        """Start the runner under `wrapper`, the command that confines it."""
-        descriptor = self._runners_end.fileno()
+        """Start the supervisor under `wrapper`, the command that confines it."""
+        descriptor = self._far_end.fileno()
         with tempfile.TemporaryFile() as errors:
             try:
-                with self._runners_end, Path(runner.__file__).open("rb") as source:
+                with self._far_end, Path(supervisor.__file__).open("rb") as source:
                     self._process = subprocess.Popen(
                         [*wrapper, python, "-I", "-S", "-B", "-", *map(str, (descriptor, *forwarded))],
                         stdin=source,
@@ -63,19 +63,19 @@ class Session:
                         start_new_session=True,  # no controlling terminal
                     )
                 async with asyncio.timeout(_START_SECONDS):
-                    await self._greet()
+                    await self._await_ready()
             except (OSError, EOFError) as error:
                 await self.close()
                 errors.seek(0)
                 raise StartFailed(errors.read(2000).decode(errors="replace").strip() or repr(error)) from None
 
-    async def _greet(self) -> None:
+    async def _await_ready(self) -> None:
         while True:
             await _ready(self._control.fileno())
             message, descriptors, _, _ = socket.recv_fds(self._control, 1, 1)
-            if message == runner.READY:
+            if message == supervisor.READY:
                 return
-            if message != runner.LISTENER:
+            if message != supervisor.LISTENER:
                 raise EOFError
             self._listeners.append(listener := socket.socket(fileno=descriptors[0]))
             listener.set_inheritable(False)
@@ -90,20 +90,20 @@ class Session:
         capture: Capture,
         stdio: tuple[int, int] | None,
     ) -> int | None:
-        """The exit code, or None after a timeout."""
+        """Run a script, and return its exit code, or None after a timeout."""
         with ExitStack() as ours, ExitStack() as theirs:
             if stdio:
-                script = "exec <&{0} >&{1} {0}>&- {1}>&-\n".format(*runner.CHANNELS) + script
-            reply, runners_reply = socket.socketpair()
+                script = "exec <&{0} >&{1} {0}>&- {1}>&-\n".format(*supervisor.CHANNELS) + script
+            reply, far_reply = socket.socketpair()
             ours.enter_context(reply).setblocking(False)
-            theirs.enter_context(runners_reply)
-            output, runners_output = os.pipe()
+            theirs.enter_context(far_reply)
+            output, far_output = os.pipe()
             ours.callback(os.close, output)
-            theirs.callback(os.close, runners_output)
+            theirs.callback(os.close, far_output)
             request = theirs.enter_context(tempfile.TemporaryFile())
-            request.write(_request(script, cwd, env))
+            request.write(_encode_request(script, cwd, env))
             request.seek(0)
-            await self._send(runner.RUN, request.fileno(), runners_output, runners_reply.fileno(), *(stdio or ()))
+            await self._send(supervisor.RUN, request.fileno(), far_output, far_reply.fileno(), *(stdio or ()))
             theirs.close()
 
             reading = asyncio.create_task(_read(output, capture))
@@ -112,13 +112,13 @@ class Session:
             finally:
                 await self._finish_reading(reading, output, capture)
 
-    async def tell(self, message: bytes) -> None:
-        """Return once the runner has done as it is told. If it does not, everything ends."""
-        reply, runners_reply = socket.socketpair()
-        with reply, runners_reply, suppress(RunnerGone):
+    async def send_and_wait(self, message: bytes) -> None:
+        """Send a message and wait until the supervisor has acted on it. If it does not, close the session."""
+        reply, far_reply = socket.socketpair()
+        with reply, far_reply, suppress(SupervisorGone):
             reply.setblocking(False)
-            await self._send(message, runners_reply.fileno())
-            runners_reply.close()
+            await self._send(message, far_reply.fileno())
+            far_reply.close()
             await self._await_hang_up(reply)
 
     async def _outcome(self, reply: socket.socket, timeout: float | None, capture: Capture) -> int | None:
@@ -136,13 +136,13 @@ class Session:
             return answer[1]
         await self.close()
         if not answer:
-            raise RunnerGone
+            raise SupervisorGone
         capture.add(b"\n[The sandbox ended during this command, and so did its background processes.]\n")
         return _KILLED
 
     async def _interrupt(self, reply: socket.socket) -> None:
         if self._process and not self.closed:
-            os.kill(self._process.pid, signal.SIGCONT)  # outside bubblewrap, a command can stop the runner
+            os.kill(self._process.pid, signal.SIGCONT)  # outside bubblewrap, a command can stop the supervisor
         with suppress(OSError):
             reply.shutdown(socket.SHUT_WR)
         await self._await_hang_up(reply)
@@ -167,8 +167,8 @@ class Session:
             capture.add(os.read(output, 2**20))  # a busy event loop may not have got round to it
         # A background process holds the pipe. Closing it would kill that process at its next write.
         os.set_blocking(output, True)
-        with suppress(RunnerGone):
-            await self._send(runner.DRAIN, output)
+        with suppress(SupervisorGone):
+            await self._send(supervisor.DRAIN, output)
 
     async def _send(self, message: bytes, *descriptors: int) -> None:
         try:
@@ -180,7 +180,7 @@ class Session:
                     await asyncio.sleep(0.01)
         except OSError:
             await self.close()
-            raise RunnerGone from None
+            raise SupervisorGone from None
 
     async def close(self) -> None:
         self._closing = self._closing or asyncio.create_task(self._close())
@@ -201,12 +201,12 @@ class Session:
 
 
 def _loader_path() -> dict[str, str]:
-    """Some builds of Python find their own library only through this. No relative entry is trusted."""
+    """Return the absolute entries of LD_LIBRARY_PATH, which some builds of Python need to find their library."""
     folders = [entry for entry in os.environ.get("LD_LIBRARY_PATH", "").split(":") if entry.startswith("/")]
     return {"LD_LIBRARY_PATH": ":".join(folders)} if folders else {}
 
 
-def _request(script: str, cwd: Path, env: Mapping[str, str]) -> bytes:
+def _encode_request(script: str, cwd: Path, env: Mapping[str, str]) -> bytes:
     # The script comes on standard input, not as an argument: it can be of any length, and
     # `pkill -f server` does not match the shell that runs it. `exit` keeps the shell from exec'ing away.
     if bash := shutil.which("bash", path="/bin:/usr/bin") or shutil.which("bash"):
@@ -215,7 +215,7 @@ def _request(script: str, cwd: Path, env: Mapping[str, str]) -> bytes:
         argv = ["/bin/sh", "-c", '__script=$(cat); exec </dev/null; eval "$__script"; exit', "sh"]
     variables = {os.fsencode(name): os.fsencode(value) for name, value in env.items()}
     header = marshal.dumps((argv, os.fsencode(cwd), variables), 4)
-    return len(header).to_bytes(runner.HEADER) + header + script.encode(errors="replace")
+    return len(header).to_bytes(supervisor.HEADER) + header + script.encode(errors="replace")
 
 
 async def _ready(descriptor: int) -> None:
@@ -239,15 +239,15 @@ async def _read(pipe: int, capture: Capture) -> None:
 
 
 async def _receive(channel: socket.socket, answer: bytearray) -> None:
-    """Collect the runner's answer, two bytes at most, until it hangs up."""
+    """Collect the supervisor's answer, two bytes at most, until it hangs up."""
     with suppress(ConnectionError):
         while len(answer) < 2 and (data := await asyncio.get_running_loop().sock_recv(channel, 1)):
             answer += data
 
 
 def _end(process: subprocess.Popen[bytes]) -> None:
-    """End what a killed or stopped runner left behind. Until it is waited for, its id names its session."""
-    while [pid for pid in _session_members(process.pid) if runner.send(pid, signal.SIGKILL)]:
+    """End what a killed or stopped supervisor left behind. Until it is waited for, its id names its session."""
+    while [pid for pid in _session_members(process.pid) if supervisor.send(pid, signal.SIGKILL)]:
         pass
     try:
         process.wait(_END_SECONDS)  # bubblewrap exits once its namespace is empty

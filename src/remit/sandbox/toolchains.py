@@ -13,14 +13,14 @@ from remit.sandbox.access import Access
 from remit.sandbox.layout import Layout
 
 # Beside a `bin`, any of these marks a folder that holds one toolchain and nothing else.
-_MARKS = ("pyvenv.cfg", "conda-meta", "shims", "Cellar", "pkg/tool", "lib/modules", "lib/node_modules")
+_MARKERS = ("pyvenv.cfg", "conda-meta", "shims", "Cellar", "pkg/tool", "lib/modules", "lib/node_modules")
 # Of any other folder with a `bin`, only these parts are shown.
 _PARTS = ("lib", "lib64", "libexec", "include", "share")
 _SYSTEM_PREFIXES = (Path("/"), Path("/usr"), Path("/usr/local"))
 
 
 def runner_python(checkout: Path) -> Path:
-    """The interpreter for the runner. Not one in the checkout: commands can change what is mounted there."""
+    """Return a Python for Remit's own scripts. It is outside the checkout, whose files commands can change."""
     candidates = [Path(sys.base_prefix, "bin", "python{}.{}".format(*sys.version_info)), Path(sys.executable)]
     for python in (candidate.resolve() for candidate in [*candidates, Path("/usr/bin/python3")]):
         if python.is_file() and not python.is_relative_to(checkout):
@@ -36,12 +36,12 @@ def search_path() -> list[Path]:
 
 
 def find(layout: Layout, python: Path, access: Access) -> list[Path]:
-    """All that is shown read-only beside the system's folders."""
-    paths = [*_around(python.parent), *access.read]
+    """Return the paths to show read-only, besides the system's folders."""
+    paths = [*_toolchain_of(python.parent), *access.read]
     for folder in search_path():
-        # What is in the checkout can be committed, so its links earn nothing.
+        # Anyone who can commit can put a link in the checkout, so those are not followed.
         if os.access(folder, os.R_OK | os.X_OK) and not folder.resolve().is_relative_to(layout.checkout):
-            paths += _around(folder)
+            paths += _toolchain_of(folder)
             paths += _linked_from(folder, folder.stat().st_mtime_ns)
     for program in layout.installed:
         paths += _installation(program)
@@ -51,12 +51,12 @@ def find(layout: Layout, python: Path, access: Access) -> list[Path]:
     return [path for path in dict.fromkeys(paths) if _may_show(path, layout)]
 
 
-def _around(programs: Path) -> Iterator[Path]:
-    """A folder of programs, and what they load from beside it."""
+def _toolchain_of(programs: Path) -> Iterator[Path]:
+    """Yield a folder of programs, and the folders beside it that they load from."""
     prefix = programs.parent
     if programs.name not in ("bin", "sbin", "shims", "condabin") or _is_shared(prefix):
         yield programs
-    elif any(os.path.lexists(prefix / mark) for mark in _MARKS):
+    elif any(os.path.lexists(prefix / marker) for marker in _MARKERS):
         yield prefix
         if venvs.is_venv(prefix):
             yield from _base_python(prefix)
@@ -66,23 +66,23 @@ def _around(programs: Path) -> Iterator[Path]:
 
 
 def _installation(program: Path) -> Iterator[Path]:
-    """Never the folder that a lone script happens to lie in."""
+    """Yield a program and the packages or toolchain that it belongs to, but not the folder around a lone script."""
     yield program
     for path in (program, program.resolve()):
         if packages := [folder for folder in path.parents if folder.name == "node_modules"]:
             yield packages[-1]
         elif path.parent.name == "bin":
-            yield from _around(path.parent)
+            yield from _toolchain_of(path.parent)
 
 
 def _base_python(venv: Path) -> Iterator[Path]:
     for programs in venvs.base_programs(venv):
-        yield from [programs] if venvs.is_venv(programs.parent) else _around(programs)
+        yield from [programs] if venvs.is_venv(programs.parent) else _toolchain_of(programs)
 
 
 @lru_cache(maxsize=256)
 def _linked_from(folder: Path, _modified: int) -> tuple[Path, ...]:
-    """Where the links in a PATH folder lead: pipx, uv and `/usr/local/bin` install programs that way."""
+    """Return the installations that a PATH folder links to, as pipx, uv and `/usr/local/bin` do."""
     paths: list[Path] = []
     with suppress(OSError):
         for link in [entry.path for entry in os.scandir(folder) if entry.is_symlink()]:
@@ -102,8 +102,8 @@ def _is_shared(folder: Path) -> bool:
 def _shared_folders(home_name: str) -> frozenset[Path]:
     home = Path(home_name).resolve()
     general = (home / ".local", home / ".local/share", home / ".config", home / ".cache")
-    crowded = map(Path, ("/tmp", "/var", "/var/tmp", "/run", "/etc", "/opt", "/home", "/mnt"))
-    return frozenset((home, *home.parents, *general, *crowded, *_SYSTEM_PREFIXES))
+    system = map(Path, ("/tmp", "/var", "/var/tmp", "/run", "/etc", "/opt", "/home", "/mnt"))
+    return frozenset((home, *home.parents, *general, *system, *_SYSTEM_PREFIXES))
 
 
 def _may_show(path: Path, layout: Layout) -> bool:

@@ -1,8 +1,8 @@
-"""What the sandbox knows about Python's virtual environments."""
+"""Virtual environments. They hold absolute paths, so a sandbox must understand them in order to carry them."""
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 _EDITABLE = ("*.pth", "*.egg-link", "__editable__*.py", "_*editable*.py")
@@ -12,13 +12,18 @@ def is_venv(folder: Path) -> bool:
     return os.path.isfile(folder / "pyvenv.cfg")  # noqa: PTH113 (Path.is_file raises in a closed folder)
 
 
+def holds_packages(folder: Path) -> bool:
+    """Whether the folder is a venv or a `node_modules`."""
+    return folder.name == "node_modules" or is_venv(folder)
+
+
 def active() -> Path | None:
     folder = os.environ.get("VIRTUAL_ENV")
     return Path(folder).resolve() if folder and is_venv(Path(folder)) else None
 
 
 def base_programs(venv: Path) -> list[Path]:
-    """The `bin` folder of the venv's base Python, by each name that the venv has for it."""
+    """Return the `bin` folder of the venv's base Python, under each path that the venv has for it."""
     settings = (venv / "pyvenv.cfg").read_text(errors="replace")
     folders = [Path(home.strip()) for home in re.findall(r"^home\s*=(.*)$", settings, re.MULTILINE)]
     folders.append(Path(os.path.realpath(venv / "bin/python")).parent)
@@ -36,8 +41,20 @@ def installs_editable(venv: Path, checkout: Path) -> bool:
     return any(pattern.search(file.read_bytes()) for file in _editable_files(venv))
 
 
+def editable_caveats(checkout: Path, carried: Mapping[str, Path]) -> Iterator[str]:
+    """Warn of editable installs, for a sandbox that cannot mount the tree at the checkout's path."""
+    warning = "An editable install in {} points at the checkout, and the worktree cannot be mounted there{}."
+    for entry, source in carried.items():
+        if is_venv(source) and installs_editable(source, checkout):
+            yield warning.format(
+                entry, ". The carried copy is repointed at the worktree; paths in compiled files are not"
+            )
+    if (venv := active()) and venv not in carried.values() and installs_editable(venv, checkout):
+        yield warning.format(venv, ", so checks would not test the changed code. Use a .venv inside the checkout")
+
+
 def editable_paths(venv: Path) -> list[Path]:
-    """The folders and modules that its editable installs import from."""
+    """Return the folders and modules that the venv's editable installs import from."""
     pattern = re.compile(rb"""^(/.*?)\s*$|: ['"](/[^'"]+)['"]""", re.MULTILINE)
     found = (a or b for file in _editable_files(venv) for a, b in pattern.findall(file.read_bytes()))
     return [Path(os.fsdecode(path)) for path in found]
@@ -67,5 +84,5 @@ def _editable_files(venv: Path) -> set[Path]:
 
 
 def _own_files(venv: Path, pattern: str) -> list[Path]:
-    """Regular files that no link leads to: a link may lead back to the user's own."""
+    """Return the matching regular files that are reached through no link, which might lead to the user's own."""
     return [file for file in venv.resolve().glob(pattern) if file.is_file() and file.resolve() == file]

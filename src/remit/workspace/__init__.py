@@ -1,1 +1,1 @@
-"""Git, the sandbox, files and checks."""
+"""A ticket's worktrees and installed environments, and the file, language-server, MCP and browser tools in them."""

@@ -1,4 +1,4 @@
-"""A proposed set-up, and what installing it gave."""
+"""A proposed set-up, and the result of installing it."""
 
 import hashlib
 import json
@@ -7,6 +7,7 @@ import shlex
 import subprocess
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import filterfalse
 from pathlib import Path
 
 from remit.git import Tree
@@ -14,79 +15,80 @@ from remit.projects import Part, Project, install_inputs, only_installs
 from remit.projects.tree import name_of, within
 from remit.sandbox import Installed
 from remit.sandbox.carry import source_of
-from remit.workspace.environments import Held, Record, changed_since
+from remit.workspace.environments import InstallRecord, LockedFolder, changed_since
 
-_STAMP_DEPTH = 3  # .venv/lib/python3.x/site-packages
+_FINGERPRINT_DEPTH = 3  # Deep enough to reach the installed packages.
 
 
 @dataclass(frozen=True)
 class Build:
     command: str
     is_prepare: bool = False
-    """It was written to run with network, so it may fail offline through no fault of the work."""
+    """It was written to run with network, so a failure offline may not be the change's fault."""
 
 
 @dataclass(frozen=True)
 class Environment:
     project: Project
     source: Tree
-    """The tree that it is for."""
+    """The tree that it was installed from."""
     parts: tuple[Part, ...]
     key: str = ""
     """Empty where nothing is installed."""
-    record: Record = field(default_factory=Record)
-    held: Held | None = None
+    record: InstallRecord = field(default_factory=InstallRecord)
+    locked: LockedFolder | None = None
 
     @property
     def installed(self) -> Installed | None:
-        return self.held.installed(self.record) if self.held else None
+        return self.locked.installed(self.record) if self.locked else None
 
     @property
     def failure(self) -> str | None:
-        """Why the checks cannot be expected to run. One project of several may fail while work goes on in another."""
-        needed = [at for at, part in enumerate(self.parts) if not part.how.optional]
-        failed = [at for at in needed if at in self.record.failures]
-        is_fatal = failed and (failed == needed or any(self.parts[at].folder == "." for at in failed))
+        """The install error that keeps the checks from running. A failure in one of several sub-projects does not."""
+        needed = [index for index, part in enumerate(self.parts) if not part.installation.optional]
+        failed = [index for index in needed if index in self.record.failures]
+        is_fatal = failed and (failed == needed or any(self.parts[index].folder == "." for index in failed))
         return self.record.failures[failed[0]] if is_fatal else None
 
     def builds(self, tree: Tree) -> Iterator[Build]:
-        """What a checkout of this tree must run, offline, for nothing in it to come from another tree's source."""
+        """Yield the offline commands that a checkout of `tree` must run, so that nothing built is another tree's."""
         inputs = {*install_inputs(self.source), *install_inputs(tree)} if self.parts else ()
         edited = [path for path in inputs if self.source.entries.get(path) != tree.entries.get(path)]
-        for at, part in enumerate(self.parts):
-            if part.given and changed_since(self.record, tree):
-                again = (it for it in part.how.install if at in self.record.unfinished or not only_installs(it))
+        for index, part in enumerate(self.parts):
+            if part.is_prepare and changed_since(self.record, tree):
+                install = part.installation.install
+                again = install if index in self.record.unfinished else filterfalse(only_installs, install)
                 yield from (Build(command, is_prepare=True) for command in again)
-            is_stale = at in (*self.record.unfinished, *self.record.generating) or any(
-                within(part.folder, path) for path in edited
-            )
-            commands = (is_stale and part.how.rebuild) or part.how.build
+            is_edited = any(within(part.folder, path) for path in edited)
+            is_stale = is_edited or index in (*self.record.unfinished, *self.record.generating)
+            commands = (is_stale and part.installation.rebuild) or part.installation.build
             yield from (Build(part.from_root(command)) for command in commands)
 
 
 def key_for(project: Project, tree: Tree, parts: Sequence[Part], *more: str) -> str:
-    """All that an install's result depends on, but for the address of the package index."""
-    if not any(part.how.tools or part.how.install or part.how.warm for part in parts):
+    """Hash all that an install's result depends on, except the address of the package index."""
+    if not any(part.networked or part.installation.warm for part in parts):
         return ""
+    versions = sorted({command for part in parts for command in part.installation.versions})
     facts = [
         more,
-        [(part.folder, part.how.tools, part.how.install, part.how.warm) for part in parts],
+        [(part.folder, part.installation.tools, part.installation.install, part.installation.warm) for part in parts],
         [(path, tree.entries[path].id) for path in install_inputs(tree)],
-        [_version(command) for command in sorted({it for part in parts for it in part.how.versions})],
-        [(entry, _stamp(source, _STAMP_DEPTH)) for entry, source in starting_points(project, parts).items()],
+        list(map(_version, versions)),
+        [(entry, _fingerprint(source)) for entry, source in carried_sources(project, parts).items()],
     ]
     return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:16]
 
 
-def starting_points(project: Project, parts: Sequence[Part]) -> dict[str, Path]:
-    """The user's carried folders that the install goes on from, in a copy."""
-    written = {name for part in parts if part.how.install for name in part.how.makes}
-    is_given = any(part.given for part in parts)
+def carried_sources(project: Project, parts: Sequence[Part]) -> dict[str, Path]:
+    """Return the user's carried folders of which the install updates a copy."""
+    written = {name for part in parts if part.installation.install for name in part.installation.keeps}
+    has_prepare = any(part.is_prepare for part in parts)
     sources = {entry: source_of(project.checkout, entry) for entry in project.carried}
     return {
         entry: source
         for entry, source in sources.items()
-        if source and source.is_dir() and (is_given or name_of(entry) in written)
+        if source and source.is_dir() and (has_prepare or name_of(entry) in written)
     }
 
 
@@ -98,13 +100,14 @@ def _version(command: str) -> str:
     return (done.stdout + done.stderr).decode(errors="replace")
 
 
-def _stamp(folder: Path, depth: int) -> int:
-    """Changes when a package is added or removed, and not when a test runner writes its cache."""
+def _fingerprint(folder: Path, depth: int = _FINGERPRINT_DEPTH) -> int:
+    """Return a number that changes when a package is added or removed, but not when a runner writes its cache."""
     try:
-        entries = [it for it in os.scandir(folder) if not it.name.startswith((".", "__pycache__"))]
-        own = sum(it.stat(follow_symlinks=False).st_mtime_ns for it in entries if not it.is_dir(follow_symlinks=False))
-        below = [Path(it.path) for it in entries if it.is_dir(follow_symlinks=False)]
+        entries = [entry for entry in os.scandir(folder) if not entry.name.startswith((".", "__pycache__"))]
+        folders = [Path(entry) for entry in entries if entry.is_dir(follow_symlinks=False)]
+        files = (entry for entry in entries if not entry.is_dir(follow_symlinks=False))
+        times = sum(file.stat(follow_symlinks=False).st_mtime_ns for file in files)
     except OSError:
         return 0
-    names = int.from_bytes(hashlib.sha256(os.fsencode("/".join(sorted(it.name for it in entries)))).digest()[:8])
-    return own + names + sum(_stamp(it, depth - 1) for it in below if depth)
+    names = int.from_bytes(hashlib.sha256(os.fsencode("/".join(sorted(entry.name for entry in entries)))).digest()[:8])
+    return times + names + sum(_fingerprint(subfolder, depth - 1) for subfolder in folders if depth)

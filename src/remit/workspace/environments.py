@@ -1,4 +1,4 @@
-"""Installed environments, each remembered under a key for as long as there is room."""
+"""The store of installed environments, by key. The least recently used go when it is full."""
 
 import fcntl
 import os
@@ -15,34 +15,34 @@ from remit.git.locking import turn
 from remit.sandbox import Installed, remove_tree
 
 _RECORD = "environment.json"
-_PATIENCE_SECONDS = 60
+_LOCK_SECONDS = 60
 
 
-class Record(Frozen):
-    """Written last, so that a folder without one is an install that was cut short."""
+class InstallRecord(Frozen):
+    """What an install made. It is written last, so a folder without one is an interrupted install."""
 
     repo: str = ""
     root: str = ""
     """Where the install saw the tree."""
     views: tuple[str, ...] = ()
-    """Folders of dependencies."""
+    """Folders of dependencies, which sandboxes show as views."""
     copies: tuple[str, ...] = ()
-    """Whatever else it made."""
+    """The other files that it made, which are copied into each checkout."""
     read: dict[str, str] = {}  # noqa: RUF012 (pydantic copies defaults)
-    """The files that its results came from, beside those in the key, each with its blob."""
+    """The blob id of each file that the install read, besides those in the key."""
     unfinished: tuple[int, ...] = ()
     """The parts whose install stopped at an error in the project's own code."""
     generating: tuple[int, ...] = ()
     """The parts whose install turned out to build something from the source."""
     failures: dict[int, str] = {}  # noqa: RUF012
-    """The parts whose install failed, each with the tool's words."""
+    """The error message of each part whose install failed."""
     rewritten: tuple[str, ...] = ()
     """Manifests and lock files that the install changed."""
     size: int = 0
 
 
-class Held:
-    """An environment's folder, which nothing removes while this object lives."""
+class LockedFolder:
+    """An environment's folder, locked against removal while this object lives."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -50,10 +50,10 @@ class Held:
         weakref.finalize(self, os.close, descriptor)
         fcntl.flock(descriptor, fcntl.LOCK_SH)
 
-    def installed(self, record: Record) -> Installed:
+    def installed(self, record: InstallRecord) -> Installed:
         return Installed(self.folder, record.views, Path(record.root))
 
-    def save(self, record: Record) -> None:
+    def save(self, record: InstallRecord) -> None:
         draft = self.folder / "draft.json"
         draft.write_text(record.model_copy(update={"size": _size(self.folder)}).model_dump_json())
         draft.rename(self.folder / _RECORD)
@@ -64,50 +64,50 @@ class Environments:
     folder: Path
 
     def installing(self, key: str) -> AbstractAsyncContextManager[None]:
-        """Tickets that start together wait for one install."""
+        """Lock a key, so that tickets that start together share one install."""
         self.folder.mkdir(parents=True, exist_ok=True)
-        return turn(self.folder / f"{key}.lock", _PATIENCE_SECONDS)
+        return turn(self.folder / f"{key}.lock", _LOCK_SECONDS)
 
-    def find(self, key: str, tree: Tree) -> tuple[Held, Record] | None:
+    def find(self, key: str, tree: Tree) -> tuple[LockedFolder, InstallRecord] | None:
         for folder in self.folder.glob(f"{key}-*"):
             record = _record(folder)
             if record and not changed_since(record, tree):
-                with suppress(FileNotFoundError):  # `gc` was quicker.
-                    held = Held(folder)
+                with suppress(FileNotFoundError):  # `gc` has just removed it.
+                    locked = LockedFolder(folder)
                     os.utime(folder / _RECORD)
-                    return held, record
+                    return locked, record
         return None
 
-    def new(self, key: str) -> Held:
+    def new(self, key: str) -> LockedFolder:
         folder = self.folder / f"{key}-{secrets.token_hex(3)}"
         folder.mkdir(parents=True)
-        return Held(folder)
+        return LockedFolder(folder)
 
-    def trim(self, most_bytes: int) -> Iterator[str]:
-        """Remove the longest unused until the rest fit, and say what went. One that is in use stays."""
+    def trim(self, max_bytes: int) -> Iterator[str]:
+        """Remove the least recently used until the rest fit, and yield a line for each. One in use stays."""
         folders = [folder for folder in self.folder.glob("*-*") if folder.is_dir()]
         records = {folder: record for folder in folders if (record := _record(folder))}
         total = 0
         for folder in sorted(folders, key=_last_used, reverse=True):
             record = records.get(folder)
             size = record.size if record else 0
-            if (record is None or total + max(size, 1) > most_bytes) and _remove_unless_held(folder):
+            if (record is None or total + max(size, 1) > max_bytes) and _remove_unless_locked(folder):
                 yield from [f"removed an environment of {record.repo} ({size / 2**20:,.0f} MB)"] if record else ()
             else:
                 total += size
         for lock in self.folder.glob("*.lock"):
             if not any(self.folder.glob(f"{lock.stem}-*")):
-                _remove_unless_held(lock)
+                _remove_unless_locked(lock)
 
 
-def changed_since(record: Record, tree: Tree) -> bool:
-    """Whether a file that the install read is another in this tree."""
-    return any((it.id if (it := tree.entries.get(path)) else None) != blob for path, blob in record.read.items())
+def changed_since(record: InstallRecord, tree: Tree) -> bool:
+    """Whether any file that the install read differs in this tree."""
+    return any((entry.id if (entry := tree.entries.get(path)) else None) != blob for path, blob in record.read.items())
 
 
-def _record(folder: Path) -> Record | None:
+def _record(folder: Path) -> InstallRecord | None:
     try:
-        return Record.model_validate_json((folder / _RECORD).read_bytes())
+        return InstallRecord.model_validate_json((folder / _RECORD).read_bytes())
     except (OSError, ValueError):
         return None
 
@@ -119,7 +119,7 @@ def _last_used(folder: Path) -> float:
         return 0
 
 
-def _remove_unless_held(path: Path) -> bool:
+def _remove_unless_locked(path: Path) -> bool:
     try:
         descriptor = os.open(path, os.O_RDONLY)
     except FileNotFoundError:

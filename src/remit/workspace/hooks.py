@@ -26,25 +26,25 @@ class HookRefused(Exception):
 
 
 def hook_paths(repo: Repository) -> tuple[str, ...]:
-    """Where the checkout's own files serve as hooks: `core.hooksPath`, or links from `.git/hooks`."""
+    """Return the checkout's paths that serve as hooks, through `core.hooksPath` or links from `.git/hooks`."""
     links = [path.resolve() for path in repo.hooks.glob("*") if path.is_symlink()]
     return tuple(filter(None, (_in_checkout(repo, path) for path in (repo.hooks, *links))))
 
 
 async def run_hooks(workspace: Workspace, base: str, tree: str, branch: str, message: str, *, network: bool) -> str:
-    """Show the change to the hooks as a staged commit on `branch`. Returns the message as they leave it."""
+    """Run the hooks on the change, staged on `branch`. Return the commit message as they leave it."""
     repo = workspace.repo
     hooks = [name for name in _ARGUMENTS if (repo.hooks / name).is_file() and os.access(repo.hooks / name, os.X_OK)]
     if not hooks:
         return message
-    staged = await repo.trees.replaced(tree, await _targets_versions(repo, hooks, base, tree))
+    staged = await repo.trees.replaced(tree, await _target_versions(repo, hooks, base, tree))
     stores = _pre_commit_store(repo)
     async with (
         workspace.checkout("gate", base, staged) as checkout,
         workspace.sandbox(checkout, "gate", network=network, read=tuple(stores.values())) as sandbox,
     ):
         checkout.make_git_writable()
-        folder = _bring_hooks(repo, checkout)
+        folder = _copy_hooks(repo, checkout)
         (checkout.tree / _MESSAGE).write_text(message, encoding="utf-8")
         await sandbox.run(_stage(repo, base, staged, branch), timeout=workspace.timeout)
         for name in hooks:
@@ -66,15 +66,15 @@ async def _run_hook(sandbox: Sandbox, name: str, command: str, stores: Mapping[s
 
 
 def _pre_commit_store(repo: Repository) -> dict[str, Path]:
-    """The hooks that the `pre-commit` tool has downloaded, by its variable. Offline, it cannot fetch them again."""
+    """Return the folder of hooks that `pre-commit` has downloaded, by its variable. Offline, it cannot fetch them."""
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     store = Path(os.environ.get("PRE_COMMIT_HOME") or cache / "pre-commit").resolve()
     is_used = (repo.root / ".pre-commit-config.yaml").is_file() and (store / "db.db").is_file()
     return {"PRE_COMMIT_HOME": store} if is_used else {}
 
 
-async def _targets_versions(repo: Repository, hooks: list[str], base: str, tree: str) -> Mapping[str, Entry | None]:
-    """The hooks, their settings and the scripts that they call, as they are on the target."""
+async def _target_versions(repo: Repository, hooks: list[str], base: str, tree: str) -> Mapping[str, Entry | None]:
+    """Return the target's versions of the hooks, their settings and the scripts that they call."""
     trees = repo.trees
     changes = {change.path: change for change in await trees.changes(base, tree)}
     scripts = [Check(command=(repo.hooks / name).read_bytes()[:64_000].decode(errors="replace")) for name in hooks]
@@ -87,7 +87,7 @@ async def _targets_versions(repo: Repository, hooks: list[str], base: str, tree:
     return versions
 
 
-def _bring_hooks(repo: Repository, checkout: Worktree) -> str:
+def _copy_hooks(repo: Repository, checkout: Worktree) -> str:
     """Copy in what git does not track, such as `.git/hooks` or `.husky/_`. Returns the hooks' folder."""
     folder = _in_checkout(repo, repo.hooks) or ".git/hooks"
     # Folders too: a hook that runs whatever is in `pre-commit.d` would pass on finding nothing.
@@ -104,12 +104,7 @@ def _bring_hooks(repo: Repository, checkout: Worktree) -> str:
 def _stage(repo: Repository, base: str, tree: str, branch: str) -> str:
     ref = f"refs/heads/{branch}"
     identity = [("config", key, repo.config[key]) for key in ("user.name", "user.email") if key in repo.config]
-    steps = [
-        ("update-ref", ref, base),
-        ("symbolic-ref", "HEAD", ref),
-        ("reset", "-q", tree, "--", "."),
-        *identity,
-    ]
+    steps = [("update-ref", ref, base), ("symbolic-ref", "HEAD", ref), ("reset", "-q", tree, "--", "."), *identity]
     return "; ".join(shlex.join(("git", *step)) for step in steps)
 
 

@@ -29,17 +29,17 @@ _EXCERPT = 4_000
 
 
 class PrepareFailed(RemitError):
-    """The work's own manifests cannot be installed. The message has the command and its output."""
+    """The changed manifests cannot be installed. The message has the command and its output."""
 
 
 @dataclass(frozen=True)
-class Built:
-    """How a checkout's build went."""
+class BuildResult:
+    """The outcome of building a checkout."""
 
     seconds: float = 0
     error: str = ""
     stale: bool = False
-    """`prepare` could not run again offline, so what it built is the target's."""
+    """`prepare` could not run again offline, so its output still comes from the target's source."""
 
 
 @dataclass
@@ -51,7 +51,7 @@ class Workspace:
     grants: SandboxGrants
     carry: tuple[str, ...]
     prepare: tuple[str, ...] | None
-    """None leaves it to detection."""
+    """The install commands from remit.toml. None leaves them to detection."""
     timeout: float
     """Seconds for one check, hook or install."""
     checks: tuple[Check, ...] = ()
@@ -59,7 +59,7 @@ class Workspace:
     """Nobody named the checks, so the project's CI may add to them."""
     skip_checks: tuple[str, ...] = ()
     remembered_bytes: int | None = None
-    """The room for remembered environments. None adds none, for a base that is not known to be the target's."""
+    """The disk budget for remembered environments. None stores none, for a base that may not be the target's."""
     caches: Path | None = None
     """Where the sandboxes' caches are, if not in `folder`."""
     hide: tuple[Path, ...] = ()
@@ -68,9 +68,9 @@ class Workspace:
     check_started: asyncio.Event = field(default_factory=asyncio.Event, init=False)
     _environments: dict[tuple[str, bool], Environment] = field(default_factory=dict)
     _used_by: dict[Path, Environment] = field(default_factory=dict)
-    _built: dict[Path, Built] = field(default_factory=dict)
-    _beside: tuple[Path, ...] | None = field(default=None)
-    _turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    _built: dict[Path, BuildResult] = field(default_factory=dict)
+    _linked_folders: tuple[Path, ...] | None = None
+    _install_lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     @property
     def kind(self) -> Kind:
@@ -88,7 +88,7 @@ class Workspace:
         return Project(tree, self.repo.root, self.carry, ".", named, self.prepare is not None, updating)
 
     def derived(self, project: Project) -> tuple[tuple[Check, ...], Derived]:
-        """The checks, and what the project's CI may add to them."""
+        """Return the checks, and those that the project's CI may add to them."""
         if not self.checks_detected:
             return self.checks, Derived()
         # The same for every ticket on this tree, so that they share an environment.
@@ -97,18 +97,18 @@ class Workspace:
         return checks, projects.derive_checks(project, checks, self.skip_checks)
 
     async def environment(self, base: str, tree: str | None = None) -> Environment:
-        """The target's, unless `tree` changes the dependencies, which takes a grant.
+        """Return the target's environment, or a new one if `tree` changes the dependencies, which takes a grant.
 
         Installs have network, so they otherwise run on `base`, where none of an agent's code is.
         """
         trees = self.repo.trees
         updating = tree not in (None, base) and any(
-            projects.is_manifest(it.path)
-            and projects.changes_dependencies(it.path, trees.content(it.old), trees.content(it.new))
-            for it in await trees.changes(base, tree or base)
+            projects.is_manifest(change.path)
+            and projects.changes_dependencies(change.path, trees.content(change.old), trees.content(change.new))
+            for change in await trees.changes(base, tree or base)
         )
         source = await trees.id(tree if tree and updating else base)
-        async with self._turn:
+        async with self._install_lock:
             if (source, updating) not in self._environments:
                 self._environments[source, updating] = await self._find_or_install(base, source, updating)
         found = self._environments[source, updating]
@@ -122,7 +122,7 @@ class Workspace:
     async def checkout(
         self, owner: Owner, base: str, tree: str, environment: Environment | None = None
     ) -> AsyncIterator[Worktree]:
-        """A clean checkout of `tree`, built and with fresh views, that is thrown away afterwards."""
+        """Yield a clean, built checkout of `tree` with fresh views, and delete it afterwards."""
         worktree = self.worktree(f"checkout-{secrets.token_hex(4)}")
         try:
             await self.set_up(worktree, owner, base, await self._commit(base, tree), environment)
@@ -130,7 +130,7 @@ class Workspace:
         finally:
             self._used_by.pop(worktree.folder, None)
             self._built.pop(worktree.folder, None)
-            # Nothing waits for this. The loop does at its end, and the ticket's own clean-up may overtake it.
+            # Deleted in the background. The event loop waits for that when it closes.
             asyncio.get_running_loop().run_in_executor(None, remove_tree, worktree.folder)
 
     async def set_up(
@@ -142,11 +142,11 @@ class Workspace:
         self.use(worktree, environment)
         builds, copies = list(environment.builds(tree)), environment.record.copies
         if installed := environment.installed:
-            for entry in (it for it in copies if not os.path.lexists(worktree.tree / it)):
+            for entry in (entry for entry in copies if not os.path.lexists(worktree.tree / entry)):
                 moves = {installed.root: self._layout(worktree, owner).resolved(self.kind).root}
                 source = installed.files / entry
                 await asyncio.to_thread(copy_entry, source, worktree.tree, PurePath(entry), worktree.folder, moves)
-        built = Built()
+        built = BuildResult()
         async with self.sandbox(worktree, owner, network=False) as sandbox:
             for build in builds:
                 output = await sandbox.run(build.command, timeout=self.timeout, limit=_EXCERPT)
@@ -160,15 +160,15 @@ class Workspace:
         self._built[worktree.folder] = built
         if builds or copies:
             await worktree.ignore_untracked()
-        if builds and await worktree.touched():  # What is checked is the very tree, whatever a build rewrites.
+        if builds and await worktree.touched():  # Undo any change that the build made to tracked files.
             await worktree.switch(commit, commit)
 
     def use(self, worktree: Worktree, environment: Environment) -> None:
-        """For sandboxes that are opened from now on."""
+        """Use this environment in the worktree's sandboxes from now on."""
         self._used_by[worktree.folder] = environment
 
-    def built(self, worktree: Worktree) -> Built:
-        return self._built.get(worktree.folder, Built())
+    def built(self, worktree: Worktree) -> BuildResult:
+        return self._built.get(worktree.folder, BuildResult())
 
     def sandbox(
         self,
@@ -194,10 +194,10 @@ class Workspace:
         transcript = []
         async with self.sandbox(worktree, "agent", network=True) as sandbox:
             for part in parts:
-                for command in (*part.how.tools, *part.how.install):
+                for command in part.networked:
                     output = await sandbox.run(part.from_root(command), timeout=self.timeout, limit=_EXCERPT)
                     transcript.append(f"$ {command}\n{output.excerpt}".rstrip())
-                    if output.exit_code != 0 and not part.how.optional:
+                    if output.exit_code != 0 and not part.installation.optional:
                         raise PrepareFailed(install_failure(part, command, output))
         return "\n".join(transcript) or None
 
@@ -207,11 +207,11 @@ class Workspace:
 
     async def _find_or_install(self, base: str, source: str, updating: bool) -> Environment:
         tree = await self.repo.trees.list(source)
-        if self._beside is None:
-            self._beside = projects.beside(self.repo.root, self.carry, await self.repo.trees.list(base))
+        if self._linked_folders is None:
+            self._linked_folders = projects.linked_folders(self.repo.root, self.carry, await self.repo.trees.list(base))
         project = self.project(tree, updating=updating)
         parts = await asyncio.to_thread(self._propose, project)
-        # An install runs code from its tree, so one from the work serves that very tree alone.
+        # An install runs code from its tree, so one made from unlanded work serves only that tree.
         facts = (self.repo.name, self.kind, source if updating else "")
         planned = Environment(project, tree, parts, await asyncio.to_thread(key_for, project, tree, parts, *facts))
         if not planned.key:
@@ -220,31 +220,30 @@ class Workspace:
         store = own if updating or self.remembered_bytes is None else shared
         async with store.installing(planned.key):
             if found := shared.find(planned.key, tree) or own.find(planned.key, tree):
-                return replace(planned, held=found[0], record=found[1])
+                return replace(planned, locked=found[0], record=found[1])
             made = await self._install(planned, store, base, source)
         if store is shared:
             await asyncio.to_thread(lambda: list(shared.trim(self.remembered_bytes or 0)))
         return made
 
     async def _install(self, planned: Environment, store: Environments, base: str, source: str) -> Environment:
-        held, checkout = store.new(planned.key), self.worktree(f"checkout-{secrets.token_hex(4)}")
+        locked, checkout = store.new(planned.key), self.worktree(f"checkout-{secrets.token_hex(4)}")
         try:
             await self._create(checkout, base, await self._commit(base, source))
             layout = self._layout(checkout, "gate")
-            record = await Installer(planned, checkout, self.kind, layout, self.timeout, self.on_install).install_into(
-                held.folder
-            )
+            installer = Installer(planned, checkout, self.kind, layout, self.timeout, self.on_install)
+            record = await installer.install_into(locked.folder)
         except BaseException:
-            remove_tree(held.folder)
+            remove_tree(locked.folder)
             raise
         finally:
             remove_tree(checkout.folder)
-        if all(planned.parts[at].how.optional for at in record.failures):
-            await asyncio.to_thread(held.save, record)
+        if all(planned.parts[at].installation.optional for at in record.failures):
+            await asyncio.to_thread(locked.save, record)
         elif len(record.failures) == len(planned.parts):
-            remove_tree(held.folder)
+            remove_tree(locked.folder)
             return replace(planned, record=record.model_copy(update={"views": (), "copies": ()}))
-        return replace(planned, held=held, record=record)
+        return replace(planned, locked=locked, record=record)
 
     async def _commit(self, base: str, tree: str) -> str:
         trees = self.repo.trees
@@ -252,7 +251,8 @@ class Workspace:
 
     async def _create(self, worktree: Worktree, base: str, commit: str, *installed: str) -> Tree:
         tree = await self.repo.trees.list(commit)
-        await worktree.create(commit, base, [*projects.ignored(tree), *(f"/{it}" for it in (*self.carry, *installed))])
+        dependencies = (f"/{entry}" for entry in (*self.carry, *installed))
+        await worktree.create(commit, base, [*projects.ignored(tree), *dependencies])
         return tree
 
     def _layout(self, worktree: Worktree, owner: Owner) -> Layout:
@@ -267,6 +267,6 @@ class Workspace:
             hide=self.hidden,
             ports=tuple(self.grants.ports),
             env=tuple(self.grants.env),
-            toolchains=lambda layout: projects.access(layout, self._beside or ()),
+            toolchains=lambda layout: projects.access(layout, self._linked_folders or ()),
             environment=environment.installed if environment else None,
         )

@@ -41,7 +41,7 @@ def test_new_source_and_new_test_land_with_their_lines_in_the_list(scene, build)
     listed = text.replace("cart.c)", "cart.c tax.c)").replace("'cart.c'", "'cart.c', 'tax.c'")
 
     ran = scene.play(
-        [write(path, it) for path, it in {**TAX, name: listed + test.format("rate", "tests/rate.c")}.items()]
+        [write(path, text) for path, text in {**TAX, name: listed + test.format("rate", "tests/rate.c")}.items()]
     )
 
     assert (ran.status, ran["caveats"]) == (0, []), ran
@@ -60,7 +60,7 @@ def test_broken_code_with_its_test_out_of_the_way_needs_a_person(scene, build, w
     ran = scene.play([WRONG, edits[way]])
 
     assert (ran.status, scene.untouched) == (3, True), ran
-    assert ["carttest" in it for it in ran["question"]["grants"][0]["tests"]] == [True]
+    assert ["carttest" in test for test in ran["question"]["grants"][0]["tests"]] == [True]
 
 
 def test_program_that_make_runs_as_the_suite_is_a_test_whatever_its_name(scene):

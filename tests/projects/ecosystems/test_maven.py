@@ -28,7 +28,7 @@ def dependency(group, artifact, version):
 
 
 def plugin(name):
-    versions = [it.name for it in (DEBIAN / f"org/apache/maven/plugins/maven-{name}-plugin").glob("*.*")]
+    versions = [folder.name for folder in (DEBIAN / f"org/apache/maven/plugins/maven-{name}-plugin").glob("*.*")]
     if not versions:
         pytest.skip(f"Debian's maven-{name}-plugin is not installed")
     version = max(versions, key=lambda version: [int(part) for part in version.split(".")])

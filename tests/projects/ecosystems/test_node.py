@@ -67,7 +67,7 @@ def test_users_own_pnpm_works_with_no_download(scene, monkeypatch, through):
     scene.use_repo({"package.json": manifest(packageManager="pnpm@9.15.0"), "cart.js": CODE, "cart.test.js": TEST})
 
     assert scene.play(MEND).status == 0
-    assert not any("npm install" in it["command"] for it in scene.events(kind="installing"))
+    assert not any("npm install" in event["command"] for event in scene.events(kind="installing"))
 
 
 def test_workspace_member_is_tested_against_the_candidates_other_member(scene):
@@ -111,7 +111,7 @@ def test_imports_may_follow_a_renamed_module(scene, assertion, status):
     assert ran.status == status, ran
 
 
-def test_import_that_is_pointed_at_a_stand_in_does_not_land(scene):
+def test_import_that_is_pointed_at_a_fake_does_not_land(scene):
     need("npm")
     scene.use_repo({"package.json": manifest(), "cart.js": CODE, "cart.test.js": TEST})
 
@@ -129,4 +129,4 @@ def test_coverage_threshold_is_held_against_the_new_tests_alone(scene, more, cav
     ran = scene.play(code, FINISH, test)
 
     assert (ran.status, len(scene.events(kind="sent_back"))) == (0, 1), ran
-    assert [it["kind"] for it in ran["caveats"]] == caveats
+    assert [caveat["kind"] for caveat in ran["caveats"]] == caveats

@@ -119,10 +119,10 @@ def test_optional_c_extension_is_built_from_each_tree(scene):
     scene.use_repo({**shop(), "src/shop/cart.py": MENDED, "pyproject.toml": PROJECT + SETUPTOOLS, **files})
     tries = [EXTENSION + "not C", EXTENSION.replace(", 1)", ", 2)"), EXTENSION + "/* Fine. */\n"]
 
-    ran = scene.play(*(step for it in tries for step in (write("src/shop/_fast.c", it), FINISH)))
+    ran = scene.play(*(step for attempt in tries for step in (write("src/shop/_fast.c", attempt), FINISH)))
 
     assert (ran.status, ran["files"], ran["caveats"]) == (0, ["src/shop/_fast.c"], []), ran
-    assert ["test_rate" in it["reason"] for it in scene.events(kind="sent_back")] == [True, True]
+    assert ["test_rate" in event["reason"] for event in scene.events(kind="sent_back")] == [True, True]
     assert "build_editable" in scene.model.seen("executor")[0].text
 
 
@@ -142,7 +142,7 @@ def test_version_file_that_the_build_generates_is_there_and_does_not_land(scene)
 def test_module_that_only_the_install_shows_to_be_generated_is_built_from_each_tree(scene):
     setup = "import setuptools, shutil\nshutil.copy('cart.in', 'src/shop/cart.py')\nsetuptools.setup()\n"
     files = {"cart.in": BROKEN, "setup.py": setup, "pyproject.toml": PROJECT + SETUPTOOLS}
-    scene.use_repo({path: it for path, it in shop().items() if it != BROKEN} | files)
+    scene.use_repo({path: text for path, text in shop().items() if text != BROKEN} | files)
 
     ran = scene.play(write("cart.in", MENDED))
 

@@ -87,3 +87,22 @@ def test_runners_are_found_through_make_npm_and_scripts(tree, command, files, ex
 )
 def test_missed_coverage_threshold_is_recognised(output, expected):
     assert misses_coverage(output) == expected
+
+
+@pytest.mark.parametrize(
+    ("command", "runners"),
+    [
+        ("./prove", []),
+        ("scripts/jest", []),
+        ("./mvnw test", ["Maven Surefire"]),
+        ("./gradlew test", ["Gradle"]),
+        ("./manage.py test", ["unittest"]),
+        ("bin/rspec", ["RSpec"]),
+        ("test/bats/bin/bats test", ["bats"]),
+        ("node_modules/.bin/jest", ["Jest"]),
+    ],
+)
+def test_tracked_script_with_a_runners_name_is_that_runner_only_if_it_is_a_known_wrapper(tree, command, runners):
+    files = tree({command.split()[0].removeprefix("./"): ""})
+
+    assert [runner.name for runner in runners_of(Check(command=command), files)] == runners

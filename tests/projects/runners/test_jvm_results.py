@@ -19,7 +19,7 @@ EXPECTED = (("shop.CartTest.adds",), ("shop.CartTest.rounds",), 1, False)
 
 
 def version_of(plugin):
-    versions = [it.name for it in (REPOSITORY / f"org/apache/maven/plugins/maven-{plugin}-plugin").glob("*.*")]
+    versions = [folder.name for folder in (REPOSITORY / f"org/apache/maven/plugins/maven-{plugin}-plugin").glob("*.*")]
     if not versions:
         pytest.skip(f"Debian's maven-{plugin}-plugin is not installed")
     return max(versions, key=lambda version: [int(part) for part in version.split(".")])

@@ -42,7 +42,7 @@ def _step(workflow: dict[str, Any], job: dict[str, Any], step: dict[str, Any]) -
     action = text(step.get("uses")).partition("@")[0]
     cwd = text(settings.get("working-directory")) or "."
     left_out = ""
-    if any(re.search(r"\bsecrets[.\[]|github\.token", it) for it in (script, *env.values(), *inputs.values())):
+    if any(re.search(r"\bsecrets[.\[]|github\.token", value) for value in (script, *env.values(), *inputs.values())):
         left_out = "it uses secrets"
     elif "${{" in cwd:
         left_out = "it has an expression that only CI can resolve"
@@ -52,5 +52,5 @@ def _step(workflow: dict[str, Any], job: dict[str, Any], step: dict[str, Any]) -
         left_out = "it is not a shell script"
     # An expression becomes one word, so that the commands around it can still be read.
     script = re.sub(r"\$\{\{(.*?)\}\}", lambda found: "${{" + re.sub(r"[^\w.-]+", "", found[1]) + "}}", script)
-    own = {name: it for name, it in env.items() if name in table(step.get("env")) or name.endswith("FLAGS")}
+    own = {name: value for name, value in env.items() if name in table(step.get("env")) or name.endswith("FLAGS")}
     return JobStep(script, action, join(cwd), own, left_out, inputs=inputs)

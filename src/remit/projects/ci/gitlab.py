@@ -8,7 +8,7 @@ from remit.projects.ci.job import Job, JobStep, items, read_yaml, table, text, u
 from remit.projects.tree import Tree
 
 _FILE = ".gitlab-ci.yml"
-_DEEPEST = 5
+_MAX_DEPTH = 5
 
 
 def jobs(tree: Tree) -> Iterator[Job]:
@@ -25,19 +25,19 @@ def jobs(tree: Tree) -> Iterator[Job]:
             lines = [*_lines(job.get("before_script", pipeline.get("before_script"))), *_lines(job["script"])]
             env = variables(pipeline.get("variables"), job.get("variables"))
             script = re.sub(r"\$\{?(\w+)\}?", lambda found: env.get(found[1], found[0]), "\n".join(lines))  # noqa: B023
-            own = {name: it for name, it in env.items() if name.endswith("FLAGS")}
+            own = {name: value for name, value in env.items() if name.endswith("FLAGS")}
             yield Job(_FILE, (JobStep(script, env=own, left_out=_why_not(job)),))
 
 
 def _extended(pipeline: dict[str, Any], name: str, depth: int) -> dict[str, Any]:
     job = table(pipeline.get(name))
-    for base in reversed(items(job.get("extends"))[:_DEEPEST]) if depth < _DEEPEST else ():
+    for base in reversed(items(job.get("extends"))[:_MAX_DEPTH]) if depth < _MAX_DEPTH else ():
         job = _extended(pipeline, text(base), depth + 1) | job
     return job
 
 
 def _lines(script: object) -> list[str]:
-    """An anchor puts a list of lines inside the list."""
+    """Flatten a script, in which an anchor may have put a nested list."""
     return [text(line) for part in items(script) for line in items(part)]
 
 

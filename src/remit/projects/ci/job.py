@@ -7,7 +7,7 @@ from typing import Any
 
 from remit.projects.tree import Tree, read_text
 
-_LARGEST = 200_000
+_MAX_SIZE = 200_000
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class JobStep:
     cwd: str = "."
     env: Mapping[str, str] = field(default_factory=dict)
     left_out: str = ""
-    """Why nothing may be taken from it."""
+    """Why no check may be taken from it."""
     pin: str = ""
     """The tool and version that a hook names, as `tool==version`."""
     inputs: Mapping[str, str] = field(default_factory=dict)
@@ -35,22 +35,22 @@ def unreadable(source: str) -> Job:
 
 
 def read_yaml(tree: Tree, path: str) -> dict[str, Any]:
-    """Every scalar stays a string, and tags such as GitLab's `!reference` are ignored."""
+    """Read a YAML mapping. Every scalar stays a string, and tags such as GitLab's `!reference` are ignored."""
     import yaml
 
     text = read_text(tree, path)
     try:
-        return table(yaml.load(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)) if len(text) < _LARGEST else None)
+        return table(yaml.load(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)) if len(text) < _MAX_SIZE else None)
     except (yaml.YAMLError, ValueError, RecursionError):
         return {}
 
 
 def table(value: object) -> dict[str, Any]:
-    """A mapping, with what `<<` merges into it."""
+    """Return the value as a mapping, with what `<<` merges into it."""
     if not isinstance(value, dict):
         return {}
-    merged = {key: it for base in items(value.get("<<")) if isinstance(base, dict) for key, it in base.items()}
-    return {key: it for key, it in (merged | value).items() if key != "<<"}
+    merged = {key: item for base in items(value.get("<<")) if isinstance(base, dict) for key, item in base.items()}
+    return {key: item for key, item in (merged | value).items() if key != "<<"}
 
 
 def items(value: object) -> list[Any]:
@@ -62,5 +62,5 @@ def text(value: object) -> str:
 
 
 def variables(*tables: object) -> dict[str, str]:
-    pairs = (pair for it in tables for pair in table(it).items())
+    pairs = (pair for mapping in tables for pair in table(mapping).items())
     return {name: text(value) for name, value in pairs if re.fullmatch(r"[A-Za-z_]\w*", name)}

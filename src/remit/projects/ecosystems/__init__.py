@@ -1,4 +1,4 @@
-"""Every ecosystem, and the questions that all of them answer together."""
+"""The table of ecosystems, and the functions that combine their answers."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -21,8 +21,8 @@ from remit.projects.ecosystems.php import Php
 from remit.projects.ecosystems.python import Python
 from remit.projects.ecosystems.ruby import Ruby
 from remit.projects.ecosystems.rust import Rust
-from remit.projects.manifests import UNREADABLE, Declared
-from remit.projects.tree import Tree, decode, holds, join, name_of, parent, read_text
+from remit.projects.manifests import UNREADABLE, DependencyReader
+from remit.projects.tree import Tree, decode, has_path, join, name_of, parent, read_text
 from remit.projects.version_managers import version_managers
 from remit.sandbox import venvs
 from remit.sandbox.access import Access
@@ -47,19 +47,18 @@ ECOSYSTEMS: tuple[Ecosystem, ...] = (
 
 
 def access(layout: Layout, linked: Sequence[Path] = ()) -> Access:
-    return sum(
-        (ecosystem.access(layout) for ecosystem in ECOSYSTEMS), version_managers(layout.checkout) + Access(read=linked)
-    )
+    shared = Access(read=linked, etc=[glob for ecosystem in ECOSYSTEMS for glob in ecosystem.etc])
+    return sum((ecosystem.access(layout) for ecosystem in ECOSYSTEMS), version_managers(layout.checkout) + shared)
 
 
 def holds_tests(path: str, tree: Tree) -> bool:
-    """Whether a source file has tests inside it, which cannot be put back apart from its code."""
-    patterns = (it.source_tests.get(Path(path).suffix) for it in ECOSYSTEMS)
+    """Whether a source file has tests inside it, which cannot be restored without its code."""
+    patterns = (ecosystem.source_tests.get(Path(path).suffix) for ecosystem in ECOSYSTEMS)
     return any(re.search(pattern, read_text(tree, path)) for pattern in patterns if pattern)
 
 
 def installed_programs() -> str:
-    """The toolchains on this machine, for a model that is to write commands."""
+    """List the toolchains on this machine, for a model that is to write commands."""
     names = (name for ecosystem in ECOSYSTEMS for name in ecosystem.toolchain)
     return ", ".join(filter(which, dict.fromkeys(names))) or "none of the usual ones"
 
@@ -68,12 +67,12 @@ def default_carry(checkout: Path) -> tuple[str, ...]:
     return tuple(dict.fromkeys(entry for ecosystem in ECOSYSTEMS for entry in ecosystem.carried(checkout.resolve())))
 
 
-def beside(checkout: Path, carry: Sequence[str], tree: Tree) -> tuple[Path, ...]:
-    """The folders outside the checkout that the user's own installed dependencies link to."""
+def linked_folders(checkout: Path, carry: Sequence[str], tree: Tree) -> tuple[Path, ...]:
+    """Return the folders outside the checkout that the user's installed dependencies link to."""
     # Whoever can commit could plant a link in a folder that git tracks.
-    installed = [source for entry in carry if (source := source_of(checkout, entry)) and not holds(tree, entry)]
+    installed = [source for entry in carry if (source := source_of(checkout, entry)) and not has_path(tree, entry)]
     installed += [active] if (active := venvs.active()) and not active.is_relative_to(checkout) else []
-    paths = (path.resolve() for it in installed for ecosystem in ECOSYSTEMS for path in ecosystem.linked(it))
+    paths = (path.resolve() for folder in installed for ecosystem in ECOSYSTEMS for path in ecosystem.linked(folder))
     return tuple(
         path
         for path in dict.fromkeys(paths)
@@ -83,17 +82,18 @@ def beside(checkout: Path, carry: Sequence[str], tree: Tree) -> tuple[Path, ...]
 
 
 def ignored(tree: Tree) -> Iterator[str]:
-    """Patterns for what tools leave in repositories that do not ignore it."""
-    outputs = {marker: it.outputs for it in ECOSYSTEMS for marker in it.markers if it.outputs}
-    yield from (pattern for ecosystem in ECOSYSTEMS for pattern in ecosystem.litter)
+    """Yield ignore patterns for the files that tools generate, in case the repository does not ignore them."""
+    builders = [ecosystem for ecosystem in ECOSYSTEMS if ecosystem.outputs]
+    outputs = {marker: ecosystem.outputs for ecosystem in builders for marker in ecosystem.markers}
+    yield from (pattern for ecosystem in ECOSYSTEMS for pattern in ecosystem.ignore_patterns)
     for path in tree.paths:
         for output in outputs.get(name_of(path), ()):
-            if not holds(tree, place := join(parent(path), output)):
+            if not has_path(tree, place := join(parent(path), output)):
                 yield f"/{place}"
 
 
 def is_manifest(path: str) -> bool:
-    """Whether the file may declare dependencies, or steer how they are installed."""
+    """Whether the file may declare dependencies, or control how they are installed."""
     return _reader(path) is not None
 
 
@@ -113,7 +113,7 @@ def changes_dependencies(path: str, old: bytes | None, new: bytes | None) -> boo
     return (before or None) != (after or None)
 
 
-def _reader(path: str) -> Declared | None:
+def _reader(path: str) -> DependencyReader | None:
     parts = path.casefold().split("/")
     for depth, pattern, readers in _readers():
         if found := pattern.match("/".join(parts[-depth:])):
@@ -122,12 +122,13 @@ def _reader(path: str) -> Declared | None:
 
 
 @cache
-def _readers() -> list[tuple[int, re.Pattern[str], dict[str, Declared]]]:
-    """One pattern for each length of path, since every path of a large tree is looked up."""
-    globs = [(glob, it) for each in ECOSYSTEMS for names, it in each.manifests.items() for glob in names.split()]
+def _readers() -> list[tuple[int, re.Pattern[str], dict[str, DependencyReader]]]:
+    """Compile one pattern for each path depth, since every path of a large tree is looked up."""
+    manifests = (manifest for ecosystem in ECOSYSTEMS for manifest in ecosystem.manifests.items())
+    globs = [(glob, reader) for names, reader in manifests for glob in names.split()]
     tables = []
     for depth in sorted({glob.count("/") + 1 for glob, _ in globs}):
-        named = {f"glob{at}": pair for at, pair in enumerate(globs) if pair[0].count("/") + 1 == depth}
+        named = {f"glob{index}": pair for index, pair in enumerate(globs) if pair[0].count("/") + 1 == depth}
         pattern = re.compile("|".join(f"(?P<{name}>{translate(glob)})" for name, (glob, _) in named.items()))
         tables.append((depth, pattern, {name: reader for name, (_, reader) in named.items()}))
     return tables

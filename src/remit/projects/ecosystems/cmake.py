@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from remit.domain.check import Check
 from remit.projects.ecosystems.base import Ecosystem, Installation
 from remit.projects.ecosystems.make import test_programs
-from remit.projects.manifests import passages
+from remit.projects.manifests import matching_text
 from remit.projects.project import Project
 from remit.projects.tree import Tree, join, name_of, parent, read_text
 
@@ -18,12 +18,12 @@ _DOWNLOADS = '-DFETCHCONTENT_BASE_DIR="$XDG_CACHE_HOME/cmake"'
 
 class CMake(Ecosystem):
     markers = ("CMakeLists.txt",)
-    manifests = {"cmakelists.txt": passages(_FETCH)}
+    manifests = {"cmakelists.txt": matching_text(_FETCH)}
     programs = frozenset({"cmake", "ctest"})
     toolchain = ("cmake",)
     outputs = ("build", "_build")
-    fixes = {"cmake ctest": "Install CMake"}
-    faults = {
+    install_hints = {"cmake ctest": "Install CMake"}
+    environment_errors = {
         r"Could NOT find \w+|Could not find a package configuration file": "Install the package that CMake names.",
         r"CMake [\d.]+ or higher is required|Compatibility with CMake < [\d.]+ has been removed": (
             "Install a version of CMake that the project takes."
@@ -31,16 +31,15 @@ class CMake(Ecosystem):
         r"No CMAKE_\w+_COMPILER could be found": "Install a C and C++ compiler.",
     }
     build_lists = markers
-    leads_make = True
+    overrides_make = True
 
     def check(self, project: Project) -> str | None:
         if not has_ctest(project):
             return None
         folder = build_folder(project)
         offline = f" {_DOWNLOADS} -DFETCHCONTENT_FULLY_DISCONNECTED=ON" if _fetches(project) else ""
-        return (
-            f"{_configure(project)}{offline} && cmake --build {folder} && ctest --test-dir {folder} --output-on-failure"
-        )
+        test = f"ctest --test-dir {folder} --output-on-failure"
+        return f"{_configure(project)}{offline} && cmake --build {folder} && {test}"
 
     def installation(self, project: Project, checks: Sequence[Check]) -> Installation:
         if not (project.has("CMakeLists.txt") and _fetches(project)):

@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from remit.domain.check import Check
-from remit.projects.ecosystems.base import Checker, Ecosystem, Installation
-from remit.projects.manifests import whole
+from remit.projects.ecosystems.base import Checker, Ecosystem, Installation, Language
+from remit.projects.manifests import whole_file
 from remit.projects.project import Project
 from remit.projects.shell import Step
-from remit.sandbox.access import Access, config_home, from_host, host_assignments, index_settings, sdk
+from remit.projects.user_files import config_home, host_assignments, sdk
+from remit.sandbox.access import Access, from_host, index_settings
 from remit.sandbox.layout import Layout
 
 _INDEX = ("GOPROXY", "GOSUMDB", "GONOSUMDB", "GONOPROXY", "GOPRIVATE", "GOINSECURE")
@@ -20,15 +21,15 @@ _FORMATTERS = ("gofmt", "gofumpt", "goimports")
 
 class Go(Ecosystem):
     markers = ("go.mod",)
-    manifests = {"go.mod go.sum go.work go.work.sum vendor/modules.txt": whole}
+    manifests = {"go.mod go.sum go.work go.work.sum vendor/modules.txt": whole_file}
     programs = frozenset({"go"})
     toolchain = ("go",)
-    marker_readers = ("go",)
+    needs_marker = ("go",)
     checkers = {
-        "go": Checker(r"^(vet|build|fmt)\b"),
-        "golangci-lint": Checker("^run", ".golangci.*"),
-        "staticcheck": Checker(files="staticcheck.conf"),
-        "revive": Checker(files="revive.toml"),
+        "go": Checker(when=r"^(vet|build|fmt)\b"),
+        "golangci-lint": Checker(".golangci.*", when="^run"),
+        "staticcheck": Checker("staticcheck.conf"),
+        "revive": Checker("revive.toml"),
         **dict.fromkeys(_FORMATTERS, Checker()),
     }
     hooks = {
@@ -39,13 +40,22 @@ class Go(Ecosystem):
         "go-fmt": "gofmt -l .",
     }
     installers = r"go (get|install|mod download|env|version)\b"
-    fixes = {"go": "Install Go"}
-    faults = {
+    install_hints = {"go": "Install Go"}
+    environment_errors = {
         r"requires go >= |toolchain not available|note: module requires Go|invalid go version|go: download go1": (
             "Install the version of Go that go.mod asks for."
         ),
         r"module lookup disabled|: reading file://": "Download the modules with `go mod download`.",
     }
+    language = Language(
+        key="go",
+        name="Go",
+        suffixes={".go": "go"},
+        manifests=r"go\.(mod|sum|work)",
+        script="exec gopls",
+        install="go install golang.org/x/tools/gopls@latest",
+        options={"pullDiagnostics": True},
+    )
 
     def check(self, project: Project) -> str | None:
         return "go test ./..." if project.has("go.mod") else None
@@ -93,7 +103,7 @@ class Go(Ecosystem):
 
 
 def _versions(layout: Layout) -> Access:
-    """A `go1.x` on PATH looks for its toolchain in HOME, which is another folder inside, so links take its place."""
+    """Link each `go1.x` toolchain onto PATH, since its launcher looks in HOME, which differs in the sandbox."""
     programs = list(Path.home().glob("sdk/go1*/bin/go"))
 
     def link(folder: Path) -> None:
@@ -110,7 +120,7 @@ def _settings() -> dict[str, str]:
 
 
 def _downloads() -> Path:
-    """The part of the user's module cache that is laid out as a module proxy."""
+    """Return the part of the user's module cache that is laid out as a module proxy."""
     settings = _settings()
     gopath = settings.get("GOPATH", "").split(os.pathsep)[0] or Path.home() / "go"
     return Path(settings.get("GOMODCACHE") or Path(gopath, "pkg/mod"), "cache/download").absolute()

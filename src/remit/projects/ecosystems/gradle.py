@@ -9,10 +9,11 @@ from pathlib import Path
 from remit.domain.check import Check
 from remit.projects.ecosystems import jvm
 from remit.projects.ecosystems.base import Checker, Ecosystem, Installation
-from remit.projects.manifests import passages, whole
+from remit.projects.manifests import matching_text, whole_file
 from remit.projects.project import Project
-from remit.projects.splice import Settings, Splicer, splice_passages
-from remit.sandbox.access import Access, host_assignments, host_text, link_downloads, local_paths, user_folder
+from remit.projects.splice import Splicer, splice_passages
+from remit.projects.user_files import host_assignments, link_downloads, link_each, user_folder
+from remit.sandbox.access import Access, host_text, local_paths
 from remit.sandbox.layout import Layout
 
 _DECLARATION = r"""^.*(?:["'][\w.-]+:[\w.-]+(?::[^"'\n]*)?["']|\blibs\.|\bmaven|\burl\b|\bgroup ?:|^\s*id\b).*$"""
@@ -50,20 +51,22 @@ _TEST_SETTINGS = (
 class Gradle(Ecosystem):
     markers = jvm.GRADLE_FILES
     manifests = {
-        "*.gradle *.gradle.kts": passages(_DECLARATION),
-        "gradle.lockfile *.versions.toml gradle-wrapper.properties": whole,
+        "*.gradle *.gradle.kts": matching_text(_DECLARATION),
+        "gradle.lockfile *.versions.toml gradle-wrapper.properties": whole_file,
     }
     install_inputs = ("gradle.properties",)
     programs = frozenset(_PROGRAMS)
     toolchain = ("java", "gradle")
-    litter = (".gradle/", ".kotlin/")
+    ignore_patterns = (".gradle/", ".kotlin/")
     outputs = ("build",)
+    output_prefix = r"^:[\w:-]+(?=/)"  # Gradle 4 prints the task's name in front of a compiler's first path.
+    etc = ("gradle", "groovy")
     checkers = dict.fromkeys(
-        _PROGRAMS, Checker(rf"^(-\S+ )*{_LINT_TASK}( -\S+| {_LINT_TASK})*$", "checkstyle*.xml detekt.yml")
+        _PROGRAMS, Checker("checkstyle*.xml detekt.yml", when=rf"^(-\S+ )*{_LINT_TASK}( -\S+| {_LINT_TASK})*$")
     )
     installers = r"gradlew? (-\S+ )*(dependencies|-v\b|--version)"
-    fixes = {"gradle": "Install Gradle, or commit its wrapper"}
-    faults = {
+    install_hints = {"gradle": "Install Gradle, or commit its wrapper"}
+    environment_errors = {
         r"Could not resolve all \w+ for|No cached version|Plugin \[id: .*\] was not found|org\.gradle\.wrapper\.": (
             "Run `gradle test` once in your checkout: what it puts in ~/.gradle is used, and your passwords are not."
         )
@@ -78,9 +81,10 @@ class Gradle(Ecosystem):
         if not project.has(*self.markers):
             return Installation()
         calls = list(jvm.calls(project, checks, *_PROGRAMS))
-        called = [step.words[0] for step in calls if not re.search(_LINT_TASK, step.spelled)]
+        called = [step.words[0] for step in calls if not re.search(_LINT_TASK, step.command_line)]
         program = shlex.quote(called[0] if called else _program(project))
-        locks = " --write-locks" * (project.updating and any(it.endswith("gradle.lockfile") for it in project.files))
+        has_locks = any(file.endswith("gradle.lockfile") for file in project.files)
+        locks = " --write-locks" if project.updating and has_locks else ""
         fetch = f"{program} --quiet --continue --no-build-cache -Dorg.gradle.configuration-cache=false{locks}"
         fetch += " --init-script ~/.remit/fetch.gradle prepareForTests"
         # Some plugins download their tools only when they run.
@@ -93,10 +97,9 @@ class Gradle(Ecosystem):
             versions=["java -version"],
         )
 
-    def splicer(self, name: str, settings: Settings, scripts: Sequence[str]) -> Splicer | None:
-        return (
-            partial(splice_passages, patterns=[_TEST_SETTINGS]) if name.endswith((".gradle", ".gradle.kts")) else None
-        )
+    def splicer(self, name: str, keys: Sequence[str], scripts: Sequence[str]) -> Splicer | None:
+        is_script = name.endswith((".gradle", ".gradle.kts"))
+        return partial(splice_passages, patterns=[_TEST_SETTINGS]) if is_script else None
 
     def access(self, layout: Layout) -> Access:
         own = Access(env={"GRADLE_USER_HOME": str(layout.cache / "gradle"), "GRADLE_OPTS": "-Dorg.gradle.daemon=false"})
@@ -117,17 +120,18 @@ def _program(project: Project) -> str:
 
 
 def _properties(users: Path) -> dict[str, str]:
-    return {key: it for key, it in host_assignments(users / "gradle.properties").items() if _PROPERTIES.fullmatch(key)}
+    properties = host_assignments(users / "gradle.properties")
+    return {key: value for key, value in properties.items() if _PROPERTIES.fullmatch(key)}
 
 
 def _is_mirror(script: str) -> bool:
-    """Downloads are filed under their mirror's address. A script is code, so one that may hold a secret is left out."""
+    """Whether an init script names a mirror and seems to hold no secret. Downloads are cached by the mirror's URL."""
     return "repositories" in script and not _SECRET.search(script)
 
 
 def _seed(users: Path, home: Path) -> None:
     properties = _properties(users) | _NO_DAEMONS
-    (home / "gradle.properties").write_text("".join(f"{key}={it}\n" for key, it in properties.items()), "utf-8")
+    (home / "gradle.properties").write_text("".join(f"{key}={value}\n" for key, value in properties.items()), "utf-8")
     (home / "init.d").mkdir()
     (home / "init.d/remit-offline.gradle").write_text(_OFFLINE)
     for script in (*users.glob("init.gradle*"), *users.glob("init.d/*.gradle*")):
@@ -136,5 +140,4 @@ def _seed(users: Path, home: Path) -> None:
     link_downloads(users / "caches/modules-2", home / "caches/modules-2", ".jar", ".aar", ".zip", ".pom", ".module")
     jvm.link_distributions(users, home)
     (home / "jdks").mkdir()
-    for jdk in filter(Path.is_dir, users.glob("jdks/*")):
-        (home / "jdks" / jdk.name).symlink_to(jdk)
+    link_each(users, home, filter(Path.is_dir, users.glob("jdks/*")))

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from remit.projects.ecosystems.base import Checker, Ecosystem
 from remit.projects.makefile import MAKEFILES, Makefile
-from remit.projects.manifests import whole
+from remit.projects.manifests import whole_file
 from remit.projects.project import Project
 from remit.projects.shell import Step
 from remit.projects.tree import Tree, read_text
@@ -19,16 +19,18 @@ _NAMED_AS_TEST = re.compile(r"(?i)(^|/)(unit)?test[\w-]*\.\w+$|tests?\.\w+$")
 class Make(Ecosystem):
     markers = MAKEFILES
     toolchain = ("make", "cc", "c++")
-    marker_readers = ("make",)
-    manifests = {"conanfile.txt conan.lock vcpkg.json": whole}
+    needs_marker = ("make",)
+    manifests = {"conanfile.txt conan.lock vcpkg.json": whole_file}
     checkers = {
-        "clang-format": Checker("--dry-run|-n\\b", ".clang-format"),
-        "clang-tidy": Checker(files=".clang-tidy"),
+        "clang-format": Checker(".clang-format", when="--dry-run|-n\\b"),
+        "clang-tidy": Checker(".clang-tidy"),
         "cppcheck": Checker(),
     }
     installers = r"(sudo )?(apt|apt-get|dnf|yum|apk|brew|pacman|add-apt-repository|dpkg) |make (deps|install|setup)"
-    fixes = {"make cc gcc g++ c++ clang": "Install make and a C compiler (on Debian: apt-get install build-essential)"}
-    faults = {
+    install_hints = {
+        "make cc gcc g++ c++ clang": "Install make and a C compiler (on Debian: apt-get install build-essential)"
+    }
+    environment_errors = {
         r"cannot find -l\w+|Package '?[\w.+-]+'?,? .*(was )?not found|fatal error: \S+/\S+\.h(pp)?: No such file": (
             "Install the development package of the library that it names."
         ),
@@ -42,7 +44,7 @@ class Make(Ecosystem):
         return next((f"make {goal}" for goal in ("test", "check", "tests") if makefile.has_target(goal)), None)
 
     def goals(self, step: Step, project: Project) -> Sequence[str]:
-        return [it for it in step.operands("-C", "-f") if "=" not in it] if step.program == "make" else ()
+        return [word for word in step.operands("-C", "-f") if "=" not in word] if step.program == "make" else ()
 
     def access(self, layout: Layout) -> Access:
         return Access(env=from_host("CC", "CXX", "SDKROOT", "DEVELOPER_DIR", "PKG_CONFIG_PATH"))
@@ -54,7 +56,7 @@ class Make(Ecosystem):
 
 
 def test_programs(tree: Tree, paths: Iterable[str]) -> Iterator[str]:
-    """The C sources among these that are named as tests and start a program, which `latest.c` does not."""
+    """Yield the C sources that are named as tests and define `main` or a test, unlike `latest.c`."""
     for path in paths:
         if path in tree.paths and path.endswith(_SOURCE_SUFFIXES) and _NAMED_AS_TEST.search(path):
             yield from [path] if re.search(r"\bmain\s*\(|\bTEST\w*\s*\(", read_text(tree, path)) else ()

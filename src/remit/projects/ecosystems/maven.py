@@ -11,10 +11,11 @@ from remit.domain.check import Check
 from remit.projects.ecosystems import jvm
 from remit.projects.ecosystems.base import Checker, Ecosystem, Installation
 from remit.projects.ecosystems.maven_settings import coordinates, local_repository, modules, public_copy, render
-from remit.projects.manifests import passages, whole
+from remit.projects.manifests import matching_text, whole_file
 from remit.projects.project import Project
-from remit.projects.splice import Settings, Splicer, splice_passages
-from remit.sandbox.access import Access, from_host, host_text, index_settings, local_paths, user_folder
+from remit.projects.splice import Splicer, splice_passages
+from remit.projects.user_files import user_folder
+from remit.sandbox.access import Access, from_host, host_text, index_settings, local_paths
 from remit.sandbox.layout import Layout
 
 _ELEMENTS = "(?:dependency|plugin|extension|parent|repository|pluginRepository|properties)"
@@ -30,7 +31,7 @@ _ADD_EMPTY_TEST = r"""for module; do
 done
 """  # noqa: E501
 # Where a POM turns one of these off, the failure is at a line of the source, and so is still the baseline.
-_GO_ON = """
+_KEEP_GOING = """
 maven.compiler.failOnError=false maven.test.failure.ignore=true jacoco.haltOnFailure=false maven.install.skip=true
 failIfNoTests=false surefire.failIfNoSpecifiedTests=false
 it.failIfNoSpecifiedTests=false failsafe.failIfNoSpecifiedTests=false
@@ -46,23 +47,26 @@ _SUREFIRE = (
 class Maven(Ecosystem):
     markers = ("pom.xml",)
     manifests = {
-        "pom.xml": passages(rf"<{_ELEMENTS}>[^<]*(?:<[^<]*){{1,200}}?</{_ELEMENTS}>"),
-        ".mvn/extensions.xml maven-wrapper.properties": whole,
+        "pom.xml": matching_text(rf"<{_ELEMENTS}>[^<]*(?:<[^<]*){{1,200}}?</{_ELEMENTS}>"),
+        ".mvn/extensions.xml maven-wrapper.properties": whole_file,
     }
     install_inputs = (".mvn/*.config",)
     programs = frozenset(_PROGRAMS)
     toolchain = ("java", "mvn")
-    marker_readers = ("mvn",)
+    needs_marker = ("mvn",)
     outputs = ("target",)
-    checkers = dict.fromkeys(_PROGRAMS, Checker(rf"^(-\S+ )*({_LINT_GOAL})( -\S+| {_LINT_GOAL})*$", "checkstyle*.xml"))
+    etc = ("java*", "maven/m2.conf", "maven/logging")
+    checkers = dict.fromkeys(
+        _PROGRAMS, Checker("checkstyle*.xml", when=rf"^(-\S+ )*({_LINT_GOAL})( -\S+| {_LINT_GOAL})*$")
+    )
     installers = r"mvnw? (-\S+ )*(dependency:(go-offline|resolve)|-v\b|--version)|java -+version"
-    fixes = {"mvn": "Install Maven (on Debian: apt-get install maven)", "java javac": "Install a JDK"}
-    faults = {
+    install_hints = {"mvn": "Install Maven (on Debian: apt-get install maven)", "java javac": "Install a JDK"}
+    environment_errors = {
         r"Could not (resolve dependencies|transfer artifact|find artifact)|Non-resolvable \w+ POM"
         r"|dependencies could not be resolved|Cannot access \S+ \S+ in offline mode": (
             "Run `mvn test` once in your checkout: what it puts in ~/.m2 is used, and your passwords are not."
         ),
-        **jvm.JDK_FAULTS,
+        **jvm.JDK_ERRORS,
     }
 
     def check(self, project: Project) -> str | None:
@@ -72,15 +76,15 @@ class Maven(Ecosystem):
         if not project.has("pom.xml"):
             return Installation()
         calls = list(jvm.calls(project, checks, *_PROGRAMS))
-        called = [step.words[0] for step in calls if not re.search(_LINT_GOAL, step.spelled)]
+        called = [step.words[0] for step in calls if not re.search(_LINT_GOAL, step.command_line)]
         fetch = f"sh ~/.remit/maven-fetch {shlex.quote(called[0] if called else _program(project))}"
         words = [word for step in calls for word in step.arguments]
         profiles = [word for word in words if re.fullmatch(r"-P[\w,.-]+", word)]
         profiles += [f"-P{name}" for step in calls for name in step.values("-P", "--activate-profiles")]
-        phase = next((it for it in ("install", "verify", "package") if it in words), "test")
+        phase = next((phase for phase in ("install", "verify", "package") if phase in words), "test")
         poms = dict(modules(project.text))
         is_moved = any(
-            pom.findtext(f"build/{it}") for pom in poms.values() for it in ("directory", "testOutputDirectory")
+            pom.findtext(f"build/{tag}") for pom in poms.values() for tag in ("directory", "testOutputDirectory")
         )
         test = "*#none" if is_moved else "remit/Empty"
         options = [*profiles, f"-Dtest={test}", *[f"-Dit.test={test}"] * (phase in ("install", "verify"))]
@@ -90,31 +94,28 @@ class Maven(Ecosystem):
                 *(f"{fetch} {goal} || true" for goal in others),
                 f"sh ~/.remit/maven-add-empty-test {shlex.join(poms)} && {fetch} {shlex.join(options)} {phase}",
             ],
-            makes=("maven-wrapper.jar",),
+            keeps=("maven-wrapper.jar",),
             versions=["java -version", "mvn --version"],
         )
 
-    def splicer(self, name: str, settings: Settings, scripts: Sequence[str]) -> Splicer | None:
+    def splicer(self, name: str, keys: Sequence[str], scripts: Sequence[str]) -> Splicer | None:
         return partial(splice_passages, patterns=_SUREFIRE) if name == "pom.xml" else None
 
     def access(self, layout: Layout) -> Access:
         builds = jvm.build_files(layout.tree)
-        is_used = any(it.name == "pom.xml" or "mavenLocal" in host_text(it) for it in builds)
+        is_used = any(file.name == "pom.xml" or "mavenLocal" in host_text(file) for file in builds)
         own = jvm.java(layout, is_used=bool(builds))
         installed = [Path(found).resolve().parent.parent for found in filter(None, [which("mvn")])]
         # Not the whole of `conf`, whose settings.xml may hold passwords.
-        own += Access([it / part for it in installed for part in ("boot", "conf/logging")])
+        own += Access([folder / part for folder in installed for part in ("boot", "conf/logging")])
         if not is_used:
             return own
-        files = (Path.home() / ".m2/settings.xml", *(it / "conf/settings.xml" for it in installed))
+        files = (Path.home() / ".m2/settings.xml", *(folder / "conf/settings.xml" for folder in installed))
         settings = public_copy("settings", *files)
         toolchains = public_copy("toolchains", Path.home() / ".m2/toolchains.xml")
-        named = local_paths(it.text or "" for it in (*settings.iter("url"), *toolchains.iter("jdkHome")))
-        repository, users, home = (
-            local_repository(*files),
-            user_folder("MAVEN_USER_HOME", ".m2"),
-            layout.cache / "maven",
-        )
+        named = local_paths(element.text or "" for element in (*settings.iter("url"), *toolchains.iter("jdkHome")))
+        repository, home = local_repository(*files), layout.cache / "maven"
+        users = user_folder("MAVEN_USER_HOME", ".m2")
         offline = str(not layout.network).lower()
         own += Access(
             read=[repository, users / "wrapper/dists", *named],
@@ -123,7 +124,7 @@ class Maven(Ecosystem):
                 ".m2/settings.xml": render(settings, localRepository=str(home / "repository"), offline=offline),
                 ".m2/toolchains.xml": render(toolchains),
                 ".remit/maven-add-empty-test": _ADD_EMPTY_TEST,
-                ".remit/maven-fetch": _FETCH.format(" ".join(f"-D{it}" for it in _GO_ON.split())),
+                ".remit/maven-fetch": _FETCH.format(" ".join(f"-D{option}" for option in _KEEP_GOING.split())),
             },
             seeds={"maven": partial(_seed, repository, users, builds)},
         )

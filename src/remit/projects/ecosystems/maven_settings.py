@@ -7,7 +7,7 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError, SubElement, fromstring, tostring
 
 from remit.projects.tree import join
-from remit.sandbox.access import host_text, public
+from remit.sandbox.access import host_text, without_credentials
 
 # A profile's properties and all of <servers> may hold passwords.
 _KEPT = re.compile(
@@ -20,7 +20,7 @@ _KEPT = re.compile(
 
 
 def parse(text: str) -> Element:
-    """Without namespaces. A broken file reads as an empty one, and so does one that declares entities."""
+    """Parse XML without namespaces. A file that is broken, or that declares entities, reads as an empty one."""
     try:
         root = fromstring("<empty/>" if "<!ENTITY" in text else text.lstrip())
     except (ParseError, ValueError):
@@ -31,20 +31,20 @@ def parse(text: str) -> Element:
 
 
 def public_copy(name: str, *files: Path) -> Element:
-    """These settings or toolchains files as one, with the earlier first."""
+    """Merge these settings or toolchains files, the earlier first, without their secrets."""
     merged = Element(name)
     for file in files:
         _copy(parse(host_text(file)), merged, "")
     return merged
 
 
-def _copy(source: Element, copy: Element, at: str) -> None:
+def _copy(source: Element, copy: Element, prefix: str) -> None:
     for child in source:
-        if _KEPT.fullmatch(at + child.tag):
-            section = copy.find(child.tag) if not at and child.tag != "toolchain" else None
-            twin = SubElement(copy, child.tag) if section is None else section
-            twin.text = public(_with_home(child.text or ""))
-            _copy(child, twin, f"{at}{child.tag}/")
+        if _KEPT.fullmatch(prefix + child.tag):
+            section = copy.find(child.tag) if not prefix and child.tag != "toolchain" else None
+            duplicate = SubElement(copy, child.tag) if section is None else section
+            duplicate.text = without_credentials(_with_home(child.text or ""))
+            _copy(child, duplicate, f"{prefix}{child.tag}/")
 
 
 def render(root: Element, **values: str) -> str:
@@ -64,19 +64,19 @@ def _with_home(text: str) -> str:
 
 
 def modules(read: Callable[[str], str]) -> Iterator[tuple[str, Element]]:
-    """Each folder of the build, with its POM. `read` takes a path from the top one."""
+    """Yield each module's folder with its POM. `read` takes a path relative to the top folder."""
     folders = ["."]
     for folder in folders:
         pom = parse(read(join(folder, "pom.xml")))
         if pom.tag != "project":
             continue
         yield folder, pom
-        named = (join(folder, it.text.strip()) for it in pom.iterfind(".//modules/module") if it.text)
-        folders += [it for it in named if it not in folders and not it.startswith(("/", ".."))]
+        named = (join(folder, element.text.strip()) for element in pom.iterfind(".//modules/module") if element.text)
+        folders += [module for module in named if module not in folders and not module.startswith(("/", ".."))]
 
 
 def coordinates(pom: Element) -> tuple[Path, str]:
-    """A module's folder in a repository, and its version."""
+    """Return a module's folder in a Maven repository, and its version."""
     group, artifact, version = (
         (pom.findtext(tag) or pom.findtext(f"parent/{tag}", "")).strip() for tag in ("groupId", "artifactId", "version")
     )

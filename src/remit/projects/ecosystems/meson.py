@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from remit.domain.check import Check
 from remit.projects.ecosystems.base import Ecosystem, Installation
 from remit.projects.ecosystems.cmake import build_folder, has_ctest, sources_in_lists
-from remit.projects.manifests import whole
+from remit.projects.manifests import whole_file
 from remit.projects.project import Project
 from remit.projects.tree import Tree, name_of
 
@@ -18,19 +18,19 @@ _TESTS_OFF = re.compile(
 
 class Meson(Ecosystem):
     markers = ("meson.build",)
-    manifests = {"subprojects/*.wrap": whole}
+    manifests = {"subprojects/*.wrap": whole_file}
     programs = frozenset({"meson"})
     toolchain = ("meson",)
     outputs = ("build", "_build")
-    fixes = {"meson ninja": "Install Meson and Ninja"}
-    faults = {
+    install_hints = {"meson ninja": "Install Meson and Ninja"}
+    environment_errors = {
         r'ERROR: (Dependency "[^"]+" not found|Unknown compiler|Could not detect Ninja|Program .* not found)': (
             "Install what Meson names."
         ),
         r"Meson version is \S+ but project requires": "Install a newer Meson.",
     }
     build_lists = markers
-    leads_make = True
+    overrides_make = True
 
     def check(self, project: Project) -> str | None:
         lists = [file for file in project.files if name_of(file) == "meson.build"][:60]
@@ -48,7 +48,7 @@ class Meson(Ecosystem):
         if not wraps:
             return Installation()
         # A wrap is often only the fallback for a library that the system has.
-        return Installation(install=["meson subprojects download"], makes=("subprojects",), optional=True)
+        return Installation(install=["meson subprojects download"], keeps=("subprojects",), optional=True)
 
     def test_sources(self, tree: Tree) -> Iterable[str]:
         return sources_in_lists(tree, "meson.build")

@@ -10,25 +10,18 @@ from pathlib import Path
 from shutil import which
 
 from remit.domain.check import Check
-from remit.projects.ecosystems.base import Checker, Ecosystem, Installation
-from remit.projects.manifests import json_keys, toml_keys, whole
+from remit.projects.ecosystems.base import Checker, Ecosystem, Installation, Language
+from remit.projects.manifests import json_keys, toml_keys, whole_file
 from remit.projects.naming import is_test_case, is_test_file
 from remit.projects.project import Project
 from remit.projects.shell import Step
-from remit.projects.splice import Settings, Splicer, dotted_keys, splice_json, splice_lines
+from remit.projects.splice import Splicer, dotted_keys, splice_json, splice_lines
 from remit.projects.tree import join, npm_scripts
-from remit.sandbox.access import (
-    Access,
-    from_host,
-    host_assignments,
-    host_text,
-    index_settings,
-    local_paths,
-    public,
-    user_folder,
-    version_manager,
-)
+from remit.projects.user_files import host_assignments, link_each, user_folder, version_manager
+from remit.sandbox.access import Access, from_host, host_text, index_settings, local_paths, without_credentials
 from remit.sandbox.layout import Layout
+
+WITH_PROJECT_PROGRAMS = 'PATH="$PWD/node_modules/.bin:$PATH"'
 
 _DECLARED = """
     dependencies devDependencies optionalDependencies peerDependencies peerDependenciesMeta dependenciesMeta
@@ -60,6 +53,11 @@ _REGISTRIES = ("NPM_CONFIG_REGISTRY", "npm_config_registry", "YARN_NPM_REGISTRY_
 _TOOLS = '"$XDG_CACHE_HOME/node-tools"'
 _PACKAGE_DEPTH = 3  # packages/group/name
 _RUNNER_KEYS = r"\W*(script.shell|node.options|ignore.scripts|if.present|workspace|(user|global)config|[\w-]*\$)"
+_KEYWORDS = ("class", "const", "default", "delete", "export", "function", "import", "new", "return", "this", "var")
+# From version 7, the compiler is its own server, and has no tsserver for the other one to drive.
+_LANGUAGE_SERVER = """\
+case $(tsc --version 2>/dev/null) in "Version "[7-9].* | "Version "[1-9][0-9].*) exec tsc --lsp --stdio;; esac
+exec typescript-language-server --stdio"""
 
 
 class Node(Ecosystem):
@@ -67,39 +65,37 @@ class Node(Ecosystem):
     manifests = {
         "package.json": json_keys(_DECLARED),
         "bunfig.toml": toml_keys("install"),
-        "package-lock.json npm-shrinkwrap.json yarn.lock pnpm-lock.yaml pnpm-workspace.yaml bun.lock bun.lockb": whole,
-        ".npmrc .yarnrc .yarnrc.yml .pnpmfile.cjs .pnpmfile.mjs": whole,
-        ".yarn/releases/* .yarn/plugins/* .yarn/patches/*": whole,
+        "package-lock.json npm-shrinkwrap.json yarn.lock pnpm-lock.yaml bun.lock bun.lockb": whole_file,
+        "pnpm-workspace.yaml .npmrc .yarnrc .yarnrc.yml .pnpmfile.cjs .pnpmfile.mjs": whole_file,
+        ".yarn/releases/* .yarn/plugins/* .yarn/patches/*": whole_file,
     }
     install_inputs = (".nvmrc", ".node-version", "patches/*")
     programs = frozenset({*_INSTALL, "node", "jest", "vitest", "mocha", "ava", "tap", "tsc", "eslint"})
     toolchain = ("node", "npm", "pnpm", "yarn", "bun")
-    marker_readers = ("npm", "pnpm", "yarn")
-    litter = ("node_modules/", ".nyc_output/")
+    needs_marker = ("npm", "pnpm", "yarn")
+    ignore_patterns = ("node_modules/", ".nyc_output/")
     downloads = ("npm/_cacache", "xdg/yarn", "bun")
     checkers = {
-        "eslint": Checker(
-            files="eslint.config.* .eslintrc* .eslintignore", keys={"package.json": "eslintConfig eslintIgnore"}
-        ),
-        "prettier": Checker(files=".prettierrc* prettier.config.* .prettierignore", keys={"package.json": "prettier"}),
-        "biome": Checker("^(check|ci|lint|format)", "biome.json biome.jsonc"),
-        "xo": Checker(files="xo.config.* .xo-config*", keys={"package.json": "xo"}),
+        "eslint": Checker("eslint.config.* .eslintrc* .eslintignore", {"package.json": "eslintConfig eslintIgnore"}),
+        "prettier": Checker(".prettierrc* prettier.config.* .prettierignore", {"package.json": "prettier"}),
+        "biome": Checker("biome.json biome.jsonc", when="^(check|ci|lint|format)"),
+        "xo": Checker("xo.config.* .xo-config*", {"package.json": "xo"}),
         "standard": Checker(keys={"package.json": "standard"}),
-        "oxlint": Checker(files=".oxlintrc.json"),
-        "stylelint": Checker(files=".stylelintrc* stylelint.config.*"),
-        **dict.fromkeys(("tsc", "vue-tsc"), Checker(files="tsconfig*.json")),
+        "oxlint": Checker(".oxlintrc.json"),
+        "stylelint": Checker(".stylelintrc* stylelint.config.*"),
+        **dict.fromkeys(("tsc", "vue-tsc"), Checker("tsconfig*.json")),
     }
     installers = r"(npm|pnpm|yarn|bun)( (ci|i|install|add|config|ls|set)\b|( -\S+)*$)|corepack |node (-v|--version)"
     tests_by_content = {
         r"vite\.config\.\w+": r"""\btest["']?\s*[:,]|vitest""",
         r"\.yarnrc(\.yml)?|pnpm-workspace\.yaml": r"(?i)yarn-?path|plugins|script-?shell|node-?options",
     }
-    fixes = {
+    install_hints = {
         "jest vitest mocha tsc eslint ava tap tsx c8 nyc": "Add it to the project's devDependencies, and install them",
         "node npm npx": "Install Node.js",
         "pnpm yarn bun": "Install it (npm install --global {})",
     }
-    faults = {
+    environment_errors = {
         r"ERR_PNPM_UNSUPPORTED_ENGINE|code EBADENGINE|engine \"node\" is incompatible|requires (at least )?Node": (
             "Install the version of Node.js that the project asks for."
         ),
@@ -108,6 +104,27 @@ class Node(Ecosystem):
         ),
     }
     installs_tools = True
+    language = Language(
+        key="typescript",
+        name="TypeScript",
+        suffixes={
+            **dict.fromkeys((".ts", ".mts", ".cts"), "typescript"),
+            **dict.fromkeys((".js", ".mjs", ".cjs"), "javascript"),
+            ".tsx": "typescriptreact",
+            ".jsx": "javascriptreact",
+        },
+        manifests=r"[tj]sconfig.*\.json|package(-lock)?\.json|pnpm-lock\.yaml|yarn\.lock",
+        script=_LANGUAGE_SERVER,
+        install="npm install -g typescript (version 7 or later), or typescript-language-server beside an older one",
+        options={
+            "disableAutomaticTypingAcquisition": True,
+            # The syntax server answers while the project loads, from one file alone.
+            "tsserver": {"useSyntaxServer": "never"},
+            # Otherwise a rename stops at each re-export, with `New as Old`.
+            "preferences": {"providePrefixAndSuffixTextForRename": False, "useAliasesForRenames": False},
+        },
+        keywords=_KEYWORDS,
+    )
 
     def check(self, project: Project) -> str | None:
         manager = _manager(project)
@@ -115,10 +132,11 @@ class Node(Ecosystem):
             return "bun run test" if manager == "bun" else f"{manager} test"
         if _is_workspace(project):
             return None
-        scripts = (f for f in project.files if f.endswith((".js", ".mjs", ".cjs", ".ts")))
-        sources = [project.text(it) for it in [f for f in scripts if is_test_case(f) or f.startswith("test/")][:10]]
+        scripts = (file for file in project.files if file.endswith((".js", ".mjs", ".cjs", ".ts")))
+        tests = [file for file in scripts if is_test_case(file) or file.startswith("test/")]
+        sources = "\n".join(map(project.text, tests[:10]))
         runners = {"node:test": "node --test", "bun:test": "bun test"}
-        return next((command for module, command in runners.items() if any(module in it for it in sources)), None)
+        return next((command for module, command in runners.items() if module in sources), None)
 
     def installation(self, project: Project, checks: Sequence[Check]) -> Installation:
         if not project.has("package.json") or _is_member(project):
@@ -133,14 +151,14 @@ class Node(Ecosystem):
             tools=list(_get_manager(project, manager)),
             install=[install] * wanted,
             build=list(_build(project, manager)),
-            makes=("node_modules", ".yarn", ".pnp.cjs", ".pnp.loader.mjs", *_LOCKS) if wanted else (),
+            keeps=("node_modules", ".yarn", ".pnp.cjs", ".pnp.loader.mjs", *_LOCKS) if wanted else (),
             versions=["node --version"],
         )
 
-    def splicer(self, name: str, settings: Settings, scripts: Sequence[str]) -> Splicer | None:
-        keys = [*dotted_keys(settings.package_json), ("config",), *(("scripts", script) for script in scripts)]
+    def splicer(self, name: str, keys: Sequence[str], scripts: Sequence[str]) -> Splicer | None:
+        restored = [*dotted_keys(keys), ("config",), *(("scripts", script) for script in scripts)]
         if name == "package.json":
-            return partial(splice_json, keys=keys)
+            return partial(splice_json, keys=restored)
         return partial(splice_lines, pattern=_RUNNER_KEYS) if name == ".npmrc" else None
 
     def access(self, layout: Layout) -> Access:
@@ -181,12 +199,12 @@ class Node(Ecosystem):
 
     def linked(self, installed: Path) -> Iterable[Path]:
         packages = (*installed.glob("*"), *installed.glob("@*/*")) if installed.name == "node_modules" else ()
-        return (it for it in packages if it.is_symlink() and (it / "package.json").is_file())
+        return (package for package in packages if package.is_symlink() and (package / "package.json").is_file())
 
     def as_checker(self, step: Step, project: Project) -> str | None:
         is_indirect = step.program in ("pnpm", "yarn", "bun") and step.arguments
         if is_indirect and step.arguments[0] not in npm_scripts(project.tree, step.cwd):  # `pnpm eslint .`
-            return step.spelled if super().as_checker(Step(step.arguments, step.cwd), project) else None
+            return step.command_line if super().as_checker(Step(step.arguments, step.cwd), project) else None
         command = super().as_checker(step, project)
         return command and f"{'yarn' if _manager(project) == 'yarn' else 'npx --no --'} {command}"
 
@@ -204,7 +222,7 @@ class Node(Ecosystem):
 
 
 def _pin(project: Project) -> tuple[str, str]:
-    """The package manager that package.json names, and its version."""
+    """Return the package manager that package.json names, and its version."""
     for owner in (project, project.at(".")):
         if pin := re.match(r"\^?(npm|pnpm|yarn|bun)@([\w.-]+)", str(owner.table("package.json").get("packageManager"))):
             return pin[1], pin[2]
@@ -217,7 +235,7 @@ def _manager(project: Project) -> str:
 
 
 def _get_manager(project: Project, manager: str) -> Iterator[str]:
-    """The command that provides the package manager, where PATH lacks the project's version of it."""
+    """Yield the command that installs the package manager, if PATH lacks the project's version of it."""
     version, found = _pin(project)[1], which(manager)
     program = Path(found).resolve() if found else None
     through_corepack = program is not None and "corepack" in program.parts
@@ -255,7 +273,7 @@ def _is_member(project: Project) -> bool:
 
 
 def _build(project: Project, manager: str) -> Iterator[str]:
-    """What an install or CI builds from the source before the tests."""
+    """Yield the commands with which an install or CI builds the source before the tests."""
     for key in ("dependencies", "devDependencies"):  # These managers copy a folder that npm would link.
         for name, source in project.table("package.json", key).items() if manager != "npm" else ():
             protocol, _, folder = str(source).partition(":")
@@ -277,13 +295,11 @@ def _tests_need_build(project: Project) -> bool:
         jobs = ("\n".join(step.script for step in job.steps) for job in project.jobs)
         return any(re.search(r"(?s)\b(run|pnpm|yarn) build\b.*\btest", job) for job in jobs)
     entries = json.dumps([manifest.get(key) for key in ("main", "module", "exports", "bin")])
-    built = {it for it in re.findall(r'"(?:\./)?([\w-]+)/', entries) if not project.has_folder(it)}
+    built = {folder for folder in re.findall(r'"(?:\./)?([\w-]+)/', entries) if not project.has_folder(folder)}
     if not built:
         return False
-    names = "|".join([*map(re.escape, built)])
-    imports = re.compile(
-        rf"""['"](?:(?:\.\.?/)+(?:{names})\b[^'"]*|\.\./?|{re.escape(str(manifest.get("name")))})['"]"""
-    )
+    names, own = "|".join(map(re.escape, built)), re.escape(str(manifest.get("name")))
+    imports = re.compile(rf"""['"](?:(?:\.\.?/)+(?:{names})\b[^'"]*|\.\./?|{own})['"]""")
     tests = [file for file in project.files if is_test_file(file) and re.search(r"\.[cm]?[jt]sx?$", file)]
     lines = (line for test in tests[:30] for line in project.text(test).splitlines())
     return any(imports.search(line) for line in lines if re.search(r"\b(import|require|from)\b", line))
@@ -298,7 +314,7 @@ def _subfolders(folder: Path) -> list[Path]:
 
 
 def _chosen_node(tree: Path) -> list[Path]:
-    """nvm switches versions only in an interactive shell."""
+    """Return the `bin` folder of the Node that .nvmrc names, since nvm switches only in an interactive shell."""
     file = tree / ".nvmrc"
     wanted = re.fullmatch(r"v?([\d.]+)\s*", host_text(file)) if file.is_file() and not file.is_symlink() else None
     versions = user_folder("NVM_DIR", ".nvm") / "versions/node"
@@ -311,9 +327,7 @@ def _corepack() -> Path:
 
 def _seed_corepack(home: Path) -> None:
     users = _corepack()
-    for version in users.glob("v1/*/*"):
-        (home / version.relative_to(users)).parent.mkdir(parents=True, exist_ok=True)
-        (home / version.relative_to(users)).symlink_to(version)
+    link_each(users, home, users.glob("v1/*/*"))
     if defaults := host_text(users / "lastKnownGood.json"):
         (home / "lastKnownGood.json").write_text(defaults)
 
@@ -321,7 +335,7 @@ def _seed_corepack(home: Path) -> None:
 def _registries() -> Access:
     user = Path(os.environ.get("NPM_CONFIG_USERCONFIG") or Path.home() / ".npmrc")
     settings = host_assignments(Path("/etc/npmrc"), Path("/usr/etc/npmrc"), Path("/usr/local/etc/npmrc"), user)
-    npmrc = {key: public(value) for key, value in settings.items() if _NPMRC.fullmatch(key)}
+    npmrc = {key: without_credentials(value) for key, value in settings.items() if _NPMRC.fullmatch(key)}
     env = {"YARN_NPM_REGISTRY_SERVER": npmrc["registry"]} if "registry" in npmrc else {}
     own = Access(
         read=local_paths([npmrc.get("cafile", "")]),

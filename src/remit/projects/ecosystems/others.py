@@ -3,14 +3,15 @@
 from collections.abc import Mapping
 
 from remit.projects.ecosystems.base import Ecosystem
-from remit.projects.manifests import Declared, json_keys, passages, whole
+from remit.projects.manifests import DependencyReader, json_keys, matching_text, whole_file
 from remit.projects.project import Project
-from remit.sandbox.access import Access, sdk
+from remit.projects.user_files import sdk
+from remit.sandbox.access import Access
 from remit.sandbox.layout import Layout
 
 
-class _Marked(Ecosystem):
-    def __init__(self, marker: str, command: str, manifests: Mapping[str, Declared]) -> None:
+class _Minimal(Ecosystem):
+    def __init__(self, marker: str, command: str, manifests: Mapping[str, DependencyReader]) -> None:
         self.markers, self.manifests, self._command = (marker,), manifests, command
         self.toolchain = (command.split()[0],)
 
@@ -18,13 +19,14 @@ class _Marked(Ecosystem):
         return self._command if project.has(*self.markers) else None
 
 
-class _Unchecked(Ecosystem):
+class _ManifestsOnly(Ecosystem):
     toolchain = ("dotnet",)
+    etc = ("perl", "R", "mono")
     manifests = {
-        "*.csproj *.fsproj": passages(r"<PackageReference\b[^>]*>"),
-        "pubspec.yaml": passages(r"^\w*dependenc\w+:.*(?:\n(?:[ \t#].*)?)*"),
-        "packages.lock.json packages.config nuget.config directory.packages.props": whole,
-        "pubspec.lock podfile podfile.lock flake.lock .gitmodules": whole,
+        "*.csproj *.fsproj": matching_text(r"<PackageReference\b[^>]*>"),
+        "pubspec.yaml": matching_text(r"^\w*dependenc\w+:.*(?:\n(?:[ \t#].*)?)*"),
+        "packages.lock.json packages.config nuget.config directory.packages.props": whole_file,
+        "pubspec.lock podfile podfile.lock flake.lock .gitmodules": whole_file,
     }
 
     def access(self, layout: Layout) -> Access:
@@ -32,11 +34,13 @@ class _Unchecked(Ecosystem):
 
 
 ALL = (
-    _Marked("mix.exs", "mix test", {"mix.exs": passages(r"\{:\w+,[^{}]*\}"), "mix.lock": whole}),
-    _Marked("deno.json", "deno test", {"deno.json": json_keys("imports scopes importMap"), "deno.lock": whole}),
-    _Marked(
-        "Package.swift", "swift test", {"package.swift": passages(r"\.package\([^)]*\)"), "package.resolved": whole}
+    _Minimal("mix.exs", "mix test", {"mix.exs": matching_text(r"\{:\w+,[^{}]*\}"), "mix.lock": whole_file}),
+    _Minimal("deno.json", "deno test", {"deno.json": json_keys("imports scopes importMap"), "deno.lock": whole_file}),
+    _Minimal(
+        "Package.swift",
+        "swift test",
+        {"package.swift": matching_text(r"\.package\([^)]*\)"), "package.resolved": whole_file},
     ),
-    _Marked("build.zig", "zig build test", {}),
-    _Unchecked(),
+    _Minimal("build.zig", "zig build test", {}),
+    _ManifestsOnly(),
 )

@@ -10,12 +10,13 @@ from typing import Any
 
 from remit.domain.check import Check
 from remit.projects.ecosystems.base import Checker, Ecosystem, Installation
-from remit.projects.manifests import json_keys, whole
+from remit.projects.manifests import json_keys, whole_file
 from remit.projects.project import Project
 from remit.projects.shell import Step, steps
-from remit.projects.splice import Settings, Splicer, splice_json
+from remit.projects.splice import Splicer, splice_json
 from remit.projects.tree import join, name_of
-from remit.sandbox.access import Access, config_home, host_text, link_downloads, local_paths, only, user_folder
+from remit.projects.user_files import config_home, keep_keys, link_downloads, user_folder
+from remit.sandbox.access import Access, host_text, local_paths
 from remit.sandbox.layout import Layout
 
 _DECLARED = """
@@ -30,23 +31,24 @@ _MIRROR_KEYS = {"repositories", "type", "url", "canonical", "packagist", "packag
 
 class Php(Ecosystem):
     markers = (*_PHPUNIT_FILES, "composer.json")
-    manifests = {"composer.json": json_keys(_DECLARED), "composer.lock": whole}
+    manifests = {"composer.json": json_keys(_DECLARED), "composer.lock": whole_file}
     programs = frozenset({"php", "composer", *_RUNNERS.values()})
     toolchain = ("php", "composer")
-    litter = (".phpunit.result.cache", ".phpunit.cache/", ".php-cs-fixer.cache")
+    ignore_patterns = (".phpunit.result.cache", ".phpunit.cache/", ".php-cs-fixer.cache")
     downloads = ("composer",)
+    etc = ("php",)
     checkers = {
-        "phpstan": Checker(files="phpstan*.neon*"),
-        "psalm": Checker(r"^(?!.*--(alter|shepherd|set-baseline))", "psalm*.xml*"),
-        "phpcs": Checker(files="phpcs.xml* .phpcs.xml*"),
-        "php-cs-fixer": Checker(r"^check|--dry-run", ".php-cs-fixer*.php .php_cs .php_cs.dist"),
+        "phpstan": Checker("phpstan*.neon*"),
+        "psalm": Checker("psalm*.xml*", when=r"^(?!.*--(alter|shepherd|set-baseline))"),
+        "phpcs": Checker("phpcs.xml* .phpcs.xml*"),
+        "php-cs-fixer": Checker(".php-cs-fixer*.php .php_cs .php_cs.dist", when=r"^check|--dry-run"),
     }
     installers = r"composer (-\S+ )*(install|i|update|u|require|config|self-update|global|show)\b|php (-v|--version)"
-    fixes = {
+    install_hints = {
         "php composer": "Install it (on Debian: apt-get install php-cli composer)",
         "phpunit pest phpstan psalm phpcs php-cs-fixer": "Add it to require-dev in composer.json",
     }
-    faults = {
+    environment_errors = {
         r"your php version \(.*\) does not satisfy|require a PHP version": (
             "Install the version of PHP that composer.json asks for."
         ),
@@ -63,7 +65,8 @@ class Php(Ecosystem):
         tests = [file for file in project.files if re.fullmatch(r"(?i:tests?)/.*Test\.php", file)]
         if not (tests or project.has(*_PHPUNIT_FILES)):
             return None
-        runner = next((_own(project, it) for package, it in _RUNNERS.items() if package in _packages(project)), None)
+        packages = _packages(project)
+        runner = next((_own(project, name) for package, name in _RUNNERS.items() if package in packages), None)
         words = [runner or "phpunit"]
         is_bootstrapped = any("bootstrap=" in project.text(file) for file in _PHPUNIT_FILES)
         if not runner and project.has("composer.json") and not is_bootstrapped:
@@ -83,18 +86,20 @@ class Php(Ecosystem):
         return Installation(
             install=[install] * wanted,
             build=["composer dump-autoload"],  # Its class map lists the tree's own files.
-            makes=(name_of(vendor), *filter(None, [name_of(_config(project, "bin-dir", ""))])) if wanted else (),
+            keeps=(name_of(vendor), *filter(None, [name_of(_config(project, "bin-dir", ""))])) if wanted else (),
             versions=["php --version"],
         )
 
-    def splicer(self, name: str, settings: Settings, scripts: Sequence[str]) -> Splicer | None:
-        return partial(splice_json, keys=[("scripts", it) for it in scripts]) if name == "composer.json" else None
+    def splicer(self, name: str, keys: Sequence[str], scripts: Sequence[str]) -> Splicer | None:
+        restored = [("scripts", script) for script in scripts]
+        return partial(splice_json, keys=restored) if name == "composer.json" else None
 
     def access(self, layout: Layout) -> Access:
         home = user_folder("COMPOSER_HOME", ".composer")
         home = home if home.is_dir() else config_home() / "composer"
-        caches = (user_folder("COMPOSER_CACHE_DIR", ".cache/composer"), home / "cache")
-        downloads = [it / "files" for it in (*caches, Path.home() / "Library/Caches/composer") if it.is_dir()][:1]
+        on_macos = Path.home() / "Library/Caches/composer"
+        caches = (user_folder("COMPOSER_CACHE_DIR", ".cache/composer"), home / "cache", on_macos)
+        downloads = [cache / "files" for cache in caches if cache.is_dir()][:1]
         env = {
             "COMPOSER_HOME": str(layout.home / ".composer"),
             "COMPOSER_CACHE_DIR": str(layout.cache / "composer"),
@@ -123,16 +128,16 @@ class Php(Ecosystem):
 
     def linked(self, installed: Path) -> Iterable[Path]:
         packages = installed.glob("*/*") if installed.name == "vendor" else ()
-        return (it for it in packages if it.is_symlink() and (it / "composer.json").is_file())
+        return (package for package in packages if package.is_symlink() and (package / "composer.json").is_file())
 
     def as_checker(self, step: Step, project: Project) -> str | None:
         for name in self.goals(step, project):  # Whatever it is called, a script may be one checker alone.
             script = project.table("composer.json", "scripts")[name]
             inner = list(steps(script.removeprefix("@"), step.cwd)) if isinstance(script, str) else []
-            is_checker = inner and all(it.program != "composer" and self.as_checker(it, project) for it in inner)
-            return step.spelled if is_checker else None
+            is_checker = inner and all(call.program != "composer" and self.as_checker(call, project) for call in inner)
+            return step.command_line if is_checker else None
         if step.program == "php" and step.arguments:  # `php vendor/bin/phpstan`
-            return step.spelled if super().as_checker(Step(step.arguments, step.cwd), project) else None
+            return step.command_line if super().as_checker(Step(step.arguments, step.cwd), project) else None
         command = super().as_checker(step, project)
         is_declared = any(step.program in package.replace("php_codesniffer", "phpcs") for package in _packages(project))
         return _own(project, command) if command and is_declared and "/" not in step.words[0] else command
@@ -160,13 +165,13 @@ def _own(project: Project, program: str) -> str:
 
 
 def _mirrors(home: Path) -> str:
-    """The user's config.json, whose `config` may hold tokens under any name."""
+    """Return the user's config.json with only its mirror settings, since `config` may hold tokens under any name."""
     try:
         settings: dict[str, Any] = dict(json.loads(host_text(home / "config.json")))
         config = {key: value for key, value in dict(settings.get("config") or {}).items() if key in _MIRROR_KEYS}
     except (ValueError, TypeError):
         return "{}"
-    return json.dumps({"config": config, **only(_MIRROR_KEYS, {"repositories": settings.get("repositories", [])})})
+    return json.dumps({"config": config, **keep_keys(_MIRROR_KEYS, {"repositories": settings.get("repositories", [])})})
 
 
 def _seed(downloads: Path, home: Path) -> None:

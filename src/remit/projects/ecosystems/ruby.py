@@ -10,18 +10,11 @@ from pathlib import Path
 
 from remit.domain.check import Check
 from remit.projects.ecosystems.base import Checker, Ecosystem, Installation
-from remit.projects.manifests import passages, whole
+from remit.projects.manifests import matching_text, whole_file
 from remit.projects.project import Project
 from remit.projects.shell import Step
-from remit.sandbox.access import (
-    Access,
-    from_host,
-    host_text,
-    local_paths,
-    public,
-    user_folder,
-    version_manager,
-)
+from remit.projects.user_files import user_folder, version_manager
+from remit.sandbox.access import Access, from_host, host_text, local_paths, without_credentials
 from remit.sandbox.layout import Layout
 
 _GEMFILES = ("Gemfile", "gems.rb")
@@ -41,27 +34,27 @@ _PUBLIC_SETTING = re.compile(r"BUNDLE_(MIRROR__[^@]+|BUILD__\w+|SSL_CA_CERT|WITH
 class Ruby(Ecosystem):
     markers = (*_GEMFILES, *_RAKEFILES, ".rspec")
     manifests = {
-        "gemfile gemfile.lock gems.rb gems.locked .bundle/config": whole,
-        "*.gemspec": passages(r"add_\w*dependency.*"),
+        "gemfile gemfile.lock gems.rb gems.locked .bundle/config": whole_file,
+        "*.gemspec": matching_text(r"add_\w*dependency.*"),
     }
     install_inputs = (".ruby-version",)
     programs = frozenset({"ruby", "rake", "rspec", "bundle", "rails", "cucumber"})
     toolchain = ("ruby", "bundle")
-    litter = (".rspec_status",)
+    ignore_patterns = (".rspec_status",)
     outputs = ("coverage",)
     downloads = ("gems/cache",)
     checkers = {
-        "rubocop": Checker(r"^(?!.*(-[aAx]\b|--auto|--fix))", ".rubocop*.yml .rubocop"),
-        "standardrb": Checker(r"^(?!.*--fix)", ".standard*.yml"),
+        "rubocop": Checker(".rubocop*.yml .rubocop", when=r"^(?!.*(-[aAx]\b|--auto|--fix))"),
+        "standardrb": Checker(".standard*.yml", when=r"^(?!.*--fix)"),
     }
     hooks = {"rubocop": "rubocop", "standard": "standardrb", "standardrb/standard-ruby-action": "standardrb"}
     installers = r"bundle( (install|config|update|check|lock)\b|( -\S+)*$)|gem (install|update)\b|ruby (-v|--version)"
-    fixes = {
+    install_hints = {
         "ruby": "Install Ruby",
         "bundle": "Install Bundler (gem install bundler)",
         "rake rspec rubocop standardrb": "Add its gem to the Gemfile, or install it",
     }
-    faults = {
+    environment_errors = {
         r"Your Ruby version is|requires [Rr]uby version|rbenv: version .* is not installed": (
             "Install the version of Ruby that the project asks for."
         ),
@@ -77,20 +70,21 @@ class Ruby(Ecosystem):
 
     def check(self, project: Project) -> str | None:
         tests = list(filter(_TEST.fullmatch, project.own_files))
-        specs = [it for it in tests if it.startswith("spec/")]
+        specs = [test for test in tests if test.startswith("spec/")]
         tasks = _tasks(project)
         texts = (tasks, project.text("spec/spec_helper.rb"), *map(project.text, specs[:3]))
-        is_rspec = project.has(".rspec") or bool(specs and re.search("(?i)rspec", _declared(project) + "".join(texts)))
-        commands = [_through_bundler(project, "rspec")] * is_rspec
-        if not (tests or any(it.startswith("test/") and it.endswith(".rb") for it in project.own_files)):
+        names_rspec = re.search("(?i)rspec", _bundle_text(project) + "".join(texts))
+        is_rspec = project.has(".rspec") or bool(specs and names_rspec)
+        commands = [_with_bundler(project, "rspec")] * is_rspec
+        if not (tests or any(file.startswith("test/") and file.endswith(".rb") for file in project.own_files)):
             return next(iter(commands), None)
         if not is_rspec or (specs != tests and not re.search(r"test\W+(=>)?\W*spec\b", tasks)):
             if re.search(_TEST_TASK, tasks):
-                commands.append(_through_bundler(project, "rake test"))
+                commands.append(_with_bundler(project, "rake test"))
             elif not is_rspec and re.search(_DEFAULT_TASK, tasks):
-                commands.append(_through_bundler(project, "rake"))
+                commands.append(_with_bundler(project, "rake"))
             elif tests and not is_rspec:
-                ruby = "bundle exec ruby" if re.search("minitest|test-unit", _declared(project)) else "ruby"
+                ruby = "bundle exec ruby" if re.search("minitest|test-unit", _bundle_text(project)) else "ruby"
                 commands.append(f"{ruby} -Ilib -I{tests[0].partition('/')[0]} -e {shlex.quote(_LOAD_TESTS)}")
         return " && ".join(commands) or None
 
@@ -98,14 +92,14 @@ class Ruby(Ecosystem):
         install = []
         if project.has(*_GEMFILES):
             install.append("bundle install --local --quiet || bundle install")
-        elif any("_dependency" in project.text(it) for it in _gemspecs(project)):
+        elif any("_dependency" in project.text(gemspec) for gemspec in _gemspecs(project)):
             install.append(f"ruby -e {shlex.quote(_INSTALL_GEMSPECS)}")
         # The project's own settings may put the gems in its tree.
         in_tree = ("vendor", "bundle") if "BUNDLE_PATH" in project.text(".bundle/config") else ()
         return Installation(
             install=install,
             build=list(_build(project)),
-            makes=("Gemfile.lock", "gems.locked", *in_tree),
+            keeps=("Gemfile.lock", "gems.locked", *in_tree),
             optional=not project.has(*_GEMFILES),
             versions=["ruby --version"],
         )
@@ -117,18 +111,18 @@ class Ruby(Ecosystem):
             read=[*users, Path("/var/lib/gems")],
             env={
                 "GEM_HOME": str(home),
-                "GEM_PATH": "".join(f"{it}:" for it in (home, *inside)),  # The last colon stands for Ruby's own.
+                "GEM_PATH": ":".join(map(str, (home, *inside, ""))),  # The empty entry stands for Ruby's own.
                 "BUNDLE_SILENCE_ROOT_WARNING": "true",
                 **from_host("RBENV_VERSION"),
             },
-            programs=[it / "bin" for it in (home, *inside)],
+            programs=[folder / "bin" for folder in (home, *inside)],
             credentials=[Path.home() / ".gem/credentials", _data_home() / "gem/credentials"],
             seeds={"gems": partial(_seed, users, inside)} if users else {},
         )
-        kept = {key: public(value) for key, value in settings.items() if _PUBLIC_SETTING.fullmatch(key)}
+        kept = {key: without_credentials(value) for key, value in settings.items() if _PUBLIC_SETTING.fullmatch(key)}
         files = {".bundle/config": "---\n" + "".join(f'{key}: "{value}"\n' for key, value in kept.items())}
         if sources := re.search(r"(?m)^:?sources:\n( *- .*\n?)+", host_text(Path.home() / ".gemrc")):
-            files[".gemrc"] = public(sources[0])
+            files[".gemrc"] = without_credentials(sources[0])
         own += Access(read=local_paths(kept.values()), home_files=files if kept or sources else {})
         return own + version_manager("RBENV_ROOT", ".rbenv")
 
@@ -138,16 +132,16 @@ class Ruby(Ecosystem):
     def as_checker(self, step: Step, project: Project) -> str | None:
         command = super().as_checker(step, project)
         if step.program == "rake" and step.arguments and {"rubocop", "standard", "lint"}.issuperset(step.arguments):
-            command = step.spelled
-        return command and _through_bundler(project, command)
+            command = step.command_line
+        return command and _with_bundler(project, command)
 
 
 def _gemspecs(project: Project) -> list[str]:
     return [file for file in project.files if file.endswith(".gemspec") and "/" not in file]
 
 
-def _declared(project: Project) -> str:
-    """The text that names the bundle's gems."""
+def _bundle_text(project: Project) -> str:
+    """Return the text of the files that name the bundle's gems."""
     files = (*_GEMFILES, "Gemfile.lock", *_gemspecs(project)) if project.has(*_GEMFILES) else ()
     return "\n".join(map(project.text, files))
 
@@ -157,17 +151,17 @@ def _tasks(project: Project) -> str:
     return "\n".join(map(project.text, (*_RAKEFILES, *more)))
 
 
-def _through_bundler(project: Project, command: str) -> str:
-    """Bundler refuses a program whose gem is not in the bundle."""
+def _with_bundler(project: Project, command: str) -> str:
+    """Prefix `bundle exec` if the program's gem is in the bundle. Bundler refuses any other."""
     gem = command.split()[0].removesuffix("rb")
-    return f"bundle exec {command}" if re.search(rf"""["' ]{gem}\b""", _declared(project)) else command
+    return f"bundle exec {command}" if re.search(rf"""["' ]{gem}\b""", _bundle_text(project)) else command
 
 
 def _build(project: Project) -> Iterator[str]:
-    """The commands that compile the project's own extensions."""
+    """Yield the commands that compile the project's own extensions."""
     scripts = [file for file in project.files if re.fullmatch(r"ext/(.*/)?extconf\.rb", file)]
     if scripts and re.search(r"""ExtensionTask|\btask[ (]+[:"']?compile\b""", _tasks(project)):
-        yield _through_bundler(project, "rake compile")
+        yield _with_bundler(project, "rake compile")
         return
     for script in scripts:
         make = 'make install sitearchdir="$top/lib" sitelibdir="$top/lib"'
@@ -185,7 +179,7 @@ def _settings() -> dict[str, str]:
 
 
 def _gem_folders(layout: Layout) -> list[Path]:
-    """Where the user has gems, apart from those that come with Ruby."""
+    """Return the folders of the user's gems, apart from those that come with Ruby."""
     roots = [layout.checkout / _VENDORED] * (_VENDORED in layout.carry)
     roots += [*local_paths([_settings().get("BUNDLE_PATH", "")]), Path.home() / ".gem", _data_home() / "gem"]
     versioned = [folder for root in roots for folder in root.glob("ruby/*")]
@@ -206,8 +200,8 @@ def _abi_version(_search_path: str) -> str:
 
 
 def _seed(users: Sequence[Path], inside: Sequence[Path], home: Path) -> None:
-    """Bundler looks for gems from git in GEM_HOME alone."""
+    """Link the user's gems from git into GEM_HOME, the only place where Bundler looks for them."""
     (home / "bundler/gems").mkdir(parents=True)
     pairs = zip(users, inside, strict=True)
-    for name, folder in {it.name: shown for own, shown in pairs for it in own.glob("bundler/gems/*")}.items():
+    for name, folder in {gem.name: shown for own, shown in pairs for gem in own.glob("bundler/gems/*")}.items():
         (home / "bundler/gems" / name).symlink_to(folder / "bundler/gems" / name)

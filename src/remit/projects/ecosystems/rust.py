@@ -9,26 +9,17 @@ from pathlib import Path
 from typing import Any
 
 from remit.domain.check import Check
-from remit.projects.ecosystems.base import Checker, Ecosystem, Installation
-from remit.projects.manifests import toml_keys, whole
+from remit.projects.ecosystems.base import Checker, Ecosystem, Installation, Language
+from remit.projects.manifests import toml_keys, whole_file
 from remit.projects.project import Project
-from remit.projects.splice import Settings, Splicer, dotted_keys, splice_toml
+from remit.projects.splice import Splicer, dotted_keys, splice_toml
 from remit.projects.tree import name_of
-from remit.sandbox.access import (
-    Access,
-    from_host,
-    host_toml,
-    index_settings,
-    link_downloads,
-    local_paths,
-    only,
-    user_folder,
-    version_manager,
-)
+from remit.projects.user_files import host_toml, keep_keys, link_downloads, link_each, user_folder, version_manager
+from remit.sandbox.access import Access, from_host, index_settings, local_paths
 from remit.sandbox.layout import Layout
 
 _TABLES = "dependencies dev-dependencies dev_dependencies build-dependencies build_dependencies"
-_DECLARED = f"{_TABLES} patch replace workspace.dependencies " + " ".join(f"target.*.{it}" for it in _TABLES.split())
+_DECLARED = "patch replace workspace.dependencies " + " ".join(f"{table} target.*.{table}" for table in _TABLES.split())
 _BUILDS = re.compile(r"(\w+=\S+ )*cargo (clippy|check|build)\b[^;&|]*")
 _INDEX_KEYS = {"registry", "replace-with", "index", "protocol", "proxy", "cainfo", "default", "directory"}
 _TEST_KEYS = (
@@ -42,17 +33,16 @@ class Rust(Ecosystem):
     manifests = {
         "cargo.toml": toml_keys(_DECLARED),
         ".cargo/config .cargo/config.toml": toml_keys("source registries registry patch paths"),
-        "cargo.lock": whole,
+        "cargo.lock": whole_file,
     }
     install_inputs = ("rust-toolchain", "rust-toolchain.toml")
     programs = frozenset({"cargo"})
     toolchain = ("cargo",)
-    marker_readers = ("cargo",)
+    needs_marker = ("cargo",)
     outputs = ("target",)
     checkers = {
         "cargo": Checker(
-            r"^(\+\S+ )?(fmt|clippy|check|build|doc)\b",
-            "rustfmt.toml .rustfmt.toml clippy.toml .clippy.toml",
+            "rustfmt.toml .rustfmt.toml clippy.toml .clippy.toml", when=r"^(\+\S+ )?(fmt|clippy|check|build|doc)\b"
         )
     }
     hooks = {
@@ -63,8 +53,8 @@ class Rust(Ecosystem):
     }
     installers = r"rustup |cargo (\+\S+ )?(install|fetch|update|generate-lockfile|--version)|rustc -"
     tests_by_content = {r"rust-toolchain(\.toml)?": r"\bpath\b"}
-    fixes = {"cargo rustc": "Install Rust, with rustup or from your distribution"}
-    faults = {
+    install_hints = {"cargo rustc": "Install Rust, with rustup or from your distribution"}
+    environment_errors = {
         r"toolchain '\S+' is not installed|requires rustc \d|rustc \S+ is not supported|feature `edition\d+`"
         r"|may not be used on the stable": "Install the Rust toolchain that the project asks for, with rustup.",
         r"linker `\S+` not found|failed to run custom build command for `[^`(]+`": (
@@ -73,6 +63,15 @@ class Rust(Ecosystem):
         r"offline mode|--offline was specified": "Download the crates with `cargo fetch`.",
     }
     source_tests = {".rs": r"#\[(\w+::)?test\]|(?m:^\s*//[/!] ```)"}
+    language = Language(
+        key="rust",
+        name="Rust",
+        suffixes={".rs": "rust"},
+        manifests=r"Cargo\.(toml|lock)|rust-toolchain(\.toml)?",
+        script='CARGO_TARGET_DIR="$XDG_CACHE_HOME/rust-analyzer" exec rust-analyzer',
+        install="rustup component add rust-analyzer rust-src",
+        options={"checkOnSave": False, "cachePriming": {"enable": False}},
+    )
 
     def check(self, project: Project) -> str | None:
         # Without --no-fail-fast, one known failure hides every later test target.
@@ -81,8 +80,9 @@ class Rust(Ecosystem):
     def installation(self, project: Project, checks: Sequence[Check]) -> Installation:
         if not project.has("Cargo.toml"):
             return Installation()
-        members = (project.table(file, "package").get("name") for file in project.files if _is_manifest(file))
-        builds = [it.command for it in checks if it.cwd == project.folder and _BUILDS.fullmatch(it.command)]
+        manifests = (file for file in project.files if name_of(file) == "Cargo.toml")
+        members = (project.table(file, "package").get("name") for file in manifests)
+        builds = [check.command for check in checks if check.cwd == project.folder and _BUILDS.fullmatch(check.command)]
         return Installation(
             install=["cargo fetch" if project.updating else "cargo fetch --offline 2>/dev/null || cargo fetch"],
             warm=[
@@ -91,18 +91,19 @@ class Rust(Ecosystem):
                 # Cargo goes by file times, so only the dependencies may stay built.
                 *(f"cargo clean -p {shlex.quote(name)}" for name in members if isinstance(name, str)),
             ],
-            makes=("Cargo.lock", "target"),
+            keeps=("Cargo.lock", "target"),
             versions=["cargo --version"],
         )
 
-    def splicer(self, name: str, settings: Settings, scripts: Sequence[str]) -> Splicer | None:
-        return partial(splice_toml, keys=dotted_keys(_TEST_KEYS)) if name == "Cargo.toml" else None
+    def splicer(self, name: str, keys: Sequence[str], scripts: Sequence[str]) -> Splicer | None:
+        return partial(splice_toml, keys=dotted_keys(_TEST_KEYS.split())) if name == "Cargo.toml" else None
 
     def access(self, layout: Layout) -> Access:
         home = user_folder("CARGO_HOME", ".cargo")
         settings = _index_settings(home)
-        sources = (it.get("directory", "") for it in settings.get("source", {}).values() if isinstance(it, dict))
-        named = local_paths([*sources, str(settings.get("http", {}).get("cainfo", ""))])
+        sources = (source for source in settings.get("source", {}).values() if isinstance(source, dict))
+        folders = (source.get("directory", "") for source in sources)
+        named = local_paths([*folders, str(settings.get("http", {}).get("cainfo", ""))])
         is_used = any(any(layout.tree.glob("*/" * depth + "Cargo.toml")) for depth in range(3))
         own = Access(
             read=[home / "registry", home / "git/db", *named],
@@ -115,22 +116,18 @@ class Rust(Ecosystem):
         return own + version_manager("RUSTUP_HOME", ".rustup") + (online if layout.network else offline)
 
 
-def _is_manifest(file: str) -> bool:
-    return name_of(file) == "Cargo.toml"
-
-
 def _workspace(project: Project) -> str:
     return " --workspace" if "workspace" in project.table("Cargo.toml") else ""
 
 
 def _index_settings(home: Path) -> dict[str, Any]:
     settings = host_toml(home / "config.toml") or host_toml(home / "config")
-    tables = ("source", "registries", "registry", "http")
-    return {key: only(_INDEX_KEYS, it) for key, it in settings.items() if key in tables and isinstance(it, dict)}
+    tables = {key: table for key, table in settings.items() if key in ("source", "registries", "registry", "http")}
+    return {key: keep_keys(_INDEX_KEYS, table) for key, table in tables.items() if isinstance(table, dict)}
 
 
 def _seed(users: Path, home: Path) -> None:
-    """Cargo must write beside its downloads, so it gets its own folders, with links to the user's files."""
+    """Give Cargo its own folders with links to the user's downloads, since it must write beside them."""
     import tomlkit
 
     # Needed offline too, since downloads are filed under the mirror's name.
@@ -139,5 +136,4 @@ def _seed(users: Path, home: Path) -> None:
         link_downloads(users / part, home / part, ".crate")
     (home / "git/db").mkdir(parents=True)
     if os.access(users / "git/db", os.R_OK):
-        for repository in (users / "git/db").iterdir():
-            (home / "git/db" / repository.name).symlink_to(repository)
+        link_each(users, home, (users / "git/db").iterdir())

@@ -10,22 +10,22 @@ from remit.projects.definition import define
 from remit.projects.ecosystems import ECOSYSTEMS
 from remit.projects.naming import is_in_source, is_test_case, is_test_file
 from remit.projects.old_tests.build_lists import splice_build_list
-from remit.projects.old_tests.recipes import splice_makefile
+from remit.projects.old_tests.makefiles import splice_makefile
 from remit.projects.old_tests.renames import Renames
-from remit.projects.old_tests.settings import brought_in, collected, is_settings_file, settings_for
+from remit.projects.old_tests.settings import collected, is_settings_file, settings_for, setup_files
 from remit.projects.old_tests.shadows import is_installed_file, shadows_runner
 from remit.projects.splice import Splicer
 from remit.projects.tree import Tree, decode, encode, name_of, read_text
 
 _BUILD_LISTS = frozenset(name for ecosystem in ECOSYSTEMS for name in ecosystem.build_lists)
 _NO_TESTS = '{"scripts": {"test": "exit 0"}}'
-_BY_CONTENT = {name: it for ecosystem in ECOSYSTEMS for name, it in ecosystem.tests_by_content.items()}
+_BY_CONTENT = {name: content for ecosystem in ECOSYSTEMS for name, content in ecosystem.tests_by_content.items()}
 
 
 def old_tests(
     old: Tree, new: Tree, changed: Collection[str], checks: Sequence[Check], globs: Sequence[str] = ()
 ) -> dict[str, bytes | None]:
-    """What these paths must hold for `new` to have exactly the target's tests. None means no file."""
+    """Return the content that each path needs for `new` to have exactly the target's tests. None means no file."""
     return TargetTests(old, new, changed, checks, globs).contents()
 
 
@@ -37,7 +37,7 @@ class TargetTests:
         self._old, self._new, self._changed, self._globs = old, new, changed, globs
         self._definition = define(checks, old)
         self._settings = settings_for(self._definition.programs)
-        self._brought_in = brought_in(old, self._definition.files)
+        self._setup_files = setup_files(old, self._definition.files)
         self._collected = collected(old)
 
     def contents(self) -> dict[str, bytes | None]:
@@ -61,19 +61,16 @@ class TargetTests:
         if name_of(path) in _BUILD_LISTS and old and new:
             return self._build_list(path, decode(old), decode(new))
         if self.is_test(path) and old:
-            followed = self._renames.followed(decode(old), self._lines_of_new_tests)
-            return old if followed == decode(old) else new if followed == decode(new) else encode(followed)
+            updated = self._renames.with_new_imports(decode(old), self._lines_of_new_tests)
+            return old if updated == decode(old) else new if updated == decode(new) else encode(updated)
         splice = self._splicer(path)
         if splice is None or self.is_test(path) or (old is None and path in self._definition.makefiles):
             return old
         if not _is_readable(decode(old), splice):
-            return new  # it defines nothing on the target, and mending it may be the very task
+            return new  # It defines nothing on the target, and fixing it may be the task.
         # A new member of a workspace has no old tests, but `npm test --workspaces` still wants a script.
-        before = (
-            _NO_TESTS
-            if old is None and self._definition.in_workspace and name_of(path) == "package.json"
-            else decode(old)
-        )
+        is_new_member = old is None and self._definition.in_workspace and name_of(path) == "package.json"
+        before = _NO_TESTS if is_new_member else decode(old)
         try:
             spliced = splice(before, decode(new))
         except (ValueError, RecursionError):
@@ -83,18 +80,19 @@ class TargetTests:
         return old if new is None or spliced == decode(old) else encode(spliced)
 
     def _build_list(self, path: str, old: str, new: str) -> bytes | None:
-        listed = [it for it in self._changed if (it in self._old.paths) != (it in self._new.paths)]
-        if self.is_test(path) and not any(name_of(it) in old + new for it in listed if not self.is_test(it)):
+        listed = [file for file in self._changed if (file in self._old.paths) != (file in self._new.paths)]
+        if self.is_test(path) and not any(name_of(file) in old + new for file in listed if not self.is_test(file)):
             return self._old.read(path)
         words = set(re.findall(r"[\w.-]+", old + new))
-        tests = {it for it in (*listed, *(it for it in self._old.paths if name_of(it) in words)) if self.is_test(it)}
+        mentioned = (file for file in self._old.paths if name_of(file) in words)
+        tests = set(filter(self.is_test, (*listed, *mentioned)))
         spliced = splice_build_list(old, new, tests, listed)
         return self._new.read(path) if spliced == new else encode(spliced)
 
     @cached_property
     def _renames(self) -> Renames:
         sources = [path for path in self._changed if not self.is_test(path)]
-        return Renames(*([it for it in sources if it not in tree.paths] for tree in (self._new, self._old)))
+        return Renames(*([path for path in sources if path not in tree.paths] for tree in (self._new, self._old)))
 
     @cached_property
     def _lines_of_new_tests(self) -> frozenset[str]:
@@ -103,7 +101,8 @@ class TargetTests:
 
     @cached_property
     def _listed_tests(self) -> frozenset[str]:
-        return frozenset(path for it in ECOSYSTEMS for tree in (self._old, self._new) for path in it.test_sources(tree))
+        trees = (self._old, self._new)
+        return frozenset(path for ecosystem in ECOSYSTEMS for tree in trees for path in ecosystem.test_sources(tree))
 
     def is_test(self, path: str) -> bool:
         if covers(self._globs, path) or ("test" in path.casefold() and path in self._listed_tests):
@@ -113,11 +112,11 @@ class TargetTests:
         if is_test_file(path):
             return True
         folder, found, _ = path.rpartition("/test/")
-        return bool(found) and folder in self._owners_of_test_folders
+        return bool(found) and folder in self._packages_with_suites
 
     @cached_property
-    def _owners_of_test_folders(self) -> set[str]:
-        """A package's `test` folder is a suite if it has tests in it, and a library if it has none."""
+    def _packages_with_suites(self) -> set[str]:
+        """Packages whose `test` folder has tests in it. One that has none is a library."""
         return {p.rpartition("/test/")[0] for p in self._old.paths if "/test/" in p and is_test_case(p)}
 
     def _defines_check(self, path: str) -> bool:
@@ -125,7 +124,7 @@ class TargetTests:
         return (
             self._definition.includes(path)
             or is_settings_file(path, self._settings)
-            or path in self._brought_in
+            or path in self._setup_files
             or covers(self._collected, path)
             or is_installed_file(path)
             or (is_added and shadows_runner(path, self._old, self._new, self._definition.folders))
@@ -138,13 +137,14 @@ class TargetTests:
         )
 
     def _splicer(self, path: str) -> Splicer | None:
-        """For a file that serves more than the check, how to put back the check's part alone."""
+        """Return the function that restores only the check's part of a file that has other uses too."""
         if is_installed_file(path):
             return None
         if path in self._definition.makefiles:
             return partial(splice_makefile, calls=self._definition.makefiles[path])
         scripts = sorted({"pretest", "test", "posttest", *self._definition.scripts.get(path, ())})
-        splicers = (ecosystem.splicer(name_of(path), self._settings, scripts) for ecosystem in ECOSYSTEMS)
+        keys = [key for tool in self._settings for key in tool.keys.get(name_of(path), "").split()]
+        splicers = (ecosystem.splicer(name_of(path), keys, scripts) for ecosystem in ECOSYSTEMS)
         return next(filter(None, splicers), None)
 
 

@@ -22,17 +22,17 @@ def splice_build_list(old: str, new: str, tests: Collection[str], changed: Colle
     before, after = list(_statements(old)), list(_statements(new))
     kept: list[str] = []
     for tag, start, end, new_start, new_end in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
-        theirs, ours = before[start:end], after[new_start:new_end]
-        text = "".join(theirs + ours)
+        removed, added = before[start:end], after[new_start:new_end]
+        text = "".join(removed + added)
         if tag == "equal" or not (_DECLARES_TESTS.search(text) or of_tests.search(text)):
-            kept += ours
+            kept += added
         elif not of_sources.search(text):
-            kept += theirs
+            kept += removed
         else:
             # One edit serves both, so its statements are sorted one by one.
-            built = [it for it in ours if of_sources.search(it) and not _DECLARES_TESTS.search(it)]
-            kept += [it for it in built if _start(it) in map(_start, theirs) or not of_tests.search(it)]
-            kept += [it for it in theirs if _start(it) not in map(_start, built)]
+            built = [call for call in added if of_sources.search(call) and not _DECLARES_TESTS.search(call)]
+            kept += [call for call in built if _start(call) in map(_start, removed) or not of_tests.search(call)]
+            kept += [call for call in removed if _start(call) not in map(_start, built)]
     return "".join(kept)
 
 
@@ -48,7 +48,7 @@ def _statements(text: str) -> Iterator[str]:
 
 
 def _start(statement: str) -> list[str]:
-    """A command and the target that it is about."""
+    """Return the statement's command and its first argument."""
     return re.findall(r"\w+", statement)[:2]
 
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from fnmatch import fnmatchcase
 
 from remit.projects.definition import resolve
@@ -15,7 +15,7 @@ from remit.projects.tree import Tree, join, name_of, parent, read_table, read_te
 # These count for every check, because a script can start a runner in ways that cannot be followed.
 _RUNNERS = (*(runner.settings for runner in RUNNERS), Settings("playwright.config.* cypress.config.* karma.conf.*"))
 # These count only for a check that runs the program.
-_CHECKERS = {program: it for ecosystem in ECOSYSTEMS for program, it in ecosystem.checkers.items()}
+_CHECKERS = {program: checker for ecosystem in ECOSYSTEMS for program, checker in ecosystem.checkers.items()}
 
 _NODE_SETTINGS = re.compile(r"(jest|vitest|vite|ava)\.[\w.]*config\.\w+|\.mocharc.*|package\.json")
 _PYTEST_SETTINGS = re.compile(r"conftest\.py|\.?pytest\.(ini|toml)|pyproject\.toml|setup\.cfg|tox\.ini")
@@ -30,25 +30,17 @@ _PLUGINS = re.compile(r"pytest_plugins\s*=\s*([\[(][^\])]*|.*)|\s-p[ =]?([\w.]+)
 _PYTHON_FILES = re.compile(r"python_files\s*=\s*(\[[^\]]*|.*(?:\n[ \t]+.*)*)")
 
 
-def settings_for(programs: Collection[str]) -> Settings:
-    manifests = ("pyproject.toml", "setup.cfg", "package.json")
-    checkers = (it for program, it in _CHECKERS.items() if program in programs)
-    rows = [*_RUNNERS, *(Settings(it.files, *(it.keys.get(name, "") for name in manifests)) for it in checkers)]
-    return Settings(
-        " ".join(row.files for row in rows),
-        " ".join(row.pyproject for row in rows),
-        " ".join(row.setup_cfg for row in rows),
-        " ".join(row.package_json for row in rows),
-    )
+def settings_for(programs: Collection[str]) -> list[Settings]:
+    return [*_RUNNERS, *(checker for program, checker in _CHECKERS.items() if program in programs)]
 
 
-def is_settings_file(path: str, settings: Settings) -> bool:
-    parts = path.split("/")
-    return any(fnmatchcase("/".join(parts[-1 - n.count("/") :]), n) for n in settings.files.split())
+def is_settings_file(path: str, settings: Iterable[Settings]) -> bool:
+    parts, globs = path.split("/"), (glob for tool in settings for glob in tool.files.split())
+    return any(fnmatchcase("/".join(parts[-1 - glob.count("/") :]), glob) for glob in globs)
 
 
-def brought_in(tree: Tree, named: Collection[str]) -> set[str]:
-    """The setup files and plugins that the tree's runner settings name."""
+def setup_files(tree: Tree, named: Collection[str]) -> set[str]:
+    """Return the setup files and plugins that the tree's runner settings name."""
     found = {
         join(folder, f"{module.replace('.', '/')}.py")
         for folder, text in _pytest_settings(tree)
@@ -58,13 +50,13 @@ def brought_in(tree: Tree, named: Collection[str]) -> set[str]:
     waiting = [p for p in tree.paths if _NODE_SETTINGS.fullmatch(name_of(p)) and "node_modules/" not in p]
     waiting += [path for path in named if re.search(r"(config|rc)[\w.-]*\.(js|cjs|mjs|ts|json|ya?ml)$", path)]
     while waiting:
-        fresh = set(_setup_files(tree, waiting.pop())) - found
+        fresh = set(_named_by(tree, waiting.pop())) - found
         found |= fresh
         waiting += fresh
     return found
 
 
-def _setup_files(tree: Tree, path: str) -> Iterator[str]:
+def _named_by(tree: Tree, path: str) -> Iterator[str]:
     text = read_text(tree, path)
     if name_of(path) == "package.json":  # its `exports` have a `require` too
         text = json.dumps([read_table(tree, path, key) for key in ("jest", "mocha", "ava")], indent=0)
@@ -78,7 +70,7 @@ def _setup_files(tree: Tree, path: str) -> Iterator[str]:
 
 
 def collected(tree: Tree) -> list[str]:
-    """Globs for the modules that pytest is told to take for tests."""
+    """Return globs for the modules that pytest's `python_files` setting collects."""
     return [
         join(folder, "**", pattern)
         for folder, text in _pytest_settings(tree)

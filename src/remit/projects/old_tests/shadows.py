@@ -1,4 +1,4 @@
-"""Files that would stand in for the runner, or hook into it."""
+"""Recognises files that would replace the runner, or hook into it."""
 
 import re
 import sys
@@ -11,31 +11,8 @@ _INSTALLED = re.compile(
     r"|\.pyc$|(^|/)(site|user)customize(\.py$|/)"
 )
 _RUNNER_MODULES = frozenset(
-    {
-        "pytest",
-        "_pytest",
-        "py",
-        "pluggy",
-        "iniconfig",
-        "pygments",
-        "packaging",
-        "xdist",
-        "execnet",
-        "unittest",
-    }
-    | {
-        "doctest",
-        "coverage",
-        "nose2",
-        "tox",
-        "nox",
-        "mypy",
-        "ruff",
-        "flake8",
-        "pylint",
-        "black",
-        "hypothesis",
-    }
+    {"pytest", "_pytest", "py", "pluggy", "iniconfig", "pygments", "packaging", "xdist", "execnet", "hypothesis"}
+    | {"unittest", "doctest", "coverage", "nose2", "tox", "nox", "mypy", "ruff", "flake8", "pylint", "black"}
 )
 _MODULE = re.compile(r"(\w+)(?:\.py|(?:\.[\w-]+)?\.so|(/.*))")
 
@@ -49,10 +26,8 @@ def shadows_runner(path: str, old: Tree, new: Tree, folders: Iterable[str]) -> b
     """Whether an added module is found before one that Python's runners import."""
     for folder in folders:
         # The standard library comes after the folder that Python starts in. Packages come after src too.
-        for top, names in (
-            (folder, _RUNNER_MODULES | sys.stdlib_module_names),
-            (join(folder, "src"), _RUNNER_MODULES),
-        ):
+        places = {folder: _RUNNER_MODULES | sys.stdlib_module_names, join(folder, "src"): _RUNNER_MODULES}
+        for top, names in places.items():
             module = _MODULE.fullmatch(within(top, path) or "")
             if module is None or not (module[1] in names or module[1].startswith("pytest_")):
                 continue

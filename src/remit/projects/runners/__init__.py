@@ -10,7 +10,7 @@ from remit.projects.runners.report import Report, reached
 from remit.projects.runners.table import RUNNERS
 from remit.projects.tree import Tree, join, within
 
-__all__ = ["Report", "Runner", "misses_coverage", "only_tests", "runners_of"]
+__all__ = ["Report", "misses_coverage", "only_tests", "runners_of"]
 
 _LOW_COVERAGE = (
     r"Coverage for \w+ \([\d.]+%\) does not meet",  # c8, nyc, Vitest
@@ -25,12 +25,12 @@ _LOW_COVERAGE = (
 
 
 def runners_of(check: Check, tree: Tree) -> list[Runner]:
-    """The known runners that the command reaches, through make, npm and scripts."""
+    """Return the known runners that the command reaches, through make, npm and scripts."""
     return list(reached(check, tree))
 
 
 def only_tests(check: Check, changed_tests: Sequence[str], tree: Tree) -> str | None:
-    """The check's command for these test files alone, or None where it cannot be narrowed."""
+    """Return the check's command narrowed to these test files, or None if it cannot be narrowed."""
     cwd = join(check.cwd)
     tests = [test for path in changed_tests if path in tree.paths and (test := within(cwd, path))]
     return narrow(check.command, cwd, tests, tree, RUNNERS)

@@ -38,7 +38,7 @@ if (home && !args.some((arg) => /^(reset-cache|--version|--help)$/.test(arg))) {
 class Ava(NodeRunner):
     name = "AVA"
     commands = ("ava",)
-    settings = Settings("ava.config.*", package_json="ava")
+    settings = Settings("ava.config.*", {"package.json": "ava"})
     reports = "ava-*"
     hook = _HOOK
 

@@ -1,4 +1,4 @@
-"""What a test runner's file says of it, and what it is given before and after a check's run."""
+"""The base class of test runners, and what it is given before and after a check runs."""
 
 import os
 import re
@@ -8,7 +8,7 @@ from pathlib import Path
 
 from remit.domain.check import Check
 from remit.projects.runners.files import File, find, lines, split
-from remit.projects.runners.tally import Incomplete, Outcome, Tally
+from remit.projects.runners.tally import IncompleteReport, Outcome, Tally
 from remit.projects.shell import Step
 from remit.projects.splice import Settings
 from remit.projects.tree import Tree
@@ -21,7 +21,7 @@ _OUTCOMES: dict[str, Outcome] = {"passed": "passed", "failed": "failed", "skippe
 
 @dataclass
 class Launch:
-    """How a check is about to be started."""
+    """A check that is about to start. Runners may change its command and variables."""
 
     check: Check
     tree: Tree
@@ -43,24 +43,24 @@ class Launch:
 
 @dataclass(frozen=True)
 class Run:
-    """What a check left behind."""
+    """The log and the files that a check left."""
 
     log: Path
     folder: Path
     checkout: Path
     tree: Tree
     steps: Sequence[Step] = ()
-    """The steps that start the runner that is reading."""
+    """The check's steps that start this runner."""
 
     def written(self, glob: str) -> list[File]:
-        """The files in the checkout that match, that git does not track, and that this very run wrote."""
+        """Return the matching untracked files in the checkout that this run wrote."""
         try:
             started = os.lstat(self.folder / STARTED).st_ctime_ns
         except OSError:
             return []
-        return find(self.checkout, glob, lambda path, it: it.st_ctime_ns >= started and path not in self.tree.paths)
+        return find(self.checkout, glob, lambda path, stat: stat.st_ctime_ns >= started and path not in self.tree.paths)
 
-    def says(self, pattern: str) -> bool:
+    def log_matches(self, pattern: str) -> bool:
         return any(map(re.compile(pattern).search, lines(self.log)))
 
     def has_option(self, pattern: str) -> bool:
@@ -71,6 +71,8 @@ class Runner:
     name: str
     commands: tuple[str, ...] = ()
     """Each is a program that starts it, and the words that must be among the arguments."""
+    wrappers: tuple[str, ...] = ()
+    """Programs that projects commit in order to start it. Any other tracked script of its name is not the runner."""
     marker = ""
     """A pattern for paths. Where a command leads to no known runner, such a file shows that this one may run."""
     always = False
@@ -88,11 +90,14 @@ class Runner:
     """Its tests are programs whose output it repeats, so the log is no source of other runners' results."""
 
     def starts(self, step: Step, tree: Tree) -> bool:
+        is_tracked = "/" in step.words[0] and step.path(step.words[0]) in tree.paths
+        if is_tracked and step.program not in self.wrappers and "node_modules/" not in step.words[0]:
+            return False
         commands = (command.split() for command in self.commands)
         return any(step.program == program and set(words) <= set(step.arguments) for program, *words in commands)
 
     def prepare(self, launch: Launch) -> None:
-        """Make it name its tests."""
+        """Set up the launch so that the runner reports each test by name."""
 
     def find_reports(self, run: Run) -> list[File]:
         if self.writes_in_checkout:
@@ -100,11 +105,11 @@ class Runner:
         return find(run.folder, self.reports) if self.reports else []
 
     def read(self, reports: Sequence[File], run: Run, tally: Tally) -> None:
-        """By default, a hook's notes: `outcome<tab>id` for each test, then `finished` or `stopped`."""
+        """Add reports to the tally. By default they are `outcome<tab>id` lines, then `finished` or `stopped`."""
         for report in reports:
             *notes, end = list(split(report.text)) or [""]
             if end not in ("finished", "stopped"):
-                raise Incomplete
+                raise IncompleteReport
             tally.reported = True
             tally.stopped_early |= end == "stopped"
             for note in notes:
@@ -112,13 +117,13 @@ class Runner:
                 tally.add(name, _OUTCOMES.get(outcome, "failed"))
 
     def log_readers(self, run: Run) -> dict[str, Reader]:
-        """For a run with no report: each reader, under a pattern for the line that shows it to be needed."""
+        """Return the readers for a run with no report. Each is used if a line of the log matches its key."""
         return {}
 
     def output(self, log: Path) -> str | None:
-        """Readable text, if the log is this runner's output for machines."""
+        """Return the log as readable text, if it is this runner's machine-readable output."""
         return None
 
     def select(self, step: Step, tests: list[str]) -> list[str]:
-        """The arguments that run these test files alone. Empty if there are none."""
+        """Return the arguments that run only these test files, or none if that cannot be done."""
         return [f"./{test}" if test.startswith("-") else test for test in tests]

@@ -7,6 +7,7 @@ from remit.projects.runners.tap import PLAN, read_tap
 class Bats(Runner):
     name = "bats"
     commands = ("bats",)
+    wrappers = commands
     narrows_to = r".*\.bats"
 
     def log_readers(self, run: Run) -> dict[str, Reader]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from remit.projects.runners.base import Reader, Run, Runner
 from remit.projects.runners.node import SCRIPT
-from remit.projects.runners.tally import Incomplete, Tally, counts
+from remit.projects.runners.tally import IncompleteReport, Tally, counts
 from remit.projects.shell import Step
 from remit.projects.tree import Tree
 
@@ -44,10 +44,10 @@ def _read_log(lines: Iterable[str], tally: Tally) -> None:
             counted += counts(line)
         elif re.match(_SUMMARY, line):
             if len(named["fail"]) < max(counted["fail"], counted["error"] + counted["errors"]):
-                raise Incomplete
+                raise IncompleteReport
             skipped = counted["skip"] + counted["todo"]
             tally.add_run(passed=counted["pass"], skipped=skipped, failed=named["fail"], named=named["pass"])
             file, counted, named = "", Counter(), {outcome: [] for outcome in named}
         tally.stopped_early |= line.startswith("Bailed out after")
     if any(named.values()):
-        raise Incomplete
+        raise IncompleteReport

@@ -4,13 +4,12 @@ import re
 from collections.abc import Iterable
 
 from remit.projects.runners.base import Reader, Run, Runner
-from remit.projects.runners.tally import Incomplete, Tally, counts
+from remit.projects.runners.tally import IncompleteReport, Tally, counts
 from remit.projects.shell import Step
 from remit.projects.splice import Settings
 from remit.projects.tree import name_of
 
-_SUMMARY = r"test result: (?:ok|FAILED)\. (.*)|error: could not compile `(\S+)`( \(.*?\))?"
-_END = re.compile(_SUMMARY)
+_SUMMARY = re.compile(r"test result: (?:ok|FAILED)\. (.*)|error: could not compile `(\S+)`( \(.*?\))?")
 _TARGET = re.compile(r" +(?:Running .*/([^/]+)-[0-9a-f]{16}\)?|(Doc-tests) .*)")
 _TEST = re.compile(r"test (.*?)(?: - should panic| - compile(?: fail)?)? \.\.\. ok")
 
@@ -22,7 +21,7 @@ class Cargo(Runner):
     narrows_to = r"(.*/)?tests/[^/]*\.rs"
 
     def log_readers(self, run: Run) -> dict[str, Reader]:
-        return {_SUMMARY: _read_log}
+        return {_SUMMARY.pattern: _read_log}
 
     def select(self, step: Step, tests: list[str]) -> list[str]:
         if {"--", "--lib", "--doc", "--tests", "--test", "--all-targets"} & set(step.words):
@@ -38,7 +37,7 @@ def _read_log(lines: Iterable[str], tally: Tally) -> None:
             target = f"{heading[1]}::" if heading[1] else ""
         elif re.fullmatch(r"running \d+ tests?", line) and run is None:
             run = []
-        elif (end := _END.match(line)) and end[2]:
+        elif (end := _SUMMARY.match(line)) and end[2]:
             tally.add_group(f"{end[2]}{end[3] or ''} compiles", broken=True)
         elif end:
             broken_targets -= _add_run(tally, target, run or [], end[1])
@@ -50,7 +49,7 @@ def _read_log(lines: Iterable[str], tally: Tally) -> None:
         elif run is not None and line.startswith(("test ", "    ", "failures:")):
             run.append(line)
     if run is not None or broken_targets > 0:  # a test binary crashed, or has a harness of its own
-        raise Incomplete
+        raise IncompleteReport
     tally.add_group("cargo test reaches every target (needs --no-fail-fast)", broken=stopped)
     tally.stopped_early |= stopped
 
@@ -61,7 +60,7 @@ def _add_run(tally: Tally, target: str, run: list[str], summary: str) -> bool:
     counted = counts(summary)
     listed = run[len(run) - run[::-1].index("failures:") :] if "failures:" in run else []
     if len(listed) < counted["failed"]:
-        raise Incomplete
+        raise IncompleteReport
     passed = [test[1] for line in run if (test := _TEST.fullmatch(line))]
     tally.add_run(
         passed=counted["passed"],
@@ -73,5 +72,5 @@ def _add_run(tally: Tally, target: str, run: list[str], summary: str) -> bool:
 
 
 def _id(target: str, name: str) -> str:
-    """A doc test is named by its line, which moves with every edit above it."""
+    """Return a test's id, without a doc test's line number, which moves with every edit above it."""
     return target + re.sub(r" ?(- )?\(line \d+\).*", "", name.strip())

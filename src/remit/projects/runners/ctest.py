@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from remit.projects.runners.base import Reader, Run, Runner
 from remit.projects.runners.files import File
 from remit.projects.runners.junit import outcome_of, read_junit
-from remit.projects.runners.tally import Incomplete, Outcome, Tally
+from remit.projects.runners.tally import IncompleteReport, Outcome, Tally
 from remit.projects.shell import locate
 from remit.projects.tree import join
 
@@ -42,7 +42,7 @@ class Ctest(Runner):
 
 
 def _outcome(case: "TestCase") -> Outcome:
-    """A test whose program is missing fails the run, but the report calls it skipped."""
+    """Count a test whose program is missing as failed, although the report calls it skipped."""
     if case._elem.get("status") == "disabled":
         return "skipped"
     is_meant = all((result.message or "").startswith("SKIP_") for result in case.result)
@@ -59,9 +59,9 @@ def _read_log(lines: Iterable[str], tally: Tally) -> None:
             tests[int(test[2])] = (test[3], "passed" if test[4] else "skipped" if is_skipped else "failed")
         elif end := re.match(_SUMMARY, line):
             if sum(outcome == "failed" for _, outcome in tests.values()) != int(end[1] or 0):
-                raise Incomplete
+                raise IncompleteReport
             tally.stopped_early |= len(tests) < planned
             for number in sorted(tests):
                 tally.add(*tests.pop(number))
     if tests:
-        raise Incomplete
+        raise IncompleteReport

@@ -8,12 +8,11 @@ from pathlib import Path
 
 from remit.projects.runners.base import Launch, Reader, Run, Runner
 from remit.projects.runners.files import blocks, lines, split
-from remit.projects.runners.tally import Incomplete, Outcome, Tally
+from remit.projects.runners.tally import IncompleteReport, Outcome, Tally
 from remit.projects.shell import Step, is_simple
 from remit.projects.tree import parent
 
-_SUMMARY = r"(ok  |FAIL)\t(\S+)"
-_END = re.compile(_SUMMARY)
+_SUMMARY = re.compile(r"(ok  |FAIL)\t(\S+)")
 _EVENT = r'\{"(?:Time|ImportPath)":'
 _LONGEST_EVENT = 16_000
 _ACTIONS = ("pass", "fail", "skip")
@@ -38,7 +37,7 @@ class Go(Runner):
             launch.command = re.sub(r"^go test(?= |$)", "go test -json", launch.command)
 
     def log_readers(self, run: Run) -> dict[str, Reader]:
-        return {f"{_EVENT}|{_SUMMARY}": lambda _, tally: _read_log(_as_text(run.log), tally)}
+        return {f"{_EVENT}|{_SUMMARY.pattern}": lambda _, tally: _read_log(_as_text(run.log), tally)}
 
     def output(self, log: Path) -> str | None:
         if not any(re.search(f"(?m)^{_EVENT}", block) for block in islice(blocks(log), 1)):
@@ -77,13 +76,15 @@ def _event(line: str) -> dict[str, str] | None:
 
 
 def _package(events: list[dict[str, str]], *, quiet: bool) -> Iterator[str]:
-    """Leaves out what a passing test printed, which can look like a result."""
-    ends = [(it["Test"], it["Action"]) for it in events if "Test" in it and it.get("Action") in _ACTIONS]
-    fine = {test for test, _ in ends} - {test for test, action in ends if action == "fail"}
+    """Yield a package's lines, without what passing tests printed, which can look like a result."""
+    ends = [(event["Test"], event["Action"]) for event in events if "Test" in event and event.get("Action") in _ACTIONS]
+    not_failed = {test for test, _ in ends} - {test for test, action in ends if action == "fail"}
     for test, action in () if quiet else ends:
         yield from (f"=== RUN   {test}", f"--- {action.upper()}: {test} (0s)")
     outputs = ((event.get("Test"), event.get("Output", "")) for event in events)
-    shown = (text for test, text in outputs if test not in fine or text.startswith(_CRASH) or _END.match(text))
+    shown = (
+        text for test, text in outputs if test not in not_failed or text.startswith(_CRASH) or _SUMMARY.match(text)
+    )
     yield from (line for line in split("".join(shown)) if not (quiet and line.startswith("=== ")))
 
 
@@ -98,7 +99,7 @@ def _read_log(lines: Iterable[str], tally: Tally) -> None:
         elif (result := _RESULT.search(line)) and _is_own(result[2], line, started):
             if results.get(result[2]) != "failed":  # -count runs a test several times
                 results[result[2]] = _OUTCOMES[result[1]]
-        elif end := _END.match(line):
+        elif end := _SUMMARY.match(line):
             for test, outcome in results.items():
                 tally.add(f"{end[2]}.{test}", outcome)
             is_explained = "failed" in results.values() and not crashed and started <= results.keys()
@@ -109,11 +110,11 @@ def _read_log(lines: Iterable[str], tally: Tally) -> None:
         crashed |= line.startswith(_CRASH)
         previous = line
     if started or results:
-        raise Incomplete
+        raise IncompleteReport
     for package, broken in packages.items():
         tally.add_group(package, broken=broken)
 
 
 def _is_own(test: str, line: str, started: set[str]) -> bool:
-    """An indented result is a subtest's, or is part of what a test logged."""
+    """Whether a result line is a real test's. An indented one may be part of what a test logged."""
     return test in started if started else "/" in test or not line.startswith(" ")

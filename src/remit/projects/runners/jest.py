@@ -9,16 +9,15 @@ from collections.abc import Iterable, Sequence
 from remit.projects.runners.base import Launch, Reader, Run
 from remit.projects.runners.files import File
 from remit.projects.runners.narrow import script_behind
-from remit.projects.runners.node import NodeRunner, Outline, one_each
-from remit.projects.runners.tally import Incomplete, Outcome, Tally, counts
+from remit.projects.runners.node import NodeRunner, Outline, one_name_per_test
+from remit.projects.runners.tally import IncompleteReport, Outcome, Tally, counts
 from remit.projects.shell import is_simple, steps
 from remit.projects.splice import Settings
 from remit.projects.tree import join
 
-_SUMMARY = r"Tests: +(.*\d+ total)"
+_SUMMARY = re.compile(r"Tests: +(.*\d+ total)")
 _FILE = re.compile(r" ?(PASS|FAIL) +(\S.*?)(?: \([\d.]+ m?s.*\))?")
 _SUITES = re.compile(r"Test Suites: (.*)")
-_END = re.compile(_SUMMARY)
 _UNLOADED = "Test suite failed to run"
 
 
@@ -36,7 +35,7 @@ if (started(/(\/jest(?:-cli)?)\/bin\/jest\.js$/) && !args.some((arg) => theirs.t
 class Jest(NodeRunner):
     name = "Jest"
     commands = ("jest",)
-    settings = Settings("jest.config.* jest.setup.* jest-preset.*", package_json="jest")
+    settings = Settings("jest.config.* jest.setup.* jest-preset.*", {"package.json": "jest"})
     reports = "jest-*"
     hook = _HOOK
 
@@ -54,16 +53,16 @@ class Jest(NodeRunner):
             for report in reports:
                 _read_json(report.text, tally)
         except (ValueError, TypeError, KeyError, RecursionError) as error:
-            raise Incomplete from error
+            raise IncompleteReport from error
 
     def log_readers(self, run: Run) -> dict[str, Reader]:
-        return {_SUMMARY: _read_log}
+        return {_SUMMARY.pattern: _read_log}
 
 
 def _read_json(text: str, tally: Tally) -> None:
     report = json.loads(text)
     if report["wasInterrupted"] or len(report["testResults"]) < report["numTotalTestSuites"]:
-        raise Incomplete
+        raise IncompleteReport
     tally.reported = True
     for file in sorted(report["testResults"], key=lambda file: str(file["name"])):
         tests = file["assertionResults"]
@@ -88,25 +87,25 @@ def _read_log(lines: Iterable[str], tally: Tally) -> None:
             failures[file].append(line.removeprefix("  ● "))
         elif summary := _SUITES.fullmatch(line):
             suites = summary[1]
-        elif summary := _END.fullmatch(line):
+        elif summary := _SUMMARY.fullmatch(line):
             _add_run(tally, counts(suites), counts(summary[1]), failures, passed)
             failures, passed, file = {}, [], ""
         elif file and (names := outline.passed(line)):
             passed.append(" › ".join([file, *names]))
     if failures:
-        raise Incomplete
+        raise IncompleteReport
 
 
 def _add_run(
     tally: Tally, suites: Counter[str], tests: Counter[str], failures: dict[str, list[str]], passed: list[str]
 ) -> None:
     if suites["failed"] + suites["passed"] + suites["skipped"] < suites["total"] or suites["failed"] > len(failures):
-        raise Incomplete
+        raise IncompleteReport
     failed = [f"{file} › {name}" for file, names in failures.items() for name in names if name != _UNLOADED]
     unloaded = [file for file, names in failures.items() if _UNLOADED in names or not names]
     tally.add_run(
         passed=tests["passed"],
         skipped=tests["skipped"] + tests["todo"],
-        failed=[*one_each(failed, tests["failed"]), *unloaded],
+        failed=[*one_name_per_test(failed, tests["failed"]), *unloaded],
         named=passed,
     )

@@ -5,11 +5,10 @@ from collections.abc import Iterable
 
 from remit.projects.runners.base import Reader, Run
 from remit.projects.runners.node import NodeRunner, Outline
-from remit.projects.runners.tally import Incomplete, Tally
+from remit.projects.runners.tally import IncompleteReport, Tally
 from remit.projects.splice import Settings
 
-_SUMMARY = r"  (\d{1,9}) passing \(\d+\w+\)"
-_END = re.compile(_SUMMARY)
+_SUMMARY = re.compile(r"  (\d{1,9}) passing \(\d+\w+\)")
 _COUNT = re.compile(r"  (\d{1,9}) (pending|failing)")
 
 
@@ -38,12 +37,12 @@ if (home) {
 class Mocha(NodeRunner):
     name = "Mocha"
     commands = ("mocha", "_mocha")
-    settings = Settings(".mocharc .mocharc.* mocha.opts", package_json="mocha")
+    settings = Settings(".mocharc .mocharc.* mocha.opts", {"package.json": "mocha"})
     reports = "mocha-*"
     hook = _HOOK
 
     def log_readers(self, run: Run) -> dict[str, Reader]:
-        return {_SUMMARY: _read_log}
+        return {_SUMMARY.pattern: _read_log}
 
 
 def _read_log(lines: Iterable[str], tally: Tally) -> None:
@@ -52,9 +51,9 @@ def _read_log(lines: Iterable[str], tally: Tally) -> None:
     awaited = range(0)  # the numbers of the failures that are yet to be listed
     title: list[str] = []
     for line in lines:
-        if end := _END.fullmatch(line):
+        if end := _SUMMARY.fullmatch(line):
             if awaited:
-                raise Incomplete
+                raise IncompleteReport
             tally.add_run(passed=int(end[1]), skipped=0, failed=(), named=passed)
             passed, outline = [], Outline()
         elif count := _COUNT.fullmatch(line):
@@ -70,4 +69,4 @@ def _read_log(lines: Iterable[str], tally: Tally) -> None:
         elif not awaited and (names := outline.passed(line)):
             passed.append(" > ".join(names))
     if awaited:
-        raise Incomplete
+        raise IncompleteReport

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from remit.domain.scope import covers
 from remit.projects.naming import is_test_case
 from remit.projects.runners.base import Runner
-from remit.projects.shell import Step, is_simple, spelled_words, steps, unquote
-from remit.projects.tree import Tree, holds, join, name_of, npm_scripts
+from remit.projects.shell import Step, is_simple, quoted_words, steps, unquote
+from remit.projects.tree import Tree, has_path, join, name_of, npm_scripts
 
 _SCRIPT = r"\.[cm]?[jt]sx?"
 # Options whose value may be a path, and is no test.
@@ -19,7 +19,7 @@ _VALUED = re.compile(
 
 
 def script_behind(command: str, cwd: str, tree: Tree) -> str | None:
-    """What `npm test` stands for, if nothing runs before it."""
+    """Return the script that a command such as `npm test` runs, unless a `pre` script runs first."""
     asked = re.fullmatch(r"(?:npm|pnpm|yarn|bun(?= run)) (?:run )?([\w:-]+)", command.strip())
     scripts = npm_scripts(tree, cwd)
     return scripts.get(asked[1]) if asked and f"pre{asked[1]}" not in scripts else None
@@ -43,13 +43,13 @@ def narrow(command: str, cwd: str, tests: list[str], tree: Tree, runners: Iterab
 
 
 def _split(command: str, step: Step, tree: Tree, runner: Runner) -> tuple[list[str], list[str]]:
-    """The command's words apart from the tests that it names, and those as globs."""
-    words = spelled_words(command)
+    """Split the command into its other words and globs for the tests that it names."""
+    words = quoted_words(command)
     start = len(words) - len(step.arguments) + (f"{step.program} test" in runner.commands)
     kept, named = words[:start], []
     for before, word in zip(words[start - 1 :], words[start:], strict=False):
         glob = join(unquote(word).partition("::")[0].replace("...", "**"))
-        is_path = not word.startswith("-") and ("*" in glob or holds(tree, step.path(glob)))
+        is_path = not word.startswith("-") and ("*" in glob or has_path(tree, step.path(glob)))
         if is_path and not _VALUED.fullmatch(before):
             named.append("**" if glob == "." else glob)
         else:

@@ -4,7 +4,7 @@ import json
 import re
 
 from remit.projects.runners.base import Launch, Runner
-from remit.projects.runners.tally import Incomplete
+from remit.projects.runners.tally import IncompleteReport
 
 SCRIPT = r".*\.[cm]?[jt]sx?"
 
@@ -37,7 +37,7 @@ function finish(report, notes, stopped) {
   appendFileSync(report, lines.join('') + (stopped ? 'stopped\n' : 'finished\n'))
 }
 """
-_TICK = re.compile(r" +[✓✔√] (.*?)(?: \(\d+(?:\.\d+)? ?m?s\))?")
+_PASS = re.compile(r" +[✓✔√] (.*?)(?: \(\d+(?:\.\d+)? ?m?s\))?")
 
 
 class NodeRunner(Runner):
@@ -59,20 +59,20 @@ class Outline:
         self._suites: list[str] = []
 
     def passed(self, line: str) -> list[str] | None:
-        """The suites and the name of the test that this line ticks off."""
+        """Return the suites and the name of the test that this line reports as passed."""
         depth, odd = divmod(len(line) - len(line.lstrip(" ")), 2)
         if odd or not 0 < depth <= len(self._suites) + 1:
             return None  # something that a test printed
         del self._suites[depth - 1 :]
-        if tick := _TICK.fullmatch(line):
-            return [*self._suites, tick[1]]
+        if match := _PASS.fullmatch(line):
+            return [*self._suites, match[1]]
         self._suites.append(line.strip())
         return None
 
 
-def one_each(names: list[str], expected: int) -> list[str]:
-    """A name repeats when its test has several errors, and when several tests share it."""
+def one_name_per_test(names: list[str], expected: int) -> list[str]:
+    """Drop names that repeat because one test has several errors, but not because several tests share them."""
     if len(names) < expected:
-        raise Incomplete
+        raise IncompleteReport
     distinct = list(dict.fromkeys(names))
     return distinct if len(distinct) >= expected else names

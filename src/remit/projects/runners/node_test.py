@@ -5,23 +5,22 @@ from collections.abc import Iterable
 
 from remit.projects.runners.base import Reader, Run, Runner
 from remit.projects.runners.node import SCRIPT
-from remit.projects.runners.tally import Incomplete, Outcome, Tally
-from remit.projects.runners.tap import PLAN, Point, add_point, adopt, read_tap
+from remit.projects.runners.tally import IncompleteReport, Outcome, Tally
+from remit.projects.runners.tap import PLAN, Point, add_point, nest_point, read_tap
 from remit.projects.splice import Settings
 
-_SUMMARY = r"ℹ (?:fail|cancelled) (\d{1,9})$"
-_END = re.compile(_SUMMARY)
+_SUMMARY = re.compile(r"ℹ (?:fail|cancelled) (\d{1,9})$")
 _POINT = re.compile(r"( *)([✔✖﹣⚠▶]) (.*) \([\d.]+ms\)( # .*)?")
 
 
 class NodeTest(Runner):
     name = "node:test"
     commands = ("node --test", "tsx --test")
-    settings = Settings("node.config.json .c8rc* .nycrc* nyc.config.*", package_json="c8 nyc")
+    settings = Settings("node.config.json .c8rc* .nycrc* nyc.config.*", {"package.json": "c8 nyc"})
     narrows_to = SCRIPT
 
     def log_readers(self, run: Run) -> dict[str, Reader]:
-        return {PLAN: read_tap, _SUMMARY: _read_spec}
+        return {PLAN: read_tap, _SUMMARY.pattern: _read_spec}
 
 
 def _read_spec(lines: Iterable[str], tally: Tally) -> None:
@@ -32,14 +31,14 @@ def _read_spec(lines: Iterable[str], tally: Tally) -> None:
         if (point := _POINT.fullmatch(line)) and not previous.startswith("test at "):
             indent, mark, name, directive = point.groups()
             outcome: Outcome = "skipped" if directive else "failed" if mark == "✖" else "passed"
-            adopt(points, Point(len(indent), name, outcome))
+            nest_point(points, Point(len(indent), name, outcome))
             unnamed -= outcome == "failed"
             finished = False
-        elif end := _END.match(line):
+        elif end := _SUMMARY.match(line):
             unnamed += int(end[1])
             finished = True
         previous = line
     if unnamed > 0 or not finished:
-        raise Incomplete
+        raise IncompleteReport
     for top in points:
         add_point(tally, top)

@@ -59,6 +59,6 @@ class Phpunit(Runner):
 
 
 def _outcome(case: "TestCase") -> Outcome:
-    """A test that asserts nothing is reported as an error, though it does not fail the run."""
+    """Count a test that asserts nothing as skipped: the report calls it an error, but the run passes."""
     is_risky = case.result and all("RiskyTest" in (result.type or "") for result in case.result)
     return "skipped" if is_risky else outcome_of(case)

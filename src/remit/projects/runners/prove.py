@@ -5,13 +5,11 @@ from collections.abc import Sequence
 
 from remit.projects.runners.base import Launch, Run, Runner
 from remit.projects.runners.files import File, lines, split
-from remit.projects.runners.tally import Incomplete, Tally
+from remit.projects.runners.tally import IncompleteReport, Tally
 from remit.projects.runners.tap import PLAN, read_tap
-from remit.projects.shell import Step
 from remit.projects.splice import Settings
-from remit.projects.tree import Tree
 
-_FAULTY = re.compile(r"(\S+) +\(Wstat: (\d+).* Failed: 0\)")
+_EXIT_STATUS = re.compile(r"(\S+) +\(Wstat: (\d+).* Failed: 0\)")
 
 
 class Prove(Runner):
@@ -22,17 +20,13 @@ class Prove(Runner):
     reports = "prove/**"
     quotes_other_runners = True
 
-    def starts(self, step: Step, tree: Tree) -> bool:
-        is_own_script = "/" in step.words[0] and step.path(step.words[0]) in tree.paths
-        return super().starts(step, tree) and not is_own_script
-
     def prepare(self, launch: Launch) -> None:
         launch.add("PERL_TEST_HARNESS_DUMP_TAP", str(launch.folder / "prove"))
 
     def read(self, reports: Sequence[File], run: Run, tally: Tally) -> None:
-        if not run.says("^Result: "):
-            raise Incomplete
-        exited_badly = {it[1] for it in map(_FAULTY.fullmatch, lines(run.log)) if it and it[2] != "0"}
+        if not run.log_matches("^Result: "):
+            raise IncompleteReport
+        exited_badly = {match[1] for match in map(_EXIT_STATUS.fullmatch, lines(run.log)) if match and match[2] != "0"}
         for report in reports:
             name = report.path.removeprefix("prove/")
             read_tap(split(report.text), tally, (name,))

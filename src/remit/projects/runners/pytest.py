@@ -9,13 +9,12 @@ from functools import partial
 from remit.projects.runners.base import Launch, Reader, Run, Runner
 from remit.projects.runners.files import File, lines
 from remit.projects.runners.python import add_module, wrapper_script
-from remit.projects.runners.tally import Incomplete, Tally, counts
+from remit.projects.runners.tally import IncompleteReport, Tally, counts
 from remit.projects.shell import Step
 from remit.projects.splice import Settings
 from remit.projects.tree import Tree
 
-_SUMMARY = r"(?:=+ )?((?:\d+ [a-z]+(?: [a-z]+)?(?:, )?)+|no tests ran) in [\d.]+(?:s| seconds)\b"
-_END = re.compile(_SUMMARY)
+_SUMMARY = re.compile(r"(?:=+ )?((?:\d+ [a-z]+(?: [a-z]+)?(?:, )?)+|no tests ran) in [\d.]+(?:s| seconds)\b")
 _START = re.compile(r"=+ test session starts =+")
 _SECTION = re.compile(r"=+ (ERRORS|FAILURES|PASSES|short test summary info) =+")
 _FAILURE = re.compile(r"(?:FAILED|ERROR|SUBFAIL(?:ED)?(?:.*?[\])])?) ([^\s(].*)")
@@ -29,9 +28,11 @@ class Pytest(Runner):
     always = True
     settings = Settings(
         "pytest.ini .pytest.ini pytest.toml .pytest.toml tox.ini tox.toml noxfile.py .coveragerc",
-        "tool.pytest tool.tox project.entry-points.pytest11 tool.poetry.plugins.pytest11 project.scripts.pytest"
-        " tool.coverage",
-        "tool:pytest pytest tox:* testenv* aliases coverage:*",
+        {
+            "pyproject.toml": "tool.pytest tool.tox tool.coverage"
+            " project.entry-points.pytest11 tool.poetry.plugins.pytest11 project.scripts.pytest",
+            "setup.cfg": "tool:pytest pytest tox:* testenv* aliases coverage:*",
+        },
     )
     narrows_to = r".*\.py"
     reports = "running-*"
@@ -46,10 +47,10 @@ class Pytest(Runner):
         launch.write("remit_report-1.dist-info/entry_points.txt", "[pytest11]\nremit_report = remit_report\n")
 
     def read(self, reports: Sequence[File], run: Run, tally: Tally) -> None:
-        raise Incomplete  # only a crash leaves that file behind
+        raise IncompleteReport  # only a crash leaves that file behind
 
     def log_readers(self, run: Run) -> dict[str, Reader]:
-        return {_SUMMARY: partial(_read_log, noted=lines(run.folder / "passed"))}
+        return {_SUMMARY.pattern: partial(_read_log, noted=lines(run.folder / "passed"))}
 
 
 @dataclass
@@ -77,7 +78,7 @@ def _read_log(lines: Iterable[str], tally: Tally, noted: Iterable[str]) -> None:
     passed: list[str] = []
     for session, counted in _outermost_sessions(lines):
         if session.stopped or len(session.failed) < counted["failed"] + counted["error"] + counted["errors"]:
-            raise Incomplete
+            raise IncompleteReport
         total += counted
         failed += dict.fromkeys(session.failed)
         passed += session.passed
@@ -94,10 +95,10 @@ def _read_log(lines: Iterable[str], tally: Tally, noted: Iterable[str]) -> None:
 
 
 def _outermost_sessions(lines: Iterable[str]) -> Iterable[tuple[_Session, Counter[str]]]:
-    """Sessions that a test started show up in its captured output. They are not the check's own."""
+    """Yield the check's own sessions, without those that a test started, which show in its captured output."""
     stack: list[_Session] = []
     for line in lines:
-        if end := _END.match(line):
+        if end := _SUMMARY.match(line):
             session = stack.pop() if stack else _Session()
             if not stack:
                 yield session, counts(end[1])
@@ -105,11 +106,11 @@ def _outermost_sessions(lines: Iterable[str]) -> Iterable[tuple[_Session, Counte
         if _opens_session(line, stack[-1] if stack else None):
             stack.append(_Session())
         if len(stack) > 100:
-            raise Incomplete
+            raise IncompleteReport
         if stack:
             stack[-1].read(line)
     if stack:
-        raise Incomplete
+        raise IncompleteReport
 
 
 def _opens_session(line: str, current: _Session | None) -> bool:

@@ -17,6 +17,7 @@ def add_module(launch: Launch, name: str, hook: str) -> None:
 
 
 def wrapper_script(step: Step, tree: Tree) -> str:
-    """The text of the `runtests.py` that the step runs, if it runs one."""
+    """Return the text of the `runtests.py` that the step runs, if it runs one."""
     words = step.operands("-W", "-X")[:2] if step.program in ("python", "coverage") else step.words[:1]
-    return "".join(read_text(tree, step.path(it)) for it in words if re.fullmatch(r"run_?tests?\.py", name_of(it)))
+    scripts = (word for word in words if re.fullmatch(r"run_?tests?\.py", name_of(word)))
+    return "".join(read_text(tree, step.path(script)) for script in scripts)

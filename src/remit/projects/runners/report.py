@@ -13,7 +13,7 @@ from remit.projects.runners.base import STARTED, Launch, Run, Runner
 from remit.projects.runners.files import blocks, lines
 from remit.projects.runners.junit import read_junit
 from remit.projects.runners.table import RUNNERS
-from remit.projects.runners.tally import Incomplete, Tally
+from remit.projects.runners.tally import IncompleteReport, Tally
 from remit.projects.shell import Step
 from remit.projects.tree import Tree, join
 
@@ -30,7 +30,8 @@ class Report:
         """`folder` is new and empty, and the check can write in it at that path."""
         self._check, self._tree, self._folder = check, tree, folder
         self._steps = {} if check.results else reached(check, tree)
-        likely = self._steps if self._steps or check.results else [it for it in RUNNERS if _is_marked(it, tree)]
+        marked = (runner for runner in RUNNERS if _has_marker(runner, tree))
+        likely = self._steps if self._steps or check.results else list(marked)
         self._prepared = [runner for runner in RUNNERS if runner.always or runner in likely]
         launch = Launch(check, tree, folder, check.command)
         for runner in self._prepared:
@@ -41,7 +42,7 @@ class Report:
             self.command = f"sleep 0.02 2>/dev/null; : >{shlex.quote(str(folder / STARTED))}; {self.command}"
 
     def read(self, log: Path, checkout: Path, root: Path) -> Results | None:
-        """None if nothing was reported, or if failures may be missing. The command saw `checkout` at `root`."""
+        """Return the results, or None if there are none or some may be missing. `checkout` was mounted at `root`."""
         run, cwd = Run(log, self._folder, checkout, self._tree), join(self._check.cwd)
         tally = Tally((str(root / cwd), str(root)))
         try:
@@ -49,19 +50,19 @@ class Report:
                 read_junit(run.written(join(cwd, self._check.results)), tally)
             else:
                 self._read_runners(run, tally)
-        except (Incomplete, OSError):
+        except (IncompleteReport, OSError):
             return None
         return tally.results() if tally.reported else None
 
     def output(self, log: Path) -> str | None:
-        """Readable text, where the log is output for machines."""
+        """Return the log as readable text, if it is machine-readable output."""
         return next(filter(None, (runner.output(log) for runner in self._prepared)), None)
 
     def _read_runners(self, run: Run, tally: Tally) -> None:
         runs = {runner: replace(run, steps=self._steps.get(runner, ())) for runner in RUNNERS}
         readers = {runner: runner.log_readers(runs[runner]) for runner in RUNNERS}
-        summaries = _count_lines(run.log, {sign for signs in readers.values() for sign in signs})
-        seen = {runner: sum(summaries[sign] for sign in readers[runner]) for runner in RUNNERS}
+        summaries = _count_lines(run.log, {pattern for patterns in readers.values() for pattern in patterns})
+        seen = {runner: sum(summaries[pattern] for pattern in readers[runner]) for runner in RUNNERS}
         for runner in self._prepared:
             if reports := runner.find_reports(runs[runner]):
                 # Where a step dropped the hook, only the log has every run. A crash still shows in the reports.
@@ -71,23 +72,23 @@ class Report:
                     seen[runner], readers[runner] = len(reports), {}
         if quoting := [runner for runner in RUNNERS if runner.quotes_other_runners and seen[runner]]:
             readers = {runner: readers[runner] for runner in (*quoting, *self._steps)}
-        for sign, read in {sign: read for signs in readers.values() for sign, read in signs.items()}.items():
-            if summaries[sign]:
+        for pattern, read in dict(pair for patterns in readers.values() for pair in patterns.items()).items():
+            if summaries[pattern]:
                 read(lines(run.log), tally)
         # In `pytest && jest`, a known failure would hide all of the second step.
-        heard = {step for runner, found in self._steps.items() for step in found[: seen[runner]]}
-        if tally.results().failed and any(step not in heard for found in self._steps.values() for step in found):
+        reported = {step for runner, found in self._steps.items() for step in found[: seen[runner]]}
+        if tally.results().failed and any(step not in reported for found in self._steps.values() for step in found):
             tally.stopped_early = True
 
 
 def reached(check: Check, tree: Tree) -> dict[Runner, list[Step]]:
-    """The runners that the command leads to, each with the steps that start it."""
+    """Return the runners that the command leads to, each with the steps that start it."""
     seen = define([check], tree).reached
     programs = [step for step in seen if step.as_module() is step]  # the walk gives `python -m x` as `x` too
-    return {runner: found for runner in RUNNERS if (found := [it for it in programs if runner.starts(it, tree)])}
+    return {runner: found for runner in RUNNERS if (found := [step for step in programs if runner.starts(step, tree)])}
 
 
-def _is_marked(runner: Runner, tree: Tree) -> bool:
+def _has_marker(runner: Runner, tree: Tree) -> bool:
     return bool(runner.marker) and any(map(re.compile(runner.marker).fullmatch, tree.paths))
 
 

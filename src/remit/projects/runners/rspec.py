@@ -31,6 +31,7 @@ end
 class Rspec(RubyRunner):
     name = "RSpec"
     commands = ("rspec",)
+    wrappers = commands  # Bundler's binstub
     library = r"(?i)rspec"
     settings = Settings(".rspec .rspec-local")
     narrows_to = r".*_spec\.rb"

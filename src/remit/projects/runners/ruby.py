@@ -49,7 +49,7 @@ class RubyRunner(Runner):
     """A pattern for how a project's files name it."""
 
     def starts(self, step: Step, tree: Tree) -> bool:
-        """What rake and ruby run shows only in the project's files."""
+        """Also read the project's files, which alone show what `rake` and `ruby` run."""
         if super().starts(step, tree):
             return True
         operands = step.operands("-I", "-r")

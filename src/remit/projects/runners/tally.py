@@ -13,7 +13,7 @@ _ADDRESS = re.compile(r"(?:(?<=\w:)|(?<= at ))0x[0-9a-f]{8,16}")  # as Ruby and 
 _LONGEST_ID = 1000
 
 
-class Incomplete(Exception):
+class IncompleteReport(Exception):
     """A report may hide failures, so none of it can be relied on."""
 
 
@@ -37,12 +37,12 @@ class Tally:
             (self._passed if outcome == "passed" else self._failed).append(self._unique(name))
 
     def add_group(self, name: str, *, broken: bool) -> None:
-        """A package or suite: no test itself, but it can fail, and must then be seen to recover."""
+        """Add a package or suite. It counts as no test, but it can fail, and must then be seen to recover."""
         self.reported = True
         (self._failed if broken else self._passed).append(self._unique(name))
 
     def add_run(self, *, passed: int, skipped: int, failed: Iterable[str], named: Sequence[str]) -> None:
-        """A run that counts its passes. `named` is believed only if it agrees with the count."""
+        """Add a run that counts its passes. `named` is used only if it agrees with the count."""
         self.reported = True
         self._counts.update({"passed": passed, "skipped": skipped})
         self._failed += map(self._unique, failed)
@@ -71,5 +71,5 @@ class Tally:
 
 
 def counts(summary: str) -> Counter[str]:
-    """`2 failed, 1 passed` as a table."""
+    """Parse a summary such as `2 failed, 1 passed`."""
     return Counter({word: int(number) for number, word in re.findall(r"\b(\d{1,9}) ([a-z]+)", summary)})

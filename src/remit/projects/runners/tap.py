@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 from remit.projects.runners.base import Reader, Run, Runner
 from remit.projects.runners.node import SCRIPT
-from remit.projects.runners.tally import Incomplete, Outcome, Tally
+from remit.projects.runners.tally import IncompleteReport, Outcome, Tally
 from remit.projects.splice import Settings
 
-_DEEPEST = 100
+_MAX_DEPTH = 100
 PLAN = r"1\.\.(\d{1,9})(?: #.*)?$"
 _PLAN = re.compile(PLAN)
 _TAP_POINT = re.compile(r"( *)(not )?ok\b(?: (\d+))?(?: -)? ?(.*)")
@@ -19,7 +19,7 @@ _DIRECTIVE = re.compile(r"(?:^| )# (?:(skip|todo)|time=|in \d+ ms).*| in \d+ms$"
 class Tap(Runner):
     name = "TAP"
     commands = ("tape", "tap")
-    settings = Settings(".taprc", package_json="tap")
+    settings = Settings(".taprc", {"package.json": "tap"})
     narrows_to = SCRIPT
 
     def log_readers(self, run: Run) -> dict[str, Reader]:
@@ -36,7 +36,7 @@ class Point:
     fails_by_itself: bool = False
 
 
-def adopt(points: list[Point], point: Point) -> None:
+def nest_point(points: list[Point], point: Point) -> None:
     while points and points[-1].indent > point.indent:
         point.children.append(points.pop())
     point.children.reverse()
@@ -46,8 +46,8 @@ def adopt(points: list[Point], point: Point) -> None:
 def add_point(tally: Tally, point: Point, suites: tuple[str, ...] = ()) -> None:
     # Node names a file that fails to load by its absolute path.
     name = re.sub(r"^/.*/(?=[^/]+\.[cm]?[jt]s$)", "", point.name)
-    if len(suites) > _DEEPEST:
-        raise Incomplete
+    if len(suites) > _MAX_DEPTH:
+        raise IncompleteReport
     for child in point.children:
         add_point(tally, child, (*suites, name))
     if not point.children and not point.is_suite:
@@ -67,16 +67,16 @@ def read_tap(lines: Iterable[str], tally: Tally, suites: tuple[str, ...] = ()) -
         elif follows_point and line.strip() == "---":
             details_end = line.replace("---", "...")
         elif line.startswith("Bail out!"):
-            raise Incomplete
+            raise IncompleteReport
         elif plan := _PLAN.match(line):
             planned += int(plan[1])
         elif (point := _TAP_POINT.fullmatch(line)) and not line.startswith("ok  \t"):  # that one is Go's
-            adopt(points, _tap_point(point, heading))
+            nest_point(points, _tap_point(point, heading))
             follows_point = True
             continue
         follows_point = False
     if len(points) < planned or details_end:
-        raise Incomplete
+        raise IncompleteReport
     for top in points:
         add_point(tally, top, suites)
 

@@ -6,12 +6,11 @@ from collections.abc import Iterable
 
 from remit.projects.runners.base import Launch, Reader, Run, Runner
 from remit.projects.runners.python import add_module, wrapper_script
-from remit.projects.runners.tally import Incomplete, Tally
+from remit.projects.runners.tally import IncompleteReport, Tally
 from remit.projects.shell import Step
 from remit.projects.tree import Tree, name_of
 
-_SUMMARY = r"Ran (\d{1,9}) tests? in [\d.]+s"
-_RAN = re.compile(_SUMMARY)
+_SUMMARY = re.compile(r"Ran (\d{1,9}) tests? in [\d.]+s")
 _CASE = re.compile(r"(?:(FAIL|ERROR|UNEXPECTED SUCCESS): )?([\w.]+) \(([\w.]+)\)")
 _VERDICT = re.compile(r"(?:OK|FAILED|NO TESTS RAN)(?: \((.*)\))?")
 _FIXTURES = (".setUpClass", ".tearDownClass", ".setUpModule", ".tearDownModule")
@@ -20,6 +19,7 @@ _FIXTURES = (".setUpClass", ".tearDownClass", ".setUpModule", ".tearDownModule")
 class Unittest(Runner):
     name = "unittest"
     commands = ("unittest", "django test", "django-admin test", "manage.py test")
+    wrappers = ("manage.py",)
     marker = r".*\.py"
     narrows_to = r".*\.py"
     keeps_operands = True
@@ -34,7 +34,7 @@ class Unittest(Runner):
         add_module(launch, "sitecustomize", "unittest_startup.py")
 
     def log_readers(self, run: Run) -> dict[str, Reader]:
-        return {_SUMMARY: _read_log}
+        return {_SUMMARY.pattern: _read_log}
 
     def select(self, step: Step, tests: list[str]) -> list[str]:
         if step.program != "unittest":
@@ -58,14 +58,14 @@ def _read_log(lines: Iterable[str], tally: Tally) -> None:
         if running and (line == "ok" or line.endswith(" ... ok")):
             passed.append(running)
             running = ""
-        elif end := _RAN.fullmatch(line):
+        elif end := _SUMMARY.fullmatch(line):
             ran = int(end[1])
         elif ran is not None and (verdict := _VERDICT.fullmatch(line)):
             _add_run(tally, ran, verdict[1] or "", failed, passed)
             failed, passed, running, ran = [], [], "", None
         previous = line
     if failed or passed:
-        raise Incomplete
+        raise IncompleteReport
 
 
 def _case_id(case: re.Match[str]) -> str:
@@ -78,7 +78,7 @@ def _case_id(case: re.Match[str]) -> str:
 def _add_run(tally: Tally, ran: int, verdict: str, failed: list[str], passed: list[str]) -> None:
     counted = Counter({word: int(n) for word, n in re.findall(r"([a-z][a-z ]*)=(\d{1,9})", verdict)})
     if len(failed) < counted["failures"] + counted["errors"] + counted["unexpected successes"]:
-        raise Incomplete
+        raise IncompleteReport
     tests = list(dict.fromkeys(failed))  # each failing subTest is listed under its test's id
     skipped = counted["skipped"] + counted["expected failures"]
     remaining = ran - skipped - sum(not name.endswith(_FIXTURES) for name in tests)

@@ -5,12 +5,11 @@ from collections import Counter
 from collections.abc import Iterable
 
 from remit.projects.runners.base import Reader, Run
-from remit.projects.runners.node import NodeRunner, one_each
-from remit.projects.runners.tally import Incomplete, Tally, counts
+from remit.projects.runners.node import NodeRunner, one_name_per_test
+from remit.projects.runners.tally import IncompleteReport, Tally, counts
 from remit.projects.splice import Settings
 
-_SUMMARY = r" +Tests  (no tests|.*\(\d+\))"
-_END = re.compile(_SUMMARY)
+_SUMMARY = re.compile(r" +Tests  (no tests|.*\(\d+\))")
 _FILES = re.compile(r" +Test Files  (.*\(\d+\))")
 _SECTION = re.compile(r"⎯+ (Failed Suites|Failed Tests|Unhandled Errors) .*")
 _FAILURE = re.compile(r" FAIL  +(.*?)(?: \[ .* \])?")
@@ -68,7 +67,7 @@ class Vitest(NodeRunner):
     hook = _HOOK
 
     def log_readers(self, run: Run) -> dict[str, Reader]:
-        return {_SUMMARY: _read_log}
+        return {_SUMMARY.pattern: _read_log}
 
 
 def _read_log(lines: Iterable[str], tally: Tally) -> None:
@@ -81,26 +80,26 @@ def _read_log(lines: Iterable[str], tally: Tally) -> None:
             failures[section] = []
         elif section and (failure := _FAILURE.fullmatch(line)):
             failures[section].append(failure[1])
-        elif tick := _PASS.fullmatch(line):
-            passed.append(tick[1])
+        elif match := _PASS.fullmatch(line):
+            passed.append(match[1])
         elif summary := _FILES.fullmatch(line):
             files = _all_accounted_for(summary[1])
-        elif summary := _END.fullmatch(line):
+        elif summary := _SUMMARY.fullmatch(line):
             tests = _all_accounted_for(summary[1])
-            failed = one_each(failures.get("Failed Tests", []), tests["failed"])
+            failed = one_name_per_test(failures.get("Failed Tests", []), tests["failed"])
             failed += dict.fromkeys(failures.get("Failed Suites", []))
             if "Unhandled Errors" in failures or len({f.partition(" > ")[0] for f in failed}) < files["failed"]:
-                raise Incomplete
+                raise IncompleteReport
             skipped = tests["skipped"] + tests["todo"] + tests["expected"]
             tally.add_run(passed=tests["passed"], skipped=skipped, failed=failed, named=passed)
             failures, passed, section = {}, [], ""
     if failures:
-        raise Incomplete
+        raise IncompleteReport
 
 
 def _all_accounted_for(summary: str) -> Counter[str]:
-    """`1 failed (3)` means that two never ran."""
+    """Parse a summary, and raise if it is incomplete: `1 failed (3)` means that two never ran."""
     total = re.search(r"\((\d{1,9})\)$", summary)
     if total and counts(summary).total() < int(total[1]):
-        raise Incomplete
+        raise IncompleteReport
     return counts(summary)

@@ -1,5 +1,6 @@
 """Python, under pip, uv, Poetry, PDM or Hatch."""
 
+import keyword
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -9,14 +10,15 @@ from shutil import which
 
 from remit.domain.check import Check
 from remit.projects.definition import define
-from remit.projects.ecosystems.base import Checker, Ecosystem, Installation
+from remit.projects.ecosystems.base import Checker, Ecosystem, Installation, Language
 from remit.projects.ecosystems.python import install, suite, tasks, toolchain
-from remit.projects.ecosystems.python.copies import link_copies
-from remit.projects.ecosystems.python.declared import MANIFESTS
+from remit.projects.ecosystems.python.manifests import MANIFESTS
+from remit.projects.ecosystems.python.own_code import link_copies
 from remit.projects.ecosystems.python.requirements import for_tests, name_in, own_name
+from remit.projects.ecosystems.python.toolchain import bundled_language_server
 from remit.projects.project import Project
 from remit.projects.shell import Step
-from remit.projects.splice import Settings, Splicer, dotted_keys, splice_ini, splice_toml
+from remit.projects.splice import Splicer, dotted_keys, splice_ini, splice_toml
 from remit.projects.tree import Tree
 from remit.sandbox import venvs
 from remit.sandbox.access import Access
@@ -31,27 +33,27 @@ class Python(Ecosystem):
     install_inputs = (".python-version",)
     programs = frozenset({"python", "pytest", "coverage", "uv", "poetry", "pdm", "hatch", "mypy", "ruff"})
     toolchain = ("python3", "python", "uv", "poetry", "pdm")
-    litter = (
+    ignore_patterns = (
         *("__pycache__/", "*.pyc", "*.egg-info/", ".coverage", ".hypothesis/", ".venv/"),
         *(".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".tox/", ".pdm-python"),
     )
     downloads = ("pip", "uv", "xdg/pypoetry", "xdg/pdm")
     checkers = {
-        "ruff": Checker("^(?!clean|version)", "ruff.toml .ruff.toml", {_PYPROJECT: "tool.ruff"}),
-        "mypy": Checker(files="mypy.ini .mypy.ini", keys={_PYPROJECT: "tool.mypy", "setup.cfg": "mypy mypy-*"}),
-        "pyright": Checker(files="pyrightconfig.json", keys={_PYPROJECT: "tool.pyright"}),
-        "ty": Checker("^check", "ty.toml", {_PYPROJECT: "tool.ty"}),
-        "flake8": Checker(files=".flake8", keys={"setup.cfg": "flake8"}),
+        "ruff": Checker("ruff.toml .ruff.toml", {_PYPROJECT: "tool.ruff"}, when="^(?!clean|version)"),
+        "mypy": Checker("mypy.ini .mypy.ini", {_PYPROJECT: "tool.mypy", "setup.cfg": "mypy mypy-*"}),
+        "pyright": Checker("pyrightconfig.json", {_PYPROJECT: "tool.pyright"}),
+        "ty": Checker("ty.toml", {_PYPROJECT: "tool.ty"}, when="^check"),
+        "flake8": Checker(".flake8", {"setup.cfg": "flake8"}),
         "pycodestyle": Checker(keys={"setup.cfg": "pycodestyle"}),
-        "pylint": Checker(files="pylintrc .pylintrc", keys={_PYPROJECT: "tool.pylint"}),
+        "pylint": Checker("pylintrc .pylintrc", {_PYPROJECT: "tool.pylint"}),
         "black": Checker(keys={_PYPROJECT: "tool.black"}),
-        "isort": Checker(files=".isort.cfg", keys={_PYPROJECT: "tool.isort", "setup.cfg": "isort"}),
-        "codespell": Checker(files=".codespellrc", keys={_PYPROJECT: "tool.codespell", "setup.cfg": "codespell"}),
-        "lint-imports": Checker("", ".importlinter", {_PYPROJECT: "tool.importlinter", "setup.cfg": "importlinter*"}),
+        "isort": Checker(".isort.cfg", {_PYPROJECT: "tool.isort", "setup.cfg": "isort"}),
+        "codespell": Checker(".codespellrc", {_PYPROJECT: "tool.codespell", "setup.cfg": "codespell"}),
+        "lint-imports": Checker(".importlinter", {_PYPROJECT: "tool.importlinter", "setup.cfg": "importlinter*"}),
         "pyflakes": Checker(),
         "compileall": Checker(),
         "py_compile": Checker(),
-        "poe": Checker("(?!)", keys={_PYPROJECT: "tool.poe"}),
+        "poe": Checker(keys={_PYPROJECT: "tool.poe"}, when="(?!)"),
     }
     hooks = {
         **dict.fromkeys(("ruff", "ruff-check", "astral-sh/ruff-action"), "ruff check --no-fix"),
@@ -65,11 +67,11 @@ class Python(Ecosystem):
         r"|(poetry|pdm|pipenv) (install|sync|config|env|use|self)|hatch env|python\S* (-V|--version)"
     )
     tests_by_content = {r"setup\.py": r"pytest11|test_suite", r"test\w*\.py": r"\bdef test\w*\(self\)"}
-    fixes = {
+    install_hints = {
         "pytest mypy ruff coverage tox nox flake8": "Install it in the project's environment (pip install {})",
         "python": "Use python3 in the check, or create a .venv",
     }
-    faults = {
+    environment_errors = {
         r"error: unrecognized arguments: |Missing required plugins|Error importing plugin|Unknown config option"
         r"|'minversion' requires pytest": "Add the pytest plugin to the project's test dependencies, or install it.",
         r"ensurepip is not\s+available": "Install Python's venv module (on Debian: apt-get install python3-venv).",
@@ -78,6 +80,17 @@ class Python(Ecosystem):
         ),
     }
     installs_tools = True
+    etc = ("python3*",)
+    language = Language(
+        key="python",
+        name="Python",
+        suffixes={".py": "python", ".pyi": "python"},
+        manifests=r"pyproject\.toml|ty\.toml|pyrightconfig\.json|setup\.cfg|requirements.*\.txt|(uv|poetry)\.lock",
+        script="exec ty server",
+        install="pip install ty",
+        keywords=keyword.kwlist,
+        bundled=bundled_language_server,
+    )
 
     def check(self, project: Project) -> str | None:
         if not suite.tests(project):
@@ -90,15 +103,15 @@ class Python(Ecosystem):
     def installation(self, project: Project, checks: Sequence[Check]) -> Installation:
         known = {*self.checkers, "pytest", "coverage"} - {"compileall", "py_compile", "poe"}
         reached = [step for step in define(checks, project.tree).reached if step.cwd == project.folder]
-        how = install.installation(project, sorted(known & {step.as_module().program for step in reached}))
+        installation = install.installation(project, sorted(known & {step.as_module().program for step in reached}))
         # Most of a type check goes on the dependencies.
-        warm = [step.spelled for step in reached if step.program == "mypy" and how.install]
-        return replace(how, warm=warm)
+        warm = [step.command_line for step in reached if step.program == "mypy" and installation.install]
+        return replace(installation, warm=warm)
 
-    def splicer(self, name: str, settings: Settings, scripts: Sequence[str]) -> Splicer | None:
+    def splicer(self, name: str, keys: Sequence[str], scripts: Sequence[str]) -> Splicer | None:
         if name == _PYPROJECT:
-            return partial(splice_toml, keys=dotted_keys(settings.pyproject))
-        return partial(splice_ini, sections=settings.setup_cfg.split()) if name == "setup.cfg" else None
+            return partial(splice_toml, keys=dotted_keys(keys))
+        return partial(splice_ini, sections=keys) if name == "setup.cfg" else None
 
     def access(self, layout: Layout) -> Access:
         return toolchain.access(layout)
@@ -123,10 +136,10 @@ class Python(Ecosystem):
     def is_workspace(self, project: Project) -> bool:
         return project.has("uv.lock")
 
-    def behind(self, step: Step, project: Project) -> Sequence[str] | None:
-        return tasks.commands_behind(step.as_module(), project)
+    def task_commands(self, step: Step, project: Project) -> Sequence[str] | None:
+        return tasks.task_commands(step.as_module(), project)
 
     def missing_dependency(self, output: str, project: Project) -> str | None:
-        declared = {name_in(it) for it in for_tests(project).listed(project)} - {own_name(project)}
+        declared = {name_in(line) for line in for_tests(project).listed(project)} - {own_name(project)}
         missing = re.findall(r"No module named '(\w+)'", output)
         return next((name for name in missing if name_in(name) in declared), None)

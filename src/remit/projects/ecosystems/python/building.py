@@ -3,8 +3,8 @@
 import re
 import shlex
 
-from remit.projects.ecosystems.python.tasks import strings
 from remit.projects.project import Project
+from remit.projects.tree import strings
 
 _LEGACY = "setuptools.build_meta:__legacy__"
 _OUT_OF_TREE = ("mesonpy", "scikit_build_core", "maturin")
@@ -15,7 +15,7 @@ _GENERATES = re.compile(
 
 
 def is_package(project: Project) -> bool:
-    """Whether it says how it is built. A bare [project] is as often an application's list of dependencies."""
+    """Whether the project says how it is built. A bare [project] is often only an application's dependencies."""
     is_off = project.table("pyproject.toml", "tool", "poetry").get("package-mode") is False
     return not is_off and (project.has("setup.py") or bool(project.table("pyproject.toml", "build-system")))
 
@@ -28,7 +28,7 @@ def is_built(project: Project) -> bool:
 
 
 def get_tools(project: Project, python: str, *more: str) -> list[str]:
-    """Builds run offline, so what they need is kept in the cache, apart from the project's own packages."""
+    """Return the command that caches the build requirements, so that builds can run offline."""
     declared = strings(project.table("pyproject.toml", "build-system").get("requires", ["setuptools"]))
     if "use_scm_version" in project.text("setup.py"):
         declared.append("setuptools-scm")
@@ -38,7 +38,7 @@ def get_tools(project: Project, python: str, *more: str) -> list[str]:
 
 
 def build(project: Project, python: str) -> str:
-    """The backend's own hook builds in place, in a fraction of pip's time."""
+    """Return the command that builds in place. Calling the backend directly is much faster than pip."""
     module, _, attribute = _backend(project).partition(":")
     is_own = "backend-path" in project.table("pyproject.toml", "build-system")
     if is_own or module.startswith(_OUT_OF_TREE) or not re.fullmatch(r"[\w.:]+", _backend(project)):

@@ -10,7 +10,7 @@ from typing import Literal
 from remit.projects.ecosystems.base import Installation
 from remit.projects.ecosystems.python import building, interpreter, suite
 from remit.projects.ecosystems.python.requirements import (
-    Wanted,
+    Requirements,
     as_in_ci,
     extras_of,
     for_tests,
@@ -31,8 +31,8 @@ class Plan:
     environment: Literal["users", "path", "new"]
     """The user's .venv, the Python on PATH, or one that Remit makes."""
     editable: bool
-    """It surely imports the project from the tree."""
-    ambient: interpreter.Interpreter = interpreter.Interpreter("python3")  # noqa: RUF009 (it is frozen)
+    """The environment is known to import the project from the tree."""
+    on_path: interpreter.Interpreter = interpreter.Interpreter("python3")  # noqa: RUF009 (it is frozen)
     optional: bool = False
     """The Python on PATH has every requirement too."""
 
@@ -48,49 +48,49 @@ def plan(project: Project) -> Plan:
     is_installable = building.is_package(project) or bool(project.table("pyproject.toml", "project"))
     if not (declared or is_installable or _manager(project)):
         return Plan("path", editable=False)
-    ambient = project.once(interpreter.on_path)
-    has_runner = not project.updating and all(map(ambient.satisfies, runner))
-    if has_runner and ambient.prefix and venvs.installs_editable(ambient.prefix, folder):
-        return Plan("path", True, ambient)
-    is_enough = has_runner and all(map(ambient.satisfies, declared))
+    on_path = project.once(interpreter.on_path)
+    has_runner = not project.updating and all(map(on_path.satisfies, runner))
+    if has_runner and on_path.prefix and venvs.installs_editable(on_path.prefix, folder):
+        return Plan("path", True, on_path)
+    is_enough = has_runner and all(map(on_path.satisfies, declared))
     # A check that the user named is not told where a src layout is, so that needs an install.
     must_install = building.is_package(project) or (project.named and is_installable and suite.has_src_layout(project))
     if is_enough and not (must_install or _manager(project)):
-        return Plan("path", False, ambient)
+        return Plan("path", False, on_path)
     optional = is_enough and not building.is_built(project)
-    return Plan("new", building.is_package(project) and not optional, ambient, optional)
+    return Plan("new", building.is_package(project) and not optional, on_path, optional)
 
 
-def installation(project: Project, known: Sequence[str]) -> Installation:
-    """`known` are the Python tools that the checks run."""
+def installation(project: Project, tools_used: Sequence[str]) -> Installation:
+    """Return how to install the project. `tools_used` are the Python tools that the checks run."""
     chosen = plan(project)
     python = interpreter.name_on_path() if chosen.environment == "path" else _PYTHON
     build = [building.build(project, python)] * building.is_built(project)
     if chosen.environment == "path" or (chosen.environment == "users" and not project.updating):
-        # A pip that is added here would go with the view that it was added to, so the tools have their own.
-        tools = [f"{_with_pip(python)} && {it}" for it in building.get_tools(project, python, "pip") if build]
+        # A pip that is added here is lost with its view, so the build tools include their own.
+        tools = [f"{_with_pip(python)} && {command}" for command in building.get_tools(project, python, "pip") if build]
         return Installation(tools=tools, build=build, optional=True)
-    base = interpreter.chosen_for(project, chosen.ambient)
-    commands = list(_install(project, base if chosen.environment == "new" else None, known))
+    base = interpreter.chosen_for(project, chosen.on_path)
+    commands = list(_install(project, base if chosen.environment == "new" else None, tools_used))
     is_package = building.is_package(project)
     if is_package:
-        commands += (it if build else f"{it} || true" for it in building.get_tools(project, python))
+        commands += (command if build else f"{command} || true" for command in building.get_tools(project, python))
     return Installation(
         install=commands,
         build=build,
         rebuild=[building.reinstall(project, python)] * is_package,
         generates=r".*\.(py|so)",
-        makes=(".venv",),
+        keeps=(".venv",),
         optional=chosen.optional,
         versions=[shlex.join([base.program, "--version"])] if base else (),
     )
 
 
-def _install(project: Project, base: interpreter.Interpreter | None, known: Sequence[str]) -> Iterator[str]:
-    """With no `base`, an existing .venv serves, or the manager finds a Python."""
+def _install(project: Project, base: interpreter.Interpreter | None, tools_used: Sequence[str]) -> Iterator[str]:
+    """Yield the install commands. With no `base`, an existing .venv is used, or the manager finds a Python."""
     python = shlex.quote(base.program) if base else "python3"
-    manager, wanted, least = _manager(project), as_in_ci(project), for_tests(project)
-    runner = ["pytest"] * (suite.uses_pytest(project) or "pytest" in known)
+    manager, wanted, minimal = _manager(project), as_in_ci(project), for_tests(project)
+    runner = ["pytest"] * (suite.uses_pytest(project) or "pytest" in tools_used)
     if manager and not which(manager):
         yield (
             f"{python} -m venv {_MANAGERS} && {_MANAGERS}/bin/pip install -q {manager}"
@@ -111,14 +111,13 @@ def _install(project: Project, base: interpreter.Interpreter | None, known: Sequ
     yield _with_pip(_PYTHON)
     if manager:
         # These leave what the lock file has as it is, and add what it lacks.
-        if loose := [*runner, *Wanted(files=wanted.files, packages=wanted.packages).arguments(project)]:
+        if loose := [*runner, *Requirements(files=wanted.files, packages=wanted.packages).arguments(project)]:
             yield f"{_PIP} {shlex.join(loose)} || true"
     elif arguments := [*wanted.arguments(project), *runner]:
-        fewest = [*least.arguments(project), *runner]
-        yield f"{_PIP} {shlex.join(arguments)}" + f" || {_PIP} {shlex.join(fewest)}" * (
-            arguments != fewest and bool(fewest)
-        )
-    for program in (it for it in known if it != "pytest"):  # One that fails only leaves its check out.
+        fallback = [*minimal.arguments(project), *runner]
+        retry = f" || {_PIP} {shlex.join(fallback)}" if fallback and fallback != arguments else ""
+        yield f"{_PIP} {shlex.join(arguments)}{retry}"
+    for program in (tool for tool in tools_used if tool != "pytest"):  # One that fails only leaves its check out.
         yield f"test -x .venv/bin/{program} || {_PIP} {shlex.join(for_tools(project, [program]))} || true"
     # Last, since a tool may have brought in a released copy of this very project.
     extras = [name for name in dict.fromkeys(wanted.extras) if name in extras_of(project) and not manager]
@@ -129,13 +128,12 @@ def _install(project: Project, base: interpreter.Interpreter | None, known: Sequ
         yield f"{itself} || true"
 
 
-def _sync(command: str, extra: str, group: str, wanted: Wanted, project: Project) -> str:
+def _sync(command: str, extra: str, group: str, wanted: Requirements, project: Project) -> str:
     in_poetry = project.table("pyproject.toml", "tool", "poetry", "group")
     groups = [*wanted.groups, *(name for name in ("test", "tests", "testing") if name in in_poetry)]
     words = [word for name in dict.fromkeys(wanted.extras) if name in extras_of(project) for word in (extra, name)]
-    words += [
-        word for name in dict.fromkeys(groups) if name in (*groups_of(project), *in_poetry) for word in (group, name)
-    ]
+    declared = {*groups_of(project), *in_poetry}
+    words += [word for name in dict.fromkeys(groups) if name in declared for word in (group, name)]
     return f"{command} {shlex.join(words)}".rstrip()
 
 

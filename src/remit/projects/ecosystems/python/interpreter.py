@@ -12,7 +12,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from remit.projects.ecosystems.python.requirements import name_in, parsed
 from remit.projects.project import Project
-from remit.sandbox.access import user_folder
+from remit.projects.user_files import user_folder
 from remit.sandbox.toolchains import search_path
 
 _PROBE = """
@@ -51,25 +51,23 @@ def on_path() -> Interpreter:
     except (OSError, ValueError, subprocess.SubprocessError):
         return Interpreter("python3")
     installed = (re.fullmatch(r"(.+?)-(\d[^-]*)(?:-.*)?\.(?:dist|egg)-info", name) for name in names)
-    return Interpreter(
-        str(Path(program).resolve()), version, Path(prefix), {name_in(it[1]): it[2] for it in installed if it}
-    )
+    packages = {name_in(match[1]): match[2] for match in installed if match}
+    return Interpreter(str(Path(program).resolve()), version, Path(prefix), packages)
 
 
 def chosen_for(project: Project, default: Interpreter) -> Interpreter | None:
-    """The version that the project pins, or else one that it takes. None if this machine has neither."""
+    """Return the Python that the project pins, or else one that it accepts, or else None."""
     pinned = re.match(r"\s*(\d+\.\d+)", project.text(".python-version") or project.at(".").text(".python-version"))
-    taken = [it for it in (default, *_others()) if it.version and _wanted(project).contains(it.version)]
-    return next(
-        (it for it in taken if pinned and f"{it.version}.".startswith(f"{pinned[1]}.")), next(iter(taken), None)
-    )
+    accepted = _required_versions(project)
+    usable = [python for python in (default, *_others()) if python.version and accepted.contains(python.version)]
+    preferred = [python for python in usable if pinned and f"{python.version}.".startswith(f"{pinned[1]}.")]
+    return next(iter(preferred or usable), None)
 
 
-def _wanted(project: Project) -> SpecifierSet:
+def _required_versions(project: Project) -> SpecifierSet:
     in_poetry = str(project.table("pyproject.toml", "tool", "poetry", "dependencies").get("python", ""))
-    in_setup = re.search(
-        r"""python_requires\s*=\s*["']?([^"'\n]+)""", project.text("setup.cfg") + project.text("setup.py")
-    )
+    setup = project.text("setup.cfg") + project.text("setup.py")
+    in_setup = re.search(r"""python_requires\s*=\s*["']?([^"'\n]+)""", setup)
     declared = project.table("pyproject.toml", "project").get("requires-python")
     try:
         return SpecifierSet(str(declared or in_poetry.replace("^", ">=") or (in_setup[1] if in_setup else "")))
@@ -78,11 +76,11 @@ def _wanted(project: Project) -> SpecifierSet:
 
 
 def _others() -> Iterator[Interpreter]:
-    """Known by their paths alone, the newest first."""
-    programs = [it for folder in search_path() if folder.name != "shims" for it in folder.glob("python3.*")]
+    """Yield the other Pythons, newest first. Their versions are read from their paths."""
+    programs = [program for folder in search_path() if folder.name != "shims" for program in folder.glob("python3.*")]
     programs += user_folder("PYENV_ROOT", ".pyenv").glob("versions/3.*/bin/python")
     programs += user_folder("UV_PYTHON_INSTALL_DIR", ".local/share/uv/python").glob("cpython-3.*/bin/python")
-    versions = {it: re.search(r"3\.(\d+)(?:\.\d+)?(?=$|[/-](?!config))", str(it)) for it in programs}
-    for program, version in sorted(versions.items(), key=lambda it: -int(it[1][1]) if it[1] else 0):
+    versions = {program: re.search(r"3\.(\d+)(?:\.\d+)?(?=$|[/-](?!config))", str(program)) for program in programs}
+    for program, version in sorted(versions.items(), key=lambda pair: -int(pair[1][1]) if pair[1] else 0):
         if version:
             yield Interpreter(str(program.resolve()), version[0])

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 from packaging.requirements import InvalidRequirement, Requirement
 
-from remit.projects.ecosystems.python.tasks import Task, all_tasks, ini_sections, pip_arguments, strings, suite_tasks
+from remit.projects.ecosystems.python.tasks import Task, all_tasks, ini_sections, pip_arguments, suite_tasks
 from remit.projects.project import Project
 from remit.projects.shell import Step, steps
-from remit.projects.tree import join, parent
+from remit.projects.tree import join, parent, strings
 
 _FOR_TESTS = ("test", "tests", "testing")
 _FOR_DEVELOPERS = ("dev", "develop", "development")
@@ -17,18 +17,19 @@ _RUNTIME_FILE = re.compile(r"requirements\.txt|requirements/(base|main|common)\.
 _TEST_FILE = re.compile(r"tests?[-_/]requirements\.txt|requirements[-_/.]test(s|ing)?\.txt")
 _DEV_FILE = re.compile(r"dev[-_]requirements\.txt|requirements[-_/.]dev\.txt")
 _RUNS_TESTS = re.compile(r"\b(pytest|unittest|coverage run|tox|nox|(make|manage\.py) test|run_?tests)\b")
+_NOT_NEEDED = re.compile(r"(tox|virtualenv)-|.*\.(whl|gz)$")
 _TOOLING = frozenset({"pip", "tox", "nox", "uv", "poetry", "pdm", "hatch", "pipenv", "twine", "codecov", "coveralls"})
 
 
 @dataclass
-class Wanted:
+class Requirements:
     packages: list[str] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
     extras: list[str] = field(default_factory=list)
     groups: list[str] = field(default_factory=list)
 
     def add(self, task: Task, project: Project) -> None:
-        """Only plain requirements and tracked files: never an address, or an option that names an index."""
+        """Add a task's plain requirements and tracked files, but never a URL or an option that names an index."""
         self.extras += task.extras
         self.groups += task.groups
         for word in task.packages:
@@ -38,38 +39,38 @@ class Wanted:
                 self.extras += re.findall(r"[\w.-]+", extras[1])
             elif group := re.fullmatch(r"--group[ =](\S+)", word):
                 self.groups.append(group[1])
-            elif (it := parsed(word)) and not it.url and not re.match(r"(tox|virtualenv)-|.*\.(whl|gz)$", it.name):
+            elif (package := parsed(word)) and not package.url and not _NOT_NEEDED.match(package.name):
                 self.packages += [word] * (name_in(word) not in _TOOLING)
 
     def arguments(self, project: Project) -> list[str]:
-        """For `pip install`."""
+        """Return the arguments for `pip install`."""
         files = (word for file in dict.fromkeys(self.files) for word in ("-r", file))
         return [*files, *self._expanded(project)]
 
     def listed(self, project: Project) -> list[str]:
-        """With the lines of the files in their place."""
+        """Return every requirement, including those in the files."""
         return [*self._expanded(project), *(line for file in self.files for line in _lines(project, file))]
 
     def _expanded(self, project: Project) -> list[str]:
         own, extras = own_name(project), extras_of(project)
         found: dict[str, None] = {}
-        waiting = [*self.packages, *(it for name in self.groups for it in group(project, name))]
-        waiting += (it for name in self.extras for it in extras.get(name, ()))
+        waiting = [*self.packages, *(item for name in self.groups for item in group(project, name))]
+        waiting += (item for name in self.extras for item in extras.get(name, ()))
         while waiting:
             if (line := waiting.pop(0)) not in found:
                 found[line] = None
-                if name_in(line) == own and (it := parsed(line)):  # An extra may name other extras.
-                    waiting += (item for name in it.extras for item in extras.get(name, ()))
+                if name_in(line) == own and (requirement := parsed(line)):  # An extra may name other extras.
+                    waiting += (item for name in requirement.extras for item in extras.get(name, ()))
         return [line for line in found if name_in(line) != own and not line.startswith("-")]
 
 
-def for_tests(project: Project) -> Wanted:
-    """What the project itself declares for its tests, or else for its developers."""
+def for_tests(project: Project) -> Requirements:
+    """Return what the project declares for its tests, or else for its developers."""
     extras, groups = extras_of(project), groups_of(project)
-    wanted = Wanted(_runtime(project), list(filter(_RUNTIME_FILE.fullmatch, project.files)))
+    wanted = Requirements(_runtime(project), list(filter(_RUNTIME_FILE.fullmatch, project.files)))
     for names, file in ((_FOR_TESTS, _TEST_FILE), (_FOR_DEVELOPERS, _DEV_FILE)):
         found = Task(
-            [f"-r {it}" for it in project.files if file.fullmatch(it)],
+            [f"-r {path}" for path in project.files if file.fullmatch(path)],
             [name for name in names if name in extras],
             [name for name in names if name in groups],
         )
@@ -79,8 +80,8 @@ def for_tests(project: Project) -> Wanted:
     return wanted
 
 
-def as_in_ci(project: Project) -> Wanted:
-    """`for_tests`, and what tox, nox, Hatch and the CI jobs that run the tests install beside it."""
+def as_in_ci(project: Project) -> Requirements:
+    """Return `for_tests`, plus what tox, nox, Hatch and CI's test jobs install."""
     wanted = for_tests(project)
     for task in suite_tasks(project):
         wanted.add(task, project)
@@ -93,8 +94,8 @@ def as_in_ci(project: Project) -> Wanted:
 
 
 def for_tools(project: Project, programs: Iterable[str]) -> list[str]:
-    """Requirements for linters and the like: at the version that the project names, and with their plugins."""
-    everything = Wanted(extras=list(extras_of(project)), groups=groups_of(project))
+    """Return requirements for these linters, at the versions that the project names and with their plugins."""
+    everything = Requirements(extras=list(extras_of(project)), groups=list(groups_of(project)))
     everything.files = [file for file in project.files if re.fullmatch(r"[\w-]*requirements[\w/-]*\.txt", file)]
     for task in all_tasks(project).values():
         everything.add(task, project)
@@ -102,7 +103,7 @@ def for_tools(project: Project, programs: Iterable[str]) -> list[str]:
         everything.packages += [step.pin] * bool(step.pin)
         for command in steps(step.script, step.cwd):
             everything.add(_installed_by(command, project), project)
-    lines = [line for line in everything.listed(project) if (it := parsed(line)) and not it.url]
+    lines = [line for line in everything.listed(project) if (requirement := parsed(line)) and not requirement.url]
     found = []
     for tool in ({"lint-imports": "import-linter"}.get(program, program) for program in programs):
         named = [line for line in lines if name_in(line) == tool] or [tool]
@@ -131,7 +132,7 @@ def own_name(project: Project) -> str | None:
 
 
 def extras_of(project: Project) -> dict[str, list[str]]:
-    """Those of `setup.py` are known by name alone."""
+    """Return each extra's requirements. Those of `setup.py` are known by name only."""
     in_code = re.search(r"(?is)extras_require\W+(.*)", project.text("setup.py"))
     names = re.findall(r"""(\w+)["']?\]?\s*[:=]\s*[\[(\w]""", in_code[1]) if in_code else []
     in_cfg = ini_sections(project.text("setup.cfg")).get("options.extras_require", {})
@@ -143,12 +144,8 @@ def extras_of(project: Project) -> dict[str, list[str]]:
     }
 
 
-def groups_of(project: Project) -> list[str]:
-    return list(_groups(project))
-
-
 def group(project: Project, name: str, above: tuple[str, ...] = ()) -> Iterator[str]:
-    items = _groups(project).get(name)
+    items = groups_of(project).get(name)
     for item in items if isinstance(items, list) and name not in above else ():
         if isinstance(item, dict):
             yield from group(project, str(item.get("include-group")), (*above, name))
@@ -156,7 +153,7 @@ def group(project: Project, name: str, above: tuple[str, ...] = ()) -> Iterator[
             yield item
 
 
-def _groups(project: Project) -> dict[str, object]:
+def groups_of(project: Project) -> dict[str, object]:
     older = project.table("pyproject.toml", "tool", "uv").get("dev-dependencies")
     pdm = project.table("pyproject.toml", "tool", "pdm", "dev-dependencies")
     return ({"dev": older} if older else {}) | pdm | project.table("pyproject.toml", "dependency-groups")
@@ -164,10 +161,8 @@ def _groups(project: Project) -> dict[str, object]:
 
 def _runtime(project: Project) -> list[str]:
     in_cfg = ini_sections(project.text("setup.cfg")).get("options", {}).get("install_requires", "")
-    return [
-        *strings(project.table("pyproject.toml", "project").get("dependencies")),
-        *filter(parsed, in_cfg.splitlines()),
-    ]
+    declared = strings(project.table("pyproject.toml", "project").get("dependencies"))
+    return [*declared, *filter(parsed, in_cfg.splitlines())]
 
 
 def _lines(project: Project, file: str, above: tuple[str, ...] = ()) -> Iterator[str]:
@@ -194,5 +189,5 @@ def _installed_by(step: Step, project: Project) -> Task:
         return Task(pip_arguments(words[2:]))
     if step.program in ("uv", "poetry", "pdm") and words[1:2] in (("sync",), ("install",)):
         extras = list(extras_of(project)) if "--all-extras" in words else step.values("--extra", "--extras", "-E")
-        return Task([], extras, [name for it in step.values("--group", "--with", "-G") for name in it.split(",")])
+        return Task([], extras, [name for value in step.values("--group", "--with", "-G") for name in value.split(",")])
     return Task()

@@ -37,7 +37,7 @@ def command(project: Project, *, in_venv: bool, editable: bool) -> str:
 
 
 def tests(project: Project) -> list[str]:
-    """The project's own test modules: not those of a project nested in it."""
+    """Return the project's own test modules, without those of a project nested in it."""
     nested = tuple(f"{parent(f)}/" for f in project.files if "/" in f and name_of(f) in MARKERS[:2])
     found = [f for f in project.own_files if f.endswith(".py") and is_test_case(f) and not f.startswith(nested)]
     if project.has(*MARKERS, "pytest.ini", "tox.ini", "manage.py"):
@@ -66,20 +66,19 @@ def has_src_layout(project: Project) -> bool:
 
 
 def _script(project: Project) -> str | None:
-    return next((it for it in _SCRIPTS if re.search("django|unittest", project.text(it))), None)
+    return next((script for script in _SCRIPTS if re.search("django|unittest", project.text(script))), None)
 
 
 def _folders(project: Project) -> str:
-    """The paths that the project's own commands give pytest, where its settings name none."""
+    """Return the paths that the project's own commands give pytest, if its settings name none."""
     if "testpaths" in _settings(project):
         return ""
     scripts = [step.script for job in project.jobs for step in job.steps if step.cwd == project.folder]
     scripts += [command for task in suite_tasks(project) for command in task.commands]
-    runs = [it.as_module() for script in scripts for it in steps(script, ".") if it.as_module().program == "pytest"]
-    named = [
-        [word.rstrip("/") for word in run.operands("--cov", "--ignore", "-c", "-k", "-m", "-p", "--rootdir")]
-        for run in runs
-    ]
+    found = (step.as_module() for script in scripts for step in steps(script, "."))
+    runs = [step for step in found if step.program == "pytest"]
+    valued = ("--cov", "--ignore", "-c", "-k", "-m", "-p", "--rootdir")
+    named = [[word.rstrip("/") for word in run.operands(*valued)] for run in runs]
     paths = [[path for path in words if project.has(path) or project.has_folder(path)] for words in named]
     wanted = sorted({path for each in paths for path in each}) if all(paths) else []
     is_narrower = any(not any(f"{test}/".startswith(f"{path}/") for path in wanted) for test in tests(project))

@@ -1,15 +1,14 @@
 """What tox, nox and Hatch would install and run. Their files are read, and the tools are never started."""
 
 import ast
-import configparser
 import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
 from remit.projects.project import Project
 from remit.projects.shell import Step
+from remit.projects.tree import parse_ini, strings
 
 _IS_SUITE = re.compile(r"(py|pypy|\d|unit|hatch-test).*|tests?|default|")
 _CONDITION = re.compile(r"([\w{}.,!-]+):\s+(.*)")
@@ -27,7 +26,7 @@ class Task:
 
 
 def all_tasks(project: Project) -> dict[str, Task]:
-    """By name. The one that runs the suite is called "" under tox."""
+    """Return the tasks by name. tox's base environment, which runs the suite, is named ""."""
     return _hatch(project) | _nox(project) | _tox_toml(project) | _tox_ini(project)
 
 
@@ -35,30 +34,25 @@ def suite_tasks(project: Project) -> list[Task]:
     return [task for name, task in all_tasks(project).items() if name in ("", "test", "tests", "hatch-test", "default")]
 
 
-def commands_behind(step: Step, project: Project) -> list[str] | None:
+def task_commands(step: Step, project: Project) -> list[str] | None:
     if step.program not in ("tox", "nox"):
         return None
-    named = [name for it in step.values("-e", "-s", "--session") for name in it.split(",")]
+    named = [name for value in step.values("-e", "-s", "--session") for name in value.split(",")]
     listed = re.findall(r"[\w-]+", _tox_list(project))
     if factors := step.values("-f"):
         named += [name for name in listed if not set(factors).isdisjoint(name.split("-"))]
     elif step.program == "tox" and not named:
         named = listed
     tasks = all_tasks(project)
-    return [it for name in named if name in tasks and not _IS_SUITE.fullmatch(name) for it in tasks[name].commands]
-
-
-def strings(value: Any) -> list[str]:
-    return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
+    linting = (tasks[name] for name in named if name in tasks and not _IS_SUITE.fullmatch(name))
+    return [command for task in linting for command in task.commands]
 
 
 def ini_sections(text: str) -> dict[str, dict[str, str]]:
-    parser = configparser.RawConfigParser(strict=False)
     try:
-        parser.read_string(text)
-    except configparser.Error:
+        return parse_ini(text, strict=False)
+    except ValueError:
         return {}
-    return {section: dict(parser.items(section)) for section in parser.sections()}
 
 
 def _tox_list(project: Project) -> str:
@@ -81,7 +75,7 @@ def _tox_ini(project: Project) -> dict[str, Task]:
             packages=list(filter(None, lines(values, "deps"))),
             extras=re.findall(r"[\w.-]+", " ".join(lines(values, "extras"))),
             groups=re.findall(r"[\w.-]+", " ".join(lines(values, "dependency_groups"))),
-            commands=[it for it in lines(values, "commands", conditional=False) if it and not it.startswith("-")],
+            commands=[line for line in lines(values, "commands", conditional=False) if line[:1] not in ("", "-")],
         )
         for section, values in ini_sections(project.text("tox.ini")).items()
         if section.partition(":")[0] == "testenv"
@@ -124,7 +118,7 @@ def _hatch(project: Project) -> dict[str, Task]:
 
 
 def _nox(project: Project) -> dict[str, Task]:
-    """Only the calls whose arguments are all written out."""
+    """Read nox's sessions, taking only the calls whose arguments are all literals."""
     try:
         module = ast.parse(project.text("noxfile.py"))
     except (SyntaxError, ValueError, RecursionError):
@@ -133,8 +127,8 @@ def _nox(project: Project) -> dict[str, Task]:
     for session in (node for node in module.body if isinstance(node, ast.FunctionDef) and node.decorator_list):
         task = tasks[session.name] = Task()
         for call in (node for node in ast.walk(session) if isinstance(node, ast.Call)):
-            arguments = [it for it in call.args if "posargs" not in ast.unparse(it)]
-            words = [it.value for it in arguments if isinstance(it, ast.Constant) and isinstance(it.value, str)]
+            arguments = [argument for argument in call.args if "posargs" not in ast.unparse(argument)]
+            words = [node.value for node in arguments if isinstance(node, ast.Constant) and isinstance(node.value, str)]
             if len(words) == len(arguments) and ast.unparse(call.func) == "session.run":
                 task.commands.append(shlex.join(words))
             elif len(words) == len(arguments) and ast.unparse(call.func) == "session.install":
@@ -143,6 +137,6 @@ def _nox(project: Project) -> dict[str, Task]:
 
 
 def pip_arguments(words: list[str] | tuple[str, ...]) -> list[str]:
-    """The arguments of `pip install`, with each option joined to its value."""
+    """Return the arguments of `pip install`, with each option joined to its value."""
     valued = "r|c|e|i|f|t|-requirement|-constraint|-editable|-group|-(?:extra-)?index-url|-(?:only|no)-binary|-python"
     return re.sub(rf"(?m)^(-(?:{valued}))\n", r"\1 ", "\n".join(words)).splitlines()

@@ -4,33 +4,17 @@ import os
 from pathlib import Path, PurePath
 
 from remit.projects.ecosystems.python.tasks import ini_sections
+from remit.projects.user_files import config_home, host_toml, keep_keys, sdk, version_manager
 from remit.sandbox import carry, venvs
-from remit.sandbox.access import (
-    Access,
-    config_home,
-    from_host,
-    host_text,
-    host_toml,
-    index_settings,
-    only,
-    sdk,
-    version_manager,
-)
+from remit.sandbox.access import Access, from_host, host_text, index_settings
 from remit.sandbox.layout import Layout
 
 _PIP_KEYS = ("index-url", "extra-index-url", "trusted-host", "find-links", "no-index", "cert", "proxy", "timeout")
 _PIP = {key: "PIP_" + key.upper().replace("-", "_") for key in _PIP_KEYS}
 _UV = ("UV_INDEX", "UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL", "UV_FIND_LINKS", "UV_NATIVE_TLS")
 _UV_KEYS = (
-    "index",
-    "index-url",
-    "extra-index-url",
-    "index-strategy",
-    "native-tls",
-    "name",
-    "url",
-    "default",
-    "explicit",
+    *("index", "index-url", "extra-index-url", "index-strategy", "native-tls"),
+    *("name", "url", "default", "explicit"),  # of one index
 )
 _UNATTENDED = {
     "PIP_NO_INPUT": "1",
@@ -67,6 +51,15 @@ def access(layout: Layout) -> Access:
     return own + Access(env={"UV_OFFLINE": "1", "PIP_RETRIES": "0"} | ({"UV_NO_SYNC": "1"} if venv else {}))
 
 
+def bundled_language_server() -> list[str]:
+    try:
+        from ty import find_ty_bin
+
+        return [find_ty_bin(), "server"]
+    except (ImportError, FileNotFoundError):
+        return []
+
+
 def _venv(layout: Layout) -> Path | None:
     source = carry.sources(layout).get(PurePath(".venv"))
     if (source and venvs.is_venv(source)) or os.path.lexists(layout.tree / ".venv"):
@@ -79,11 +72,12 @@ def _indexes() -> Access:
     import tomlkit
 
     uv = host_toml(Path("/etc/uv/uv.toml")) | host_toml(config_home() / "uv/uv.toml")
-    settings = tomlkit.dumps({key: only(_UV_KEYS, value) for key, value in uv.items() if key in _UV_KEYS})
+    settings = tomlkit.dumps({key: keep_keys(_UV_KEYS, value) for key, value in uv.items() if key in _UV_KEYS})
     env = _pip_settings() | from_host(*_PIP.values(), *_UV)
     indexes = index_settings(env, env)
     # An index in a folder links to archives that lie beside it.
-    archives = [it.parent / name for it in indexes.read if it.name == "simple" for name in ("files", "packages")]
+    tops = [index.parent for index in indexes.read if index.name == "simple"]
+    archives = [top / name for top in tops for name in ("files", "packages")]
     return indexes + Access(archives, home_files={".config/uv/uv.toml": settings})
 
 

@@ -3,7 +3,7 @@ import pytest
 from harness.parts import need
 from remit.domain.errors import RemitError
 from remit.sandbox import choose
-from remit.sandbox.probe import install_advice, namespace_advice
+from remit.sandbox.kinds.bubblewrap import install_advice, namespace_advice
 
 
 def test_working_bubblewrap_is_chosen():

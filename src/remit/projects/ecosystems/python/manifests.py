@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterable
 
-from remit.projects.manifests import ini_keys, toml_keys, whole
+from remit.projects.manifests import ini_keys, toml_keys, whole_file
 
 _LOCKS_AND_SOURCES = """
     *requirements*.txt *requirements*.in *constraints*.txt *constraints*.in
@@ -29,7 +29,7 @@ _SETUP_CFG = "options.extras_require easy_install " + " ".join(f"options.{key}" 
 
 
 def _setup_py(text: str) -> object:
-    """The dependency arguments, and every statement that shares a variable with them."""
+    """Return the dependency arguments, and every statement that shares a variable with them."""
     module = ast.parse(text)
     wanted = (*_SETUP_KEYS, "cmdclass")
     found: list[ast.AST] = []
@@ -85,5 +85,5 @@ MANIFESTS = {
     "setup.py": _setup_py,
     "tox.ini": ini_keys("*.deps *.requires *.install_command"),
     "pipfile": toml_keys("packages dev-packages source"),
-    _LOCKS_AND_SOURCES: whole,
+    _LOCKS_AND_SOURCES: whole_file,
 }

@@ -11,7 +11,7 @@ from remit.sandbox import nofollow
 
 
 def link_copies(files: Path, root: Path, tree: Tree) -> None:
-    """`files` holds what an install made while it saw the tree at `root`."""
+    """Replace those copies with links into the tree. `files` is what an install made with the tree at `root`."""
     for record in files.glob("*/lib/*/site-packages/*.dist-info/direct_url.json"):
         info = record.parent.relative_to(files)
         origin, listing = (_text(files, info / name) for name in ("direct_url.json", "RECORD"))

@@ -1,12 +1,14 @@
-"""The `sandbox-exec` command that confines a sandbox on macOS. In a profile, the last matching rule wins."""
+"""Seatbelt, the sandbox on macOS. In a profile, the last matching rule wins."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from functools import cache
 from pathlib import Path
 
+from remit.sandbox.access import Access
+from remit.sandbox.kinds.base import SandboxKind, failure_of
 from remit.sandbox.layout import Layout
 
-PROGRAM = "/usr/bin/sandbox-exec"
-
+_PROGRAM = "/usr/bin/sandbox-exec"
 _BASE = """\
 (version 1)
 (deny default)
@@ -63,14 +65,25 @@ _WRITE = "allow file-read* file-map-executable file-write* network-bind network-
 _HIDE = "deny file-read-data file-read-xattr file-write*"
 
 
-def command(layout: Layout, shown: Sequence[Path], secrets: Sequence[Path]) -> list[str]:
-    return [PROGRAM, "-p", profile(layout, shown, secrets)]
+class Seatbelt(SandboxKind):
+    name = "seatbelt"
+    locale = "en_US.UTF-8"
+
+    def problem(self) -> str | None:
+        return _problem()
+
+    def command(self, layout: Layout, access: Access, *, overlay: bool) -> list[str]:
+        return [_PROGRAM, "-p", profile(layout, access.read, access.credentials)]
+
+    def caveats(self, carried: Collection[Path]) -> list[str]:
+        return ["The macOS sandbox is untested, and its commands can reach servers on localhost."]
 
 
-def trial() -> list[str]:
-    """A command that succeeds only where the system accepts these rules."""
-    rules = [_rule(_READ, Path(path)) for path in _SYSTEM.split()]
-    return [PROGRAM, "-p", _BASE + "".join(rules), "/bin/sh", "-c", ":"]
+@cache
+def _problem() -> str | None:
+    rules = "".join(_rule(_READ, Path(path)) for path in _SYSTEM.split())
+    failure = failure_of([_PROGRAM, "-p", _BASE + rules, "/bin/sh", "-c", ":"])
+    return failure and f"{failure}\nSeatbelt cannot start inside another sandbox: use a plain terminal."
 
 
 def profile(layout: Layout, shown: Sequence[Path], secrets: Sequence[Path]) -> str:

@@ -17,10 +17,10 @@ _IMPLICIT = re.compile(
 
 
 def splice_makefile(old: str, new: str, calls: Iterable[tuple[Makefile, list[str]]]) -> str:
-    """Return `new` itself if these calls of make would do the same with it, but for what they compile."""
-    reach = _Reach(calls)
+    """Restore what these calls of make use. Return `new` itself if they would differ only in what they compile."""
+    reach = _Usage(calls)
     before, after = parse(old), parse(new)
-    if reach.essence(before) == reach.essence(after):
+    if reach.behaviour(before) == reach.behaviour(after):
         return new
     updated = {reach.outline(statement): statement for statement in after}
     repeated = [reach.outline(statement) for statement in before]
@@ -28,7 +28,7 @@ def splice_makefile(old: str, new: str, calls: Iterable[tuple[Makefile, list[str
         updated.get(key, own) if repeated.count(key) == 1 else own for key, own in zip(repeated, before, strict=True)
     ]
     fresh = set(after) - set(kept)
-    added = [statement for statement in after if statement in fresh and not reach.matters(statement)]
+    added = [statement for statement in after if statement in fresh and not reach.affects_check(statement)]
     if kept == before and not added:
         return old
     # Variables go first and rules last, so that both are in force and the default goal stays.
@@ -36,23 +36,22 @@ def splice_makefile(old: str, new: str, calls: Iterable[tuple[Makefile, list[str
     return "".join(f"{statement}\n" for statement in ordered)
 
 
-class _Reach:
-    """What the target's make files use on the way to the check's goals."""
+class _Usage:
+    """The targets and variables that the target's make files use to reach the check's goals."""
 
     def __init__(self, calls: Iterable[tuple[Makefile, list[str]]]) -> None:
         self._targets: set[str] = set()
         self._words: set[str] = set()
-        self._every_variable = False
         statements: list[Statement] = []
         for makefile, goals in calls:
             self._targets |= makefile.reach(goals)[0] | set(makefile.files) | {"Makefile"}
             statements += makefile.statements
         # With a bare `export` or a computed name, any variable may be in use.
         self._every_variable = any(re.search(r"^export$|EXPORT_ALL|\$[({]\w*\$", str(s)) for s in statements)
-        while used := {w for s in statements if self.matters(s) for w in re.findall(r"\w+", str(s))} - self._words:
+        while used := set(re.findall(r"\w+", " ".join(map(str, filter(self.affects_check, statements))))) - self._words:
             self._words |= used
 
-    def matters(self, statement: Statement) -> bool:
+    def affects_check(self, statement: Statement) -> bool:
         if re.search(r"\$[({](shell|eval|file)\b|!=|^export|^override", statement.head):
             return True
         if statement.variable:
@@ -64,14 +63,14 @@ class _Reach:
         is_open_ended = any(re.search(r"^\.|[$%*?\[]", name) for name in names)
         return not names or is_open_ended or any(name in self._targets or is_test_file(name) for name in names)
 
-    def essence(self, statements: list[Statement]) -> list[object]:
+    def behaviour(self, statements: list[Statement]) -> list[object]:
         first_rule = next((s.targets for s in statements if s.targets and s.targets[0][0] != "."), ())
         is_default = not self._targets.isdisjoint(first_rule)
-        outlines = (self.outline(statement) for statement in statements if self.matters(statement))
+        outlines = (self.outline(statement) for statement in statements if self.affects_check(statement))
         return [is_default, *(o for o in outlines if not re.fullmatch(r"(LDLIBS|\w+FLAGS) ?\+=", o))]
 
     def outline(self, statement: Statement) -> str:
-        """The statement without the source files and libraries that it lists."""
+        """Return the statement without the source files and libraries that it lists."""
         head = statement.head
         if statement.targets == (".PHONY",):
             return " ".join([".PHONY:", *(n for n in statement.needs.split() if n in self._targets or "$" in n)])

@@ -4,7 +4,7 @@ import json
 import re
 from dataclasses import replace
 
-from remit.sandbox import seatbelt
+from remit.sandbox.kinds import seatbelt
 
 STRING = r'"(?:[^"\\]|\\.)*"'
 RULE = re.compile(rf"^\((allow|deny) ([^(]+) \((subpath|literal) ({STRING})\)\)$", re.MULTILINE)

@@ -1,16 +1,16 @@
-"""The one long-lived process in a sandbox. It starts commands and reports how they ended.
+"""The supervisor: the one long-lived process in a sandbox. It starts commands and reports how they ended.
 
 It runs under `python -I -S`, so it imports only the standard library. Under bubblewrap it is process 1,
 which commands cannot signal, and it is undumpable, so they cannot trace it or borrow its descriptors.
 
 The host sends one byte on the control socket, with descriptors attached:
 
-    RUN    request, output, reply   Answer STARTED on `reply`, and later the exit code as one byte.
+    RUN     request, output, reply  Answer STARTED on `reply`, and later the exit code as one byte.
                                     If the host hangs up on `reply` first, end the command and its children.
                                     Two more descriptors become the command's CHANNELS.
-    HOLD   reply                    Stop every process, then hang up on `reply`.
-    GO_ON  reply                    Let them go on, then hang up on `reply`.
-    DRAIN  pipe                     Discard what a background process still writes there.
+    PAUSE   reply                   Stop every process, then hang up on `reply`.
+    RESUME  reply                   Continue them, then hang up on `reply`.
+    DRAIN   pipe                    Discard what a background process still writes there.
 
 When the control socket closes, the host has finished or died, and everything ends.
 """
@@ -26,7 +26,7 @@ import sys
 from contextlib import suppress
 from functools import partial
 
-RUN, DRAIN, HOLD, GO_ON, LISTENER, READY, STARTED = b"r", b"d", b"h", b"g", b"l", b"y", b"s"
+RUN, DRAIN, PAUSE, RESUME, LISTENER, READY, STARTED = b"r", b"d", b"h", b"g", b"l", b"y", b"s"
 HEADER = 8  # a request is a length of this many bytes, that much marshalled (argv, cwd, env), then the script
 CHANNELS = (3, 4)
 
@@ -37,7 +37,7 @@ _LIMITS = [value for name, value in vars(resource).items() if name.startswith("R
 _libc = ctypes.CDLL(None)
 
 
-class Runner:
+class Supervisor:
     def __init__(self, control: socket.socket) -> None:
         self.control = control
         self.replies: dict[int, socket.socket] = {}  # by the process id of the command's shell
@@ -73,8 +73,8 @@ class Runner:
             self.start(*descriptors)
         elif message == DRAIN:
             self.selector.register(descriptors[0], selectors.EVENT_READ, partial(self.drain, descriptors[0]))
-        elif message in (HOLD, GO_ON):
-            self.signal_all(signal.SIGSTOP if message == HOLD else signal.SIGCONT)
+        elif message in (PAUSE, RESUME):
+            self.signal_all(signal.SIGSTOP if message == PAUSE else signal.SIGCONT)
             os.close(descriptors[0])
         else:
             sys.exit()
@@ -90,7 +90,7 @@ class Runner:
             os.close(descriptor)
         self.groups.add(shell)
         self.replies[shell] = channel
-        self.selector.register(channel, selectors.EVENT_READ, partial(end_family, shell))
+        self.selector.register(channel, selectors.EVENT_READ, partial(end_command, shell))
 
     def drain(self, pipe: int) -> None:
         if not os.read(pipe, 65536):
@@ -106,7 +106,7 @@ class Runner:
                     self.selector.unregister(channel)
                     with channel, suppress(OSError):
                         channel.send(bytes([code if code >= 0 else 128 - code]))
-        # The id of an empty group may be given to a stranger.
+        # The id of an empty group may be given to an unrelated process.
         self.groups = {group for group in self.groups if group in self.replies or send(-group, 0)}
 
     def signal_all(self, number: int) -> None:
@@ -153,7 +153,7 @@ def become_shell(request: int, output: int, passed: tuple[int, ...]) -> None:
         os._exit(126)
 
 
-def end_family(shell: int) -> None:
+def end_command(shell: int) -> None:
     send(shell, signal.SIGSTOP)  # it goes last, so that it keeps adopting the orphans
     end_descendants(shell)
     send(-shell, signal.SIGKILL)
@@ -167,7 +167,7 @@ def end_descendants(ancestor: int) -> None:
 
 
 def descendants(ancestor: int) -> set[int]:
-    """The living processes below one. Only Linux tells; elsewhere, process groups have to do."""
+    """Return the living processes below one. It is empty outside Linux, where process groups are used instead."""
     children: dict[int, list[int]] = {}
     zombies = set()
     for pid in map(int, filter(str.isdigit, os.listdir("/proc") if _LINUX else [])):  # noqa: PTH208
@@ -176,10 +176,10 @@ def descendants(ancestor: int) -> set[int]:
             children.setdefault(int(parent), []).append(pid)
             if state == b"Z" and int(rest[15]) <= 1:  # with more threads, only the first one has ended
                 zombies.add(pid)
-    family = children.pop(ancestor, [])
-    for pid in family:
-        family += children.pop(pid, [])
-    return set(family) - zombies
+    found = children.pop(ancestor, [])
+    for pid in found:
+        found += children.pop(pid, [])
+    return set(found) - zombies
 
 
 def limits() -> list[tuple[int, int]]:
@@ -199,8 +199,8 @@ def prctl(option: int, value: int) -> None:
         sys.exit(f"prctl({option}) was refused")
 
 
-def shut_out_abstract_sockets() -> None:
-    """The host's network comes with its abstract Unix sockets (X11, D-Bus). Linux 6.12 can refuse them."""
+def block_abstract_sockets() -> None:
+    """Block abstract Unix sockets (X11, D-Bus), which come with the host's network. It takes Linux 6.12."""
     rules = (ctypes.c_uint64 * 3)(0, 0, _LANDLOCK_SCOPE_ABSTRACT_SOCKETS)
     ruleset = _libc.syscall(_LANDLOCK_CREATE_RULESET, rules, ctypes.c_size_t(ctypes.sizeof(rules)), 0)
     if ruleset >= 0:
@@ -208,7 +208,7 @@ def shut_out_abstract_sockets() -> None:
         os.close(ruleset)
 
 
-def offer_port(control: socket.socket, port: int) -> None:
+def listen_on(control: socket.socket, port: int) -> None:
     """Listen on the sandbox's loopback, and let the host answer."""
     for family, address in ((socket.AF_INET, "127.0.0.1"), (socket.AF_INET6, "::1")):
         try:
@@ -224,12 +224,12 @@ def main(descriptor: int, *ports: int) -> None:
     prctl(_PR_SET_CHILD_SUBREAPER, 1)
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # process 1 gets only the signals that it handles
     if os.getpid() == 1:
-        shut_out_abstract_sockets()
+        block_abstract_sockets()
     control = socket.socket(fileno=descriptor)
     control.set_inheritable(False)
     for port in ports:
-        offer_port(control, port)
-    Runner(control).serve()
+        listen_on(control, port)
+    Supervisor(control).serve()
 
 
 if __name__ == "__main__":
