@@ -43,7 +43,7 @@ def encrypted(payload, key=SECRETS["FEISHU_ENCRYPT_KEY"]):
 
 
 def signed(body, key=SECRETS["FEISHU_ENCRYPT_KEY"], age=0):
-    """Headers and body."""
+    """Returns the headers and the body."""
     stamp, nonce = str(int(time.time() - age)), os.urandom(4).hex()
     signature = hashlib.sha256((stamp + nonce + key).encode() + body).hexdigest()
     return {"x-lark-request-timestamp": stamp, "x-lark-request-nonce": nonce, "x-lark-signature": signature}, body
@@ -68,7 +68,7 @@ class Message:
 
     @property
     def text(self):
-        """Of a rich-text message, as a reader sees it."""
+        """The text of a rich-text message, as a reader sees it."""
         return "\n".join(element["text"] for element in self.elements).replace("\u200b", "")
 
     def event(self, **header):
@@ -76,7 +76,7 @@ class Message:
             "chat_type": "p2p" if self.chat == DIRECT else "group",
             "message_type": self.kind,
             "content": json.dumps(self.content, ensure_ascii=False),
-            "mentions": [it | {"id": {"open_id": it["id"], "user_id": None}} for it in self.mentions],
+            "mentions": [mention | {"id": {"open_id": mention["id"], "user_id": None}} for mention in self.mentions],
         }
         sender = {"sender_id": {"open_id": self.author}, "sender_type": "bot" if "bot" in self.author else "user"}
         return envelope("im.message.receive_v1", {"sender": sender, "message": message}, **header)
@@ -139,23 +139,27 @@ class FakeFeishu:
 
     def replies(self, root=None):
         """What Remit has posted."""
-        return [it for it in list(self.messages.values()) if it.author == APP and root in (None, it.root)]
+        return [
+            message
+            for message in list(self.messages.values())
+            if message.author == APP and root in (None, message.root)
+        ]
 
     def fail(self, path_end, fault):
-        """The next call to such a path meets a `Refused`, or `LOST`."""
+        """Makes the next call to such a path fail, with a `Refused` or with `LOST`."""
         self._faults.append((path_end, fault))
 
     def an_hour_passes(self):
         self.uuids.clear()
 
     def connection(self):
-        """The next long connection to be made."""
+        """Waits for the next long connection."""
         return self._connections.get(timeout=90)
 
     def answer(self, method, url, headers, body):
         path, query = urlsplit(url).path, dict(parse_qsl(urlsplit(url).query))
         self.calls.append(path)
-        fault = next((it for it in self._faults if path.endswith(it[0])), None)
+        fault = next((fault for fault in self._faults if path.endswith(fault[0])), None)
         if fault and fault[1] is not LOST:
             self._faults.remove(fault)
             raise fault[1]
@@ -194,11 +198,11 @@ class FakeFeishu:
         field = {"thread": "thread_id", "chat": "chat"}[query["container_id_type"]]
         if int(query.get("page_size", 20)) > 50 or len(query.get("start_time", "")) > 10:
             raise Refused(230001, "invalid request parameter")
-        found = [it for it in self.messages.values() if getattr(it, field) == query["container_id"]]
+        found = [message for message in self.messages.values() if getattr(message, field) == query["container_id"]]
         start = int(query.get("page_token", 0))
         end = start + 3
         return {
-            "items": [it.fetched() for it in found[start:end]],
+            "items": [message.fetched() for message in found[start:end]],
             "has_more": end < len(found),
             "page_token": str(end),
         }
@@ -259,7 +263,7 @@ class Connection:
             self._socket.send(frame.SerializeToString())
 
     def deliver(self, event, parts=1):
-        """The status that it is acknowledged with."""
+        """Returns the status of the acknowledgement."""
         self.push(event, parts)
         return self.acknowledgements.get(timeout=30)
 

@@ -1,6 +1,6 @@
 """The `remit` command in a process of its own, forked from one that has loaded the libraries already.
 
-Loading takes two seconds, and the suite starts the command hundreds of times. This is as much of `Popen` as it uses.
+Loading takes two seconds, and the suite starts the command hundreds of times. `Forked` has part of `Popen`'s interface.
 """
 
 import gc

@@ -45,11 +45,11 @@ class Graph:
         return write(f"parts/{number}", self._content(number))
 
     def assert_landed(self, repo, branch="main"):
-        """Every ticket exactly once, after its blockers, with a receipt, and the check passing at every commit."""
+        """Asserts that each ticket landed once, after its blockers, with a receipt and a passing check."""
         commits = repo.git("log", "--reverse", "--format=%H %s", "--grep=^Part ", branch).splitlines()
         order = [int(line.split()[-1]) for line in commits]
         assert sorted(order) == list(self.after)
-        assert all(order.index(it) < order.index(number) for number in order for it in self.after[number])
+        assert all(order.index(blocker) < order.index(number) for number in order for blocker in self.after[number])
         parts = {}
         for number, line in zip(order, commits, strict=True):
             commit = line.split()[0]
@@ -60,4 +60,4 @@ class Graph:
             assert f'"T-{number}"' in repo.git("notes", "--ref=remit", "show", commit)
 
     def _content(self, number):
-        return "".join([f"I am {number}\n", *(f"parts/{it}\n" for it in self.after[number])])
+        return "".join([f"I am {number}\n", *(f"parts/{blocker}\n" for blocker in self.after[number])])

@@ -7,13 +7,13 @@ from harness.repo import Repo
 
 
 def bare_remote(scene):
-    """A remote that has the scene's repository."""
+    """Makes a bare remote from the scene's repository."""
     scene.repo.git("clone", "--bare", "--no-hardlinks", ".", str(scene.folder / "remote.git"))
     return Repo(scene.folder / "remote.git")
 
 
 class Machines:
-    """The scene's own home is the machine at which the user sits."""
+    """The scene's own home folder is the user's machine."""
 
     def __init__(self, scene, database):
         self.scene = scene
@@ -35,7 +35,7 @@ class Machines:
         return self.scene.spawn(*args, env={**os.environ, "REMIT_HOME": str(self.home(name))}, **options)
 
     def work(self, name, *options, quiet=False):
-        """A `quiet` one's pipe cannot fill up while nobody reads it."""
+        """Starts a worker. `quiet` discards its progress, so that an unread pipe cannot fill up."""
         return self.spawn(name, "work", *options, **({"stderr": subprocess.DEVNULL} if quiet else {}))
 
     def workers(self, id="T-1"):

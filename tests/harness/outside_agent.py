@@ -33,7 +33,7 @@ def ask(method, **params):
 def tool(kind, work, **fields):
     call = {"toolCallId": f"{os.getpid()}-{next(calls)}", "title": kind, "kind": kind, **fields}
     update("tool_call", status="pending", **call)
-    options = [{"optionId": it, "name": it, "kind": it} for it in ("allow_always", "allow_once", "reject_once")]
+    options = [{"optionId": kind, "name": kind, "kind": kind} for kind in ("allow_always", "allow_once", "reject_once")]
     answer = ask("session/request_permission", toolCall={"toolCallId": call["toolCallId"]}, options=options)
     chosen = answer.get("result", {}).get("outcome", {}).get("optionId")
     text = work() if chosen == "allow_once" else "refused"

@@ -4,7 +4,7 @@ import zipfile
 
 
 def publish(folder, name, source="", version="1.0"):
-    """A wheel with one module."""
+    """Writes a wheel with one module into the folder."""
     folder.mkdir(exist_ok=True)
     info = f"{name}-{version}.dist-info"
     files = {

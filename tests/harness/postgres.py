@@ -49,7 +49,7 @@ class Postgres:
         self._run("pg_ctl", "-m", "immediate", "stop")
 
     def database(self):
-        """The address of a new, empty one."""
+        """Creates an empty database, and returns its address."""
         name = f"board{next(self._numbers)}"
         self.query(self.url("postgres"), f"CREATE DATABASE {name}")
         return self.url(name)

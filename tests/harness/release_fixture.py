@@ -86,7 +86,9 @@ def _keep(scene, fixture):
     (fixture / "shop.fast-export").write_bytes(history)
     with closing(sqlite3.connect(scene.home / "remit.db")) as database:
         write_moved("remit.sql", "\n".join(database.iterdump()))
-    readings = (f"{json.dumps(it)}: {json.dumps(printed(scene, it), ensure_ascii=False)}" for it in _READINGS)
+    readings = (
+        f"{json.dumps(command)}: {json.dumps(printed(scene, command), ensure_ascii=False)}" for command in _READINGS
+    )
     write_moved("printed.json", "{\n" + ",\n".join(readings) + "\n}")
 
 

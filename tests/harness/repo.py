@@ -48,11 +48,11 @@ class Repo:
         return self.git("rev-parse", branch)
 
     def read(self, name):
-        """From the checkout."""
+        """Returns the file's text in the checkout."""
         return (self.path / name).read_bytes().decode()
 
     def show(self, name, at="HEAD"):
-        """From a commit."""
+        """Returns the file's text in a commit."""
         return self.git("show", f"{at}:{name}") + "\n"
 
     def files(self, at="HEAD"):

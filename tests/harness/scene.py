@@ -51,7 +51,7 @@ class Scene:
         model.always("verdict", shop.verdict())
 
     def configure(self, toml="", **limits):
-        """`toml` goes on from inside `[models]`."""
+        """Writes config.toml. `toml` is inserted at the end of the `[models]` table."""
         lines = (f"{name} = {value}" for name, value in {"retry_seconds": 0, **limits}.items())
         (self.home / "config.toml").write_text("\n".join([self.model.settings(), toml, "[limits]", *lines]))
 
@@ -82,7 +82,7 @@ class Scene:
         return self.run(*options, request=request)
 
     def remit(self, *args, stdin=None):
-        """The command, in this process, which spares each test the loading of the model library."""
+        """Runs the command in this process, so that the model library is loaded only once."""
         before = os.getcwd()  # noqa: PTH109
         os.chdir(self.repo.path)
         try:
@@ -94,7 +94,7 @@ class Scene:
         return ran
 
     def spawn(self, *args, **options):
-        """The command in a process of its own, for scenes with signals or with several at once."""
+        """Starts the command in a process of its own, for scenes with signals or with several at once."""
         streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         start = _cold_start if self.cold else Forked
         self.processes.append(start(list(map(str, args)), cwd=self.repo.path, **streams | options))

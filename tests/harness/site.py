@@ -36,7 +36,7 @@ class Site:
         self.store = Store(scene.home)
         self.url = self.link = None
         self.complaints = []
-        """What a page threw, or its content security policy refused."""
+        """Errors that a page threw, and violations of its content security policy."""
         self._browser = browser
         self._contexts = []
         self._log = scene.folder / "serve.log"
@@ -54,13 +54,13 @@ class Site:
         return self
 
     def visit(self, link=None, **options):
-        """A browser of its own, which has followed the link that the server printed."""
+        """Opens a page in a new browser context, signed in by the link that the server printed."""
         # Without a GPU, each spinner would keep a core busy.
         self._contexts.append(self._browser.new_context(base_url=self.url, reduced_motion="reduce", **options))
         page = self._contexts[-1].new_page()
         page.set_default_timeout(60_000)
         page.on("pageerror", lambda error: self.complaints.append(str(error)))
-        page.on("console", lambda it: "Content Security Policy" in it.text and self.complaints.append(it.text))
+        page.on("console", lambda line: "Content Security Policy" in line.text and self.complaints.append(line.text))
         page.goto(link or self.link)
         return page
 
@@ -70,7 +70,7 @@ class Site:
         return events.Opened(order=order, mandate=mandate, **place)
 
     def add(self, request, *history, **options):
-        """A ticket as if all this had happened to it. No daemon sees it before that."""
+        """Makes a ticket that has these events. No daemon sees it before they are stored."""
         with self.store.transaction():
             id = self.store.open(self.opened(request, **options)).id
             self.store.append(id, *history)

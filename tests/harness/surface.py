@@ -44,7 +44,7 @@ def is_demand(line):
 
 
 def breaks_callers(new_line, pinned):
-    """A new demand on a command or a type that was released."""
+    """Whether the line adds a requirement to a released command or type."""
     owner = re.sub(r"( argument \d+| -\S+|\.?\w+) is required$", "", new_line)
     return is_demand(new_line) and any(line.startswith(owner) and line != owner for line in pinned)
 

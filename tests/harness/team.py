@@ -52,9 +52,9 @@ class Team:
 
     @property
     def decisions(self):
-        """Of people's words, after the issue itself."""
+        """Returns the decision for each message by a person, after the issue itself."""
         triggers = self.scene.remit("triggers", "--json").json
-        return [it["decision"] for it in triggers if it["text"] and it["author"] != BOT][1:]
+        return [trigger["decision"] for trigger in triggers if trigger["text"] and trigger["author"] != BOT][1:]
 
     @property
     def tickets(self):

@@ -82,7 +82,7 @@ def costs_one_question(scene, edits, about):
 
 
 def cannot_start(scene):
-    """What the user is told."""
+    """Asserts that the run cannot start, and returns what the user is told."""
     ran = scene.play(FINISH)
 
     assert (ran.status, scene.model.seen("executor")) == (2, []), ran
@@ -96,7 +96,7 @@ def put_back(command, name, old, new):
 
 
 def copy_installation(program, place):
-    """With the files that a distribution's package only links to."""
+    """Copies a program's installation, following the links in a distribution's package."""
     subprocess.run(["cp", "-rL", Path(need(program)).resolve().parent.parent, place], capture_output=True, check=False)
 
 

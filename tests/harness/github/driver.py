@@ -1,4 +1,4 @@
-"""Stands where the intake does, for tests of the channel alone."""
+"""Calls the channel as the intake would, for tests of the channel alone."""
 
 from harness.github.world import PROJECT
 from remit.app import App
@@ -27,7 +27,9 @@ class Driver:
 
     def delivered(self):
         """The events of every delivery so far."""
-        return [event for it in self._github.deliveries for event in self.channel.receive(*it.signed()).events]
+        return [
+            event for delivery in self._github.deliveries for event in self.channel.receive(*delivery.signed()).events
+        ]
 
     async def poll(self, threads=(), commits=()):
         polled = await self.channel.poll(self._cursor, Followed(threads, {PROJECT: commits} if commits else None))

@@ -53,13 +53,13 @@ def _fitting(given, name, most, required=True):
 def _recent(items, query):
     if "since" in query and not re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ", query["since"]):
         raise refusal(422, "The since parameter needs to be in ISO 8601 format")
-    items = [it for it in items if it["updated_at"] >= query.get("since", "")]
+    items = [item for item in items if item["updated_at"] >= query.get("since", "")]
     order = f"{query.get('sort', 'created')}_at"
-    return Listing(sorted(items, key=lambda it: (it[order], it["id"]), reverse=query.get("direction") == "desc"))
+    return Listing(sorted(items, key=lambda item: (item[order], item["id"]), reverse=query.get("direction") == "desc"))
 
 
 def _require_commit(hub, commit):
-    checked = {it.get("head_sha") or it["sha"] for it in (*hub.check_runs, *hub.statuses)}
+    checked = {result.get("head_sha") or result["sha"] for result in (*hub.check_runs, *hub.statuses)}
     if commit not in checked and hub.remote.git("cat-file", "-t", commit, check=False) != "commit":
         raise refusal(422, f"No commit found for SHA: {commit}")
 
@@ -70,7 +70,7 @@ def _require_checks(hub):
 
 
 def _in_state(items, query):
-    return [it for it in items if query.get("state", "open") in ("all", it["state"])]
+    return [item for item in items if query.get("state", "open") in ("all", item["state"])]
 
 
 @route("GET", "/user")
@@ -119,7 +119,7 @@ def all_comments(hub, query):
 
 @route("GET", rf"{REPO}/issues/(\d+)/comments")
 def comments(hub, query, number):
-    return Listing([it for it in hub.comments if it["_number"] == _found(hub.issues, number)["number"]])
+    return Listing([post for post in hub.comments if post["_number"] == _found(hub.issues, number)["number"]])
 
 
 @route("POST", rf"{REPO}/issues/(\d+)/comments")
@@ -167,20 +167,20 @@ def review_comments(hub, query):
 @route("GET", rf"{REPO}/pulls/(\d+)/reviews")
 def reviews(hub, query, number):
     _found(hub.pulls, number)
-    return Listing([it for it in hub.reviews if it["_number"] == int(number)])
+    return Listing([review for review in hub.reviews if review["_number"] == int(number)])
 
 
 @route("GET", rf"{REPO}/commits/(\w+)/check-runs")
 def check_runs(hub, query, commit):
     _require_checks(hub)
     _require_commit(hub, commit)
-    return Listing([it for it in hub.check_runs if it["head_sha"] == commit], "check_runs")
+    return Listing([run for run in hub.check_runs if run["head_sha"] == commit], "check_runs")
 
 
 @route("GET", rf"{REPO}/commits/(\w+)/status")
 def statuses(hub, query, commit):
     _require_commit(hub, commit)
-    return Listing([it for it in hub.statuses if it["sha"] == commit], "statuses")
+    return Listing([status for status in hub.statuses if status["sha"] == commit], "statuses")
 
 
 @route("GET", f"{REPO}/actions/runs")

@@ -1,4 +1,4 @@
-"""The wire: who may call, pages, tags, limits and faults."""
+"""The HTTP layer: authentication, pagination, ETags, rate limits and faults."""
 
 import base64
 import hashlib
@@ -90,7 +90,7 @@ class FakeGitHub(LoopbackServer, World):
         call = Call(f"{exchange.command} {url.path}", {name.lower(): it for name, it in exchange.headers.items()})
         with self._lock:
             self.calls.append(call)
-            fault = next((it for it in self._faults if it[0].search(call.line)), None)
+            fault = next((fault for fault in self._faults if fault[0].search(call.line)), None)
             if fault:
                 self._faults.remove(fault)
 
@@ -163,7 +163,7 @@ class FakeGitHub(LoopbackServer, World):
 
 
 def _tagged(answer, headers):
-    """A tag covers the body alone, so a page's stays the same when another page comes after it."""
+    """An ETag covers the body alone, so a page's stays the same when another page comes after it."""
     body = json.dumps(answer.body).encode()
     tag = f'W/"{hashlib.sha256(body).hexdigest()}"'
     if headers.get("if-none-match") == tag:

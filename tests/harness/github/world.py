@@ -1,4 +1,4 @@
-"""One project on GitHub, and what people and CI do in it. Each deed also makes its webhook deliveries."""
+"""One project on GitHub, and what people and CI do in it. Each action also makes its webhook deliveries."""
 
 import hmac
 import itertools
@@ -24,7 +24,7 @@ class Delivery:
     id: str
 
     def signed(self, secret=SECRET, form=False):
-        """Its headers and its body."""
+        """Returns its headers and its body."""
         body = (urlencode({"payload": self.payload}) if form else self.payload).encode()
         headers = {
             "content-type": "application/x-www-form-urlencoded" if form else "application/json",
@@ -52,7 +52,7 @@ def user(login):
 class World:
     def __init__(self, folder):
         self.account = BOT
-        """Whose the token is. An app's ends in `[bot]`."""
+        """The token's login. An app's ends in `[bot]`."""
         self.fine_grained = False
         self.roles = {BOT: "write", "maya": "maintain"}
         self.issues, self.pulls, self.logs, self.annotations, self.edits = {}, {}, {}, {}, {}
@@ -79,7 +79,11 @@ class World:
 
     def posted(self, number):
         """What the token has written in a conversation."""
-        return [it["body"] for it in self.comments if it["_number"] == number and it["user"]["login"] == self.account]
+        return [
+            post["body"]
+            for post in self.comments
+            if post["_number"] == number and post["user"]["login"] == self.account
+        ]
 
     def open_issue(self, by, title="The total is wrong", body=None):
         issue = self._new_issue(by, title, body)
@@ -165,8 +169,8 @@ class World:
         """GitHub Actions, with one job. A run made `again` keeps its id and its suite, and gets a new job."""
         run = again or {"id": next(self._ids), "check_suite_id": next(self._ids), "run_attempt": 0, "name": "CI"}
         run |= {"head_sha": commit, "conclusion": conclusion, "run_attempt": run["run_attempt"] + 1}
-        self.workflow_runs = [it for it in self.workflow_runs if it is not run] + [run]
-        self.check_runs = [it for it in self.check_runs if it["check_suite"]["id"] != run["check_suite_id"]]
+        self.workflow_runs = [other for other in self.workflow_runs if other is not run] + [run]
+        self.check_runs = [check for check in self.check_runs if check["check_suite"]["id"] != run["check_suite_id"]]
         job = self.run_check(commit, conclusion, "test", app="github-actions", suite=run["check_suite_id"])
         self.logs[job["id"]], self.annotations[job["id"]] = log, list(annotations)
         self._deliver("workflow_run", "github-actions[bot]", "completed", workflow_run=run)
@@ -184,7 +188,9 @@ class World:
 
     def set_status(self, commit, state, context="jenkins", description=None):
         status = {"id": next(self._ids), "sha": commit, "state": state, "context": context, "description": description}
-        self.statuses = [it for it in self.statuses if (it["sha"], it["context"]) != (commit, context)] + [status]
+        self.statuses = [other for other in self.statuses if (other["sha"], other["context"]) != (commit, context)] + [
+            status
+        ]
         self._deliver("status", "jenkins", None, **status)
 
     def ping(self):

@@ -1,4 +1,4 @@
-"""The REST resources, which turn down what the real ones do."""
+"""The REST resources, which reject the requests that the real ones reject."""
 
 import json
 import re
@@ -52,7 +52,7 @@ class Api(Board):
 
     def get_mypermissions(self, request):
         require("permissions" in request.query or not self.cloud, "The 'permissions' query parameter is required.")
-        return {"permissions": {it: {"havePermission": it in self.permissions} for it in PERMISSIONS.split()}}
+        return {"permissions": {name: {"havePermission": name in self.permissions} for name in PERMISSIONS.split()}}
 
     def get_priority(self, request):
         return [{"id": id, "name": name} for id, name in PRIORITIES.items()]
@@ -72,7 +72,7 @@ class Api(Board):
         require(self.cloud, "Not found.", 404)
         found, start = self._search(request), int(request.query.get("nextPageToken", "p0")[1:])
         more = start + PAGE < len(found)
-        page = [it if "fields" in request.query else {"id": it["id"]} for it in found[start : start + PAGE]]
+        page = [issue if "fields" in request.query else {"id": issue["id"]} for issue in found[start : start + PAGE]]
         return {"issues": page, "isLast": not more} | ({"nextPageToken": f"p{start + PAGE}"} if more else {})
 
     def get_issue(self, request, key):
@@ -97,7 +97,9 @@ class Api(Board):
 
     def post_issue_transitions(self, request, key):
         body = request.json
-        chosen = next((it for it in self._transitions(key, True) if it["id"] == body["transition"]["id"]), None)
+        chosen = next(
+            (option for option in self._transitions(key, True) if option["id"] == body["transition"]["id"]), None
+        )
         require(chosen, "The transition is not valid for this issue.")
         require(body.get("fields", {}).keys() == chosen["fields"].keys(), "Fill in the screen's fields, and no other.")
         self.edit(key, BOT, body.get("historyMetadata"), status=chosen["to"]["name"])
@@ -148,7 +150,9 @@ class Api(Board):
             require(self.cloud, f"The value '{jql[1]}' does not exist for the field 'project'.")
             return []
         index = self.issues if self.index is None else self.index
-        found = [self._json(it, request, index) for it in index.values() if jql[2] in (None, *it.fields["labels"])]
+        found = [
+            self._json(issue, request, index) for issue in index.values() if jql[2] in (None, *issue.fields["labels"])
+        ]
         return found[::-1] if "DESC" in jql[3] else found
 
     def _page(self, request, name, items):
@@ -161,8 +165,8 @@ class Api(Board):
             return {"type": {"name": "Blocks", "inward": "is blocked by", "outward": "blocks"}, end: linked}
 
         own = issue.fields
-        links = [link("inwardIssue", it) for it in issues.values() if it.key in issue.blockers]
-        links += [link("outwardIssue", it) for it in issues.values() if issue.key in it.blockers]
+        links = [link("inwardIssue", other) for other in issues.values() if other.key in issue.blockers]
+        links += [link("outwardIssue", other) for other in issues.values() if issue.key in other.blockers]
         people = {"creator": issue.creator, "assignee": own["assignee"], "reporter": own["reporter"]}
         fields = own | {role: id and self.user(id) for role, id in people.items()}
         fields |= {
@@ -173,7 +177,11 @@ class Api(Board):
             "comment": {"total": len(issue.comments), "comments": issue.comments[:PAGE]},
         }
         wanted = request.query.get("fields", ",".join(fields)).split(",")
-        return {"id": issue.key.partition("-")[2], "key": issue.key, "fields": {it: fields.get(it) for it in wanted}}
+        return {
+            "id": issue.key.partition("-")[2],
+            "key": issue.key,
+            "fields": {name: fields.get(name) for name in wanted},
+        }
 
     def _transitions(self, key, with_fields):
         status, number = self._issue(key).status, key.partition("-")[2]
@@ -195,7 +203,7 @@ class Api(Board):
             return body
         require((body["type"], body["version"]) == ("doc", 1), "INVALID_INPUT")
         for node in nodes(body):
-            kinds, allowed = {it["type"] for it in node.get("content", ())}, _CHILDREN.get(node["type"], set())
+            kinds, allowed = {child["type"] for child in node.get("content", ())}, _CHILDREN.get(node["type"], set())
             require(kinds <= allowed and node.get("text") != "", "INVALID_INPUT")
             self.pinged += [node["attrs"]["id"]] if node["type"] == "mention" else []
         return body

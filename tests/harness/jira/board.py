@@ -1,4 +1,4 @@
-"""One Jira project, and what people do in it. Its names are not the English ones, and its ids not the stock ones."""
+"""One Jira project, and what people do in it. Its names and ids differ from Jira's defaults."""
 
 import re
 from copy import deepcopy
@@ -65,7 +65,7 @@ class Board:
         self.edit(key, by, labels=[*self.issues[key].fields["labels"], "remit"])
 
     def unlabel(self, key, by="alice"):
-        self.edit(key, by, labels=[it for it in self.issues[key].fields["labels"] if it != "remit"])
+        self.edit(key, by, labels=[label for label in self.issues[key].fields["labels"] if label != "remit"])
 
     def move(self, key, status, by="alice"):
         self.edit(key, by, status=status)
@@ -95,11 +95,11 @@ class Board:
 
     def bodies(self, key):
         """Remit's comments, as it sent them."""
-        return [it["body"] for it in self.issues[key].comments if it.get("author") == self.user(BOT)]
+        return [comment["body"] for comment in self.issues[key].comments if comment.get("author") == self.user(BOT)]
 
     def posted(self, key):
         """Remit's comments, as a reader sees them."""
-        return [shown(it) for it in self.bodies(key)]
+        return [shown(body) for body in self.bodies(key)]
 
     def text(self, value):
         """Plain lines in the site's format, with `[~id]` for a mention."""
@@ -132,8 +132,8 @@ class Board:
     def _item(self, name, old, new):
         custom = name == CRITERIA
         item = {"field": "Done when" if custom else name, "fieldtype": "custom" if custom else "jira"}
-        ids = [self.status_json(it)["id"] if name == "status" else None for it in (old, new)]
-        strings = [" ".join(it) if isinstance(it, list) else it and shown(it) for it in (old, new)]
+        ids = [self.status_json(value)["id"] if name == "status" else None for value in (old, new)]
+        strings = [" ".join(value) if isinstance(value, list) else value and shown(value) for value in (old, new)]
         values = dict(zip(("from", "to", "fromString", "toString"), ids + strings, strict=True))
         return item | values | ({"fieldId": name} if self.cloud else {})
 
@@ -152,7 +152,9 @@ def nodes(node):
 
 def shown(body):
     if isinstance(body, dict):
-        return "".join(it.get("text", "\n") for it in nodes(body)).strip()
+        return "".join(node.get("text", "\n") for node in nodes(body)).strip()
     parts = re.split(r"\{noformat\}", body.replace("\u2060", "\0"))
-    parts[::2] = [re.sub(r"\\(\W|_)|&#(\d+);", lambda it: it[1] or chr(int(it[2])), it) for it in parts[::2]]
+    parts[::2] = [
+        re.sub(r"\\(\W|_)|&#(\d+);", lambda match: match[1] or chr(int(match[2])), part) for part in parts[::2]
+    ]
     return "".join(parts).replace("\0", "")

@@ -42,7 +42,7 @@ class FakeJira(Api):
         self.calls = []
         self.expired = False
         self.scopes = None
-        """A token that has them works only through the gateway."""
+        """A token with scopes works only through the gateway."""
         self.absent = []
         """Patterns of calls that this site does not have."""
         self._hooks = []
@@ -68,14 +68,14 @@ class FakeJira(Api):
 
     @property
     def writes(self):
-        return [it for it in self.calls if not it.startswith("GET")]
+        return [call for call in self.calls if not call.startswith("GET")]
 
     def before(self, call, action, skip=0):
-        """Once, on a call that matches the pattern, after `skip` others."""
+        """Acts once, before a call that matches the pattern, after skipping `skip` such calls."""
         self._hooks.append(["before", call, action, skip])
 
     def after(self, call, action, skip=0):
-        """Likewise, between the call's effect and its response."""
+        """Acts once, between a matching call's effect and its response."""
         self._hooks.append(["after", call, action, skip])
 
     def fail(self, call, status, retry_after=None, message="Try again later."):
@@ -131,7 +131,7 @@ class FakeJira(Api):
         parts = re.split("[ /]", request.call)
         keys = [parts.pop(2)] if parts[1] in ("issue", "project") and len(parts) > 2 else []
         resource = getattr(self, "_".join(parts).lower(), None)
-        require(resource and not any(re.fullmatch(it, request.call) for it in self.absent), "Not found.", 404)
+        require(resource and not any(re.fullmatch(pattern, request.call) for pattern in self.absent), "Not found.", 404)
         return resource(request, *keys)
 
     def _run_hooks(self, moment, call):

@@ -1,4 +1,4 @@
-"""The server: lanes of steps, and how each kind of step is played."""
+"""The scripted model's server. A lane is the queue of steps for one agent or form."""
 
 import itertools
 import json
@@ -27,7 +27,7 @@ class ScriptedModel(LoopbackServer):
         self.route = None
         """A function from `Seen` to a lane, or to None for the default one."""
         self.refusals = []
-        """Why the server answered 400 of its own accord: an invalid request, or a lane that ran dry."""
+        """The causes of unscripted 400 replies: an invalid request, or a lane with no step left."""
         self._wire = WIRES[api]
         self._lock = threading.Lock()
         self._queues = defaultdict(deque)

@@ -35,10 +35,10 @@ class Seen:
     body: dict
     headers: Message
     port: int
-    """The client's, which tells its connections apart."""
+    """The client's port, which tells its connections apart."""
     lane: str = "executor"
     tools: list = field(default_factory=list)
-    """Their names."""
+    """The names of the tools offered."""
     schemas: dict = field(default_factory=dict)
     forced: bool = False
     """The model had to call a tool."""
@@ -68,7 +68,7 @@ class Seen:
 
 
 def check_history(turns):
-    """The rules that every service has."""
+    """Applies the rules that all four APIs share."""
     require(turns, "messages must not be empty")
     require(turns[0].role == "user", "the first message must be the user's")
     require(turns[-1].role != "assistant", "the conversation must not end with the assistant's message")

@@ -12,7 +12,7 @@ class Call:
     name: str
     arguments: str
     id: str | None = None
-    """None gets a fresh one."""
+    """With None, an id is generated."""
 
     def with_id(self, id):
         return replace(self, id=id)
@@ -100,7 +100,7 @@ def http_error(status, body="scripted failure", headers=None):
 
 
 def raw_response(body, content_type="application/json", status=200):
-    """These very bytes, for a server that keeps to no API."""
+    """Sends exactly these bytes, as a server that follows no API might."""
     data = body if isinstance(body, bytes) else (body if isinstance(body, str) else json.dumps(body)).encode()
     return RawResponse(status, data, {"Content-Type": content_type})
 
