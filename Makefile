@@ -5,13 +5,19 @@ BIN := $(VENV)/bin
 WORKERS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
 BENCHMARKS ?= versus prefix subagents schedule ticks scale pages clients
 
-.PHONY: demo test lint ecosystems bench replay soak guards sandbox
+.PHONY: demo quick test wheel-test lint ecosystems bench replay soak guards sandbox
 
 demo: $(VENV)/.base sandbox
 	@$(BIN)/remit demo
 
+quick: lint
+	$(BIN)/pytest -q -rfEs -n auto --dist worksteal -m "not integration and not ecosystems"
+
 test: $(VENV)/.dev sandbox
 	$(BIN)/pytest -q -rfEs -n $(WORKERS) --dist worksteal
+
+wheel-test: sandbox
+	.ci/wheel-test
 
 ecosystems: $(VENV)/.dev sandbox
 	$(BIN)/pytest -q -rfEs -n $(WORKERS) --dist worksteal -m ecosystems

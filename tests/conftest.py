@@ -13,6 +13,34 @@ from harness.temporal import Temporal
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+# Fixtures and harness classes that start a server, a browser or a project's toolchain.
+INTEGRATION_PARTS = {
+    *("scene", "start"),  # The scripted model's server.
+    *("github", "jira", "feishu", "FakeFeishu"),  # Fake services.
+    *("postgres_server", "postgres", "Postgres", "temporal_server", "browser"),
+    *("project", "bench"),  # Language servers; MCP servers and Chromium.
+    "run",  # Test runners and compilers.
+}
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "integration: starts a server, a browser or a toolchain; not in `make quick`")
+
+
+@pytest.hookimpl(tryfirst=True)  # Before `-m` selects.
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if INTEGRATION_PARTS & parts_used(item):
+            item.add_marker("integration")
+
+
+def parts_used(item):
+    """Returns the test's fixtures, the parameters that choose a database, and the classes that its body names."""
+    parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+    databases = [value for value in parameters if value == "postgres"]
+    classes = [name for name in item.function.__code__.co_names if name[0].isupper()]
+    return {*item.fixturenames, *databases, *classes}
+
 
 @pytest.fixture
 def api():
