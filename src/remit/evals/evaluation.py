@@ -62,9 +62,7 @@ class Evaluation:
         """Runs the trials that have no result yet. No model is called until all of their tasks are proven valid."""
         remaining = [trial for trial in self.trials if not trial.stored()]
         if finished := len(self.trials) - len(remaining):
-            self.progress(
-                f"{finished} of {counted(len(self.trials), 'trial')} ran before. To run those again, pass --fresh."
-            )
+            self.progress(f"{finished} of {counted(len(self.trials), 'trial')} ran before. Pass --fresh to run again.")
         standards = await self._standards({trial.case.name: trial.case for trial in remaining}.values())
         if remaining:
             await self._load_models()
@@ -82,9 +80,7 @@ class Evaluation:
                 self._unfinished[contender] = self._unfinished.get(contender, 0) + 1
                 self.progress(f"{name}: unfinished: {error}")
                 if self._unfinished[contender] == _MAX_UNFINISHED:
-                    self.progress(
-                        f"{contender} left {_MAX_UNFINISHED} trials in a row unfinished; skipping its others."
-                    )
+                    self.progress(f"{contender}: {_MAX_UNFINISHED} unfinished trials in a row, so skipping the rest.")
                 return
             finished, self._unfinished[contender] = finished + 1, 0
             why = result.reason and f": {headline(result.reason, 160)}"

@@ -15,11 +15,6 @@ from remit.evals.evaluation import Evaluation
 from remit.evals.intervals import Estimate
 from remit.evals.results import Result
 
-METHOD = (
-    "Each figure is a mean over tasks, with its 95% interval: Wilson's for rates, Student's t for the rest. "
-    "The task is the unit, so repeats make a figure steadier, and more tasks narrow its interval."
-)
-
 
 @dataclass(frozen=True)
 class Measure:
@@ -135,7 +130,10 @@ class Report(Frozen):
     unfinished: int
     contenders: tuple[ContenderSummary, ...]
     results: tuple[Result, ...]
-    method: str = METHOD
+    method: str = (
+    "Each figure is a mean over tasks, with its 95% interval: Wilson's for rates, Student's t for the rest. "
+    "The task is the unit, so repeats make a figure steadier, and more tasks narrow its interval."
+)
 
     @classmethod
     def of(cls, suite: str, evaluation: Evaluation) -> Self:

@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path, PurePath
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2.runtime import Macro
 
 from remit.display.labels import labels
 from remit.display.translation import translator
@@ -46,4 +47,6 @@ def _environment(language: str) -> Environment:
     environment.install_gettext_translations(_.catalogue, newstyle=True)  # type: ignore[attr-defined]
     environment.globals.update(static=STATIC, labels=labels(_), language=language, language_tag=LANGUAGES[language])
     environment.filters |= filters_for(language)
+    common = vars(environment.get_template("parts/common.html").module)
+    environment.globals |= {name: macro for name, macro in common.items() if isinstance(macro, Macro)}
     return environment
