@@ -55,10 +55,10 @@ def test_lone_value_is_a_list_of_one():
         ("deny = 'src\\auth'", "forward slashes"),
         ('deny = "!src"', "cannot be negated"),
         ('prepare = "uv\u00a0sync"', "non-ASCII space"),
-        ("prepare = 3", "prepare must be a list"),
+        ("prepare = 3", "prepare must be a valid tuple"),
     ],
 )
-def test_mistake_names_the_file_and_the_fix(text, expected):
+def test_error_names_the_file_and_the_fix(text, expected):
     with pytest.raises(RemitError, match=r"^main:remit\.toml: ") as error:
         parse_project(text.encode(), "main:remit.toml")
 

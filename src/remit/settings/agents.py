@@ -1,4 +1,4 @@
-"""The table for an outside program that can be the Executor."""
+"""The `[agents.NAME]` table: an outside program that can be the Executor."""
 
 import re
 from pathlib import Path, PurePosixPath
@@ -31,12 +31,12 @@ def _variable(name: str) -> str:
 
 def _no_nul(text: str) -> str:
     if "\0" in text:
-        raise ValueError("take out the NUL character")
+        raise ValueError("remove the NUL character")
     return text
 
 
 def _in_home(text: str) -> str:
-    """The path from the home folder."""
+    """The path relative to the home folder."""
     path, home = PurePosixPath(_no_nul(text).removeprefix("~/")), Path.home()
     path = path.relative_to(home) if path.is_relative_to(home) else path
     if (

@@ -22,5 +22,5 @@ class Feishu(Table):
     encrypt_key_env: str = "FEISHU_ENCRYPT_KEY"
     verification_token_env: str = "FEISHU_VERIFICATION_TOKEN"
     bot_open_id: str | None = None
-    """By default, Feishu is asked."""
+    """By default, looked up with Feishu's API."""
     long_connection: bool = False

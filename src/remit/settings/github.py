@@ -26,4 +26,4 @@ class GitHub(Table):
     token_env: str = "GITHUB_TOKEN"
     webhook_secret_env: str | None = None
     poll_seconds: float | None = Field(default=None, gt=0)
-    """By default 30, and 600 where webhooks bring the news."""
+    """By default 30, and 600 when webhooks are set up."""

@@ -8,7 +8,7 @@ import platformdirs
 
 from remit.domain.errors import RemitError
 
-_ELSEWHERE = "Set REMIT_HOME to a folder that you can write to."
+_SET_REMIT_HOME = "Set REMIT_HOME to a folder that you can write to."
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Home:
                 state = platformdirs.user_state_path("remit")
             return cls(config=config.resolve() / "config.toml", state=state.resolve())
         except (OSError, RuntimeError) as error:
-            raise RemitError(f"cannot find a folder for Remit's state ({error}).\n{_ELSEWHERE}") from error
+            raise RemitError(f"cannot find a folder for Remit's state ({error}).\n{_SET_REMIT_HOME}") from error
 
     def make_state(self) -> Path:
         """Create the state folder, for this user alone: it holds their code and conversations."""
@@ -37,7 +37,7 @@ class Home:
             self.state.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:
             cause = "a file has that name" if isinstance(error, FileExistsError) else error.strerror
-            raise RemitError(f"cannot create the state folder {self.state}: {cause}.\n{_ELSEWHERE}") from error
+            raise RemitError(f"cannot create the state folder {self.state}: {cause}.\n{_SET_REMIT_HOME}") from error
         if not os.access(self.state, os.W_OK | os.X_OK):
-            raise RemitError(f"cannot write to the state folder {self.state}.\n{_ELSEWHERE}")
+            raise RemitError(f"cannot write to the state folder {self.state}.\n{_SET_REMIT_HOME}")
         return self.state

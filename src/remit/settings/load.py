@@ -1,4 +1,4 @@
-"""Loading the user's `config.toml`."""
+"""Loads the user's `config.toml`."""
 
 import os
 from pathlib import Path
@@ -17,18 +17,18 @@ def load_settings(home: Home) -> Settings:
         data = home.config.read_bytes()
     except (FileNotFoundError, NotADirectoryError):
         if home.config.is_symlink():
-            raise RemitError(f"{source} is a link to a file that is gone.\nMend the link, or remove it.") from None
+            raise RemitError(f"{source} is a link to a missing file.\nFix the link, or remove it.") from None
         return Settings()
     except OSError as error:
         raise RemitError(
             f"cannot read {source}: {error.strerror}.\nMake it a file that you can read, or remove it."
         ) from None
     settings = validate(Settings, parse_toml(data, source), source)
-    repos = {name: _anchored(repo, home.config.parent) for name, repo in settings.repos.items()}
+    repos = {name: _with_absolute_paths(repo, home.config.parent) for name, repo in settings.repos.items()}
     return settings.model_copy(update={"repos": repos})
 
 
-def _anchored(repo: Repo, folder: Path) -> Repo:
+def _with_absolute_paths(repo: Repo, folder: Path) -> Repo:
     """A relative path starts at the settings file, so that it means the same wherever Remit is run."""
 
     def absolute(path: Path) -> Path:

@@ -1,4 +1,4 @@
-"""A repository's own `remit.toml`. Whoever can commit can write it, so it can loosen nothing."""
+"""A repository's own `remit.toml`. Anyone who can commit can change it, so it cannot grant anything."""
 
 import re
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from remit.settings.table import Table
 from remit.settings.text import decode
 from remit.settings.user import Provider, Repo, Settings
 
-_USERS_OWN = {
+_USER_ONLY_KEYS = {
     *Settings.model_fields,
     *Provider.model_fields,
     *Repo.model_fields.keys() - {"path"},
@@ -36,12 +36,12 @@ _HEADER = """\
 
 def _command(text: str) -> str:
     if not text.strip():
-        raise ValueError('the command is empty. Write one, such as "make test", or take it out')
+        raise ValueError('the command is empty. Write one, such as "make test", or remove it')
     if "\0" in text:
-        raise ValueError("the command holds a NUL character. Take it out")
-    # A shell takes such a space for part of a word, and its "not found" then shows nothing wrong.
+        raise ValueError("the command contains a NUL character. Remove it")
+    # A shell treats such a space as part of a word, and its "not found" error then looks baffling.
     if re.search("[\u00a0\u200b\u202f\u3000]", re.sub("'[^']*'|\"[^\"]*\"", "", text.strip())):
-        raise ValueError("the command holds a non-ASCII space, as text copied from a web page does. Retype it")
+        raise ValueError("the command contains a non-ASCII space, as text copied from a web page does. Retype it")
     return text.strip()
 
 
@@ -54,30 +54,30 @@ def _glob(text: str) -> str:
     return clean_glob(text)
 
 
-def _place(text: str) -> str:
+def _path(text: str) -> str:
     """One file or folder in the repository; "." for the root."""
     if "*" in text or "?" in text:
         raise ValueError(f"{text!r} is a glob. Name one file or folder, such as web/node_modules")
-    place = _glob(text.strip() or ".")
-    if place == "~":
+    path = _glob(text.strip() or ".")
+    if path == "~":
         raise ValueError("'~' leads out of the repository. Write a path relative to the root")
-    if ".git" in place.casefold().split("/"):
+    if ".git" in path.casefold().split("/"):
         raise ValueError(f"{text!r} is git's own data. Name a part of the project instead")
-    return "." if place == EVERYTHING else place
+    return "." if path == EVERYTHING else path
 
 
-def _carried(text: str) -> str:
-    if (place := _place(text)) == ".":
+def _carried_path(text: str) -> str:
+    if (path := _path(text)) == ".":
         raise ValueError("the whole repository cannot be carried. Name an ignored folder, such as .venv")
-    return place
+    return path
 
 
-def _cleaned(check: Check) -> Check:
+def _clean_check(check: Check) -> Check:
     if check.source:
         raise ValueError("a check has no `source`. It takes command, cwd, paths and results")
     results = _glob(check.results) if check.results.strip() else ""
     paths = tuple(map(_glob, check.paths))
-    return Check(command=_command(check.command), cwd=_place(check.cwd), paths=paths, results=results)
+    return Check(command=_command(check.command), cwd=_path(check.cwd), paths=paths, results=results)
 
 
 def _as_list(value: object) -> object:
@@ -94,9 +94,9 @@ def _as_table(check: object) -> object:
     raise ValueError('a check is a command in quotes, or a table such as { command = "make", cwd = "web" }')
 
 
-_Check = Annotated[Check, BeforeValidator(_as_table), AfterValidator(_cleaned)]
+_Check = Annotated[Check, BeforeValidator(_as_table), AfterValidator(_clean_check)]
 _Command = Annotated[str, AfterValidator(_command)]
-_Carried = Annotated[str, AfterValidator(_carried)]
+_Carried = Annotated[str, AfterValidator(_carried_path)]
 _Glob = Annotated[str, AfterValidator(_glob)]
 _OneOrMany = BeforeValidator(_as_list)
 
@@ -116,9 +116,9 @@ def parse_project(data: bytes | None, source: str = "remit.toml") -> Project:
     if data is None:
         return Project()
     table = parse_toml(data, source)
-    if foreign := [dotted((key,)) for key in table if key.lower() in _USERS_OWN]:
+    if forbidden := [dotted((key,)) for key in table if key.lower() in _USER_ONLY_KEYS]:
         raise RemitError(
-            f"{source}: a repository cannot set {', '.join(foreign)}.\n"
+            f"{source}: a repository cannot set {', '.join(forbidden)}.\n"
             f"Move that to your own config.toml. This file takes only {', '.join(Project.model_fields)}."
         )
     return validate(Project, table, source)
@@ -127,13 +127,13 @@ def parse_project(data: bytes | None, source: str = "remit.toml") -> Project:
 def write_project(
     existing: bytes | None, checks: Sequence[Check], prepare: Sequence[str], carry: Sequence[str] = ()
 ) -> str:
-    """The text of a `remit.toml` with these settings, and all else that the existing one holds.
+    """The text of a `remit.toml` with these settings, and everything else from the existing file.
 
     An empty sequence leaves its setting as it is.
     """
     import tomlkit  # Slow to import, and only `remit init` writes.
 
-    present = parse_project(existing)
+    current = parse_project(existing)
     text = decode(existing or b"", "remit.toml")
     document = tomlkit.parse(re.sub(r"\r\n?", "\n", text) if text.strip() else _HEADER)
 
@@ -148,10 +148,10 @@ def write_project(
         array.extend(items)
         document[key] = array.multiline(len(items) > 1)
 
-    if checks and tuple(checks) != present.checks:
+    if checks and tuple(checks) != current.checks:
         put("checks", [entry(check) for check in checks])
-    if prepare and tuple(prepare) != present.prepare:
+    if prepare and tuple(prepare) != current.prepare:
         put("prepare", prepare)
-    if not set(carry) <= set(present.carry or ()):
-        put("carry", list(dict.fromkeys((*(present.carry or ()), *carry))))
+    if not set(carry) <= set(current.carry or ()):
+        put("carry", list(dict.fromkeys((*(current.carry or ()), *carry))))
     return document.as_string().replace("\n", "\r\n" if "\r\n" in text else "\n")

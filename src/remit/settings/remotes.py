@@ -1,4 +1,4 @@
-"""The addresses of git remotes, which may hold credentials."""
+"""The addresses of git remotes, which may contain credentials."""
 
 import re
 
@@ -18,7 +18,7 @@ def checked(url: str) -> str:
 
 
 def without_credentials(url: str) -> str:
-    """What names the repository on every machine."""
+    """The URL with no user, password or query, which names the repository on every machine."""
     if url.startswith(("/", "file://")):
         return f"file://{url.removeprefix('file://')}".rstrip("/")
     found = _URL.fullmatch(url)

@@ -1,4 +1,4 @@
-"""The tables for work that arrives by itself: the services, and the rules that admit it."""
+"""The `[intake]` and `[[rules]]` tables, which decide what incoming events may start."""
 
 from typing import Annotated, Literal
 
@@ -34,10 +34,10 @@ class Rule(Table):
     checks: list[str] = Field(default_factory=list)
     mcp: list[str] = Field(default_factory=list)
     agent: str | None = None
-    """An outside Executor. These people's words then steer a program that holds the user's login."""
+    """An outside Executor. The requesters then instruct a program that has the user's login."""
     deliver: Literal["merge", "branch", "pr", "report"] = "branch"
     assess: bool = True
-    """With false, whatever these people address to Remit is a direct request."""
+    """With false, anything that the requesters address to Remit counts as a direct request."""
     stop_when: str = ""
     cost_usd: float | None = Field(default=None, gt=0)
     evidence: list[Literal["checks", "diff", "demo", "pull_request"]] = Field(default_factory=list)

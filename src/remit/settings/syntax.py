@@ -1,4 +1,4 @@
-"""Reading TOML, with help for the slips that word processors and input methods make."""
+"""Parses TOML, with hints for the typos that word processors and input methods cause."""
 
 import re
 import tomllib
@@ -7,14 +7,14 @@ from typing import Any
 from remit.domain.errors import RemitError
 from remit.settings.text import decode
 
-# Each is a sign on the failing line, and the advice that it calls for. The first that fits is given.
+# A pattern to look for on the failing line, and its hint. The first match is used.
 _HINTS = {
     "[“”‘’„«»]": "Replace the curly quotes with straight ones (\" or ').",
     "[\uff01-\uff5e、。【】「」]": 'Replace the full-width punctuation with the ASCII kind: = , . " [ ] #',
-    "[\u00a0\u2000-\u200f\u202f\u2060\u3000\ufeff]": "Retype the line: it holds a non-ASCII space.",
+    "[\u00a0\u2000-\u200f\u202f\u2060\u3000\ufeff]": "Retype the line: it contains a non-ASCII space.",
     r'"[^"]*\\': "In double quotes a backslash starts an escape. Use single quotes, or forward slashes.",
-    r"^\s*```": "Take out the ``` lines: they are Markdown.",
-    r"=\s*$": "The key has no value. Give it one, or take the line out.",
+    r"^\s*```": "Remove the ``` lines: they are Markdown.",
+    r"=\s*$": "The key has no value. Give it one, or remove the line.",
     r"^\s*(//|;)": "A comment starts with #.",
     r"^\s*[\w.-]+\s*:": 'Write a setting as key = "value", with = and not a colon.',
     r"=\s*(True|False|TRUE|FALSE)\b": "Write true and false in lower case.",
@@ -22,7 +22,6 @@ _HINTS = {
     r"=\s*\[?\s*(?!true|false)[^\s\"'\[\]{\d]": "Put text in double quotes.",
     r"^\s*(\[[^\]\"']*|[\w.-]*)[^\x00-\x7f]": "Put a name that is not plain ASCII in double quotes.",
 }
-_TWICE = re.compile("overwrite|twice|Duplicate|redefine")
 
 
 def parse_toml(data: bytes, source: str) -> dict[str, Any]:
@@ -36,7 +35,7 @@ def parse_toml(data: bytes, source: str) -> dict[str, Any]:
 
 
 def _explain(error: str, text: str, source: str) -> str:
-    """Name the line, but never quote it: it may hold a key."""
+    """Gives the line's number but never its text, which may contain a secret."""
     # Before Python 3.14, only the message has the position.
     cause, _, position = error.rpartition(" (at ")
     lines = text.split("\n")
@@ -46,9 +45,9 @@ def _explain(error: str, text: str, source: str) -> str:
 
 
 def _hint(cause: str, line: str) -> str:
-    if _TWICE.search(cause):
+    if re.search("overwrite|twice|Duplicate|redefine", cause):
         return "This key or table is already set further up. Keep one of the two."
-    # What stands inside a sound string or a comment is not the cause.
+    # Text inside a valid string or a comment is not the cause.
     code = re.sub(r"\"[^\"\\]*\"|'[^']*'", '""', line[:1000]).partition("#")[0]
-    fitting = (hint for sign, hint in _HINTS.items() if re.search(sign, code))
-    return next(fitting, "Look for a missing quote, comma or bracket, on that line or just above it.")
+    hints = (hint for pattern, hint in _HINTS.items() if re.search(pattern, code))
+    return next(hints, "Look for a missing quote, comma or bracket, on that line or just above it.")

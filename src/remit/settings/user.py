@@ -1,4 +1,4 @@
-"""The shape of the user's `config.toml`."""
+"""The tables of the user's `config.toml`."""
 
 import re
 from pathlib import Path
@@ -67,7 +67,7 @@ class Limits(Table):
 
 
 class SandboxGrants(Table):
-    """What the user lets into one repository's sandbox."""
+    """The extra paths, ports and variables that one repository's sandbox gets."""
 
     read: list[UserPath] = Field(default_factory=list)
     ports: list[Annotated[int, Field(ge=1, le=65535)]] = Field(default_factory=list)
@@ -78,7 +78,7 @@ class Repo(Table):
     """A checkout on this machine, or a remote that every worker clones and pushes to."""
 
     path: UserPath = Path()
-    """Means nothing beside a `url`."""
+    """Ignored when `url` is set."""
     url: Annotated[str, AfterValidator(remotes.checked)] | None = Field(default=None, repr=False)
     github: str | None = Field(default=None, pattern=r"^[\w.-]+/[\w.-]+$")
     allow: list[Action] = Field(default_factory=list)
@@ -87,14 +87,14 @@ class Repo(Table):
     sandbox: SandboxGrants = Field(default_factory=SandboxGrants)
 
     @model_validator(mode="after")
-    def _one_place(self) -> Self:
+    def _path_or_url(self) -> Self:
         if ("path" in self.model_fields_set) == (self.url is not None):
             raise ValueError('give either path = "/a/checkout" or url = "a git remote"')
         return self
 
     @property
     def name(self) -> str:
-        """What a ticket's order calls it."""
+        """The name that tickets store for the repository."""
         return remotes.without_credentials(self.url) if self.url else str(self.path.resolve())
 
 
@@ -111,7 +111,7 @@ class Temporal(Table):
     key_file: UserPath | None = None
 
     @model_validator(mode="after")
-    def _usable(self) -> Self:
+    def _address_and_tls(self) -> Self:
         if not re.fullmatch(r"([\w.-]+|\[[0-9a-fA-F:]+\]):[0-9]{1,5}", self.address):
             raise ValueError('write the address as host:port, such as "127.0.0.1:7233"')
         files = [file for file in (self.ca_file, self.cert_file, self.key_file) if file]
@@ -120,23 +120,23 @@ class Temporal(Table):
         if not all(file.is_absolute() for file in files):
             raise ValueError("give each file by its absolute path")
         if files and self.tls is False:
-            raise ValueError("its files are for TLS, so take them out or take out tls = false")
+            raise ValueError("its files are for TLS, so remove them or remove tls = false")
         return self
 
 
 class McpServer(Table):
-    """A program that Remit starts, or an address."""
+    """An MCP server: a command that Remit starts, or a URL."""
 
     command: list[str] | None = None
     url: str | None = None
     env: list[str] = Field(default_factory=list)
     """Names of variables that the program gets."""
     token_env: str | None = None
-    """The variable with the address's bearer token."""
+    """The variable that holds the bearer token for `url`."""
     timeout_seconds: float = Field(default=120, gt=0)
 
     @model_validator(mode="after")
-    def _one_transport(self) -> Self:
+    def _command_or_url(self) -> Self:
         if bool(self.command) == bool(self.url):
             raise ValueError('give either command = ["program", "argument"] or url = "https://…"')
         return self
@@ -165,22 +165,22 @@ class Settings(Table):
     repos: dict[str, Repo] = Field(default_factory=dict)
 
     @model_validator(mode="after")
-    def _names_are_known(self) -> Self:
+    def _references_exist(self) -> Self:
         if self.jira and self.jira.repo not in self.repos:
             raise ValueError(
                 f"jira.repo is {self.jira.repo!r}. Add [repos.{self.jira.repo}], or name one that is there"
             )
         names = [rule.name for rule in self.rules]
         for rule in self.rules:
-            if fault := "shares its name with another" if names.count(rule.name) > 1 else self._fault_in(rule):
-                raise ValueError(f"the rule {rule.name!r} {fault}")
+            if error := "shares its name with another" if names.count(rule.name) > 1 else self._rule_error(rule):
+                raise ValueError(f"the rule {rule.name!r} {error}")
         return self
 
-    def _fault_in(self, rule: Rule) -> str | None:
+    def _rule_error(self, rule: Rule) -> str | None:
         if rule.repo not in self.repos:
             return f"names the repository {rule.repo!r}. Add [repos.{rule.repo}], or name one that is there"
         if unknown := [name for name in rule.mcp if name not in self.mcp]:
-            return f"names the MCP server {unknown[0]!r}. Add [mcp.{unknown[0]}], or take it out"
+            return f"names the MCP server {unknown[0]!r}. Add [mcp.{unknown[0]}], or remove it"
         needs_github = rule.source == "github" or rule.deliver == "pr" or "pull_request" in rule.evidence
         if needs_github and not self.repos[rule.repo].github:
             return f'needs GitHub. Set github = "owner/name" under [repos.{rule.repo}]'
