@@ -1,4 +1,4 @@
-"""Finding the code that a panel is to look at."""
+"""Finds the code that a panel looks at."""
 
 import os.path
 import re
@@ -14,7 +14,7 @@ from remit.panels.request import PanelRequest
 from remit.settings.text import MAX_TASK_BYTES, decode
 from remit.store import Store
 
-_NAME_ONE = "Give --change a ticket, a branch, a commit, a range such as main..topic, or a diff's file."
+_CHANGE_HINT = "Give --change a ticket, a branch, a commit, a range such as main..topic, or a diff's file."
 _TRUNKS = ("main", "master", "trunk")
 
 
@@ -25,19 +25,19 @@ def read_text(path: Path, option: str) -> str:
     except OSError as error:
         raise RemitError(f"{option}: cannot read {path}: {error.strerror}.\nName a text file.") from None
     if len(data) > MAX_TASK_BYTES:
-        raise RemitError(f"{option}: {path} is over 1 MB.\nGive only the part that bears on the question.")
+        raise RemitError(f"{option}: {path} is over 1 MB.\nGive only the part that matters to the question.")
     if not (text := decode(data, str(path))).strip():
-        raise RemitError(f"{option}: {path} is empty.\nName a file that holds something.")
+        raise RemitError(f"{option}: {path} is empty.\nName a file with text in it.")
     return text
 
 
 async def subject_for(store: Store, kind: Kind, request: PanelRequest, repo: Repository | None) -> Subject | None:
     if not kind.change:
-        subject = await _as_it_is(repo) if repo and kind.tools != "none" else None
+        subject = await _checkout(repo) if repo and kind.tools != "none" else None
     elif request.change is None and not kind.reproduce and any(map(_is_diff, request.context)):
         return None
     elif not (subject := await _find_change(store, repo, request.change, request.question)):
-        subject = await _as_it_is(repo) if repo else None
+        subject = await _checkout(repo) if repo else None
         if not (subject or request.context):
             raise RemitError(
                 "there is no change to look at.\n"
@@ -55,8 +55,8 @@ def _is_diff(file: Path) -> bool:
     return bool(re.search(r"^\+\+\+ .*\n@@ ", read_text(file, "--context"), re.MULTILINE))
 
 
-async def _as_it_is(repo: Repository) -> Subject | None:
-    """With its uncommitted changes to tracked files. None before the first commit."""
+async def _checkout(repo: Repository) -> Subject | None:
+    """The checkout with its uncommitted changes to tracked files. None before the first commit."""
     if not (head := await repo.find_commit("HEAD")):
         return None
     tree = await repo.uncommitted() or head
@@ -64,12 +64,12 @@ async def _as_it_is(repo: Repository) -> Subject | None:
 
 
 async def _find_change(store: Store, repo: Repository | None, named: str | None, question: str) -> Subject | None:
-    """The change that is named, by option or in the question. Or else the latest in the checkout."""
+    """The change named by --change or in the question, or else the checkout's latest change."""
     if named is not None:
-        if found := await _named(store, repo, named):
+        if found := await _resolve(store, repo, named):
             return found
-        raise RemitError(f"--change: nothing here is named {headline(named, 80)!r}.\n{_NAME_ONE}")
-    if (name := await _mentioned(repo, question)) and (found := await _named(store, repo, name)):
+        raise RemitError(f"--change: nothing here is named {headline(named, 80)!r}.\n{_CHANGE_HINT}")
+    if (name := await _name_in_question(repo, question)) and (found := await _resolve(store, repo, name)):
         return found
     if not repo or not (head := await repo.find_commit("HEAD")):
         return None
@@ -78,29 +78,29 @@ async def _find_change(store: Store, repo: Repository | None, named: str | None,
     return await _since_fork(repo, await repo.current_branch() or "HEAD", head)
 
 
-async def _mentioned(repo: Repository | None, question: str) -> str | None:
+async def _name_in_question(repo: Repository | None, question: str) -> str | None:
     """The whole question, or the one ticket or branch in it. A branch such as `fix` could be just a word."""
     words = question.split()
     if len(words) == 1:
         return words[0]
-    names = list(dict.fromkeys(it.strip("`'\"()?!.,:;") for it in words if re.search(r"\w[-/_]\w", it)))[:20]
-    found = [it for it in names if repo and (re.fullmatch(r"T-\d+", it) or await repo.tip(it))]
+    names = list(dict.fromkeys(word.strip("`'\"()?!.,:;") for word in words if re.search(r"\w[-/_]\w", word)))[:20]
+    found = [name for name in names if repo and (re.fullmatch(r"T-\d+", name) or await repo.tip(name))]
     return found[0] if len(found) == 1 else None
 
 
 async def between(repo: Repository, label: str, base: str, tree: str) -> Subject:
     if not (diff := await repo.trees.diff(base, tree)):
-        raise RemitError(f"{label} changes nothing.\n{_NAME_ONE}")
+        raise RemitError(f"{label} changes nothing.\n{_CHANGE_HINT}")
     return Subject(label=printable(label), diff=diff, base=base, tree=await repo.trees.id(tree))
 
 
-async def _named(store: Store, repo: Repository | None, name: str) -> Subject | None:
+async def _resolve(store: Store, repo: Repository | None, name: str) -> Subject | None:
     if repo and name.upper().startswith("T-") and (ticket := store.find(name)):
         if ticket.order.repo != repo.name:
             raise RemitError(f"{ticket.id} belongs to another repository.\nAdd --repo {ticket.order.repo}")
         if ticket.commit:
             return await between(repo, ticket.id, await _commit(repo, f"{ticket.commit}^"), ticket.commit)
-        kept = [it.event for it in store.entries(ticket.id) if isinstance(it.event, events.Kept)]
+        kept = [entry.event for entry in store.entries(ticket.id) if isinstance(entry.event, events.Kept)]
         if not kept:
             raise RemitError(f"{ticket.id} has changed nothing so far.\nSee `remit show {ticket.id}`.")
         return await between(repo, ticket.id, kept[-1].base, kept[-1].commit)
@@ -130,4 +130,4 @@ async def _since_fork(repo: Repository, name: str, commit: str) -> Subject | Non
 async def _commit(repo: Repository, name: str) -> str:
     if found := await repo.find_commit(name):
         return found
-    raise RemitError(f"{repo.name} no longer has the commit {name}.\n{_NAME_ONE}")
+    raise RemitError(f"{repo.name} no longer has the commit {name}.\n{_CHANGE_HINT}")

@@ -39,7 +39,7 @@ class Bench:
 
     def finish(self):
         captures, problems = self.loop.run(self.browser.finish(self.sandbox))
-        return {it.name: it.content for it in captures}, problems
+        return {capture.name: capture.content for capture in captures}, problems
 
 
 @pytest.fixture
@@ -56,6 +56,6 @@ def bench(tmp_path, monkeypatch):
             return benches[-1]
 
         yield make
-        for it in benches:
-            loop.run(it.sandbox.close())
+        for made in benches:
+            loop.run(made.sandbox.close())
     remove_tree(tmp_path / "state")

@@ -12,7 +12,7 @@ def test_content_decides_the_type_and_the_suffix(tmp_path):
 
     captures, left_out = collect(tmp_path)
 
-    assert {it.name: it.media_type for it in captures} == {
+    assert {capture.name: capture.media_type for capture in captures} == {
         "a.png": "image/png",
         "a_.png": "image/png",
         "b-2J.jpg": "image/jpeg",
@@ -42,5 +42,5 @@ def test_number_and_size_are_bounded_and_screenshots_never_crowd_out_the_video(t
 
     captures, left_out = collect(tmp_path)
 
-    assert [it.name for it in captures] == [*(f"{number:02}.png" for number in range(1, 21)), "session.mp4"]
+    assert [capture.name for capture in captures] == [*(f"{number:02}.png" for number in range(1, 21)), "session.mp4"]
     assert left_out == ["00-huge.png (larger than 5 MB)", "21.png (more than 20 images)"]

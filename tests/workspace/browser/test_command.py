@@ -23,7 +23,7 @@ def ref(page, element):
     return re.search(rf"{element}.*?\[ref=(\w+)\]", page)[1]
 
 
-def test_one_session_is_driven_across_calls_and_filmed_though_never_closed(bench, tmp_path):
+def test_one_session_is_driven_across_calls_and_recorded_though_never_closed(bench, tmp_path):
     need("chromium"), need("ffmpeg")
     it = bench(FILES)
     assert "Start with `remit-browser open URL`" in it.error("snapshot")

@@ -91,14 +91,14 @@ def test_server_sees_the_worktree_and_nothing_beside_it(project):
         {"id": 1, "method": "workspace/applyEdit", "params": {"edit": {"changes": {"ROOT/cart.py": [EDIT]}}}},
     ],
 )
-def test_server_gives_no_orders(project, order):
+def test_server_cannot_make_the_host_act(project, order):
     project.use_faulty_server(didOpen=order)
 
     assert project.ask("definition", "cart.py", "Cart") == "cart.py:1: class Cart: ..."
     assert project.text("cart.py") == "class Cart: ...\n"
 
 
-def test_only_a_sound_rename_is_applied(project):
+def test_only_a_valid_rename_is_applied(project):
     project.use_faulty_server()
     (outside := project.folder / "outside.py").write_text("class Cart: ...\n")
     (project.tree / "link.py").symlink_to(outside)
@@ -128,7 +128,7 @@ def test_only_a_sound_rename_is_applied(project):
     assert project.text("cart.py") == "class Basket: ...\n"
 
 
-def test_rename_that_fails_halfway_is_taken_back(project):
+def test_rename_that_fails_halfway_is_rolled_back(project):
     project.use_faulty_server(rename={"changes": {"ROOT/cart.py": [EDIT], "ROOT/b.py": [EDIT]}})
     project.write({"b.py": "class Cart: ...\n"})
 

@@ -64,7 +64,7 @@ def test_bad_input_says_what_to_do(project):
         (("use.py", "a b; rm", "x"), "not a name"),
         (("use.py", "Cart", "class"), "not a valid name"),
         (("use.py", "Cart", "A.b"), "not a valid name"),
-        (("use.py", "Cart", "Cart"), "has already"),
+        (("use.py", "Cart", "Cart"), "already has"),
         (("use.py", "print", "show"), "belong to a library"),
         (("use.py", "shop", "store"), "be a module"),
         (("notes.md", "Cart", "x"), "Use grep"),
@@ -125,7 +125,7 @@ def test_rename_changes_no_other_byte(project):
     assert project.places("definition", "emoji.py", "Basket") == ["shop/cart.py:5"]
 
 
-def test_rename_leaves_a_namesake_alone(project):
+def test_rename_leaves_another_symbol_of_that_name_alone(project):
     project.rename("use.py", "Cart.total", "price")
 
     assert project.text("shop/cart.py") == CART.replace("total", "price", 1)

@@ -180,7 +180,7 @@ def test_a_server_that_cannot_work_gives_an_error(bench):
     error = bench.error("remit-mcp list missing")
     assert "could not be started (No such file" in error and "/no/such" not in error
     assert "ended without answering" in bench.error("remit-mcp list exits")
-    assert "without end" in bench.error("remit-mcp list endless")
+    assert "too many tools" in bench.error("remit-mcp list endless")
     assert "not valid MCP" in bench.error("remit-mcp call endless garble")
 
 

@@ -1,4 +1,4 @@
-"""The host's side of `remit-browser`: what a sandbox needs for it, and what is left at the end."""
+"""The host's side of `remit-browser`: installs it for a sandbox, and collects its captures."""
 
 import shlex
 from pathlib import Path
@@ -7,37 +7,38 @@ from remit.domain.wording import headline, listed
 from remit.sandbox import Sandbox, remove_tree
 from remit.sandbox.toolchains import runner_python
 from remit.workspace.browser.captures import Capture, collect
-from remit.workspace.browser.parts import find_parts
+from remit.workspace.browser.installation import find_installation
 
 _CLOSING_SECONDS = 300
 
 
 class Browser:
     def __init__(self, folder: Path, captures: Path, checkout: Path) -> None:
-        """Installs the command in `folder`. The session and its `captures` are the sandbox's to write."""
-        parts = find_parts()
-        self.works = parts.has_browser
-        self.missing = parts.missing
+        """Installs the command in `folder`. The sandbox writes screenshots and video to `captures`."""
+        installation = find_installation()
+        self.works = installation.has_browser
+        self.missing = installation.missing
         self.captures = captures
         self.programs = folder / "bin"
         self._launcher = self.programs / "remit-browser"
 
         remove_tree(folder)
-        for it in (self.programs, library := folder / "lib", captures):
-            it.mkdir(parents=True, exist_ok=True)
-        # Links, since Remit's own environment may be in the checkout, which the sandbox covers with the work.
-        packages = {"remit_browser": Path(__file__).with_name("command"), **parts.packages}
+        library = folder / "lib"
+        for path in (self.programs, library, captures):
+            path.mkdir(parents=True, exist_ok=True)
+        # Links, since Remit's own environment may be in the checkout, where the sandbox mounts the worktree.
+        packages = {"remit_browser": Path(__file__).with_name("command"), **installation.packages}
         for name, path in packages.items():
             (library / name).symlink_to(path)
-        programs = filter(None, (parts.chromium, parts.ffmpeg))
-        self.shown = (*(library / name for name in packages), *(path for it in programs for path in it.shown))
-        """To show read-only."""
+        programs = filter(None, (installation.chromium, installation.ffmpeg))
+        self.shown = (*(library / name for name in packages), *(path for program in programs for path in program.shown))
+        """The paths that the sandbox must mount read-only."""
 
         settings = {
             "PYTHONPATH": library,
             "REMIT_BROWSER_CAPTURES": captures,
-            "REMIT_BROWSER_CHROMIUM": parts.chromium.path if parts.chromium else "",
-            "REMIT_BROWSER_FFMPEG": parts.ffmpeg.path if parts.ffmpeg else "",
+            "REMIT_BROWSER_CHROMIUM": installation.chromium.path if installation.chromium else "",
+            "REMIT_BROWSER_FFMPEG": installation.ffmpeg.path if installation.ffmpeg else "",
             "REMIT_BROWSER_MISSING": "" if self.works else self.missing,
         }
         exports = "".join(f"export {name}={shlex.quote(str(value))}\n" for name, value in settings.items())
@@ -47,7 +48,7 @@ class Browser:
         self._launcher.chmod(0o755)
 
     async def finish(self, sandbox: Sandbox) -> tuple[list[Capture], list[str]]:
-        """Make the video and close the sandbox. Returns the captures, and what a person should be told."""
+        """Make the video and close the sandbox. Returns the captures, and any problems to report."""
         problems = []
         if self.works:
             output = await sandbox.run(f"{shlex.quote(str(self._launcher))} close", timeout=_CLOSING_SECONDS)
@@ -55,5 +56,7 @@ class Browser:
                 cause = output.excerpt.removeprefix("error: ") or "it took too long"
                 problems.append(f"there is no video: {headline(cause, 200)}")
         await sandbox.close()
-        captures, left_out = collect(self.captures)
-        return captures, [*problems, *([f"not attached: {listed(left_out)}"] if left_out else [])]
+        captures, skipped = collect(self.captures)
+        if skipped:
+            problems.append(f"not attached: {listed(skipped)}")
+        return captures, problems

@@ -1,4 +1,4 @@
-"""Taking screenshots and video out of a folder that untrusted code could write."""
+"""Collects screenshots and video from a folder that untrusted code can write to."""
 
 import os
 import re
@@ -14,21 +14,21 @@ from remit.sandbox import nofollow
 
 _SUFFIXES = {"image/png": ".png", "image/jpeg": ".jpg", "video/webm": ".webm", "video/mp4": ".mp4"}
 
-_MAGIC = {
+_SIGNATURES = {
     "image/png": rb"\x89PNG\r\n\x1a\n",
     "image/jpeg": rb"\xff\xd8\xff",
     "video/webm": rb"\x1a\x45\xdf\xa3.{0,40}\x42\x82\x84webm",
     "video/mp4": rb".{4}ftyp(isom|iso[2-6]|mp4[12]|avc1)",
 }
-_MOST = {"image": 20, "video": 2}
-_MEGABYTES = {"image": 5, "video": 50}
-_MOST_LOOKED_AT = 200
+_MAX_COUNT = {"image": 20, "video": 2}
+_MAX_MEGABYTES = {"image": 5, "video": 50}
+_MAX_SCANNED = 200
 
 
 @dataclass(frozen=True)
 class Capture:
     name: str
-    """Plain characters, and the suffix that the content calls for."""
+    """Only safe characters, with the suffix that matches the content."""
     media_type: str
     content: bytes
 
@@ -36,36 +36,38 @@ class Capture:
 def collect(folder: Path) -> tuple[list[Capture], list[str]]:
     """The captures, oldest first, and why each other file was left out."""
     captures: list[Capture] = []
-    left_out = []
+    skipped = []
     for _, name in sorted(_files(folder)):
-        found = _admit(folder, name, captures)
+        found = _to_capture(folder, name, captures)
         if isinstance(found, Capture):
             captures.append(found)
         else:
-            left_out.append(f"{headline(printable(name), 60)} ({found})")
-    return captures, left_out
+            skipped.append(f"{headline(printable(name), 60)} ({found})")
+    return captures, skipped
 
 
 def _files(folder: Path) -> Iterator[tuple[int, str]]:
     with suppress(OSError), os.scandir(folder) as entries:
-        for entry in islice(entries, _MOST_LOOKED_AT):
+        for entry in islice(entries, _MAX_SCANNED):
             if not entry.name.startswith("."):
                 yield entry.stat(follow_symlinks=False).st_mtime_ns, entry.name
 
 
-def _admit(folder: Path, name: str, taken: list[Capture]) -> Capture | str:
+def _to_capture(folder: Path, name: str, taken: list[Capture]) -> Capture | str:
     file = nofollow.read(folder, name)
     if file is None or stat.S_ISLNK(file.mode):
         return "not a plain file, or far too large"
-    media_type = next((it for it, magic in _MAGIC.items() if re.match(magic, file.content, re.DOTALL)), None)
+    media_type = next(
+        (found for found, signature in _SIGNATURES.items() if re.match(signature, file.content, re.DOTALL)), None
+    )
     if media_type is None:
         return "not PNG, JPEG, WebM or MP4"
     kind = media_type.partition("/")[0]
-    if len(file.content) > _MEGABYTES[kind] * 2**20:
-        return f"larger than {_MEGABYTES[kind]} MB"
-    if sum(it.media_type.startswith(kind) for it in taken) >= _MOST[kind]:
-        return f"more than {_MOST[kind]} {kind}s"
+    if len(file.content) > _MAX_MEGABYTES[kind] * 2**20:
+        return f"larger than {_MAX_MEGABYTES[kind]} MB"
+    if sum(capture.media_type.startswith(kind) for capture in taken) >= _MAX_COUNT[kind]:
+        return f"more than {_MAX_COUNT[kind]} {kind}s"
     stem = re.sub(r"[^\w-]+", "-", Path(name).stem).strip("-")[:60] or kind
-    while any(it.name == stem + _SUFFIXES[media_type] for it in taken):
+    while any(capture.name == stem + _SUFFIXES[media_type] for capture in taken):
         stem += "_"
     return Capture(stem + _SUFFIXES[media_type], media_type, file.content)

@@ -1,4 +1,4 @@
-"""The wire to one server process. Whatever the server does, a wait on it can end."""
+"""The JSON-RPC connection to one server process. Every wait on it ends if the server fails."""
 
 import asyncio
 import logging
@@ -18,23 +18,23 @@ from remit.sandbox import Sandbox
 
 T = TypeVar("T")
 
-_ALLOWANCE = 64 * 2**20  # bytes from one call to the next
+_OUTPUT_BUDGET = 64 * 2**20  # bytes from one call to the next
 _LINE_COST = 1024  # so that a flood of small messages runs out as soon as one of large ones
-_ASK_AGAIN = (types.LSPErrorCodes.ContentModified, types.LSPErrorCodes.ServerCancelled)
+_RETRY_CODES = (types.LSPErrorCodes.ContentModified, types.LSPErrorCodes.ServerCancelled)
 
 logging.getLogger("pygls").addHandler(logging.NullHandler())  # or a server's text would reach the terminal
 
 
-class Broken(Exception):
-    """The server is of no more use. The message says what it did."""
+class ServerFailed(Exception):
+    """The server can no longer be used. The message says what it did."""
 
 
-class Refused(Exception):
+class RequestRefused(Exception):
     """The server answered a request with an error."""
 
 
 class _Protocol(JsonRPCProtocol):
-    """Typed messages alone. The library's own class also plays the server, and would obey an `exit`."""
+    """Only types the messages. pygls's own LSP class also acts as a server, and would obey an `exit`."""
 
     def get_message_type(self, method: str) -> Any:
         return types.METHOD_TO_TYPES.get(method, (None, None))[0]
@@ -47,9 +47,9 @@ class Connection:
     def __init__(self, sandbox: Sandbox) -> None:
         self.client = JsonRPCClient(_Protocol, _converter)
         self._sandbox = sandbox
-        self._allowance = _ALLOWANCE
+        self._budget = _OUTPUT_BUDGET
         self._tasks: list[asyncio.Task[str]] = []
-        """Each ends only when the server has failed, and says how."""
+        """Each ends only when the server fails, and returns the reason."""
         self._writer: asyncio.StreamWriter | None = None
 
     @property
@@ -57,13 +57,13 @@ class Connection:
         return not any(task.done() for task in self._tasks)
 
     async def open(self, script: str) -> None:
-        ours, self._theirs = socket.socketpair()
-        self._reader, self._writer = await asyncio.open_connection(sock=ours)
+        client_socket, self._server_socket = socket.socketpair()
+        self._reader, self._writer = await asyncio.open_connection(sock=client_socket)
         self.client.protocol.set_writer(self._writer)
         self._tasks = [asyncio.create_task(self._run(script)), asyncio.create_task(self._listen())]
 
-    def renew_allowance(self) -> None:
-        self._allowance = _ALLOWANCE
+    def reset_output_budget(self) -> None:
+        self._budget = _OUTPUT_BUDGET
 
     def notify(self, method: str, params: object) -> None:
         self.client.protocol.notify(method, params)
@@ -73,8 +73,8 @@ class Connection:
             try:
                 return await self.wait(self.client.protocol.send_request_async(method, params))
             except JsonRpcException as error:
-                if error.code not in _ASK_AGAIN:
-                    raise Refused(printable(str(error.message))[:500]) from None
+                if error.code not in _RETRY_CODES:
+                    raise RequestRefused(printable(str(error.message))[:500]) from None
             await asyncio.sleep(0.1)
 
     async def wait(self, event: Awaitable[T]) -> T:
@@ -86,7 +86,7 @@ class Connection:
                 return waiting.result()
         finally:
             waiting.cancel()
-        raise Broken(next((task.result() for task in self._tasks if task.done()), "cancelled a request"))
+        raise ServerFailed(next((task.result() for task in self._tasks if task.done()), "cancelled a request"))
 
     async def close(self) -> None:
         for task in self._tasks:
@@ -94,7 +94,7 @@ class Connection:
         await asyncio.gather(*self._tasks, return_exceptions=True)
         if self._writer:
             self._writer.transport.abort()
-            self._theirs.close()
+            self._server_socket.close()
         await self._sandbox.close()
 
     async def readline(self) -> bytes:
@@ -108,20 +108,20 @@ class Connection:
         return await self._reader.readexactly(n)
 
     def _spend(self, size: int) -> None:
-        self._allowance -= size
-        if self._allowance < 0:
-            raise Broken("sent far too much output")
+        self._budget -= size
+        if self._budget < 0:
+            raise ServerFailed("sent far too much output")
 
     async def _run(self, script: str) -> str:
-        output = await self._sandbox.run(script, timeout=None, stdio=self._theirs)
-        said = clipped(output.excerpt.partition("Stack backtrace:")[0].strip(), 800)
+        output = await self._sandbox.run(script, timeout=None, stdio=self._server_socket)
+        excerpt = clipped(output.excerpt.partition("Stack backtrace:")[0].strip(), 800)
         ending = "is not installed" if output.exit_code == 127 else f"ended with exit code {output.exit_code}"
-        return f"{ending} ({said})" if said else ending
+        return f"{ending} ({excerpt})" if excerpt else ending
 
     async def _listen(self) -> str:
         try:
-            await run_async(threading.Event(), self, self.client.protocol, error_handler=_give_up)
-        except Broken as error:
+            await run_async(threading.Event(), self, self.client.protocol, error_handler=_fail_on_error)
+        except ServerFailed as error:
             return str(error)
         except (OSError, EOFError, ValueError):
             return "sent something that is not a message"
@@ -148,6 +148,6 @@ def _converter() -> Any:
     return converter
 
 
-def _give_up(*_: object) -> None:
+def _fail_on_error(*_: object) -> None:
     # The message may have been the awaited answer.
-    raise Broken("sent a malformed message")
+    raise ServerFailed("sent a malformed message")

@@ -1,4 +1,4 @@
-"""Errors and warnings in one file. Servers have three ways to give them."""
+"""Errors and warnings in one file. Servers report them in one of three ways."""
 
 import asyncio
 from collections.abc import Sequence
@@ -7,26 +7,26 @@ from contextlib import suppress
 from lsprotocol import types
 
 from remit.domain.wording import counted, headline, printable
-from remit.workspace.lsp.connection import Broken
+from remit.workspace.lsp.connection import ServerFailed
 from remit.workspace.lsp.document import Document
 from remit.workspace.lsp.server import Server
 
 _ERROR, _WARNING = types.DiagnosticSeverity.Error, types.DiagnosticSeverity.Warning
 _TSSERVER = "typescript.tsserverRequest"
 _QUIET_SECONDS = 1
-_MOST_LISTED = 50
+_MAX_LISTED = 50
 
 
 async def diagnostics(server: Server, document: Document) -> str:
-    found = [item for item in await _ask(server, document) if item.severity in (None, _ERROR, _WARNING)]
+    found = [item for item in await _fetch(server, document) if item.severity in (None, _ERROR, _WARNING)]
     found.sort(key=lambda item: (item.severity == _WARNING, item.range.start))
-    rows = [_row(document, item) for item in found[:_MOST_LISTED]]
-    if len(found) > _MOST_LISTED:
-        rows.append(f"[And {counted(len(found) - _MOST_LISTED, 'other')}.]")
+    rows = [_row(document, item) for item in found[:_MAX_LISTED]]
+    if len(found) > _MAX_LISTED:
+        rows.append(f"[And {counted(len(found) - _MAX_LISTED, 'other')}.]")
     return "\n".join(rows) or f"No errors or warnings in {document.path}."
 
 
-async def _ask(server: Server, document: Document) -> Sequence[types.Diagnostic]:
+async def _fetch(server: Server, document: Document) -> Sequence[types.Diagnostic]:
     commands = server.capabilities.execute_command_provider
     if commands and _TSSERVER in commands.commands:
         return await _from_tsserver(server, document)
@@ -37,7 +37,7 @@ async def _ask(server: Server, document: Document) -> Sequence[types.Diagnostic]
 
 
 async def _from_tsserver(server: Server, document: Document) -> list[types.Diagnostic]:
-    """This server pushes them in parts, with no sign of the last. The compiler behind it can be asked."""
+    """Asks the TypeScript compiler directly. Its language server pushes partial reports, and never marks the last."""
     found = []
     for command in ("syntacticDiagnosticsSync", "semanticDiagnosticsSync"):
         params = types.ExecuteCommandParams(_TSSERVER, [command, {"file": server.identify(document).uri}])
@@ -48,25 +48,25 @@ async def _from_tsserver(server: Server, document: Document) -> list[types.Diagn
                 severity = _ERROR if item["category"] == "error" else _WARNING
                 found.append(types.Diagnostic(types.Range(at, at), item["text"], severity, item.get("code")))
         except (LookupError, TypeError, ValueError):
-            raise Broken("sent a malformed message") from None
+            raise ServerFailed("sent a malformed message") from None
     return found
 
 
 async def _pushed(server: Server, document: Document) -> Sequence[types.Diagnostic]:
-    """Send the file again, and take the last word on it before the server falls quiet."""
+    """Sends the file again, and returns the last report on it before the server goes quiet."""
     published = server.published = asyncio.Queue[types.PublishDiagnosticsParams]()
 
-    async def next_word() -> Sequence[types.Diagnostic]:
-        while server.path((word := await server.connection.wait(published.get())).uri) != document.path:
+    async def next_report() -> Sequence[types.Diagnostic]:
+        while server.path((report := await server.connection.wait(published.get())).uri) != document.path:
             pass
-        return word.diagnostics
+        return report.diagnostics
 
     try:
-        server.show(document, again=True)
-        found = await next_word()
+        server.open(document, resend=True)
+        found = await next_report()
         with suppress(TimeoutError):
             while True:
-                found = await asyncio.wait_for(next_word(), _QUIET_SECONDS)
+                found = await asyncio.wait_for(next_report(), _QUIET_SECONDS)
         return found
     finally:
         server.published = None

@@ -11,7 +11,7 @@ from remit.sandbox import Sandbox
 from remit.settings.user import LanguageServer
 from remit.workspace.files import Files, Guard
 from remit.workspace.lsp.languages import Language, language_of, launch
-from remit.workspace.lsp.survey import survey
+from remit.workspace.lsp.snapshot import take_snapshot
 
 # The protocol's types take half a second to load, so what needs them is imported on first use.
 if TYPE_CHECKING:
@@ -41,15 +41,15 @@ class LanguageServers:
         self._seconds = seconds
         self._running: dict[str, Server] = {}
         self._sandboxes: dict[str, Sandbox] = {}
-        """Kept from one server to its successor, since a new one may have to copy `node_modules`."""
-        self._turn = asyncio.Lock()
+        """Kept across restarts, because a new sandbox may have to copy `node_modules`."""
+        self._lock = asyncio.Lock()
 
     async def definition(self, path: str, symbol: str) -> str:
         from remit.workspace.lsp.navigation import definition
         from remit.workspace.lsp.symbols import Symbol
 
         wanted = Symbol.parse(symbol)
-        async with self._serving(path) as (server, document):
+        async with self._session(path) as (server, document):
             return await definition(server, document, wanted)
 
     async def references(self, path: str, symbol: str) -> str:
@@ -57,7 +57,7 @@ class LanguageServers:
         from remit.workspace.lsp.symbols import Symbol
 
         wanted = Symbol.parse(symbol)
-        async with self._serving(path) as (server, document):
+        async with self._session(path) as (server, document):
             return await references(server, document, wanted)
 
     async def rename(self, path: str, symbol: str, new_name: str, guard: Guard) -> str:
@@ -65,33 +65,33 @@ class LanguageServers:
         from remit.workspace.lsp.symbols import Symbol
 
         wanted = Symbol.parse(symbol)
-        async with self._serving(path) as (server, document):
+        async with self._session(path) as (server, document):
             return await rename(server, document, wanted, new_name, self._files, guard)
 
     async def diagnostics(self, path: str) -> str:
         from remit.workspace.lsp.diagnostics import diagnostics
 
-        async with self._serving(path) as (server, document):
+        async with self._session(path) as (server, document):
             return await diagnostics(server, document)
 
     async def close(self) -> None:
-        """End every server. A later call starts its own again."""
+        """Stops every server. A later call starts the one that it needs."""
         await asyncio.gather(*map(self._stop, list(self._running)))
 
     @asynccontextmanager
-    async def _serving(self, path: str) -> AsyncIterator[tuple["Server", "Document"]]:
-        from remit.workspace.lsp.connection import Broken, Refused
+    async def _session(self, path: str) -> AsyncIterator[tuple["Server", "Document"]]:
+        from remit.workspace.lsp.connection import RequestRefused, ServerFailed
         from remit.workspace.lsp.document import Document
 
-        async with self._turn:
+        async with self._lock:
             document = Document(*self._files.text(path))
             language = language_of(document.path)
             try:
                 async with asyncio.timeout(self._seconds):
                     yield await self._server(language), document
-            except Refused as error:
+            except RequestRefused as error:
                 raise ToolError(f"the {language.name} language server refused: {error}") from None
-            except (Broken, TimeoutError) as error:
+            except (ServerFailed, TimeoutError) as error:
                 await self._stop(language.key)
                 cause = str(error) or f"did not answer in {self._seconds:g} s"
                 raise ToolError(
@@ -99,25 +99,25 @@ class LanguageServers:
                 ) from None
 
     async def _server(self, language: Language) -> "Server":
-        from remit.workspace.lsp.connection import Broken, Refused
+        from remit.workspace.lsp.connection import RequestRefused, ServerFailed
         from remit.workspace.lsp.server import Server
 
-        now = await asyncio.to_thread(survey, self._root, language)
-        if (server := self._running.get(language.key)) and server.catch_up(now):
+        snapshot = await asyncio.to_thread(take_snapshot, self._root, language)
+        if (server := self._running.get(language.key)) and server.sync(snapshot):
             return server
         await self._stop(language.key)
         configured = self._settings.get(language.key)
-        how = launch(language, configured.command if configured else None)
+        launcher = launch(language, configured.command if configured else None)
         if language.key not in self._sandboxes:
-            self._sandboxes[language.key] = self._open_sandbox(how.shown)
-        self._running[language.key] = server = Server(language, self._sandboxes[language.key], self._files, now)
+            self._sandboxes[language.key] = self._open_sandbox(launcher.shown)
+        self._running[language.key] = server = Server(language, self._sandboxes[language.key], self._files, snapshot)
         try:
-            await server.start(how.script)
+            await server.start(launcher.script)
         except BaseException as error:
             await self._stop(language.key)
-            if not isinstance(error, Broken | Refused | RemitError):
+            if not isinstance(error, ServerFailed | RequestRefused | RemitError):
                 raise
-            cause = error if isinstance(error, Broken) else f"did not start ({error})"
+            cause = error if isinstance(error, ServerFailed) else f"did not start ({error})"
             setting = f"lsp.{language.key}.command in Remit's settings"
             fix = f"correct {setting}" if configured else f"install it with: {language.install}; or set {setting}"
             raise ToolError(

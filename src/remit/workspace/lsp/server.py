@@ -1,4 +1,4 @@
-"""One running server, and the files that it has been shown."""
+"""One running server, and the files that are open in it."""
 
 import asyncio
 import os
@@ -17,9 +17,9 @@ from remit.workspace.files import Files
 from remit.workspace.lsp.connection import Connection
 from remit.workspace.lsp.document import Document
 from remit.workspace.lsp.languages import Language
-from remit.workspace.lsp.survey import Survey
+from remit.workspace.lsp.snapshot import Snapshot
 
-_MOST_OPENED = 500
+_MAX_OPENED = 500
 _COMMAND_SECONDS = 30
 _CAPABILITIES = types.ClientCapabilities(
     workspace=types.WorkspaceClientCapabilities(configuration=True, workspace_folders=True),
@@ -33,9 +33,9 @@ _CAPABILITIES = types.ClientCapabilities(
 
 
 class Server:
-    def __init__(self, language: Language, sandbox: Sandbox, files: Files, survey: Survey) -> None:
+    def __init__(self, language: Language, sandbox: Sandbox, files: Files, snapshot: Snapshot) -> None:
         self.language = language
-        self.survey = survey
+        self.snapshot = snapshot
         self.connection = Connection(sandbox)
         self.capabilities = types.ServerCapabilities()
         self.published: asyncio.Queue[types.PublishDiagnosticsParams] | None = None
@@ -43,12 +43,12 @@ class Server:
         self._sandbox = sandbox
         self._root = sandbox.layout.root
         self._files = files
-        self._open: dict[str, Document] = {}
+        self._documents: dict[str, Document] = {}
         self._version = 0
         self._loaded = asyncio.Event()
 
     async def start(self, script: str) -> None:
-        self._answer_the_server()
+        self._register_handlers()
         await self.connection.open(script)
         root = self._root.as_uri()
         result = await self.connection.request(
@@ -62,29 +62,29 @@ class Server:
         )
         self.capabilities = result.capabilities
         self.connection.notify(types.INITIALIZED, types.InitializedParams())
-        # The others hold a request until they have loaded the project. This one would answer "nothing".
+        # Other servers delay a request until the project is loaded. This one would return an empty result.
         if result.server_info and result.server_info.name == "rust-analyzer":
             await self.connection.wait(self._loaded.wait())
 
-    def catch_up(self, survey: Survey) -> bool:
-        """Show the server what has changed. False if it must be replaced."""
-        edited = survey.edits_since(self.survey)
-        if edited is None or not self.connection.alive or len(self._open) > 2 * _MOST_OPENED:
+    def sync(self, snapshot: Snapshot) -> bool:
+        """Sends the server the changed files. Returns False if it must be restarted instead."""
+        edited = snapshot.edits_since(self.snapshot)
+        if edited is None or not self.connection.alive or len(self._documents) > 2 * _MAX_OPENED:
             return False
-        self.survey = survey
-        self.connection.renew_allowance()
+        self.snapshot = snapshot
+        self.connection.reset_output_budget()
         try:
-            for path in {*edited, *(self._open.keys() - survey.sources.keys())}:
-                self.show(Document(*self._files.text(path)))
+            for path in {*edited, *(self._documents.keys() - snapshot.sources.keys())}:
+                self.open(Document(*self._files.text(path)))
         except ToolError:
             return False
         return True
 
-    def show(self, document: Document, *, again: bool = False) -> None:
-        known = self._open.get(document.path)
-        if known == document and not again:
+    def open(self, document: Document, *, resend: bool = False) -> None:
+        known = self._documents.get(document.path)
+        if known == document and not resend:
             return
-        self._open[document.path] = document
+        self._documents[document.path] = document
         self._version += 1
         uri, text = self.uri(document.path), document.for_server
         if known:
@@ -96,26 +96,26 @@ class Server:
             item = types.TextDocumentItem(uri, language, self._version, text)
             self.connection.notify(types.TEXT_DOCUMENT_DID_OPEN, types.DidOpenTextDocumentParams(item))
 
-    async def show_mentions(self, name: str) -> list[str]:
-        """Show the files that hold a name, and list them.
+    async def open_files_mentioning(self, name: str) -> list[str]:
+        """Opens the files that contain a name, and returns their paths.
 
         By itself a server skips those that no tsconfig.json includes, and those that are not in UTF-8.
         """
         globs = [f"*{suffix}" for suffix in self.language.suffixes]
         grep = shlex.join(["grep", "--no-index", "--exclude-standard", "--no-color", "-lwFe", name, "--", *globs])
         found = await self._sandbox.run(f"git -c core.quotePath=false {grep}", timeout=_COMMAND_SECONDS, limit=2**19)
-        paths = [path for path in found.excerpt.split("\n") if path in self.survey.sources]
-        for document in self.documents(paths[:_MOST_OPENED]):
-            self.show(document)
+        paths = [path for path in found.excerpt.split("\n") if path in self.snapshot.sources]
+        for document in self.documents(paths[:_MAX_OPENED]):
+            self.open(document)
         return paths
 
     def documents(self, paths: Iterable[str]) -> Iterable[Document]:
-        """Those that are text files of the worktree."""
+        """The documents for those paths that are text files in the worktree."""
         for path in paths:
             with suppress(ToolError):
-                yield self._open.get(path) or Document(*self._files.text(path))
+                yield self._documents.get(path) or Document(*self._files.text(path))
 
-    async def foreign_line(self, path: str, line: int) -> str:
+    async def library_line(self, path: str, line: int) -> str:
         """A line of a library's file, which only the sandbox can see."""
         command = f"sed -n '{line}{{p;q;}}' < {shlex.quote(path)}"
         output = await self._sandbox.run(command, timeout=_COMMAND_SECONDS)
@@ -130,7 +130,7 @@ class Server:
         return _locations(await self.connection.request(types.TEXT_DOCUMENT_REFERENCES, params))
 
     def identify(self, document: Document) -> types.TextDocumentIdentifier:
-        self.show(document)
+        self.open(document)
         return types.TextDocumentIdentifier(self.uri(document.path))
 
     def uri(self, path: str) -> str:
@@ -143,7 +143,7 @@ class Server:
         path = Path(os.path.normpath(unquote(uri.removeprefix("file://"))))
         return str(path.relative_to(self._root) if path.is_relative_to(self._root) else path)
 
-    def _answer_the_server(self) -> None:
+    def _register_handlers(self) -> None:
         """Any other request gets an error, `workspace/applyEdit` among them."""
 
         def configuration(params: types.ConfigurationParams) -> list[object]:

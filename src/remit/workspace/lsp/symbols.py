@@ -1,4 +1,4 @@
-"""From a name, as a model gives it, to one place in a file.
+"""Resolves a name, as a model gives it, to one position in a file.
 
 The server tells code from comments and strings, and one `total` from another: nothing here parses a language.
 """
@@ -13,13 +13,13 @@ from lsprotocol import types
 
 from remit.domain.errors import ToolError
 from remit.domain.wording import counted, headline, listed, printable
-from remit.workspace.lsp.connection import Refused
+from remit.workspace.lsp.connection import RequestRefused
 from remit.workspace.lsp.document import Document
 from remit.workspace.lsp.server import Server
 
 NAME = r"#?(?!\d)[\w$]{1,200}"
 _SYMBOL = re.compile(rf"((?:{NAME}(?:\.|::))*)({NAME})(?:\(\))?(?::(\d{{1,9}})(?::(\d{{1,9}}))?)?")
-_MOST_LISTED = 12
+_MAX_LISTED = 12
 
 
 @dataclass(frozen=True)
@@ -38,32 +38,32 @@ class Symbol:
 
 
 @dataclass(frozen=True)
-class Meaning:
-    """One of the things that a name stands for in a file."""
+class Binding:
+    """The occurrences of a name in a file that share a definition."""
 
     offsets: list[int]
     definitions: list[types.Location]
 
 
-async def locate(server: Server, document: Document, symbol: Symbol) -> Meaning:
+async def locate(server: Server, document: Document, symbol: Symbol) -> Binding:
     offsets = _candidates(document, symbol)
-    meanings = await _meanings(server, document, offsets)
-    if not meanings:
+    bindings = await _bindings(server, document, offsets)
+    if not bindings:
         raise ToolError(
             f"the language server knows no {symbol.name} in {document.path}. It is on {_lines(document, offsets)}, "
             "but in a comment or a string, or undefined, or on a value of unknown type. "
             "Name the file that defines it, or use grep."
         )
-    fitting = await _owned(server, document, symbol, meanings) if symbol.owners else meanings
-    if len(fitting) == 1:
-        return fitting[0]
+    matching = await _owned_by(server, document, symbol, bindings) if symbol.owners else bindings
+    if len(matching) == 1:
+        return matching[0]
     problem = (
-        f"{symbol.name} stands for {counted(len(fitting), 'thing')} in {document.path}"
-        if fitting
+        f"{symbol.name} stands for {counted(len(matching), 'thing')} in {document.path}"
+        if matching
         else f"no {symbol.name} in {document.path} belongs to {'.'.join(symbol.owners)}"
     )
-    choices = [_choice(document, symbol.name, meaning.offsets[0]) for meaning in fitting or meanings]
-    raise ToolError("\n".join([f"{problem}. Give one of these as symbol:", *choices[:_MOST_LISTED]]))
+    choices = [_choice(document, symbol.name, binding.offsets[0]) for binding in matching or bindings]
+    raise ToolError("\n".join([f"{problem}. Give one of these as symbol:", *choices[:_MAX_LISTED]]))
 
 
 def _candidates(document: Document, symbol: Symbol) -> list[int]:
@@ -80,12 +80,12 @@ def _candidates(document: Document, symbol: Symbol) -> list[int]:
     raise ToolError(f"{symbol.name} is not at that place in {document.path}. It is on {_lines(document, offsets)}.")
 
 
-async def _meanings(server: Server, document: Document, offsets: list[int]) -> list[Meaning]:
-    meanings: list[Meaning] = []
+async def _bindings(server: Server, document: Document, offsets: list[int]) -> list[Binding]:
+    bindings: list[Binding] = []
     left = list(offsets)
     while left:
         first, definitions, same = left.pop(0), [], set()
-        with suppress(Refused):  # some servers' way to say that no name is there
+        with suppress(RequestRefused):  # some servers' way to say that no name is there
             definitions = await server.definitions(document, first)
             if definitions and left:
                 uses = await server.references(document, first)
@@ -94,32 +94,32 @@ async def _meanings(server: Server, document: Document, offsets: list[int]) -> l
             continue
         covered = [first, *(offset for offset in left if offset in same)]
         left = [offset for offset in left if offset not in same]
-        if known := next((meaning for meaning in meanings if meaning.definitions == definitions), None):
+        if known := next((binding for binding in bindings if binding.definitions == definitions), None):
             known.offsets.extend(covered)
         else:
-            meanings.append(Meaning(covered, definitions))
-    return meanings
+            bindings.append(Binding(covered, definitions))
+    return bindings
 
 
-async def _owned(server: Server, document: Document, symbol: Symbol, meanings: list[Meaning]) -> list[Meaning]:
-    """Those that belong to the symbol's owner, by the surest sign that any of them shows."""
+async def _owned_by(server: Server, document: Document, symbol: Symbol, bindings: list[Binding]) -> list[Binding]:
+    """The bindings that belong to the symbol's owner, by the strongest evidence that any of them has."""
     owner = symbol.owners[-1]
     members, written_after, attributes, within = [], [], [], []
-    for meaning in meanings:
-        before = [document.text[max(offset - 210, 0) : offset] for offset in meaning.offsets]
+    for binding in bindings:
+        before = [document.text[max(offset - 210, 0) : offset] for offset in binding.offsets]
         if any(re.search(rf"(?<![\w$]){re.escape(owner)}(\.|::)\Z", text) for text in before):
-            written_after.append(meaning)
-        for definition in meaning.definitions[:_MOST_LISTED]:
+            written_after.append(binding)
+        for definition in binding.definitions[:_MAX_LISTED]:
             path, at = server.path(definition.uri), definition.range.start
-            around = list(_around(await _outline(server, path), at))
-            if around and around[-1].selection_range.start == at and _named(owner, around[-2:]):
-                members.append(meaning)
-            elif _named(owner, around) and any(text.endswith(".") for text in before):
-                attributes.append(meaning)  # `self.total = 0` is in no outline
-            elif _named(owner, around) or owner in re.findall(NAME, path):
-                within.append(meaning)
-    surest = members or written_after or attributes or within
-    return [meaning for meaning in meanings if meaning in surest]
+            enclosing = list(_enclosing(await _outline(server, path), at))
+            if enclosing and enclosing[-1].selection_range.start == at and _any_named(owner, enclosing[-2:]):
+                members.append(binding)
+            elif _any_named(owner, enclosing) and any(text.endswith(".") for text in before):
+                attributes.append(binding)  # `self.total = 0` is in no outline
+            elif _any_named(owner, enclosing) or owner in re.findall(NAME, path):
+                within.append(binding)
+    best = members or written_after or attributes or within
+    return [binding for binding in bindings if binding in best]
 
 
 async def _outline(server: Server, path: str) -> Sequence[object]:
@@ -129,18 +129,18 @@ async def _outline(server: Server, path: str) -> Sequence[object]:
     return ()
 
 
-def _around(outline: Sequence[object], at: types.Position) -> Iterator[types.DocumentSymbol]:
-    """The entries that hold a position, outermost first."""
+def _enclosing(outline: Sequence[object], at: types.Position) -> Iterator[types.DocumentSymbol]:
+    """The entries that contain a position, outermost first."""
     for entry in outline:
         if isinstance(entry, types.SymbolInformation):
             name = f"{entry.container_name or ''} {entry.name}"
             entry = types.DocumentSymbol(name, entry.kind, entry.location.range, entry.location.range)
         if isinstance(entry, types.DocumentSymbol) and entry.range.start <= at <= entry.range.end:
             yield entry
-            yield from _around(entry.children or (), at)
+            yield from _enclosing(entry.children or (), at)
 
 
-def _named(owner: str, entries: list[types.DocumentSymbol]) -> bool:
+def _any_named(owner: str, entries: list[types.DocumentSymbol]) -> bool:
     """An outline may say `Cart`, `impl Cart` or `(*Cart).Total`."""
     return any(owner in re.findall(NAME, entry.name) for entry in entries)
 

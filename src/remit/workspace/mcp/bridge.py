@@ -17,12 +17,12 @@ from remit.domain.errors import RemitError
 from remit.domain.wording import to_install
 from remit.sandbox.toolchains import runner_python
 from remit.settings.user import McpServer
-from remit.workspace.mcp.messages import MAX_REQUEST_BYTES, Reply, Request, refusal
+from remit.workspace.mcp.messages import MAX_REQUEST_BYTES, Reply, Request, error_reply
 
 if TYPE_CHECKING:
     from remit.workspace.mcp.server import Server
 
-_MOST_CALLERS = 64
+_MAX_CALLERS = 64
 _TRANSFER_SECONDS = 30
 _LAUNCHER = """\
 #!/bin/sh
@@ -41,17 +41,17 @@ class Bridge:
         self._listener: asyncio.Server | None = None
         self._callers: set[asyncio.Task[None]] = set()
         self._servers: dict[str, Server] = {}
-        self._changing = asyncio.Lock()
+        self._lock = asyncio.Lock()
 
     async def start(self) -> None:
-        """Starts no server: each waits for its first call. Does nothing if the bridge is open."""
-        async with self._changing:
+        """Opens the socket, unless it is open already. Each server starts on its first call."""
+        async with self._lock:
             if self._listener:
                 return
             try:
                 self._install()
                 if self._settings:
-                    bound = _bound(self.programs / ".socket")
+                    bound = _bind(self.programs / ".socket")
                     self._listener = await asyncio.start_unix_server(self._accept, sock=bound, limit=MAX_REQUEST_BYTES)
             except OSError as error:
                 raise RemitError(
@@ -61,7 +61,7 @@ class Bridge:
 
     async def close(self) -> None:
         """Return once every call and every server has ended."""
-        async with self._changing:
+        async with self._lock:
             if self._listener:
                 self._listener.close()
                 self._listener = None
@@ -83,8 +83,10 @@ class Bridge:
         launcher.chmod(0o755)
 
     def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        if not self._listener or len(self._callers) >= _MOST_CALLERS:
-            writer.write(_line(refusal(f"At most {_MOST_CALLERS} calls can be open at once. Make fewer in parallel.")))
+        if not self._listener or len(self._callers) >= _MAX_CALLERS:
+            writer.write(
+                _line(error_reply(f"At most {_MAX_CALLERS} calls can be open at once. Make fewer in parallel."))
+            )
             writer.close()
             return
         caller = asyncio.create_task(self._serve(reader, writer))
@@ -97,37 +99,37 @@ class Bridge:
             try:
                 request = Request.model_validate_json(await asyncio.wait_for(reader.readline(), _TRANSFER_SECONDS))
             except ValidationError:
-                reply = refusal("The request is malformed, or nested too deeply. See `remit-mcp --help`.")
+                reply = error_reply("The request is malformed, or nested too deeply. See `remit-mcp --help`.")
             except ValueError:
-                reply = refusal(f"The request is over {MAX_REQUEST_BYTES >> 20} MB. Send less at a time.")
+                reply = error_reply(f"The request is over {MAX_REQUEST_BYTES >> 20} MB. Send less at a time.")
             else:
-                reply = await self._answer_while_wanted(request, reader)
+                reply = await self._answer_unless_disconnected(request, reader)
             writer.write(_line(reply))
             writer.close()
             await asyncio.wait_for(writer.wait_closed(), _TRANSFER_SECONDS)
 
-    async def _answer_while_wanted(self, request: Request, reader: asyncio.StreamReader) -> Reply:
-        """A command that is killed takes its call with it."""
-        answer, hang_up = asyncio.create_task(self._answer(request)), asyncio.create_task(reader.read(1))
+    async def _answer_unless_disconnected(self, request: Request, reader: asyncio.StreamReader) -> Reply:
+        """Cancels the call if the command that made it is killed."""
+        answer, disconnected = asyncio.create_task(self._answer(request)), asyncio.create_task(reader.read(1))
         try:
-            await asyncio.wait((answer, hang_up), return_when=asyncio.FIRST_COMPLETED)
-            return answer.result() if answer.done() else refusal("The call was withdrawn.")
+            await asyncio.wait((answer, disconnected), return_when=asyncio.FIRST_COMPLETED)
+            return answer.result() if answer.done() else error_reply("The call was cancelled.")
         finally:
             answer.cancel()
-            hang_up.cancel()
-            await asyncio.gather(answer, hang_up, return_exceptions=True)
+            disconnected.cancel()
+            await asyncio.gather(answer, disconnected, return_exceptions=True)
 
     async def _answer(self, request: Request) -> Reply:
         name = request.server
         if name is None:
             return Reply([*self._settings])
         if name not in self._settings:
-            return refusal(f"There is no MCP server named {name!r}. The servers are: {', '.join(self._settings)}.")
+            return error_reply(f"There is no MCP server named {name!r}. The servers are: {', '.join(self._settings)}.")
         try:
             # The library takes about a second to import, during which other agents must go on.
             await asyncio.to_thread(importlib.import_module, "remit.workspace.mcp.server")
         except ImportError:
-            return refusal(f"MCP support is not installed. The user can add it. {to_install('mcp')}")
+            return error_reply(f"MCP support is not installed. The user can add it. {to_install('mcp')}")
         from remit.workspace.mcp.server import Server
 
         if name not in self._servers:
@@ -135,7 +137,7 @@ class Bridge:
         return await self._servers[name].answer(request)
 
 
-def _bound(path: Path) -> socket.socket:
+def _bind(path: Path) -> socket.socket:
     """A socket's path may be about 100 bytes at most, so it is bound by way of a short link."""
     with tempfile.TemporaryDirectory(prefix="remit-", dir="/tmp") as short:
         (link := Path(short, "link")).symlink_to(path.parent)

@@ -11,11 +11,11 @@ import httpx2
 from mcp import Client, MCPError
 from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 
-from remit.workspace.mcp.messages import Failure
-from remit.workspace.mcp.stdio import Ended
+from remit.workspace.mcp.messages import ServerError
+from remit.workspace.mcp.stdio import ServerExited
 
 Result = TypeVar("Result")
-Transport = Callable[[Callable[[Failure], None]], AbstractAsyncContextManager[Any]]
+Transport = Callable[[Callable[[ServerError], None]], AbstractAsyncContextManager[Any]]
 """Opens the streams to a server, given a way to report that it failed."""
 
 # The library logs tracebacks that quote servers, and with no handler Python prints them on the user's terminal.
@@ -25,15 +25,15 @@ for _name in ("mcp", "client"):
 
 
 class Connection:
-    """The library's client must be entered and left by one task, so it has its own, and callers share it."""
+    """The library's client must be entered and left by one task, so it runs in its own, and callers share it."""
 
     def __init__(self, transport: Transport) -> None:
-        self.failure: Failure | None = None
+        self.failure: ServerError | None = None
         self.calls = 0
         self._client: asyncio.Future[Client] = asyncio.get_running_loop().create_future()
         self._failed = asyncio.Event()
         self._scope = anyio.CancelScope()
-        self.holder = asyncio.create_task(self._hold(transport))
+        self.task = asyncio.create_task(self._run(transport))
 
     async def use(self, work: Callable[[Client], Awaitable[Result]]) -> Result:
         """The result of `work`, or the reason why the connection ended first."""
@@ -46,56 +46,58 @@ class Connection:
         try:
             await asyncio.wait((working, failed), return_when=asyncio.FIRST_COMPLETED)
             if not working.done() or working.cancelled():
-                raise self.failure or Failure("dropped the call.")
+                raise self.failure or ServerError("dropped the call.")
             if isinstance(error := working.exception(), ConnectionClosedError | SessionNotFoundError):
-                self.end(Failure("lost the connection. The next call connects again."))
+                self.end(ServerError("lost the connection. The next call connects again."))
             if error:
-                raise self.failure or explained(error)
+                raise self.failure or as_server_error(error)
             return working.result()
         finally:
             self.calls -= 1
             working.cancel()
             failed.cancel()
 
-    def end(self, reason: Failure) -> None:
-        """The first reason stands. Await `holder` to know that the server is gone."""
+    def end(self, reason: ServerError) -> None:
+        """Closes the connection, keeping the first reason given. Await `task` to know that the server is gone."""
         self.failure = self.failure or reason
         self._failed.set()
         self._scope.cancel()
 
-    async def _hold(self, transport: Transport) -> None:
+    async def _run(self, transport: Transport) -> None:
         try:
             with self._scope:
                 try:
                     await self._connect(transport, "auto")
-                except* Ended:
+                except* ServerExited:
                     if self._client.done():
                         raise
                     # Some older servers exit at any first message but `initialize`.
                     await self._connect(transport, "legacy")
         except Exception as error:
-            self.end(explained(error))
+            self.end(as_server_error(error))
 
     async def _connect(self, transport: Transport, mode: str) -> None:
-        def fail(reason: Failure) -> None:
-            if self._client.done() or not isinstance(reason, Ended):
+        def fail(reason: ServerError) -> None:
+            if self._client.done() or not isinstance(reason, ServerExited):
                 self.end(reason)
 
-        # A result's schema is the server's too, so checking against it protects nobody and can take any time.
+        # The server also supplies the result's schema, so validation protects nothing and may take unbounded time.
         async with Client(transport(fail), mode=mode, validate_tool_results=False, cache=None) as client:
             self._client.set_result(client)
             await anyio.sleep_forever()
 
 
-def explained(error: BaseException) -> Failure:
+def as_server_error(error: BaseException) -> ServerError:
     """The text of other errors is never passed on: it may quote the address or a header."""
     if isinstance(error, BaseExceptionGroup):
-        failures, _ = error.split(Failure)
-        return explained((failures or error).exceptions[0])
-    if isinstance(error, Failure):
+        failures, _ = error.split(ServerError)
+        return as_server_error((failures or error).exceptions[0])
+    if isinstance(error, ServerError):
         return error
     if isinstance(error, MCPError):
-        return Failure(f"answered with an error: {error.message}")
+        return ServerError(f"answered with an error: {error.message}")
     if isinstance(error, httpx2.HTTPError | httpx2.InvalidURL):
-        return Failure(f"cannot be reached ({type(error).__name__}). The user must check its `url`, and that it is up.")
-    return Failure(f"gave an answer that is not valid MCP ({type(error).__name__}).")
+        return ServerError(
+            f"cannot be reached ({type(error).__name__}). The user must check its `url`, and that it is up."
+        )
+    return ServerError(f"gave an answer that is not valid MCP ({type(error).__name__}).")

@@ -10,20 +10,20 @@ import httpx2
 from mcp.client.streamable_http import streamable_http_client
 
 from remit.settings.user import McpServer
-from remit.workspace.mcp.messages import MAX_RESULT_BYTES, TOO_LARGE, Failure
+from remit.workspace.mcp.messages import MAX_RESULT_BYTES, TOO_LARGE, ServerError
 
 
 @asynccontextmanager
-async def http(server: McpServer, fail: Callable[[Failure], None]) -> AsyncIterator[Any]:
-    """`fail` is told what the library would hide, or report in words that hold the address."""
+async def http(server: McpServer, fail: Callable[[ServerError], None]) -> AsyncIterator[Any]:
+    """`fail` gets the errors that the library would hide, or would report with the URL in them."""
 
     async def inspect(response: httpx2.Response) -> None:
         if response.request.method == "POST" and response.status_code in (401, 403):
-            fail(Failure(f"refused access (HTTP {response.status_code}). The user must check its `token_env`."))
-        elif response.request.method == "POST" and response.is_redirect and not _stays(response):
-            fail(Failure("redirects to another address. The user must check its `url`."))
+            fail(ServerError(f"refused access (HTTP {response.status_code}). The user must check its `token_env`."))
+        elif response.request.method == "POST" and response.is_redirect and not _is_same_host(response):
+            fail(ServerError("redirects to another address. The user must check its `url`."))
         elif response.headers.get("content-encoding", "identity") != "identity":
-            fail(Failure("compressed its answer though asked not to, so its size cannot be bounded."))
+            fail(ServerError("compressed its answer though asked not to, so its size cannot be bounded."))
             await response.aclose()
         assert isinstance(response.stream, httpx2.AsyncByteStream)
         response.stream = _Bounded(response.stream, fail)
@@ -37,7 +37,7 @@ async def http(server: McpServer, fail: Callable[[Failure], None]) -> AsyncItera
         yield streams
 
 
-def _stays(redirect: httpx2.Response) -> bool:
+def _is_same_host(redirect: httpx2.Response) -> bool:
     return redirect.url.join(redirect.headers.get("location", "")).host == redirect.url.host
 
 
@@ -46,12 +46,12 @@ def _authorization(server: McpServer) -> dict[str, str]:
         return {}
     token = os.environ.get(server.token_env, "").strip()
     if not re.fullmatch(r"[ -~]+", token):
-        raise Failure(f"needs a token. The user must set {server.token_env} to it, as one line of ASCII.")
+        raise ServerError(f"needs a token. The user must set {server.token_env} to it, as one line of ASCII.")
     return {"Authorization": f"Bearer {token}"}
 
 
 class _Bounded(httpx2.AsyncByteStream):
-    def __init__(self, stream: httpx2.AsyncByteStream, fail: Callable[[Failure], None]) -> None:
+    def __init__(self, stream: httpx2.AsyncByteStream, fail: Callable[[ServerError], None]) -> None:
         self._stream = stream
         self._fail = fail
 
@@ -60,7 +60,7 @@ class _Bounded(httpx2.AsyncByteStream):
         async for chunk in self._stream:
             size += len(chunk)
             if size > MAX_RESULT_BYTES:
-                self._fail(Failure(TOO_LARGE))
+                self._fail(ServerError(TOO_LARGE))
                 return
             yield chunk
 

@@ -1,4 +1,4 @@
-"""What crosses the socket: one line of JSON each way. `script.py` is the other end."""
+"""The messages on the socket: one line of JSON each way. `script.py` is the other end."""
 
 import base64
 from dataclasses import dataclass
@@ -13,8 +13,8 @@ MAX_RESULT_BYTES = 16 * 1024 * 1024
 TOO_LARGE = "sent a message of over 16 MB. Ask it for less."
 
 
-class Failure(Exception):
-    """Worded for the agent, to follow the server's name: "did not answer in 120 s."."""
+class ServerError(Exception):
+    """The message is shown to the agent after the server's name, such as: did not answer in 120 s."""
 
 
 class Request(Frozen):
@@ -46,5 +46,5 @@ class Reply:
         return {"ok": self.ok, "parts": parts}
 
 
-def refusal(message: str) -> Reply:
+def error_reply(message: str) -> Reply:
     return Reply([message], ok=False)

@@ -1,4 +1,4 @@
-"""Keeps a server's credentials, address and command line out of what the sandbox is told."""
+"""Keeps a server's credentials, address and command line out of the replies to the sandbox."""
 
 import base64
 import json
@@ -11,33 +11,33 @@ from urllib.parse import quote, quote_plus, unquote
 from remit.settings.user import McpServer
 from remit.workspace.mcp.messages import Binary, Reply
 
-_MARK = b"[redacted]"
+_REDACTED = b"[redacted]"
 # Replacing a value such as "1" or "debug" would only garble results.
-_SHORTEST = 8
+_MIN_LENGTH = 8
 _SECRET_NAME = r"(?i:key|token|secret|pass|pwd|auth|credential)"
 
 
 class Redactor:
     def __init__(self, server: McpServer) -> None:
-        secrets = [*_credentials(server), *_whereabouts(server)]
-        self._in_results = _spellings(secrets)
+        secrets = [*_credentials(server), *_url_and_command(server)]
+        self._result_secrets = _encoded_forms(secrets)
         # A result may need these, as a link to the server's site or a path in the folder that it serves.
         host = re.search(r"://(?:[^/]*@)?(([^/?#]*?)(?::\d+)?)(?:[/?#]|$)", server.url or "")
-        words = [word for word in server.command or () if len(word) >= _SHORTEST]
-        self._in_errors = _spellings([*secrets, *words, *(host.groups() if host else ())])
+        words = [word for word in server.command or () if len(word) >= _MIN_LENGTH]
+        self._error_secrets = _encoded_forms([*secrets, *words, *(host.groups() if host else ())])
 
     def reply(self, reply: Reply) -> Reply:
-        secrets = self._in_results if reply.ok else self._in_errors
+        secrets = self._result_secrets if reply.ok else self._error_secrets
         parts: list[str | Binary] = [
-            _in_text(part, secrets)
+            _redact_text(part, secrets)
             if isinstance(part, str)
-            else Binary(_without(part.data, secrets), _in_text(part.media_type, secrets))
+            else Binary(_redact_bytes(part.data, secrets), _redact_text(part.media_type, secrets))
             for part in reply.parts
         ]
         return Reply(parts, reply.ok)
 
     def text(self, text: str) -> str:
-        return _in_text(text, self._in_results)
+        return _redact_text(text, self._result_secrets)
 
 
 def _credentials(server: McpServer) -> Iterator[str]:
@@ -45,7 +45,7 @@ def _credentials(server: McpServer) -> Iterator[str]:
         yield os.environ.get(server.token_env, "").strip()
     values = {name: os.environ.get(name, "").strip() for name in server.env}
     for name, value in values.items():
-        if len(value) >= (4 if re.search(_SECRET_NAME, name) else _SHORTEST):
+        if len(value) >= (4 if re.search(_SECRET_NAME, name) else _MIN_LENGTH):
             yield value
     words = server.command or []
     # --api-key VALUE, TOKEN=VALUE, "Authorization: Bearer VALUE"
@@ -59,13 +59,13 @@ def _credentials(server: McpServer) -> Iterator[str]:
         yield from ("".join(found), unquote("".join(found)))
 
 
-def _whereabouts(server: McpServer) -> list[str]:
+def _url_and_command(server: McpServer) -> list[str]:
     words = server.command or []
     return [server.url or "", *((" ".join(words), shlex.join(words)) if len(words) > 1 else ())]
 
 
-def _spellings(secrets: Iterable[str]) -> list[bytes]:
-    """Each secret as an echo is likely to spell it. Longest first, for one may hold another."""
+def _encoded_forms(secrets: Iterable[str]) -> list[bytes]:
+    """Each secret in the encodings that a server may echo it in. Longest first, because one may contain another."""
     found: set[bytes] = set()
     for secret in filter(None, secrets):
         raw = os.fsencode(secret)
@@ -75,11 +75,11 @@ def _spellings(secrets: Iterable[str]) -> list[bytes]:
     return sorted(found, key=len, reverse=True)
 
 
-def _without(data: bytes, secrets: list[bytes]) -> bytes:
+def _redact_bytes(data: bytes, secrets: list[bytes]) -> bytes:
     for secret in secrets:
-        data = data.replace(secret, _MARK)
+        data = data.replace(secret, _REDACTED)
     return data
 
 
-def _in_text(text: str, secrets: list[bytes]) -> str:
-    return _without(text.encode(errors="replace"), secrets).decode(errors="replace")
+def _redact_text(text: str, secrets: list[bytes]) -> str:
+    return _redact_bytes(text.encode(errors="replace"), secrets).decode(errors="replace")

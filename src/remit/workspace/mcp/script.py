@@ -36,7 +36,7 @@ def main() -> int:
         print(NO_SERVERS, file=sys.stdout if listing else sys.stderr)
         return 0 if listing else 1
     scratch = Path(tempfile.gettempdir()).resolve()
-    reply = _ask(request)
+    reply = _send(request)
     # Only now, so that `| head` ends this quietly while a refusal of the request is still read.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     stream = sys.stdout if reply["ok"] else sys.stderr
@@ -86,7 +86,7 @@ def _arguments(text: str, parser: argparse.ArgumentParser) -> object:
     return arguments
 
 
-def _ask(request: dict[str, Any]) -> Any:
+def _send(request: dict[str, Any]) -> Any:
     try:
         # A socket's whole path may be about 100 bytes at most.
         os.chdir(SOCKET.parent)

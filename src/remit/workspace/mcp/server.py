@@ -12,7 +12,7 @@ from remit.domain.wording import printable
 from remit.settings.user import McpServer
 from remit.workspace.mcp.connection import Connection
 from remit.workspace.mcp.http import http
-from remit.workspace.mcp.messages import Failure, Reply, Request, refusal
+from remit.workspace.mcp.messages import Reply, Request, ServerError, error_reply
 from remit.workspace.mcp.redaction import Redactor
 from remit.workspace.mcp.stdio import stdio
 from remit.workspace.mcp.tools import perform
@@ -30,14 +30,14 @@ class Server:
     async def answer(self, request: Request) -> Reply:
         try:
             reply = await self._attempt(request)
-        except Failure as failure:
-            reply = refusal(f"The MCP server {self._name} {failure}")
+        except ServerError as failure:
+            reply = error_reply(f"The MCP server {self._name} {failure}")
         return self._redactor.reply(reply)
 
     async def close(self) -> None:
         if self._connection:
-            self._connection.end(Failure("was closed."))
-            await asyncio.wait([self._connection.holder])
+            self._connection.end(ServerError("was closed."))
+            await asyncio.wait([self._connection.task])
 
     async def _attempt(self, request: Request) -> Reply:
         connection = await self._connected()
@@ -46,11 +46,11 @@ class Server:
             async with asyncio.timeout(seconds):
                 return await connection.use(partial(perform, request, self._redactor))
         except TimeoutError:
-            late = f"did not answer in {seconds:g} s (`timeout_seconds`)."
+            message = f"did not answer in {seconds:g} s (`timeout_seconds`)."
             if connection.calls:
-                raise Failure(late) from None
+                raise ServerError(message) from None
             # It may be stuck for good, and nobody else is waiting on it.
-            connection.end(failure := Failure(f"{late} The next call starts afresh."))
+            connection.end(failure := ServerError(f"{message} The next call reconnects."))
             raise failure from None
 
     async def _connected(self) -> Connection:
@@ -60,7 +60,7 @@ class Server:
                 self._connection = Connection(self._transport)
             return self._connection
 
-    def _transport(self, fail: Callable[[Failure], None]) -> AbstractAsyncContextManager[Any]:
+    def _transport(self, fail: Callable[[ServerError], None]) -> AbstractAsyncContextManager[Any]:
         if self._settings.url:
             return http(self._settings, fail)
         return stdio(self._settings, self._folder, self._log, fail)

@@ -19,28 +19,28 @@ from mcp.shared.message import SessionMessage
 from mcp.types import jsonrpc_message_adapter
 
 from remit.settings.user import McpServer
-from remit.workspace.mcp.messages import MAX_RESULT_BYTES, TOO_LARGE, Failure
+from remit.workspace.mcp.messages import MAX_RESULT_BYTES, TOO_LARGE, ServerError
 
-_MOST_STRAY_LINES = 10_000
+_MAX_STRAY_LINES = 10_000
 _LOG_BYTES = 64 * 1024
 _GRACE_SECONDS = 1
 
 
-class Ended(Failure):
+class ServerExited(ServerError):
     """The program closed its output."""
 
 
 @asynccontextmanager
 async def stdio(
-    server: McpServer, folder: Path, log: Callable[[str], None], fail: Callable[[Failure], None]
+    server: McpServer, folder: Path, log: Callable[[str], None], fail: Callable[[ServerError], None]
 ) -> AsyncIterator[Any]:
-    """`fail` hears of a failure at once. `log` gets the end of standard error, when the program is gone."""
+    """`fail` is called as soon as the server fails. `log` gets the tail of standard error after it exits."""
     process = await _spawn(server, folder)
     assert process.stdin and process.stdout and process.stderr
     stderr = bytearray()
     to_client, incoming = anyio.create_memory_object_stream[SessionMessage | Exception]()
     outgoing, from_client = anyio.create_memory_object_stream[SessionMessage]()
-    listening = asyncio.create_task(_keep_tail(process.stderr, stderr))
+    stderr_reader = asyncio.create_task(_keep_tail(process.stderr, stderr))
 
     async def read(stdout: ByteReceiveStream) -> None:
         failure = await _read(stdout, to_client)
@@ -55,7 +55,7 @@ async def stdio(
             pumps.cancel_scope.cancel()
     finally:
         with anyio.CancelScope(shield=True):
-            await _end(process, listening)
+            await _stop(process, stderr_reader)
         log(stderr.decode(errors="replace"))
 
 
@@ -69,22 +69,22 @@ async def _spawn(server: McpServer, folder: Path) -> Process:
         return await anyio.open_process(command, cwd=folder, env=env, start_new_session=True)
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or "its command is not valid"
-        raise Failure(
+        raise ServerError(
             f"could not be started ({cause}). The user must check `command` in config.toml: "
             "a program on PATH or an absolute path, then each argument as an item of its own."
         ) from None
 
 
-async def _read(stdout: ByteReceiveStream, to_client: ObjectSendStream[SessionMessage | Exception]) -> Failure:
-    """Pass messages on for as long as that is possible, and return why it no longer is."""
+async def _read(stdout: ByteReceiveStream, to_client: ObjectSendStream[SessionMessage | Exception]) -> ServerError:
+    """Forwards messages until the server fails, and returns the error."""
     lines, stray = BufferedByteReceiveStream(stdout), 0
-    while stray < _MOST_STRAY_LINES:
+    while stray < _MAX_STRAY_LINES:
         try:
             line = await lines.receive_until(b"\n", MAX_RESULT_BYTES)
         except anyio.DelimiterNotFound:
-            return Failure(TOO_LARGE)
+            return ServerError(TOO_LARGE)
         except anyio.IncompleteRead:
-            return Ended("ended without answering. The next call starts it again.")
+            return ServerExited("ended without answering. The next call starts it again.")
         try:
             message = jsonrpc_message_adapter.validate_json(line.decode(errors="replace"), by_name=False)
         except ValueError:
@@ -93,7 +93,7 @@ async def _read(stdout: ByteReceiveStream, to_client: ObjectSendStream[SessionMe
             stray = 0
             with suppress(anyio.BrokenResourceError):
                 await to_client.send(SessionMessage(message))
-    return Failure("flooded its output with text that is not MCP, and was stopped.")
+    return ServerError("flooded its output with text that is not MCP, and was stopped.")
 
 
 async def _write(from_client: ObjectReceiveStream[SessionMessage], stdin: ByteSendStream) -> None:
@@ -109,24 +109,24 @@ async def _keep_tail(stderr: ByteReceiveStream, tail: bytearray) -> None:
             del tail[:-_LOG_BYTES]
 
 
-async def _end(process: Process, listening: asyncio.Task[None]) -> None:
+async def _stop(process: Process, stderr_reader: asyncio.Task[None]) -> None:
     """In the protocol's order: close its input, ask it to stop, then kill it with whatever it started."""
     assert process.stdin
     try:
         with suppress(anyio.BrokenResourceError, OSError), anyio.move_on_after(_GRACE_SECONDS):
             await process.stdin.aclose()
-        await _exit_of(process)
+        await _wait_for_exit(process)
         _signal(process, signal.SIGTERM)
-        await _exit_of(process)
+        await _wait_for_exit(process)
     finally:
         _signal(process, signal.SIGKILL)
-    await asyncio.wait([listening], timeout=_GRACE_SECONDS)
-    listening.cancel()
+    await asyncio.wait([stderr_reader], timeout=_GRACE_SECONDS)
+    stderr_reader.cancel()
     with suppress(anyio.BrokenResourceError, OSError), anyio.move_on_after(_GRACE_SECONDS):
         await process.aclose()
 
 
-async def _exit_of(process: Process) -> None:
+async def _wait_for_exit(process: Process) -> None:
     with anyio.move_on_after(_GRACE_SECONDS):
         await process.wait()
 

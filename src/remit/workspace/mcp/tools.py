@@ -1,4 +1,4 @@
-"""Listing, describing and calling a server's tools, and what `remit-mcp` prints for each."""
+"""Lists, describes and calls a server's tools, and formats the results for `remit-mcp`."""
 
 import base64
 import json
@@ -6,11 +6,11 @@ import json
 from mcp import Client, types
 
 from remit.domain.wording import headline, listed
-from remit.workspace.mcp.messages import Binary, Failure, Reply, Request
+from remit.workspace.mcp.messages import Binary, Reply, Request, ServerError
 from remit.workspace.mcp.redaction import Redactor
 
-_MOST_PAGES = 100
-_MOST_TOOLS = 5_000
+_MAX_PAGES = 100
+_MAX_TOOLS = 5_000
 
 
 async def perform(request: Request, redactor: Redactor, client: Client) -> Reply:
@@ -23,20 +23,22 @@ async def perform(request: Request, redactor: Redactor, client: Client) -> Reply
         return Reply(["\n".join(lines) or "This server has no tools."])
     if tool := next((tool for tool in tools if tool.name == request.tool), None):
         return _help(request, tool)
-    raise Failure(f"has no tool named {request.tool!r}. Its tools are: {listed((it.name for it in tools), most=50)}.")
+    raise ServerError(
+        f"has no tool named {request.tool!r}. Its tools are: {listed((tool.name for tool in tools), most=50)}."
+    )
 
 
 async def _tools(client: Client) -> list[types.Tool]:
     tools: list[types.Tool] = []
     cursor = None
-    for _ in range(_MOST_PAGES):
+    for _ in range(_MAX_PAGES):
         page = await client.list_tools(cursor=cursor)
         tools += page.tools
-        if len(tools) > _MOST_TOOLS:
+        if len(tools) > _MAX_TOOLS:
             break
         if not (cursor := page.next_cursor):
             return tools
-    raise Failure("lists tools without end. Call a tool by its name, or go on without this server.")
+    raise ServerError("lists too many tools. Call a tool by its name, or go on without this server.")
 
 
 def _help(request: Request, tool: types.Tool) -> Reply:
@@ -53,7 +55,7 @@ def _result(result: types.CallToolResult, structured: bool) -> Reply:
     if result.structured_content is not None and (not result.content or (structured and not result.is_error)):
         return Reply([_json(result.structured_content)], ok=not result.is_error)
     if result.is_error and not result.content:
-        raise Failure("says that the call failed, but not why.")
+        raise ServerError("says that the call failed, but not why.")
     return Reply([_part(block) for block in result.content], ok=not result.is_error)
 
 

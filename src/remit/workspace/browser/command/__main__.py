@@ -11,7 +11,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from .usage import COMMAND_SECONDS, HELP, SOCKET, Refusal, check, setting
+from .usage import COMMAND_SECONDS, HELP, SOCKET, CommandError, check, setting
 from .video import make_video
 
 _START_SECONDS = 45
@@ -22,14 +22,14 @@ def main(command: str = "--help", *arguments: str) -> str:
         return HELP
     check(command, list(arguments))
     if missing := setting("MISSING"):
-        raise Refusal(f"{missing}\nOnly the user can do that. Check what you can without a browser.")
+        raise CommandError(f"{missing}\nOnly the user can do that. Check what you can without a browser.")
     if command == "open":
         arguments = (_address(arguments[0]),)
     os.chdir(tempfile.gettempdir())
     with Path("remit-browser.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # One call at a time, and each of them ends.
         if command == "close":
-            with suppress(Refusal):  # The frames are on disk, whatever became of the session.
+            with suppress(CommandError):  # The frames are on disk, whatever became of the session.
                 _send(_connect(), command)
             return make_video()
         return _send(_connect() or (_start() if command == "open" else None), command, *arguments)
@@ -61,25 +61,27 @@ def _start() -> socket.socket:
             return connection
         time.sleep(0.05)
     server.kill()
-    raise Refusal(f"Chromium did not start: {log.read_text(errors='replace').strip()[-600:] or 'it took too long'}")
+    raise CommandError(
+        f"Chromium did not start: {log.read_text(errors='replace').strip()[-600:] or 'it took too long'}"
+    )
 
 
 def _send(connection: socket.socket | None, *words: str) -> str:
     if connection is None:
-        raise Refusal("no page is open. Start with `remit-browser open URL`.")
+        raise CommandError("no page is open. Start with `remit-browser open URL`.")
     try:
         with connection, connection.makefile("rb") as replies:
             connection.sendall(json.dumps(words).encode() + b"\n")
             ok, text = json.loads(replies.readline())
     except (OSError, ValueError):
-        raise Refusal("the browser stopped answering. Start again with `remit-browser open URL`.") from None
+        raise CommandError("the browser stopped answering. Start again with `remit-browser open URL`.") from None
     if not ok:
-        raise Refusal(text)
+        raise CommandError(text)
     return str(text)
 
 
 if __name__ == "__main__":
     try:
         sys.stdout.buffer.write(main(*sys.argv[1:]).encode(errors="replace") + b"\n")
-    except (Refusal, OSError) as error:
+    except (CommandError, OSError) as error:
         sys.exit(f"error: {error}")

@@ -10,48 +10,48 @@ from playwright.async_api import BrowserContext, Error, Locator, Page
 from playwright.async_api import TimeoutError as TimedOut
 
 from .log import Log
-from .usage import Refusal, captures
-from .video import HEIGHT, WIDTH, Reel
+from .usage import CommandError, captures
+from .video import HEIGHT, WIDTH, Recorder
 
 _ACTION_MS, _WAIT_MS, _LOAD_MS, _MARK_MS = 4_000, 10_000, 15_000, 700
-_SERVER_SECONDS, _SETTLE_SECONDS, _LONGEST_WAIT = 5, 2, 20
-_MOST_TEXT = 8_000
+_SERVER_SECONDS, _SETTLE_SECONDS, _MAX_WAIT = 5, 2, 20
+_MAX_TEXT = 8_000
 _REF = re.compile(r"\[?(?:ref=|@)?((?:f\d+)?e\d+)\]?")
 
 
 class Session:
-    """Each `_do_` method is a command. One that returns nothing is answered with the page."""
+    """Each `_do_` method is a command. If it returns None, the reply is a snapshot of the page."""
 
     def __init__(self, context: BrowserContext) -> None:
         self.log = Log(context)
         self._context = context
-        self._reel = Reel()
-        self._filmed: Page | None = None
-        self._shown = ""
+        self._recorder = Recorder()
+        self._recorded_page: Page | None = None
+        self._last_snapshot = ""
         self._requests: set[object] = set()
         context.set_default_timeout(_ACTION_MS)
         context.set_default_navigation_timeout(_LOAD_MS)
-        context.on("request", lambda it: self._requests.add(it))
-        context.on("requestfinished", lambda it: self._requests.discard(it))
-        context.on("requestfailed", lambda it: self._requests.discard(it))
+        context.on("request", lambda request: self._requests.add(request))
+        context.on("requestfinished", lambda request: self._requests.discard(request))
+        context.on("requestfailed", lambda request: self._requests.discard(request))
 
     async def perform(self, command: str, arguments: list[str]) -> str:
         if command == "console":
-            return self.log.everything()
+            return self.log.take_all()
         if command == "open" and not self._context.pages:
             await self._context.new_page()
-        await self._follow()
+        await self._record_newest_tab()
         self._requests.clear()
-        with self._reel.rolling():
+        with self._recorder.recording():
             answer: str | None = await getattr(self, f"_do_{command}")(*arguments)
             if answer is None:
                 await self._settle()
-                await self._follow()
+                await self._record_newest_tab()
         with suppress(Error):  # A frame is not worth failing the command for.
-            self._reel.hold(await self._page.screenshot(type="jpeg", quality=80, caret="initial"))
+            self._recorder.add_still(await self._page.screenshot(type="jpeg", quality=80, caret="initial"))
         if answer is not None:
             return answer
-        before = self._shown
+        before = self._last_snapshot
         now = await self._do_snapshot()
         return "The page did not change." if now == before and command != "open" else now
 
@@ -66,7 +66,7 @@ class Session:
             return "crashed" in error.message
         return False
 
-    async def abandon(self) -> None:
+    async def close_pages(self) -> None:
         await asyncio.gather(*(page.close() for page in self._context.pages))
 
     async def _do_open(self, url: str) -> None:
@@ -78,9 +78,9 @@ class Session:
             except Error as error:
                 if "ERR_CONNECTION_REFUSED" not in error.message:
                     raise
-            self.log.news()  # A server that was still starting is no fault of the page.
+            self.log.take_unseen()  # A server that was still starting is no fault of the page.
             if time.monotonic() > deadline:
-                raise Refusal(f"nothing answers at {url}. Start the server with &, and look at its output.")
+                raise CommandError(f"nothing answers at {url}. Start the server with &, and look at its output.")
             await asyncio.sleep(0.3)
 
     async def _do_snapshot(self, target: str = "") -> str:
@@ -88,10 +88,12 @@ class Session:
         if target:
             part = await (await self._find(target)).aria_snapshot(mode="ai")
             await page.aria_snapshot(mode="ai")  # Only the latest snapshot's refs work.
-            return _bounded(part)
+            return _truncated(part)
         tree = (await page.aria_snapshot(mode="ai")).replace(" [cursor=pointer]", "")
-        self._shown = _bounded(f"{page.url} {json.dumps(await page.title(), ensure_ascii=False)}\n{tree or '(empty)'}")
-        return self._shown
+        self._last_snapshot = _truncated(
+            f"{page.url} {json.dumps(await page.title(), ensure_ascii=False)}\n{tree or '(empty)'}"
+        )
+        return self._last_snapshot
 
     async def _do_click(self, target: str) -> None:
         await (await self._find(target)).click()
@@ -111,8 +113,8 @@ class Session:
     async def _do_wait(self, what: str) -> None:
         if not re.fullmatch(r"\d+(\.\d+)?", what):
             await self._find(what, "visible", _WAIT_MS)
-        elif float(what) > _LONGEST_WAIT:
-            raise Refusal(f"wait takes seconds, {_LONGEST_WAIT} at most.")
+        elif float(what) > _MAX_WAIT:
+            raise CommandError(f"wait takes seconds, {_MAX_WAIT} at most.")
         else:
             await asyncio.sleep(float(what))
 
@@ -127,18 +129,18 @@ class Session:
     async def _do_eval(self, script: str) -> str:
         value = await self._page.evaluate(script)
         try:
-            return json.dumps(value, ensure_ascii=False, default=str)[:_MOST_TEXT]
+            return json.dumps(value, ensure_ascii=False, default=str)[:_MAX_TEXT]
         except ValueError:
-            raise Refusal("the value refers to itself. Ask for a part of it.") from None
+            raise CommandError("the value refers to itself. Ask for a part of it.") from None
 
     async def _do_viewport(self, width: str, height: str) -> None:
-        if not all(it.isdecimal() and 100 <= int(it[:9]) <= 4000 for it in (width, height)):
-            raise Refusal("the width and the height are pixels, from 100 to 4000.")
+        if not all(size.isdecimal() and 100 <= int(size[:9]) <= 4000 for size in (width, height)):
+            raise CommandError("the width and the height are pixels, from 100 to 4000.")
         await self._page.set_viewport_size({"width": int(width), "height": int(height)})
 
     async def _do_screenshot(self, name: str, target: str = "") -> str:
         if not re.fullmatch(r"\w[\w -]{0,59}", stem := name.removesuffix(".png")):
-            raise Refusal("a screenshot's name is a few plain words, such as empty-cart.")
+            raise CommandError("a screenshot's name is a few plain words, such as empty-cart.")
         path = captures() / f"{stem}.png"
         await (await self._find(target) if target else self._page).screenshot(path=path, timeout=_WAIT_MS)
         return f"Saved {path}"
@@ -146,45 +148,46 @@ class Session:
     @property
     def _page(self) -> Page:
         if not self._context.pages:
-            raise Refusal("no page is open. Start with `remit-browser open URL`.")
+            raise CommandError("no page is open. Start with `remit-browser open URL`.")
         return self._context.pages[-1]
 
-    async def _follow(self) -> None:
-        """Film the newest tab."""
-        if (page := self._page) is self._filmed:
+    async def _record_newest_tab(self) -> None:
+        if (page := self._page) is self._recorded_page:
             return
-        if self._filmed:
+        if self._recorded_page:
             with suppress(Error):
-                await self._filmed.screencast.stop()
-        self._filmed = page
+                await self._recorded_page.screencast.stop()
+        self._recorded_page = page
         await page.screencast.start(
-            on_frame=lambda frame: self._reel.add(frame["data"]), quality=80, size={"width": WIDTH, "height": HEIGHT}
+            on_frame=lambda frame: self._recorder.add(frame["data"]),
+            quality=80,
+            size={"width": WIDTH, "height": HEIGHT},
         )
         await page.screencast.show_actions(duration=_MARK_MS)
 
-    async def _find(self, target: str, state: str = "present", patience: int = _ACTION_MS) -> Locator:
+    async def _find(self, target: str, state: str = "present", timeout_ms: int = _ACTION_MS) -> Locator:
         locator = self._page.locator(target)
         if ref := _REF.fullmatch(target):
             # The video's caption says what the element is.
-            named = re.search(rf"- '?(.*?)(?: \[\S+\])* \[ref={ref[1]}\]", self._shown)
+            named = re.search(rf"- '?(.*?)(?: \[\S+\])* \[ref={ref[1]}\]", self._last_snapshot)
             locator = self._page.locator(f"aria-ref={ref[1]}").describe(named[1] if named else ref[1])
             if not await locator.count():
-                raise Refusal(f"{ref[1]} is not on the page. Take fresh refs from `remit-browser snapshot`.")
+                raise CommandError(f"{ref[1]} is not on the page. Take fresh refs from `remit-browser snapshot`.")
         try:
-            await locator.first.wait_for(state="visible" if state == "visible" else "attached", timeout=patience)
+            await locator.first.wait_for(state="visible" if state == "visible" else "attached", timeout=timeout_ms)
         except TimedOut:
-            raise Refusal(f"{target[:100]} is not {state}. See `remit-browser snapshot` for what is.") from None
+            raise CommandError(f"{target[:100]} is not {state}. See `remit-browser snapshot` for what is.") from None
         return locator
 
     async def _settle(self) -> None:
-        """Let what the action set off arrive, but do not wait for a stream or a long poll."""
+        """Waits briefly for the requests that the action started. A stream or a long poll may never end."""
         deadline = time.monotonic() + _SETTLE_SECONDS
         await asyncio.sleep(0.1)
         while self._requests and time.monotonic() < deadline:
             await asyncio.sleep(0.1)
 
 
-def _bounded(text: str) -> str:
-    if len(text) <= _MOST_TEXT:
+def _truncated(text: str) -> str:
+    if len(text) <= _MAX_TEXT:
         return text
-    return f"{text[:_MOST_TEXT]}\n[{len(text) - _MOST_TEXT} more characters. See a part with `snapshot TARGET`.]"
+    return f"{text[:_MAX_TEXT]}\n[{len(text) - _MAX_TEXT} more characters. See a part with `snapshot TARGET`.]"

@@ -1,4 +1,4 @@
-"""What the command takes, and what the host has told it."""
+"""The command's arguments, and the settings that the host passes in the environment."""
 
 import os
 from pathlib import Path
@@ -55,16 +55,18 @@ SOCKET = "remit-browser.socket"
 COMMAND_SECONDS = 30
 
 
-class Refusal(Exception):
-    """Printed as the error."""
+class CommandError(Exception):
+    """Its message is printed for the agent."""
 
 
 def check(command: str, arguments: list[str]) -> None:
     if command not in ARGUMENTS:
-        raise Refusal(f"there is no command {command[:40]!r}. See `remit-browser --help`.")
+        raise CommandError(f"there is no command {command[:40]!r}. See `remit-browser --help`.")
     wanted = ARGUMENTS[command].split()
-    if not sum(not it.startswith("[") for it in wanted) <= len(arguments) <= len(wanted):
-        raise Refusal(f"usage: {' '.join(['remit-browser', command, *wanted])}. Quote an argument that has spaces.")
+    if not sum(not word.startswith("[") for word in wanted) <= len(arguments) <= len(wanted):
+        raise CommandError(
+            f"usage: {' '.join(['remit-browser', command, *wanted])}. Quote an argument that has spaces."
+        )
 
 
 def setting(name: str) -> str:

@@ -7,13 +7,13 @@ from contextlib import contextmanager, suppress
 from itertools import pairwise
 from pathlib import Path
 
-from .usage import Refusal, captures, setting
+from .usage import CommandError, captures, setting
 
 WIDTH, HEIGHT = 1280, 720
 
 _RATE = 10  # frames a second
 _HOLD_SECONDS = 1.2  # how long the result of a command stays, and the most that any frame does
-_MOST_MOVING, _MOST_FRAMES = 2_000, 3_000  # past the first, only the results of commands are kept
+_MAX_MOTION_FRAMES, _MAX_FRAMES = 2_000, 3_000  # past the first, only the results of commands are kept
 _FIT = f"scale={WIDTH}:{HEIGHT}:force_original_aspect_ratio=decrease,pad={WIDTH}:{HEIGHT}:(ow-iw)/2:(oh-ih)/2:gray"
 # Playwright's own ffmpeg has only the first, and some others only the second.
 _ENCODERS = {
@@ -22,42 +22,42 @@ _ENCODERS = {
 }
 
 
-class Reel:
-    """Each frame is a file named for its place, and for how many ticks it stays."""
+class Recorder:
+    """Each frame is a file named for its position and its duration in ticks."""
 
     def __init__(self) -> None:
         _folder().mkdir(exist_ok=True)
         self._count = len(_frames())
-        self._moving: list[tuple[float, bytes]] | None = None
-        self._held = b""
+        self._pending: list[tuple[float, bytes]] | None = None
+        self._last_frame = b""
 
     @contextmanager
-    def rolling(self) -> Iterator[None]:
+    def recording(self) -> Iterator[None]:
         """Time passes in the video only while a command runs, and only if it succeeds."""
-        moving = self._moving = []
+        pending = self._pending = []
         try:
             yield
         finally:
-            self._moving = None
-        for (since, jpeg), (until, _) in pairwise(moving):
+            self._pending = None
+        for (since, jpeg), (until, _) in pairwise(pending):
             self._write(jpeg, until - since)
-            self._held = jpeg
+            self._last_frame = jpeg
 
     def add(self, jpeg: bytes) -> None:
-        if self._moving is None or not self._held or self._count >= _MOST_MOVING:
-            return  # The video opens on the first page that loaded.
-        if self._moving and time.monotonic() - self._moving[-1][0] < 1 / _RATE:
-            self._moving[-1] = self._moving[-1][0], jpeg
+        if self._pending is None or not self._last_frame or self._count >= _MAX_MOTION_FRAMES:
+            return  # The video starts at the first page that loaded.
+        if self._pending and time.monotonic() - self._pending[-1][0] < 1 / _RATE:
+            self._pending[-1] = self._pending[-1][0], jpeg
         else:
-            self._moving.append((time.monotonic(), jpeg))
+            self._pending.append((time.monotonic(), jpeg))
 
-    def hold(self, jpeg: bytes) -> None:
-        if jpeg != self._held:
+    def add_still(self, jpeg: bytes) -> None:
+        if jpeg != self._last_frame:
             self._write(jpeg, _HOLD_SECONDS)
-            self._held = jpeg
+            self._last_frame = jpeg
 
     def _write(self, jpeg: bytes, seconds: float) -> None:
-        if self._count < _MOST_FRAMES:
+        if self._count < _MAX_FRAMES:
             self._count += 1
             (_folder() / f"{self._count:05}.{round(min(seconds, _HOLD_SECONDS) * _RATE)}.jpg").write_bytes(jpeg)
 
@@ -69,7 +69,9 @@ def make_video() -> str:
     for suffix, encoder in _ENCODERS.items():
         if _encode(encoder, draft):
             return f"Closed. The video is {draft.replace(captures() / f'session.{suffix}')}"
-    raise Refusal(f"{setting('FFMPEG')} could write neither WebM nor MP4. Install an ffmpeg with libvpx or libx264.")
+    raise CommandError(
+        f"{setting('FFMPEG')} could write neither WebM nor MP4. Install an ffmpeg with libvpx or libx264."
+    )
 
 
 def _encode(encoder: str, output: Path) -> bool:

@@ -1,4 +1,4 @@
-"""Noticing what changed in the worktree between two calls, whoever changed it."""
+"""Snapshots of file metadata, which show what changed in the worktree between two calls."""
 
 import os
 import re
@@ -10,39 +10,39 @@ from pathlib import Path, PurePosixPath
 from remit.workspace.lsp.languages import Language
 
 _Stamp = tuple[int, int, int, int]
-_FOREIGN_FOLDERS = (".git", "node_modules", "__pycache__")
-_FOREIGN_MARKS = ("pyvenv.cfg", "CACHEDIR.TAG")
-_MOST_EDITS = 300
+_SKIPPED_FOLDERS = (".git", "node_modules", "__pycache__")
+_SKIPPED_FOLDER_MARKERS = ("pyvenv.cfg", "CACHEDIR.TAG")
+_MAX_EDITS = 300
 
 
 @dataclass(frozen=True)
-class Survey:
+class Snapshot:
     sources: dict[str, _Stamp]
     """The project's own files in one language."""
     manifests: dict[str, _Stamp]
 
-    def edits_since(self, earlier: "Survey") -> list[str] | None:
-        """The edited files, or None if only a new server is sure to see the project as it is.
+    def edits_since(self, earlier: "Snapshot") -> list[str] | None:
+        """The edited files, or None if the server must be restarted to see the changes.
 
-        Servers take in a file's new text in order with requests, but new and deleted files in their own time.
+        Servers apply edits before the next request, but notice new and deleted files only after an unknown delay.
         """
         if self.manifests != earlier.manifests or self.sources.keys() != earlier.sources.keys():
             return None
         edited = [path for path, stamp in self.sources.items() if stamp != earlier.sources[path]]
-        return edited if len(edited) <= _MOST_EDITS else None
+        return edited if len(edited) <= _MAX_EDITS else None
 
 
-def survey(root: Path, language: Language) -> Survey:
-    found = Survey({}, {})
+def take_snapshot(root: Path, language: Language) -> Snapshot:
+    found = Snapshot({}, {})
     is_manifest = re.compile(rf"\.gitignore|{language.manifests}").fullmatch
     suffixes = tuple(language.suffixes)
     # Unlike `walk`, this cannot be led out of the tree by a folder that turns into a link.
     for folder, children, names, descriptor in os.fwalk(root):
         here = PurePosixPath(folder).relative_to(root)
-        if here.parts and any(mark in names for mark in _FOREIGN_MARKS):
+        if here.parts and any(marker in names for marker in _SKIPPED_FOLDER_MARKERS):
             children.clear()
             continue
-        children[:] = [child for child in children if child not in _FOREIGN_FOLDERS]
+        children[:] = [child for child in children if child not in _SKIPPED_FOLDERS]
         for name in names:
             if name.endswith(suffixes) or is_manifest(name):
                 with suppress(OSError):

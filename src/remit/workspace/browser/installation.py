@@ -1,4 +1,4 @@
-"""Finding Playwright, Chromium and ffmpeg on the host, wherever the user has them."""
+"""Finds Playwright, Chromium and ffmpeg on the host, wherever the user has them."""
 
 import os
 import shlex
@@ -29,7 +29,7 @@ class Program:
 
 
 @dataclass(frozen=True)
-class Parts:
+class Installation:
     packages: dict[str, Path]
     chromium: Program | None
     ffmpeg: Program | None
@@ -40,7 +40,7 @@ class Parts:
 
     @property
     def missing(self) -> str:
-        """What is not there, and the command that installs it."""
+        """A message that names what is missing, and the command that installs it."""
         install = f"{shlex.quote(sys.executable)} -m playwright install"
         if "playwright" not in self.packages:
             return (
@@ -58,14 +58,14 @@ class Parts:
         return ""
 
 
-def find_parts() -> Parts:
+def find_installation() -> Installation:
     chromium = (*_downloaded(*_CHROMIUM_DOWNLOADS), *_on_path(*_CHROMIUM_NAMES))
     ffmpeg = (*_on_path("ffmpeg"), *_downloaded("ffmpeg-*/ffmpeg-*"))
-    return Parts(dict(_packages()), next(iter(chromium), None), next(iter(ffmpeg), None))
+    return Installation(dict(_packages()), next(iter(chromium), None), next(iter(ffmpeg), None))
 
 
 def _packages() -> Iterator[tuple[str, Path]]:
-    """Each by its file's name. Nothing else of Remit's environment is shown."""
+    """Each package's file name and path. The sandbox sees nothing else of Remit's environment."""
     for name in _PACKAGES:
         if (spec := find_spec(name)) and spec.origin:
             path = Path(spec.origin).parent if spec.submodule_search_locations else Path(spec.origin)
