@@ -1,6 +1,6 @@
 """Every parser that Remit has of its own, on damaged copies of good input.
 
-Each may refuse with a RemitError, and may raise nothing else. For a longer hunt, set FUZZ_ROUNDS.
+Each may refuse with a RemitError, and may raise nothing else. For a longer run, set FUZZ_ROUNDS.
 """
 
 import json
@@ -26,10 +26,10 @@ from remit.projects import changes_dependencies
 from remit.settings.front_matter import MarkdownFile
 from remit.settings.project import parse_project, write_project
 from remit.settings.text import decode
-from remit.workspace.files.encoding import detect
+from remit.workspace.files.encoding import encoding_of
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 150))
-SPLINTERS = [
+FRAGMENTS = [
     *"\"'`\\\n\r\t\0 {}[]()<>|&;$#=:,.*?!~-/@%^+",
     *(
         "$(",
@@ -144,25 +144,28 @@ LEAVES = [
     {"type": "date", "attrs": {"timestamp": "1700000000000"}},
 ]
 BLOCKS = ("heading", "paragraph", "codeBlock", "blockquote", "orderedList", "taskItem", "table", "expand")
-ADF = {"type": "doc", "content": [{"type": it, "attrs": {"level": 2, "order": 1}, "content": LEAVES} for it in BLOCKS]}
+ADF = {
+    "type": "doc",
+    "content": [{"type": kind, "attrs": {"level": 2, "order": 1}, "content": LEAVES} for kind in BLOCKS],
+}
 
 
-def damaged(sample, chance):
+def damaged(sample, rng):
     pieces = re.findall(r"\w+|\W", sample)
-    for _ in range(chance.choice((1, 2, 4, 12))):
-        start, other = (chance.randrange(len(pieces) + 1) for _ in range(2))
-        filling = chance.choice([[], [chance.choice(SPLINTERS)], pieces[other : other + chance.randrange(30)]])
-        pieces[start : start + chance.choice((0, 1, 1, 5))] = filling
+    for _ in range(rng.choice((1, 2, 4, 12))):
+        start, other = (rng.randrange(len(pieces) + 1) for _ in range(2))
+        filling = rng.choice([[], [rng.choice(FRAGMENTS)], pieces[other : other + rng.randrange(30)]])
+        pieces[start : start + rng.choice((0, 1, 1, 5))] = filling
     return "".join(pieces)
 
 
-def mistyped(value, chance):
+def mistyped(value, rng):
     """JSON that still parses, with other types in some places."""
-    if chance.random() < 0.02:
-        return chance.choice([None, 7, -1, 1e300, True, "", "x", [], {}, [None], {"type": []}])
+    if rng.random() < 0.02:
+        return rng.choice([None, 7, -1, 1e300, True, "", "x", [], {}, [None], {"type": []}])
     if isinstance(value, dict):
-        return {key: mistyped(it, chance) for key, it in value.items()}
-    return [mistyped(it, chance) for it in value] if isinstance(value, list) else value
+        return {key: mistyped(item, rng) for key, item in value.items()}
+    return [mistyped(item, rng) for item in value] if isinstance(value, list) else value
 
 
 def tree_of(files):
@@ -170,89 +173,89 @@ def tree_of(files):
     return SimpleNamespace(paths=contents.keys(), read=contents.get)
 
 
-def manifests_and_recipes(chance, folder):
-    path = chance.choice(list(PROJECT))
-    content = damaged(PROJECT[path], chance)
-    if path == "package.json" and chance.random() < 0.5:
-        content = json.dumps(mistyped(json.loads(PROJECT[path]), chance))
+def manifests_and_recipes(rng, folder):
+    path = rng.choice(list(PROJECT))
+    content = damaged(PROJECT[path], rng)
+    if path == "package.json" and rng.random() < 0.5:
+        content = json.dumps(mistyped(json.loads(PROJECT[path]), rng))
     trees = [tree_of(PROJECT), tree_of(PROJECT | {path: content})]
-    project = projects.Project(trees[1], folder, prepared=chance.random() < 0.98)  # Else each round starts a Python.
+    project = projects.Project(trees[1], folder, prepared=rng.random() < 0.98)  # Else each round starts a Python.
     found = projects.detect_checks(project)
     projects.propose(project, found, projects.derive_checks(project, found).candidates, None)
-    chance.shuffle(trees)
+    rng.shuffle(trees)
     changes_dependencies(path, *(tree.read(path) for tree in trees))
     projects.old_tests(*trees, [path], [Check(command=COMMAND)])
 
 
-def check_commands(chance, folder):
-    check, tree = Check(command=damaged(COMMAND, chance)), tree_of(PROJECT)
+def check_commands(rng, folder):
+    check, tree = Check(command=damaged(COMMAND, rng)), tree_of(PROJECT)
     projects.old_tests(tree, tree_of(PROJECT | {"run.sh": ""}), ["run.sh"], [check])
     projects.only_tests(check, ["tests/test_a.py"], tree)
-    output = damaged("bash: line 1: make: command not found\nNo module named 'a'\nsrc/a.c:1: error\n", chance)
-    cell = Cell(command=check.command, tree="", exit_code=chance.choice((1, 127)), seconds=0, output=output)
+    output = damaged("bash: line 1: make: command not found\nNo module named 'a'\nsrc/a.c:1: error\n", rng)
+    cell = Cell(command=check.command, tree="", exit_code=rng.choice((1, 127)), seconds=0, output=output)
     projects.diagnose(check, cell, projects.Project(tree, folder))
 
 
-def runners_reports(chance, folder):
+def runners_reports(rng, folder):
     lines = RUNNERS.splitlines(keepends=True)
-    start = chance.randrange(len(lines))
+    start = rng.randrange(len(lines))
     folder = Path(tempfile.mkdtemp(dir=folder))
     report = projects.Report(Check(command="true"), tree_of({}), folder)
-    (folder / "log").write_bytes(damaged("".join(lines[start : start + chance.choice((4, 8, 50))]), chance).encode())
+    (folder / "log").write_bytes(damaged("".join(lines[start : start + rng.choice((4, 8, 50))]), rng).encode())
     report.read(folder / "log", folder, folder)
     report.output(folder / "log")
 
 
-def report_files(chance, folder):
-    command, name, content = chance.choice(REPORTS)
-    is_mistyped = command == "jest" and chance.random() < 0.5
+def report_files(rng, folder):
+    command, name, content = rng.choice(REPORTS)
+    is_mistyped = command == "jest" and rng.random() < 0.5
     folder = Path(tempfile.mkdtemp(dir=folder))
     report = projects.Report(Check(command=command), tree_of({}), folder)
     (folder / "started").touch()
     (folder / "log").write_text("Full log written to x\nResult: FAIL\n")
     (folder / name).parent.mkdir(exist_ok=True)
-    (folder / name).write_text(json.dumps(mistyped(JEST, chance)) if is_mistyped else damaged(content, chance))
+    (folder / name).write_text(json.dumps(mistyped(JEST, rng)) if is_mistyped else damaged(content, rng))
     report.read(folder / "log", folder, folder)
 
 
-def personas(chance, folder):
-    is_claudes = chance.random() < 0.5
-    document = MarkdownFile("qa.md", "qa", damaged(PERSONA, chance).encode).parse(KEYS, loose=is_claudes)
+def personas(rng, folder):
+    is_claudes = rng.random() < 0.5
+    document = MarkdownFile("qa.md", "qa", damaged(PERSONA, rng).encode).parse(KEYS, lenient=is_claudes)
     read_persona(document, "qa", claude=is_claudes)
 
 
-def project_settings(chance, folder):
-    data = damaged(SETTINGS, chance).encode()
+def project_settings(rng, folder):
+    data = damaged(SETTINGS, rng).encode()
     parse_project(data)
     assert parse_project(write_project(data, [Check(command="z")], ()).encode()).checks == (Check(command="z"),)
 
 
-def comments(chance, folder):
-    comment = damaged(COMMENT, chance)
+def comments(rng, folder):
+    comment = damaged(COMMENT, rng)
     prose.own_words(comment, "bot")
     markdown.own_words(comment)
     markdown.criteria_in(comment)
 
 
-def jira_text(chance, folder):
-    text.as_markdown(damaged(WIKI, chance), "bot")
-    text.as_markdown(mistyped(ADF, chance), "bot")
+def jira_text(rng, folder):
+    text.as_markdown(damaged(WIKI, rng), "bot")
+    text.as_markdown(mistyped(ADF, rng), "bot")
 
 
-def globs(chance, folder):
+def globs(rng, folder):
     try:
-        glob = clean_glob(damaged("src/**/[id]/*.t?", chance))
+        glob = clean_glob(damaged("src/**/[id]/*.t?", rng))
     except ValueError:
         return
     assert ".." not in glob.split("/")
     assert not within(glob, ["docs"]) or not covers([glob], "src/a")
 
 
-def encodings(chance, folder):
-    codec = chance.choice(("utf-8", "gb18030", "utf-16-le", "utf-16-be", "utf-32-le"))
-    data = bytearray((chance.choice(("", "\ufeff")) + "价格 = 'é'\r\n" * 3).encode(codec))
-    data[(at := chance.randrange(len(data))) : at + chance.randrange(3)] = chance.randbytes(chance.randrange(3))
-    if encoding := detect(bytes(data)):
+def encodings(rng, folder):
+    codec = rng.choice(("utf-8", "gb18030", "utf-16-le", "utf-16-be", "utf-32-le"))
+    data = bytearray((rng.choice(("", "\ufeff")) + "价格 = 'é'\r\n" * 3).encode(codec))
+    data[(at := rng.randrange(len(data))) : at + rng.randrange(3)] = rng.randbytes(rng.randrange(3))
+    if encoding := encoding_of(bytes(data)):
         assert encoding.encode(encoding.decode(bytes(data))) == data
     decode(bytes(data), "task.txt")
 

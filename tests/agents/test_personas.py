@@ -4,8 +4,10 @@ import pytest
 
 from harness.repo import Repo
 from remit.agents.personas import load_personas
+from remit.agents.personas.persona import KEYS
 from remit.domain.errors import RemitError
 from remit.git import Repository
+from remit.settings.front_matter import MarkdownFile
 
 OFFERED = ("read_file", "write_file", "edit_file", "shell", "grep", "glob", "lsp", "finish")
 
@@ -34,7 +36,7 @@ def load(tmp_path, monkeypatch):
 
 def test_seven_personas_ship(load):
     personas = load()
-    assert [it.name for it in personas] == [
+    assert [found.name for found in personas] == [
         "architect",
         "builder",
         "cartographer",
@@ -43,20 +45,20 @@ def test_seven_personas_ship(load):
         "reviewer",
         "stylist",
     ]
-    assert all(0 < len(it.description) < 50 for it in personas) and not personas.problems
+    assert all(0 < len(found.description) < 50 for found in personas) and not personas.problems
     assert personas.get("cartographer").narrow(OFFERED) == ("read_file", "grep", "glob", "lsp", "finish")
     with pytest.raises(RemitError, match=r"no persona named 'bulder'.\n.*architect, builder"):
         personas.get("bulder")
 
 
 def test_the_nearest_folder_wins_and_only_what_is_committed_counts(load):
-    def shelf(folder, *names):
+    def files(folder, *names):
         return {f"{folder}/{name}.md": persona(prompt=folder) for name in names}
 
     personas = load(
-        shelf(".remit/personas", "a") | shelf(".claude/agents/team", "a", "b"),
-        shelf("remit/personas", "a", "b", "c") | shelf(".claude/agents", "a", "b", "c", "qa"),
-        uncommitted=shelf(".remit/personas", "b"),
+        files(".remit/personas", "a") | files(".claude/agents/team", "a", "b"),
+        files("remit/personas", "a", "b", "c") | files(".claude/agents", "a", "b", "c", "qa"),
+        uncommitted=files(".remit/personas", "b"),
     )
     prompts = [personas.get(name).prompt for name in ("a", "b", "c", "qa")]
     assert prompts == [".remit/personas", ".claude/agents/team", "remit/personas", ".claude/agents"]
@@ -105,6 +107,31 @@ def test_a_persona_only_narrows(load, lines, kept):
     assert found.narrow(["finish"]) == ("finish",)
 
 
+@pytest.mark.parametrize(
+    "description",
+    [
+        "yes",
+        "1.10",
+        "Use when: PR #12 is ready",
+        "*.py and **/docs",
+        "[WIP] Review",
+        '"Fast" mode',
+        "C:\\src 😀",
+        "&a !b",
+    ],
+)
+@pytest.mark.parametrize("colon", [": ", ":\t", "："])
+def test_an_unquoted_description_is_read_as_typed(description, colon):
+    file = MarkdownFile("a.md", "a", persona(f"description{colon}{description} # a comment", "\tand more").encode)
+    assert file.parse(KEYS).text("description") == f"{description} and more"
+
+
+def test_a_broken_file_blocks_the_name_that_it_declares(load):
+    personas = load({".remit/personas/any.md": persona("name: reviewer", "tools: [Read")})
+    with pytest.raises(RemitError, match=r"any\.md, line 3"):
+        personas.get("reviewer")
+
+
 def test_a_model_is_a_remit_reference_or_nothing(load):
     personas = load({f".remit/personas/{n}.md": persona(f"model: {m}") for n, m in enumerate(["a:b:7b", "inherit"])})
     assert (personas.get("0").model, personas.get("1").model) == ("a:b:7b", None)
@@ -118,21 +145,21 @@ def test_a_model_is_a_remit_reference_or_nothing(load):
         (persona("name: qa", prompt=""), 1, "no prompt"),
         (persona("name: qa", "tools: [Read, Grep"), 3, "not valid YAML"),
         (persona("tools: [&a [x, x], *a]"), 2, "alias"),
-        (persona("tools: " + "[" * 1000), 2, "not valid YAML"),
+        (persona("tools: " + "[" * 1000), 1, "not valid YAML"),
         (persona("tool: Read"), 2, "Did you mean tools?"),
         (persona("description: Tests", "tools Read"), 3, "key: value"),
         (persona("description: Tests", "  tools: Read"), 3, "key: value"),
         (persona("tools: Read", "tools: Bash"), 3, "already set"),
         (persona("name: <b>qa</b>"), 2, "plain words"),
         (persona("model: gpt-5"), 2, "provider:model"),
-        (b"---\nname: qa\n---\ncaf\xe9 \n", 4, "UTF-8"),
+        ("---\nname: qa\n---\n检查".encode() + b"\xe9 \n", 4, "UTF-8"),
     ],
 )
-def test_a_broken_file_names_its_line_and_nothing_stands_in_for_it(load, text, line, cause):
+def test_a_broken_file_names_its_line_and_no_other_persona_replaces_it(load, text, line, cause):
     personas = load({".remit/personas/qa.md": text, ".remit/personas/good.md": persona()})
     (problem,) = personas.problems
     assert problem.startswith(f".remit/personas/qa.md, line {line}: ") and cause in problem
-    assert personas.get("good") and "qa" not in [it.name for it in personas]
+    assert personas.get("good") and "qa" not in [found.name for found in personas]
     with pytest.raises(RemitError) as raised:
         personas.get("qa")
     assert str(raised.value) == problem

@@ -84,7 +84,7 @@ def test_an_unknown_name_lists_the_names(load, name):
         ("description: x\npaths: src", "line 3: a template cannot set paths"),
         ("check: make", "line 2: check is not a key.\nDid you mean checks"),
         ("checks: [{command: make, cwd: ../other}]", r"line 2: checks\[1\] is not valid"),
-        ("checks: [make", "line 2: checks is not valid YAML"),
+        ("checks: [make", "line 2: the front matter is not valid YAML"),
         ("description: x", "line 1: the template is empty"),
     ],
 )

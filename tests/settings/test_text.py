@@ -20,23 +20,41 @@ def test_chinese_needs_no_mark(text, codec):
     assert decode(text.encode(codec), "task.md") == text
 
 
+CODE = "def total(cart):\n    return sum(item.price for item in cart)\n" * 400
+SURROUNDINGS = ["{}", 'deny = ["{}"]\n', "# {}\r\nx = 1", "# {}\n" + CODE, CODE + "# {}\n"]
+SAMPLES = {
+    "gbk": ["文档", "中", "我的设置", "你好，世界！", "这个——不对"],
+    "cp1252": ["Fix the café", "don’t", "für", "São Paulo", "élève", "Die Größe ändern – bitte", "Total: 5 €"],
+    "utf-8": ["é", "я", "测试", "INFORMAÇÃO", "±5 µs", "✓ ok", "😀", "─────┬───", "\x1b[31m红\x1b[0m"],
+}
+
+
+@pytest.mark.parametrize(("codec", "sample"), [(codec, sample) for codec in SAMPLES for sample in SAMPLES[codec]])
+def test_a_few_characters_are_enough_to_find_the_encoding(codec, sample):
+    for surrounding in SURROUNDINGS:
+        text = surrounding.format(sample)
+        assert decode(text.encode(codec), "task.md") == text
+
+
+def test_task_saved_as_windows_1252_is_read(tmp_path):
+    task = "Fix the cart’s total: “Größe” shows 5 € too much."
+    (tmp_path / "task.md").write_bytes(task.encode("cp1252"))
+
+    assert read_task(tmp_path / "task.md") == task
+
+
+def test_utf_8_with_a_stray_byte_is_not_read_as_another_encoding():
+    with pytest.raises(RemitError, match=r"remit.toml, line 2: the byte 0xE9 .*\nSave the file as UTF-8"):
+        decode('deny = ["文档"]\n'.encode() + b"# caf\xe9\n", "remit.toml")
+
+
 @pytest.mark.parametrize(
     ("text", "codec"),
-    [
-        ("Fix the café", "cp1252"),
-        ("Größe", "latin-1"),
-        ("INFORMAÇÃO", "latin-1"),
-        ("don’t", "cp1252"),
-        ("тест кода", "cp1251"),
-        ("合計を修正してください", "shift_jis"),
-        ("合計を修正してください", "euc_jp"),
-        ("장바구니 합계를 수정해 주세요", "euc_kr"),
-        ("請修正購物車的總價", "big5"),
-    ],
+    [("Исправьте сумму в корзине", "cp1251"), ("合計を修正してください", "shift_jis"), ("請修正購物車的總價", "big5")],
 )
-def test_other_encodings_are_not_taken_for_chinese(text, codec):
+def test_text_in_another_encoding_is_refused(text, codec):
     with pytest.raises(RemitError, match=r"task.md, line 2: .*\nSave the file as UTF-8"):
-        decode(f"first\n{text}".encode(codec), "task.md")
+        decode(f"1.\n{text}".encode(codec), "task.md")
 
 
 @pytest.mark.parametrize("data", [b"\x89PNG\0\0\xff", "Fix it".encode("utf-16-le")])
@@ -46,7 +64,7 @@ def test_binary_is_refused(data):
 
 
 def test_utf_16_that_was_cut_short_is_refused():
-    with pytest.raises(RemitError, match="line 3"):
+    with pytest.raises(RemitError, match="cut short"):
         decode((TASK + "x").encode("utf-16")[:-1], "task.md")
 
 

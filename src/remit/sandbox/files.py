@@ -1,4 +1,4 @@
-"""Host writes in folders where commands write too, and may have left links to lead the host astray."""
+"""Writes by the host in folders that commands also write to. Whatever a command left in the way is removed."""
 
 import errno
 import os
@@ -8,59 +8,53 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePath
 
-_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
-_NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+from remit.sandbox import nofollow
 
 
 def remove_tree(path: Path) -> None:
-    """Delete `path`, whatever its depth and permissions. Links are deleted, never followed."""
+    """Deletes `path`, whatever its depth and permissions. Links are deleted, never followed."""
     try:
         parent = os.open(path.parent, os.O_RDONLY | os.O_DIRECTORY)
     except FileNotFoundError:
         return
     try:
         while _mode(parent, path.name):
-            with suppress(FileNotFoundError):  # `stop` and the run that it ends may both be clearing up
+            with suppress(FileNotFoundError):  # `stop` and the run that it ends may both be cleaning up.
                 _remove(parent, path.name)
     finally:
         os.close(parent)
 
 
 def make_folder(root: Path, relative: PurePath) -> None:
-    """Make a real folder at `root / relative`, in place of anything else on the way."""
-    with _parent(root, relative) as parent:
+    """Ensures a real folder at `root / relative`."""
+    with nofollow.walk(root, relative.parts[:-1], _force_open) as parent:
         _make_folder(parent, relative.name)
 
 
 def make_file(root: Path, relative: PurePath) -> None:
-    """Make sure of a regular file at `root / relative`. One that is there keeps its content."""
-    with _parent(root, relative) as parent:
+    """Ensures a regular file at `root / relative`. An existing one keeps its content."""
+    with nofollow.walk(root, relative.parts[:-1], _force_open) as parent:
         if not stat.S_ISREG(_mode(parent, relative.name)):
-            _remove(parent, relative.name)
-            os.close(os.open(relative.name, _NEW_FILE, 0o644, dir_fd=parent))
+            write_file(root, relative, b"")
 
 
 def make_link(root: Path, relative: PurePath, target: PurePath) -> None:
-    with _parent(root, relative) as parent:
-        _remove(parent, relative.name)
+    with _cleared(root, relative) as parent:
         os.symlink(target, relative.name, dir_fd=parent)
 
 
 def write_file(root: Path, relative: PurePath, content: str | bytes) -> None:
-    with _parent(root, relative) as parent:
-        _remove(parent, relative.name)
-        with os.fdopen(os.open(relative.name, _NEW_FILE, 0o644, dir_fd=parent), "wb") as file:
-            file.write(content.encode() if isinstance(content, str) else content)
+    with _cleared(root, relative) as parent, nofollow.create_file(parent, relative.name, 0o644) as file:
+        file.write(content.encode() if isinstance(content, str) else content)
 
 
 def remove(root: Path, relative: PurePath) -> None:
-    with _parent(root, relative) as parent:
+    with nofollow.walk(root, relative.parts[:-1], _force_open) as parent:
         _remove(parent, relative.name)
 
 
 def move_into(root: Path, relative: PurePath, source: Path) -> None:
-    with _parent(root, relative) as parent:
-        _remove(parent, relative.name)
+    with _cleared(root, relative) as parent:
         try:
             os.rename(source, relative.name, dst_dir_fd=parent)
         except OSError as error:
@@ -70,22 +64,15 @@ def move_into(root: Path, relative: PurePath, source: Path) -> None:
 
 
 @contextmanager
-def _parent(root: Path, relative: PurePath) -> Iterator[int]:
-    folder = _open_folder(None, str(root))
-    try:
-        for name in relative.parts[:-1]:
-            _make_folder(folder, name)
-            folder = _step(folder, name)
-        yield folder
-    finally:
-        os.close(folder)
+def _cleared(root: Path, relative: PurePath) -> Iterator[int]:
+    """Deletes whatever is at `root / relative`, and yields a descriptor of its folder."""
+    with nofollow.walk(root, relative.parts[:-1], _force_open) as parent:
+        _remove(parent, relative.name)
+        yield parent
 
 
 def _mode(parent: int, name: str) -> int:
-    try:
-        return os.lstat(name, dir_fd=parent).st_mode
-    except FileNotFoundError:
-        return 0
+    return status.st_mode if (status := nofollow.status(parent, name)) else 0
 
 
 def _make_folder(parent: int, name: str) -> None:
@@ -96,23 +83,23 @@ def _make_folder(parent: int, name: str) -> None:
         os.mkdir(name, dir_fd=parent)
 
 
-def _open_folder(parent: int | None, name: str) -> int:
-    """Open a folder for changes, undoing any `chmod` that would refuse them."""
+def _force_open(parent: int | None, name: str) -> int:
+    if parent is not None:
+        _make_folder(parent, name)
+    return _open_writable(parent, name)
+
+
+def _open_writable(parent: int | None, name: str) -> int:
+    """Opens a folder, undoing any `chmod` that would stop changes in it."""
     try:
-        folder = os.open(name, _FOLDER, dir_fd=parent)
+        folder = nofollow.open_folder(parent, name)
     except PermissionError:
         os.chmod(name, stat.S_IRWXU, dir_fd=parent)
-        folder = os.open(name, _FOLDER, dir_fd=parent)
+        folder = nofollow.open_folder(parent, name)
     mode = os.fstat(folder).st_mode
     if ~mode & stat.S_IRWXU:
         os.fchmod(folder, stat.S_IMODE(mode) | stat.S_IRWXU)
     return folder
-
-
-def _step(folder: int, name: str) -> int:
-    following = _open_folder(folder, name)
-    os.close(folder)
-    return following
 
 
 def _remove(parent: int, name: str) -> None:
@@ -124,21 +111,19 @@ def _remove(parent: int, name: str) -> None:
 
 
 def _remove_folder(parent: int, name: str) -> None:
-    # No recursion and one open folder at a time: a command can nest deeper than either limit.
-    folder = _open_folder(parent, name)
+    # No recursion, and one open folder at a time: a command can nest folders deeper than either limit.
+    folder = _open_writable(parent, name)
     try:
-        trail = [(name, os.fstat(folder), _remove_files(folder))]
-        while True:
-            if subfolders := trail[-1][2]:
-                child = subfolders.pop()
-                folder = _step(folder, child)
-                trail.append((child, os.fstat(folder), _remove_files(folder)))
+        stack = [(name, os.fstat(folder), _remove_files(folder))]
+        while (subfolders := stack[-1][2]) or len(stack) > 1:
+            step = subfolders.pop() if subfolders else ".."
+            previous, folder = folder, _open_writable(folder, step)
+            os.close(previous)
+            if step != "..":
+                stack.append((step, os.fstat(folder), _remove_files(folder)))
                 continue
-            emptied = trail.pop()[0]
-            if not trail:
-                break
-            folder = _step(folder, "..")
-            if not os.path.samestat(os.fstat(folder), trail[-1][1]):
+            emptied = stack.pop()[0]
+            if not os.path.samestat(os.fstat(folder), stack[-1][1]):
                 raise OSError(errno.ESTALE, "a folder moved while it was being deleted", emptied)
             os.rmdir(emptied, dir_fd=folder)
     finally:
@@ -147,7 +132,7 @@ def _remove_folder(parent: int, name: str) -> None:
 
 
 def _remove_files(folder: int) -> list[str]:
-    """Delete all but the subfolders, and return their names."""
+    """Deletes everything but the subfolders, and returns their names."""
     subfolders = []
     for entry in list(os.scandir(folder)):
         if entry.is_dir(follow_symlinks=False):

@@ -1,16 +1,17 @@
-"""Markdown files that open with `key: value` lines between two `---` lines.
+"""Markdown files that start with YAML between two `---` lines.
 
-People write these by hand, and many are not valid YAML: `description: Use when: …` is common. So each
-key is parsed alone and only when asked for, and unquoted text that YAML would misread stays as typed.
+People write these by hand and seldom quote: `description: Use when: PR #12 is ready` is common. So unquoted
+text is put in quotes before PyYAML reads it.
 """
 
 import difflib
+import json
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, Literal
 
 from remit.domain.errors import RemitError
 from remit.domain.wording import printable
@@ -18,131 +19,79 @@ from remit.settings.text import decode
 
 MAX_BYTES = 256 * 1024
 
-_KEY = re.compile(r"""["']?([A-Za-z][A-Za-z0-9_-]*)["']?\s*[:：](.*)""")
-_ITEM = re.compile(r"(\s*)(?:[-*+•]|\d+[.)])(?:\s+|$)(.*)")
-_YAML_SYNTAX = re.compile(r"""\s*(["'\[{]|[|>][-+\d]*\s*(#|$))""")
-_ONLY_STARTS_LIKE_YAML = re.compile(r"""\s*("[^"]*"|'[^']*'|\[[^\[\]]*\])\s*[^\s#]""")
+Keys = Mapping[str, Literal["text", "list", "yaml"]]
+"""The keys to read, and what each holds. A "yaml" value is strict YAML: nothing in it is quoted for the writer."""
 
-
-@dataclass(frozen=True)
-class _Entry:
-    """One key's value, or one item of it."""
-
-    place: str
-    key: str
-    lines: list[str]
-
-    def text(self) -> str:
-        value = self._value()
-        if not isinstance(value, str):
-            raise RemitError(f"{self.place}: {self.key} must be text, not a list or a table.\nPut it in double quotes.")
-        return _one_line(value)
-
-    def texts(self) -> list[str]:
-        rows = self.rows()
-        if not rows or not (first := _ITEM.match(rows[0])):
-            value = self._value()
-            items = value if isinstance(value, list) else [value]
-            if not all(isinstance(item, str) for item in items):
-                raise RemitError(f'{self.place}: {self.key} must be a list.\nWrite each item on a line, as: - "text"')
-            return [text for item in items if (text := _one_line(item))]
-        entries: list[_Entry] = []
-        for row in rows:
-            if (item := _ITEM.match(row)) and len(item[1]) <= len(first[1]):
-                entries.append(_Entry(self.place, self.key, [item[2]]))
-            else:
-                entries[-1].lines.append(row)
-        return list(filter(None, (entry.text() for entry in entries)))
-
-    def data(self) -> Any:
-        import yaml
-
-        try:
-            text = "value: " + "\n ".join(self.lines)
-            # A few nested aliases can stand for gigabytes.
-            if any(isinstance(token, yaml.AliasToken) for token in yaml.scan(text)):
-                raise ValueError
-            # This loader makes only text, lists and tables: `true` stays a command, and no tag runs code.
-            return yaml.load(text, yaml.BaseLoader)["value"]
-        except (yaml.YAMLError, RecursionError, ValueError) as error:
-            cause = getattr(error, "problem", None) or "an alias, a control character or deep nesting"
-            raise RemitError(
-                f"{self.place}: {self.key} is not valid YAML ({printable(cause)}).\n"
-                "Close each quote and bracket, indent with spaces, and put text that holds punctuation in quotes."
-            ) from None
-
-    def rows(self) -> list[str]:
-        return [line for line in self.lines if line.strip()[:1] not in ("", "#")]
-
-    def _value(self) -> Any:
-        rows = self.rows()
-        if rows and _YAML_SYNTAX.match(rows[0]):
-            try:
-                return self.data()
-            except RemitError:
-                if not _ONLY_STARTS_LIKE_YAML.match(rows[0]):
-                    raise
-        # As in YAML, " # " starts a comment. " #12" is likelier to be a number.
-        return " ".join(re.split(r"\s#(?:\s|$)", row)[0] for row in rows)
+_KEY = r"""["']?([A-Za-z][A-Za-z0-9_-]*)["']?[ \t]*[:：]"""
+_BULLET = r"(?:[-*+•]|\d+[.)])(?!\S)"
+_QUOTED = r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^']|'')*+')"""
+# Text such as `"Fast" mode` or `[WIP] Review` only starts like YAML.
+_YAML_VALUE = rf"""\s*+(?!(?:{_QUOTED}|\[(?:{_QUOTED}|[^\[\]])*+\])\s*[^\s#])(?:["'\[{{]|[|>][-+\d]*\s*(?:#|$))"""
 
 
 @dataclass(frozen=True)
 class Document:
     source: str
     body: str
-    _entries: Mapping[str, _Entry]
+    values: dict[str, Any] = field(default_factory=dict)
+    """Strings, lists and dictionaries. A key with nothing after it is left out."""
+    lines: dict[str, int] = field(default_factory=dict)
+    """The line of every key, known or not."""
 
     def text(self, key: str) -> str:
-        """On one line. A key that is absent gives ""."""
-        return self._entries[key].text() if key in self._entries else ""
+        """The key's text on one line, or "" if it is absent."""
+        return self._one_line(key, self.values.get(key, ""))
 
     def texts(self, key: str) -> list[str]:
-        """A list's items, or a lone text as the only one."""
-        return self._entries[key].texts() if key in self._entries else []
+        """The items of a list. A single text counts as a list of one."""
+        value = self.values.get(key, [])
+        return [text for item in (value if isinstance(value, list) else [value]) if (text := self._one_line(key, item))]
 
-    def data(self, key: str) -> Any:
-        """Read as strict YAML, with every scalar as text."""
-        return self._entries[key].data() if key in self._entries else ""
+    def location(self, key: str) -> str:
+        return f"{self.source}, line {self.lines.get(key, 1)}"
 
-    def has(self, key: str) -> bool:
-        """Whether the key has a value, even an empty list."""
-        return key in self._entries and bool(self._entries[key].rows())
-
-    @property
-    def keys(self) -> Collection[str]:
-        return self._entries.keys()
-
-    def place(self, key: str) -> str:
-        return self._entries[key].place if key in self._entries else f"{self.source}, line 1"
+    def _one_line(self, key: str, value: object) -> str:
+        if not isinstance(value, str):
+            raise RemitError(f"{self.location(key)}: {key} has a list or table in place of text.\nPut it in quotes.")
+        return " ".join(printable(value).split())
 
 
 @dataclass(frozen=True)
 class MarkdownFile:
     source: str
-    """How messages name the file."""
+    """The file's name in messages."""
     stem: str
     read: Callable[[], bytes | None]
 
-    def parse(self, keys: Sequence[str], *, loose: bool = False) -> Document:
-        """`keys` are found in any case. `loose` is for another tool's files, which Remit cannot hold to its rules."""
-        lines = self._text().split("\n")
-        fences = [number for number, line in enumerate(lines) if re.fullmatch(r"-{3,}\s*", line)]
-        if not fences or any(line.strip() for line in lines[: fences[0]]):
+    def parse(self, keys: Keys, *, lenient: bool = False) -> Document:
+        """Reads `keys`, in any case. `lenient` is for another tool's files, whose keys and indentation differ."""
+        before, *parts = re.split(r"(?m)^-{3,}[^\S\n]*$", self._text(), maxsplit=2)
+        if before.strip() or not parts:
             raise RemitError(
                 f"{self.source}, line 1: the file has no front matter.\n"
                 "Start it with a line of ---, then lines such as `description: …`, then another line of ---."
             )
-        if len(fences) < 2:
-            raise RemitError(f"{self.source}, line {fences[0] + 1}: the front matter never ends.\nClose it with ---.")
-        start, end = fences[0] + 1, fences[1]
-        entries = _entries(self.source, enumerate(lines[start:end], start + 1), keys, loose)
-        return Document(self.source, printable("\n".join(lines[end + 1 :])).strip(), entries)
+        offset = before.count("\n")
+        if len(parts) < 2:
+            raise RemitError(f"{self.source}, line {offset + 1}: the front matter never ends.\nClose it with ---.")
+        document = Document(self.source, printable(parts[1]).strip())
+        for line, name, value in _load_yaml("\n" * offset + _quote_values(parts[0], keys, lenient), self.source):
+            key = _known_key(name, keys) or printable(name[:80])
+            # A mistyped key must not be ignored: a persona without `tools` gets every tool.
+            if key not in keys and not lenient and (meant := _known_key(name, keys, cutoff=0.8)):
+                raise RemitError(f"{self.source}, line {line}: {key} is not a key.\nDid you mean {meant}?")
+            if key in keys and key in document.lines:
+                raise RemitError(f"{self.source}, line {line}: {key} is already set further up.\nKeep one of the two.")
+            document.lines[key] = line
+            if value is not None:
+                document.values[key] = value
+        return document
 
     def _text(self) -> str:
         try:
             data = self.read() or b""
         except OSError as error:
-            raise RemitError(f"{self.source}: cannot read it: {error.strerror}.\nMend it, or remove it.") from None
+            raise RemitError(f"{self.source}: cannot read it: {error.strerror}.\nFix it, or remove it.") from None
         if len(data) > MAX_BYTES:
             raise RemitError(f"{self.source}: the file is over {MAX_BYTES // 1024} kB.\nShorten it.")
         return re.sub(r"\r\n?", "\n", decode(data, self.source))
@@ -152,10 +101,9 @@ def files_among(
     paths: Iterable[str], read: Callable[[str], bytes | None], folder: str, *, deep: bool = False
 ) -> list[MarkdownFile]:
     """The Markdown files in one folder of a git tree."""
-    inside = sorted(path for path in paths if path.startswith(f"{folder}/"))
     return [
         MarkdownFile(printable(path), printable(PurePosixPath(path).stem), partial(read, path))
-        for path in inside
+        for path in sorted(path for path in paths if path.startswith(f"{folder}/"))
         if _is_wanted(PurePosixPath(path).relative_to(folder), deep)
     ]
 
@@ -163,73 +111,107 @@ def files_among(
 def files_in(folder: Path, *, deep: bool = False) -> list[MarkdownFile]:
     """The Markdown files in a folder on disk, which need not exist."""
     try:
-        found = sorted(folder.rglob("*") if deep else folder.iterdir())
+        paths = sorted(folder.rglob("*") if deep else folder.iterdir())
     except OSError:
         return []
     return [
         MarkdownFile(printable(str(path)), printable(path.stem), partial(_read, path))
-        for path in found
+        for path in paths
         if _is_wanted(PurePosixPath(path.relative_to(folder)), deep)
     ]
 
 
 def _is_wanted(path: PurePosixPath, deep: bool) -> bool:
-    hidden = any(part.startswith(".") for part in path.parts)
-    return (
-        path.suffix.lower() == ".md" and path.stem.lower() != "readme" and not hidden and (deep or not path.parent.name)
-    )
+    skipped = path.stem.lower() == "readme" or any(part.startswith(".") for part in path.parts)
+    return path.suffix.lower() == ".md" and not skipped and (deep or not path.parent.name)
 
 
 def _read(path: Path) -> bytes:
-    if not path.is_file():  # Opening a named pipe would wait for ever.
-        raise OSError(0, "it is not a file, or is a link that leads nowhere")
+    if not path.is_file():  # Opening a named pipe would block.
+        raise OSError(0, "it is not a file, or is a broken link")
     with path.open("rb") as file:
         return file.read(MAX_BYTES + 1)
 
 
-def _entries(source: str, lines: Iterable[tuple[int, str]], keys: Sequence[str], loose: bool) -> dict[str, _Entry]:
-    """A slip in a key must not pass for text or for another tool's key: a lost `tools` means every tool."""
-    known = {_bare(key): key for key in keys}
-    entries: dict[str, _Entry] = {}
-    last: _Entry | None = None
-    for number, line in lines:
-        place = f"{source}, line {number}"
-        if found := _KEY.match(line):
-            key = known.get(_bare(found[1]), found[1][:80])
-            if key in keys and key in entries:
-                raise RemitError(f"{place}: {key} is already set further up.\nKeep one of the two.")
-            if (
-                key not in keys
-                and (near := difflib.get_close_matches(_bare(key), known, n=1, cutoff=0.8))
-                and not loose
-            ):
-                raise RemitError(f"{place}: {key} is not a key.\nDid you mean {known[near[0]]}?")
-            last = entries[key] = _Entry(place, key, [found[2].strip()])
-        elif line.strip()[:1] in ("", "#"):
-            if last:
-                last.lines.append(line)
-        elif last and _continues(last, line, known, loose):
-            last.lines.append(line)
-        else:
-            raise RemitError(
-                f"{place}: this line is not of the form `key: value`.\n"
-                "Start a key at the margin, with a colon after it. Indent text that goes on from the line above."
-            )
-    return entries
+def _load_yaml(text: str, source: str) -> list[tuple[int, str, Any]]:
+    """The line, name and value of each top-level key."""
+    import yaml  # Slow to import.
+
+    try:
+        for token in yaml.scan(text):
+            if isinstance(token, yaml.AliasToken):  # A few nested aliases can expand to gigabytes.
+                raise yaml.MarkedYAMLError(problem="an alias is not allowed", problem_mark=token.start_mark)
+        # This loader makes only strings, lists and dictionaries: `yes` and `1.10` stay as typed, and no tag runs code.
+        loader = yaml.BaseLoader(text)
+        root = loader.get_single_node()
+        if root and not isinstance(root, yaml.MappingNode):
+            raise yaml.MarkedYAMLError(problem="there is no key", problem_mark=root.start_mark)
+        entries = []
+        for key, node in root.value if root else ():
+            is_blank = node.start_mark.index == node.end_mark.index
+            value = None if is_blank else loader.construct_object(node, deep=True)
+            entries.append((key.start_mark.line + 1, str(loader.construct_scalar(key)), value))
+        return entries
+    except yaml.MarkedYAMLError as error:
+        # An unclosed quote or bracket is noticed late, so point at where it opened.
+        mark = (None if "block" in (error.context or "") else error.context_mark) or error.problem_mark
+        line, cause = mark.line + 1 if mark else 1, printable(error.problem or "")
+    except (yaml.YAMLError, RecursionError, ValueError):
+        line, cause = 1, "a control character, or deep nesting"
+    raise RemitError(
+        f"{source}, line {line}: the front matter is not valid YAML ({cause}).\n"
+        "Write each key at the margin, as `key: value`. Close each quote and bracket, and indent with spaces."
+    )
 
 
-def _continues(entry: _Entry, line: str, known: Mapping[str, str], loose: bool) -> bool:
-    word = re.match(r"\s*([\w-]+)\s*([:：=]?)", line)
-    starts_with_key = bool(word and _bare(word[1]) in known)
-    if not line[0].isspace():
-        return bool(_ITEM.match(line)) or (loose and not starts_with_key)
-    after_plain_text = entry.lines[0] and not _YAML_SYNTAX.match(entry.lines[0])
-    return not (after_plain_text and starts_with_key and word and word[2])
+def _quote_values(front_matter: str, keys: Keys, lenient: bool) -> str:
+    """Quotes the unquoted text and blanks the values of unknown keys. Line breaks are kept, for error messages."""
+    known = "(?i:" + "|".join("[-_]?".join(key) for key in keys) + r")(?![\w-])"
+    not_a_value = known if lenient else rf"(?!{_BULLET})[^\s#]"
+
+    def quote_entry(entry: re.Match[str]) -> str:
+        name, first_line, rest = entry[1], entry[2].strip(), ""
+        value = first_line + entry[3]
+        # A known key that was indented by mistake is left outside the quotes, for PyYAML to reject.
+        indented_key = re.search(rf"\n[ \t]+{known}[ \t]*[:：=]", value)
+        if indented_key and first_line and not re.match(_YAML_VALUE, first_line):
+            value, rest = value[: indented_key.start()], value[indented_key.start() :]
+        match keys.get(_known_key(name, keys) or ""):
+            case None:
+                quoted = '""' + "\n" * value.count("\n")
+            case "yaml":
+                quoted = value.replace("\n", "\n ")
+            case kind:
+                quoted = _quote_list(value) if kind == "list" else _quote_text(value)
+        return f"{name}: {quoted}{rest}"
+
+    return re.sub(rf"(?m)^{_KEY}(.*)((?:\n(?!{_KEY}|{not_a_value}).*)*)", quote_entry, front_matter)
 
 
-def _bare(key: str) -> str:
-    return re.sub("[-_]", "", key).lower()
+def _quote_list(value: str) -> str:
+    rows = _rows(value)
+    if not rows or not (first := re.match(rf"(\s*){_BULLET}", rows[0])):
+        return _quote_text(value)
+    before, *items = re.split(rf"(?m)^[^\S\n]{{0,{len(first[1])}}}{_BULLET}[^\S\n]*", value)
+    return "\n" * max(before.count("\n"), 1) + "".join(f"- {_quote_text(item).rstrip(' ')}" for item in items)
 
 
-def _one_line(text: str) -> str:
-    return " ".join(printable(text).split())
+def _quote_text(value: str) -> str:
+    rows = _rows(value)
+    if rows and re.match(_YAML_VALUE, rows[0]):
+        return value.replace("\n", "\n ")
+    # As in YAML, " # " starts a comment. " #12" is more likely a number.
+    text = " ".join(re.split(r"\s#(?:\s|$)", row)[0] for row in rows)
+    return (json.dumps(printable(text), ensure_ascii=False) if rows else "") + "\n" * value.count("\n")
+
+
+def _rows(value: str) -> list[str]:
+    """The lines that are neither blank nor comments."""
+    return [line for line in value.split("\n") if line.strip()[:1] not in ("", "#")]
+
+
+def _known_key(name: str, keys: Keys, cutoff: float = 1) -> str | None:
+    """The key that a name matches, ignoring case, hyphens and underscores."""
+    spellings = {key.lower(): key for key in keys}
+    matches = difflib.get_close_matches(re.sub("[-_]", "", name[:80]).lower(), spellings, n=1, cutoff=cutoff)
+    return spellings[matches[0]] if matches else None

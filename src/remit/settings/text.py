@@ -1,38 +1,63 @@
-"""Text that a person saved or typed."""
+"""Turns bytes into text, and reads and checks the text of a task."""
 
+import math
 import re
 import sys
 from pathlib import Path
 
 from remit.domain.errors import RemitError
-from remit.settings.encodings import byte_order_mark, is_plainly_chinese
 
 MAX_TASK_BYTES = 1024 * 1024
 
 _GIVE_A_TASK = 'Say what to do, as in: remit run "Fix the rounding of the cart\'s total"'
+# In order of preference. Much Western text is also valid GBK, but little of it is valid GB2312, GBK's core.
+_CODECS = ["utf_8", "utf_16", "utf_32", "gb2312", "cp1252", "gbk", "gb18030"]
+# Remit does not read these, but they also decode as GBK, and must not be taken for it.
+_GBK_LOOKALIKES = ["cp932", "big5"]
+_MAX_CHAOS = 0.6
+
+
+def detect_codec(data: bytes) -> str | None:
+    """The codec that the data was saved in, or None if it looks like none of those that Remit reads."""
+    from charset_normalizer import from_bytes  # Slow to import.
+
+    matches = from_bytes(
+        data,
+        cp_isolation=_CODECS + _GBK_LOOKALIKES,
+        steps=1,
+        chunk_size=16 * 1024,
+        threshold=math.inf,  # Valid Unicode is right, however odd it looks.
+        language_threshold=math.inf,  # The English of source code says nothing about its other characters.
+        preemptive_behaviour=False,
+    )
+    chaos = {codec: match.chaos for match in matches for codec in match.could_be_from_charset}
+    plausible = [
+        codec for codec in _CODECS if codec in chaos and (codec.startswith("utf") or chaos[codec] < _MAX_CHAOS)
+    ]
+    best = min(plausible, key=lambda codec: 0 if codec.startswith("utf") else chaos[codec], default=None)
+    if best == "gb2312":
+        return "gbk"
+    if best in ("gbk", "gb18030") and any(chaos.get(codec, math.inf) < chaos[best] for codec in _GBK_LOOKALIKES):
+        best = None
+    # The library rules UTF-8 out for one stray byte, and any other codec would garble the rest of such a file.
+    valid = data.decode(errors="ignore")
+    stray_bytes = len(data) - len(valid.encode())
+    is_damaged_utf_8 = 0 < stray_bytes <= len(valid) - len(valid.encode("ascii", "ignore"))
+    return "utf_8" if is_damaged_utf_8 and best not in ("utf_16", "utf_32") else best
 
 
 def decode(data: bytes, source: str) -> str:
-    """The text of a file, with its line ends as they are. An encoding in doubt is an error, not a guess."""
-    mark, codec = byte_order_mark(data)
-    body = data.removeprefix(mark)
-    try:
-        text = body.decode(codec)
-    except UnicodeDecodeError as error:
-        if not mark and is_plainly_chinese(body):
-            text = body.decode("gb18030")
-        elif not mark and b"\0" in body:
-            raise _not_text(source, body.decode("latin-1")) from None
-        else:
-            line = body[: error.start].decode(codec).count("\n") + 1
-            raise RemitError(
-                f"{source}, line {line}: the byte 0x{body[error.start]:02X} is not {codec.upper()} text.\n"
-                "Save the file as UTF-8."
-            ) from None
-    if "\0" in text:
-        raise _not_text(source, text)
-    # A tool that adds a mark does not always look for one first.
-    return text.lstrip("\ufeff")
+    """The text of a file that a person saved, with its line ends unchanged and no byte-order mark."""
+    text = data.decode(detect_codec(data) or "utf_8", "surrogateescape")
+    if not (invalid := re.search("\0", text) or re.search("[\udc80-\udcff]", text)):
+        return text.lstrip("\ufeff")
+    line = text.count("\n", 0, invalid.start()) + 1
+    cause = (
+        "a NUL byte, so this is a binary file, or UTF-16 that is cut short or has no byte-order mark"
+        if invalid[0] == "\0"
+        else f"the byte 0x{ord(invalid[0]) & 0xFF:02X} is not UTF-8 text"
+    )
+    raise RemitError(f"{source}, line {line}: {cause}.\nSave the file as UTF-8.")
 
 
 def read_task(path: Path) -> str:
@@ -62,17 +87,17 @@ def read_task(path: Path) -> str:
 
 
 def check_task(text: str) -> str:
-    """The task unchanged, if it is worth a model's time and can be stored."""
+    """Returns the task unchanged, or raises if it is empty, too large or not valid text."""
     if len(text.encode(errors="replace")) > MAX_TASK_BYTES:
         raise _too_large("the task")
     if _is_blank(text):
         raise RemitError(f"the task is empty.\n{_GIVE_A_TASK}")
     if "\0" in text:
-        raise RemitError("the task holds a NUL character.\nTake it out, and give the task as plain text.")
-    # Python hands over the bytes of an argument that it could not decode as lone surrogates.
+        raise RemitError("the task contains a NUL character.\nRemove it, and give the task as plain text.")
+    # Python passes the bytes of an argument that it could not decode as lone surrogates.
     if re.search("[\ud800-\udfff]", text):
         raise RemitError(
-            "the task holds bytes that are not UTF-8 text.\n"
+            "the task contains bytes that are not UTF-8 text.\n"
             "Set the terminal to UTF-8, or save the task in a file and pass --file."
         )
     return text
@@ -84,11 +109,3 @@ def _is_blank(text: str) -> bool:
 
 def _too_large(task: str) -> RemitError:
     return RemitError(f"{task} is over 1 MB.\nPut logs and data in a file in the repository, and name it in the task.")
-
-
-def _not_text(source: str, text: str) -> RemitError:
-    line = text.count("\n", 0, text.index("\0")) + 1
-    return RemitError(
-        f"{source}, line {line}: a NUL byte, so this is a binary file, or UTF-16 with no byte-order mark.\n"
-        "Save it as plain text in UTF-8."
-    )

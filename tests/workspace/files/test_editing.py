@@ -66,6 +66,7 @@ def test_edit_keeps_the_encoding(edit, codec, text, word):
     ("before", "new"),
     [
         ("café = 1".encode("latin-1"), "中"),
+        ("café = 1".encode("latin-1"), "€"),
         ("总价 = 1".encode("gbk"), "😀"),
         ("сумма = 1".encode("cp1251"), "я"),
     ],
@@ -126,14 +127,14 @@ def test_overlapping_matches_are_ambiguous(edit):
         ("pass", "the same"),
     ],
 )
-def test_miss_says_how_to_hit(edit, old, advice):
+def test_failed_match_says_how_to_fix_it(edit, old, advice):
     with pytest.raises(ToolError) as error:
         edit(b"import os\n\ndef total(cart):\n\treturn sum(cart)\n", old, "pass")
 
     assert advice in str(error.value)
 
 
-def test_edit_cannot_blow_a_file_up(edit):
+def test_edit_cannot_make_a_file_too_large(edit):
     with pytest.raises(ToolError, match="too large"):
         edit(b"x" * 10_000, "x", "y" * 1_000_000, True)
 
@@ -157,7 +158,7 @@ def test_bytes_around_an_edit_never_change(edit, head, tail):
     st.sampled_from(["\n", "\r\n"]),
     st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
 )
-def test_edit_is_a_plain_replacement_in_the_files_own_spelling(edit, parts, ending, codec):
+def test_edit_is_a_plain_replacement_in_the_files_encoding_and_line_ends(edit, parts, ending, codec):
     head, old, new, tail = parts
     assume(old and old != new)
     text = f"{head}{old}{tail}\n"

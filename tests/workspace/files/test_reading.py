@@ -63,7 +63,7 @@ def test_what_is_shown_can_always_be_stored(files, root):
     assert files.read("f", 5_002) == "  5002\t\ufffd"
 
 
-def test_binary_is_refused_and_empty_is_said(files, root):
+def test_binary_is_refused_and_empty_file_is_reported(files, root):
     (root / "binary").write_bytes(b"\x7fELF\0")
     (root / "empty").touch()
 

@@ -87,7 +87,7 @@ def test_pattern_and_path_are_never_flags_or_commands(files, root):
     assert not (root / "pwned").exists()
 
 
-def test_search_passes_over_links_and_pipes(files, root, outside):
+def test_search_skips_links_and_pipes(files, root, outside):
     (root / "folder").symlink_to(outside)
     (root / "file").symlink_to(outside / "secret")
     os.mkfifo(root / "pipe")

@@ -1,7 +1,8 @@
-"""Finding personas, and deciding between those that share a name."""
+"""Finds personas. Where two share a name, the one from the earlier folder wins."""
 
 import os
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,11 +16,11 @@ from remit.settings.front_matter import MarkdownFile, files_among, files_in
 @dataclass(frozen=True)
 class Personas:
     _by_name: Mapping[str, Persona | str]
-    """A broken file holds its name with its error, so that no other persona stands in for it."""
+    """A broken file's name maps to its error, so that no other persona is used in its place."""
     problems: tuple[str, ...]
 
     def __iter__(self) -> Iterator[Persona]:
-        """By name, so that a prompt that lists them is the same on every run."""
+        """Sorted by name, so that a prompt that lists them is the same on every run."""
         return (found for _, found in sorted(self._by_name.items()) if isinstance(found, Persona))
 
     def get(self, name: str) -> Persona:
@@ -35,7 +36,7 @@ class Personas:
 
 def load_personas(target: Tree, user_folder: Path) -> Personas:
     """`target` is the target branch's tree, so that an agent cannot write its own persona."""
-    shelves = [
+    folders = [
         (files_among(target.paths, target.read, ".remit/personas"), False),
         (files_among(target.paths, target.read, ".claude/agents", deep=True), True),
         (files_in(user_folder / "personas"), False),
@@ -44,26 +45,28 @@ def load_personas(target: Tree, user_folder: Path) -> Personas:
     ]
     by_name: dict[str, Persona | str] = {}
     problems: list[str] = []
-    for files, claude in shelves:
-        shelf: dict[str, Persona | str] = {}
+    for files, claude in folders:
+        in_folder: dict[str, Persona | str] = {}
         for file in files:
             names, found = _read(file, claude)
             if isinstance(found, str):
                 problems.append(found)
-            elif isinstance(twin := shelf.get(found.name.casefold()), Persona):
-                problems.append(f"{file.source}, line 1: {twin.source} is also named {twin.name}.\nRename one of them.")
-            shelf = {name.casefold(): found for name in names} | shelf
-        by_name = shelf | by_name
+            elif isinstance(other := in_folder.get(found.name.casefold()), Persona):
+                problems.append(
+                    f"{file.source}, line 1: {other.source} is also named {other.name}.\nRename one of them."
+                )
+            in_folder = {name.casefold(): found for name in names} | in_folder
+        by_name = in_folder | by_name
     return Personas(by_name, tuple(problems))
 
 
 def _read(file: MarkdownFile, claude: bool) -> tuple[list[str], Persona | str]:
-    """The names that a file answers to, and its persona or its error."""
-    names = [file.stem]
+    """The names that a file takes, and its persona or its error."""
     try:
-        document = file.parse(KEYS, loose=claude)
-        names += filter(None, [document.text("name")])
-        persona = read_persona(document, file.stem, claude=claude)
+        persona = read_persona(file.parse(KEYS, lenient=claude), file.stem, claude=claude)
     except RemitError as error:
+        names = [file.stem]
+        with suppress(RemitError):
+            names += filter(None, [file.parse({"name": "text"}, lenient=True).text("name")])
         return names, str(error)
     return [persona.name], persona

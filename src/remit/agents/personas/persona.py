@@ -5,9 +5,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from remit.domain.errors import RemitError
-from remit.settings.front_matter import Document
+from remit.settings.front_matter import Document, Keys
 
-KEYS = ("name", "description", "tools", "allowedTools", "disallowedTools", "model")
+KEYS: Keys = {
+    "name": "text",
+    "description": "text",
+    "model": "text",
+    "tools": "list",
+    "allowedTools": "list",
+    "disallowedTools": "list",
+}
 
 _TOOLS = frozenset({"read_file", "write_file", "edit_file", "shell", "grep", "glob", "lsp", "finish"})
 _CLAUDE_TOOLS = {
@@ -26,13 +33,13 @@ class Persona:
     name: str
     description: str
     tools: frozenset[str] | None
-    """None narrows nothing."""
+    """None allows every tool."""
     model: str | None
     prompt: str
     source: str
 
     def narrow(self, tool_names: Iterable[str]) -> tuple[str, ...]:
-        """Those of the tools that this persona may use, in their order. `finish` is never taken away."""
+        """Filters the tools to those that this persona may use. `finish` is always kept."""
         return tuple(name for name in tool_names if self.tools is None or name in self.tools or name == "finish")
 
 
@@ -40,7 +47,7 @@ def read_persona(document: Document, stem: str, *, claude: bool) -> Persona:
     name = document.text("name") or stem
     if not re.fullmatch(r"\w[\w .+#&/()-]{0,63}", name):
         raise RemitError(
-            f"{document.place('name')}: the name is not a few plain words.\nWrite one such as `name: api-reviewer`."
+            f"{document.location('name')}: the name is not a few plain words.\nWrite one such as `name: api-reviewer`."
         )
     if not document.body:
         raise RemitError(f"{document.source}, line 1: the persona has no prompt.\nWrite it below the second ---.")
@@ -49,18 +56,18 @@ def read_persona(document: Document, stem: str, *, claude: bool) -> Persona:
 
 
 def _tools(document: Document) -> frozenset[str] | None:
-    key = "tools" if document.has("tools") else "allowedTools"
-    allowed, refused = _named(document, key), _named(document, "disallowedTools")
-    everything = not document.has(key) or any(name in ("*", "all") for name, _ in allowed)
-    if everything and not refused:
+    key = "tools" if "tools" in document.values else "allowedTools"
+    allowed, denied = _tool_patterns(document, key), _tool_patterns(document, "disallowedTools")
+    everything = key not in document.values or any(name in ("*", "all") for name, _ in allowed)
+    if everything and not denied:
         return None
-    # Remit cannot hold a tool to a pattern such as Bash(git diff:*), so a tool with one is left out whole.
+    # Remit cannot restrict a tool to a pattern such as Bash(git diff:*), so it leaves that tool out.
     tools = _TOOLS if everything else _TOOLS & {name for name, pattern in allowed if not pattern}
-    return frozenset() if ("*", "") in refused else tools - {name for name, _ in refused}
+    return frozenset() if ("*", "") in denied else tools - {name for name, _ in denied}
 
 
-def _named(document: Document, key: str) -> list[tuple[str, str]]:
-    """Each tool in Remit's spelling, with the pattern in brackets after it."""
+def _tool_patterns(document: Document, key: str) -> list[tuple[str, str]]:
+    """Each tool under Remit's name for it, with the pattern in brackets after it."""
     found = re.findall(r"([\w*-]+)(\s*\([^)]*\)?)?", ",".join(document.texts(key)).lower())
     return [(_CLAUDE_TOOLS.get(name, name), "" if pattern == "(*)" else pattern) for name, pattern in found]
 
@@ -72,7 +79,7 @@ def _model(document: Document, claude: bool) -> str | None:
         return None
     if not re.fullmatch(r"[\w.-]+:\S+", model):
         raise RemitError(
-            f"{document.place('model')}: the model names no provider.\n"
-            "Write it as provider:model, or take the line out to use the usual model."
+            f"{document.location('model')}: the model names no provider.\n"
+            "Write it as provider:model, or remove the line to use the usual model."
         )
     return model

@@ -1,4 +1,4 @@
-"""Templates: what one kind of task must meet, beside the request. The shipped ones are in this folder."""
+"""Templates: acceptance criteria, checks and guidance for one kind of task. The shipped ones are in this folder."""
 
 from remit.agents.templates.template import Template, load_template
 

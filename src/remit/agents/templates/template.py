@@ -1,4 +1,4 @@
-"""Finding a template and reading it."""
+"""Finds and reads a template."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,11 +7,11 @@ from remit.domain.check import Check
 from remit.domain.errors import RemitError
 from remit.domain.wording import headline, listed, printable
 from remit.projects import Tree
-from remit.settings.front_matter import Document, MarkdownFile, files_among, files_in
+from remit.settings.front_matter import Document, Keys, MarkdownFile, files_among, files_in
 from remit.settings.mistakes import validate
 from remit.settings.project import Project
 
-_KEYS = ("name", "description", "acceptance", "checks")
+_KEYS: Keys = {"name": "text", "description": "text", "acceptance": "list", "checks": "yaml"}
 
 
 @dataclass(frozen=True)
@@ -43,9 +43,9 @@ def load_template(name: str, target: Tree, user_folder: Path) -> Template:
 
 def _read(file: MarkdownFile) -> Template:
     document = file.parse(_KEYS)
-    if foreign := next((key for key in document.keys if key not in _KEYS), None):
+    if unknown := next((key for key in document.lines if key not in _KEYS), None):
         raise RemitError(
-            f"{document.place(foreign)}: a template cannot set {foreign}.\n"
+            f"{document.location(unknown)}: a template cannot set {unknown}.\n"
             f"It takes only {', '.join(_KEYS)}. Give paths with --scope, and actions with --allow."
         )
     acceptance, checks = tuple(document.texts("acceptance")), _checks(document)
@@ -58,5 +58,5 @@ def _read(file: MarkdownFile) -> Template:
 
 
 def _checks(document: Document) -> tuple[Check, ...]:
-    """Held to the same rules as the checks of `remit.toml`."""
-    return validate(Project, {"checks": document.data("checks") or []}, document.place("checks")).checks or ()
+    """Validates the checks by the same rules as those in `remit.toml`."""
+    return validate(Project, {"checks": document.values.get("checks") or []}, document.location("checks")).checks or ()

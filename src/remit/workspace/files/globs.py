@@ -1,6 +1,6 @@
-"""Globs as regular expressions for `grep -E`.
+"""Translates globs to regular expressions for `grep -E`.
 
-Neither ripgrep's own globs nor git's will do: the first override `.gitignore`, and the two disagree.
+ripgrep's own globs override `.gitignore`, and they disagree with git's.
 """
 
 import re
@@ -9,7 +9,7 @@ import shlex
 from remit.domain.errors import ToolError
 
 _TOKEN = re.compile(r"(?:^|(?<=[/{,]))\*\*/|\*+|\[[!^]?[\w.-]+\]|\\.|.", re.ASCII)
-_WILD = {"**/": "(.*/)?", "*": "[^/]*", "?": "[^/]\0*"}
+_WILDCARDS = {"**/": "(.*/)?", "*": "[^/]*", "?": "[^/]\0*"}
 _BRACES = {"{": "(", ",": "|", "}": ")"}
 # grep runs on bytes, as no locale can be counted on. `?` must still take all of a UTF-8 character.
 _CONTINUATION = r"$'[\x80-\xbf]'"
@@ -34,8 +34,8 @@ def _translate(glob: str) -> str:
         if token == "{" or (depth and token in _BRACES):
             depth += (token == "{") - (token == "}")
             regex += _BRACES[token]
-        elif token in _WILD:
-            regex += _WILD[token]
+        elif token in _WILDCARDS:
+            regex += _WILDCARDS[token]
         elif token.startswith("**"):
             regex += ".*"
         elif token.startswith("[") and len(token) > 1:

@@ -1,4 +1,4 @@
-"""Showing a file or a folder to a model, in bounded space and memory."""
+"""Shows a file or a folder to a model, with bounded output and memory."""
 
 import codecs
 import difflib
@@ -10,18 +10,19 @@ from typing import BinaryIO
 
 from remit.domain.conversation import Image
 from remit.domain.errors import ToolError
+from remit.domain.wording import counted
 from remit.workspace.files import names
-from remit.workspace.files.editing import MAX_TEXT, count
-from remit.workspace.files.encoding import Encoding, detect, legible
-from remit.workspace.files.tree import Place
+from remit.workspace.files.editing import MAX_TEXT
+from remit.workspace.files.encoding import Encoding, encoding_of, replace_invalid
+from remit.workspace.files.resolve import Entry
 
 MAX_LINES = 2_000
 MAX_LINE = 2_000
 MAX_CHARACTERS = 24_000
 MAX_IMAGE_BYTES = 3_500_000
-_MOST_LISTED = 200
-_MOST_ENTRIES = 20_000
-_MOST_SCANNED = 512 * 1024 * 1024
+_MAX_LISTED = 200
+_MAX_ENTRIES = 20_000
+_MAX_SCANNED = 512 * 1024 * 1024
 _CHUNK = 64 * 1024
 
 
@@ -32,15 +33,15 @@ def excerpt(file: BinaryIO, path: str, offset: int, limit: int) -> str:
     if encoding is None:
         raise ToolError(f"{path} is a binary file of {size:,} bytes. Inspect it in the shell, with file or od.")
     shown: list[str] = []
-    room, notes = MAX_CHARACTERS, []
+    space_left, notes = MAX_CHARACTERS, []
     for number, line in _numbered(_chunks(file, encoding, path), offset):
         row = f"{number:6}\t{line}"
-        room -= len(row) + 1
-        if room < 0 or len(shown) == min(limit, MAX_LINES):
+        space_left -= len(row) + 1
+        if space_left < 0 or len(shown) == min(limit, MAX_LINES):
             notes.append(f"[Lines {offset}-{number - 1}; the file has {size:,} bytes. Read on with offset={number}.]")
             break
         shown.append(row)
-    if encoding.codec != "utf-8":
+    if encoding.codec != "utf_8":
         notes.append(f"[The file is in {encoding}. Edits keep that.]")
     return "\n".join(shown + notes) if shown else f"{path} is empty."
 
@@ -55,23 +56,25 @@ def image(file: BinaryIO, path: str) -> Image | None:
     return Image(media_type=media_type, base64=b64encode(data).decode())
 
 
-def listing(place: Place, path: str) -> str:
-    entries = _entries(place.folder)
+def listing(entry: Entry, path: str) -> str:
+    entries = _entries(entry.folder)
     if not entries:
         return f"{path} is an empty folder."
-    rows = "\n".join(entries[:_MOST_LISTED])[:MAX_CHARACTERS]
+    rows = "\n".join(entries[:_MAX_LISTED])[:MAX_CHARACTERS]
     more = "\n[There are more. Use glob to find one.]" if rows.count("\n") + 1 < len(entries) else ""
     return f"{path} is a folder, which holds:\n{rows}{more}"
 
 
-def missing(place: Place, path: str) -> ToolError:
-    """The error for a path that leads nowhere, with the names that it may have meant."""
-    wanted, *rest = place.rest
-    entries = {entry.rstrip("/"): entry for entry in _entries(place.folder) if entry.endswith("/") or not rest}
-    likeness = {name: difflib.SequenceMatcher(None, wanted.lower(), name.lower()) for name in entries}
-    likely = sorted(likeness, key=lambda name: -likeness[name].quick_ratio())[:20]
-    near = [name for name in sorted(likely, key=lambda name: -likeness[name].ratio()) if likeness[name].ratio() >= 0.7]
-    guesses = ["/".join((*place.folders, name, *rest)) for name in near[:3]]
+def missing(entry: Entry, path: str) -> ToolError:
+    """The error for a path that does not exist, with similar paths that do."""
+    wanted, *rest = entry.rest
+    entries = {name.rstrip("/") for name in _entries(entry.folder) if name.endswith("/") or not rest}
+    similarity = {name: difflib.SequenceMatcher(None, wanted.lower(), name.lower()) for name in sorted(entries)}
+    likely = sorted(similarity, key=lambda name: -similarity[name].quick_ratio())[:20]
+    near = [
+        name for name in sorted(likely, key=lambda name: -similarity[name].ratio()) if similarity[name].ratio() >= 0.7
+    ]
+    guesses = ["/".join((*entry.folders, name, *rest)) for name in near[:3]]
     advice = f"Did you mean {' or '.join(guesses)}?" if guesses else "Use glob to find it."
     return ToolError(f"{path} does not exist. {advice}")
 
@@ -79,35 +82,35 @@ def missing(place: Place, path: str) -> ToolError:
 def _entries(folder: int) -> list[str]:
     with os.scandir(folder) as scan:
         return sorted(
-            names.shown(entry.name) + ("/" if entry.is_dir(follow_symlinks=False) else "")
-            for entry in islice(scan, _MOST_ENTRIES)
+            names.printable(entry.name) + ("/" if entry.is_dir(follow_symlinks=False) else "")
+            for entry in islice(scan, _MAX_ENTRIES)
             if not names.is_git(entry.name)
         )
 
 
 def _media_type(head: bytes) -> str | None:
-    signs = {
+    signatures = {
         "image/png": head.startswith(b"\x89PNG\r\n\x1a\n"),
         "image/jpeg": head.startswith(b"\xff\xd8\xff"),
         "image/gif": head.startswith((b"GIF87a", b"GIF89a")),
         "image/webp": head.startswith(b"RIFF") and head[8:] == b"WEBP",
     }
-    return next((media_type for media_type, found in signs.items() if found), None)
+    return next((media_type for media_type, found in signatures.items() if found), None)
 
 
 def _encoding(file: BinaryIO) -> Encoding | None:
-    """Judged from all of a file that is small enough to edit, so that a read and an edit agree."""
+    """Uses the whole of a file that is small enough to edit, so that reads and edits agree."""
     head = file.read(MAX_TEXT)
     if file.read(1) and b"\0" not in head:
-        # A character that the cut left unfinished would pass for a stray byte.
+        # A character cut in half would look like a stray byte.
         head = head[: head.rfind(b"\n") + 1] or head
-    return detect(head)
+    return encoding_of(head)
 
 
 def _chunks(file: BinaryIO, encoding: Encoding, path: str) -> Iterator[str]:
-    file.seek(len(encoding.mark))
+    file.seek(len(encoding.bom))
     decoder = codecs.getincrementaldecoder(encoding.codec)("replace")
-    for _ in range(_MOST_SCANNED // _CHUNK):
+    for _ in range(_MAX_SCANNED // _CHUNK):
         data = file.read(_CHUNK)
         yield decoder.decode(data, final=not data)
         if not data:
@@ -132,11 +135,11 @@ def _numbered(chunks: Iterator[str], offset: int) -> Iterator[tuple[int, str]]:
     if length and number >= offset:
         yield number, _clipped(start, length)
     elif offset > max(total := number - (not length), 1):
-        raise ToolError(f"offset {offset} is past the end: the file has {count(total, 'line')}.")
+        raise ToolError(f"offset {offset} is past the end: the file has {counted(total, 'line')}.")
 
 
 def _clipped(start: str, length: int) -> str:
-    line = legible(start.removesuffix("\r")[:MAX_LINE])
+    line = replace_invalid(start.removesuffix("\r")[:MAX_LINE])
     if length - start.endswith("\r") > MAX_LINE:
         return f"{line} [… cut: the line has {length:,} characters. Use the shell for the rest.]"
     return line

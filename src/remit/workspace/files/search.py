@@ -1,4 +1,4 @@
-"""grep and glob. The programs walk by path, which the host must not do, so they run in the sandbox."""
+"""grep and glob. They run in the sandbox, because on the host a swapped link could lead them out of the worktree."""
 
 import asyncio
 import re
@@ -7,31 +7,30 @@ from dataclasses import dataclass
 from shlex import quote
 
 from remit.domain.errors import ToolError
-from remit.workspace.files.encoding import legible
+from remit.workspace.files.encoding import replace_invalid
 from remit.workspace.files.globs import quoted_regex
 
 Run = Callable[[str], Awaitable[tuple[int | None, str]]]
 """Runs a bash command at the tree's root. Gives its exit code, or None if it timed out, and its output."""
 
 MAX_RESULTS = 200
-_MOST_BYTES = 24_000
-_LONGEST_ROW = 500
-_LONGEST_PATTERN = 4_000
+_MAX_BYTES = 24_000
+_MAX_ROW = 500
+_MAX_PATTERN = 4_000
 
 _RG = "rg --no-config --no-messages --hidden --no-ignore-dot --iglob '!.git'"
 _GIT = "git -c core.quotePath=false -c grep.column=false -c submodule.recurse=false"
 _NOT_GIT = quote(":(exclude,icase,glob)**/.git/**")
-# Rows are marked, since the runner merges them with complaints. One more than will be shown gets through.
-_BOUND = (
-    f"(export LC_ALL=C; cut -b 1-{4 * _LONGEST_ROW} | head -n {MAX_RESULTS + 1} | sed 's/^/>/'"
-    f" | head -c {_MOST_BYTES + 1})"
+# Result rows get a ">" prefix, because the sandbox merges them with errors. One extra row shows that there are more.
+_LIMIT_OUTPUT = (
+    f"(export LC_ALL=C; cut -b 1-{4 * _MAX_ROW} | head -n {MAX_RESULTS + 1} | sed 's/^/>/' | head -c {_MAX_BYTES + 1})"
 )
-_ABSENT, _NOT_INSTALLED = 66, 127
+_NOT_FOUND, _NOT_INSTALLED = 66, 127
 # ripgrep has no look-around, and not every git or grep has -P.
 _UNSUPPORTED = re.compile("USE_LIBPCRE|invalid option|not compiled|not supported")
 
 
-class Absent(Exception):
+class PathNotFound(Exception):
     """The sandbox has no such path."""
 
 
@@ -49,7 +48,7 @@ class Search:
         else:
             git = f"{_GIT} grep --untracked --no-color -nI"
             others = [f"{git} {syntax} {wanted} {_pathspec(path)}" for syntax in ("-P", "-E")]
-        rows = await self._first_that_runs([rg, *others], path)
+        rows = await self._run_first_available([rg, *others], path)
         return rows or "No matches. Ignored and binary files are not searched."
 
     async def glob(self, pattern: str, folder: str) -> str:
@@ -57,29 +56,29 @@ class Search:
         rg = f"{_RG} --files -- {_operand(folder)}"
         # With no index, git lists what is on disk, and so no file that has been deleted.
         git = f"GIT_INDEX_FILE=/nonexistent/index {_GIT} ls-files -o --exclude-standard -- {_pathspec(folder)}"
-        rows = await self._first_that_runs([f"export LC_ALL=C; {lister} {keep}" for lister in (rg, git)], folder)
+        rows = await self._run_first_available([f"export LC_ALL=C; {lister} {keep}" for lister in (rg, git)], folder)
         return rows or "No files match. Ignored files are not listed."
 
-    async def _first_that_runs(self, commands: list[str], path: str) -> str:
+    async def _run_first_available(self, commands: list[str], path: str) -> str:
         for command in commands:
-            code, rows, complaint = await self._rows(command, path)
-            if rows or not (code == _NOT_INSTALLED or _UNSUPPORTED.search(complaint)):
+            code, rows, errors = await self._rows(command, path)
+            if rows or not (code == _NOT_INSTALLED or _UNSUPPORTED.search(errors)):
                 break
-        if code == _ABSENT:
-            raise Absent
+        if code == _NOT_FOUND:
+            raise PathNotFound
         if code == _NOT_INSTALLED:
             raise ToolError("Neither ripgrep nor git can be run here. Search with the shell.")
-        if code > 1 and complaint and not rows:
+        if code > 1 and errors and not rows:
             raise ToolError(
-                f"The search failed:\n{complaint}\n"
+                f"The search failed:\n{errors}\n"
                 "In a pattern, put a backslash before each of ( [ { . * + ? that is meant literally."
             )
         return _bounded(rows)
 
     async def _rows(self, command: str, path: str) -> tuple[int, list[str], str]:
         """The command's exit code, the rows that it found, and what else it printed."""
-        exists = f"[ -e {_operand(path)} ] || exit {_ABSENT}"
-        script = f'({exists}; {command} | {_BOUND}; exit "${{PIPESTATUS[0]}}") </dev/null'
+        exists = f"[ -e {_operand(path)} ] || exit {_NOT_FOUND}"
+        script = f'({exists}; {command} | {_LIMIT_OUTPUT}; exit "${{PIPESTATUS[0]}}") </dev/null'
         try:
             async with asyncio.timeout(self.seconds):
                 code, output = await self.run(script)
@@ -87,31 +86,31 @@ class Search:
             code, output = None, ""
         if code is None:
             raise ToolError("The search took too long. Give a narrower path or a simpler pattern.")
-        printed = legible(output).split("\n")
+        printed = replace_invalid(output).split("\n")
         rows = [line[1:] for line in printed if line.startswith(">")]
         return code, rows, "\n".join(line for line in printed if not line.startswith(">")).strip()[:1000]
 
 
 def _bounded(rows: list[str]) -> str:
     shown: list[str] = []
-    room = _MOST_BYTES
+    space_left = _MAX_BYTES
     for row in rows:
-        room -= len(row.encode()) + 2
-        if room < 0 or len(shown) == MAX_RESULTS:
+        space_left -= len(row.encode()) + 2
+        if space_left < 0 or len(shown) == MAX_RESULTS:
             shown.append(f"[Only the first {len(shown)} are shown. Narrow the pattern or the path.]")
             break
         row = row.removeprefix("./").removesuffix("\r")
-        shown.append(row if len(row) <= _LONGEST_ROW else f"{row[:_LONGEST_ROW]} […]")
+        shown.append(row if len(row) <= _MAX_ROW else f"{row[:_MAX_ROW]} […]")
     return "\n".join(shown)
 
 
 def _checked(pattern: str) -> str:
     if not pattern:
         raise ToolError("The pattern is empty. Say what to look for.")
-    if len(pattern) > _LONGEST_PATTERN:
-        raise ToolError(f"The pattern is over {_LONGEST_PATTERN} characters long. Look for a part of it.")
-    if "\n" in pattern or legible(pattern) != pattern:
-        raise ToolError("The pattern holds a line break, a NUL or invalid Unicode. Look for one line of text.")
+    if len(pattern) > _MAX_PATTERN:
+        raise ToolError(f"The pattern is over {_MAX_PATTERN} characters long. Look for a part of it.")
+    if "\n" in pattern or replace_invalid(pattern) != pattern:
+        raise ToolError("The pattern contains a line break, a NUL or invalid Unicode. Look for one line of text.")
     return pattern
 
 

@@ -1,4 +1,4 @@
-"""A file's text, and places in it as the protocol counts them."""
+"""A file's text, and conversions between offsets and LSP positions."""
 
 import re
 from bisect import bisect_right
@@ -7,7 +7,7 @@ from functools import cached_property
 
 from lsprotocol.types import Position
 
-from remit.workspace.files import legible
+from remit.workspace.files.encoding import replace_invalid
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Document:
     @property
     def for_server(self) -> str:
         """Valid Unicode of the same length, without the line ends that servers disagree on."""
-        return re.sub("\r(?!\n)", "\n", re.sub("[\u2028\u2029]", " ", legible(self.text)))
+        return re.sub("\r(?!\n)", "\n", re.sub("[\u2028\u2029]", " ", replace_invalid(self.text)))
 
     def occurrences(self, name: str) -> list[int]:
         return [found.start() for found in re.finditer(rf"(?<![\w$]){re.escape(name)}(?![\w$])", self.text)]
@@ -45,9 +45,9 @@ class Document:
 
     @cached_property
     def _starts(self) -> list[int]:
-        """Where each line starts, and one more for where the last has ended."""
+        """The offset of each line, plus one past the end of the text."""
         return [0, *(found.end() for found in re.finditer("\r\n|\r|\n", self.text)), len(self.text) + 1]
 
 
 def _utf16(text: str) -> bytes:
-    return legible(text).encode("utf-16-le")
+    return replace_invalid(text).encode("utf-16-le")
