@@ -2,7 +2,7 @@
 
 import hmac
 import os
-from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -13,7 +13,6 @@ from remit.domain.errors import RemitError
 from remit.domain.notice import Notice, PullRequest
 from remit.domain.trigger import Incoming, Placement, Source
 from remit.settings.services import Rule
-from remit.settings.user import Settings
 
 
 class HookClosed(RemitError):
@@ -90,7 +89,7 @@ class Channel:
         self.table = table
 
     @classmethod
-    def covers(cls, settings: Settings, rule: Rule, project: str) -> bool:
+    def covers(cls, app: App, rule: Rule, project: str) -> bool:
         """Whether a rule for this service applies to events from the project."""
         return project.casefold() == rule.repo.casefold()
 
@@ -134,6 +133,12 @@ class Channel:
 
 def secret(variable: str | None) -> str | None:
     return (os.environ.get(variable, "").strip() or None) if variable else None
+
+
+def redact(text: str, secrets: Iterable[str]) -> str:
+    for value in filter(None, secrets):
+        text = text.replace(value, "[secret]")
+    return text
 
 
 def is_signature(given: str, key: str, body: bytes) -> bool:

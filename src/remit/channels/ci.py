@@ -76,9 +76,7 @@ class CiChannel(Channel):
             # A log's tail may start in the middle of a character.
             report = Report.model_validate_json(body.decode(errors="replace"))
         except ValidationError as error:
-            problems = (
-                f"{problem['loc'][0] if problem['loc'] else 'body'}: {problem['msg']}" for problem in error.errors()
-            )
+            problems = (f"{item['loc'][0] if item['loc'] else 'body'}: {item['msg']}" for item in error.errors())
             raise Malformed(
                 f"the report cannot be read ({'; '.join(problems)}).\n"
                 "Send a JSON object with id, repo, commit (the full hash) and status."

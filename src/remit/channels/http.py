@@ -1,4 +1,4 @@
-"""The HTTP client that channels share. It tells temporary failures from permanent ones."""
+"""The base class of each service's API client. It tells temporary failures from permanent ones."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import httpx2
 
 from remit import __version__
-from remit.channels.channel import ServiceBusy
+from remit.channels.channel import ServiceBusy, redact
 from remit.domain.wording import headline, printable
 
 _TIMEOUT_SECONDS = 30
@@ -14,40 +14,35 @@ _TIMEOUT_SECONDS = 30
 
 class Client:
     def __init__(self, name: str, base_url: str) -> None:
-        self.name = name
+        self._name = name
+        headers = {"User-Agent": f"remit/{__version__}"}
         # Redirects are not followed, so a token goes only where the settings say.
-        self._http = httpx2.AsyncClient(
-            base_url=base_url, timeout=_TIMEOUT_SECONDS, headers={"User-Agent": f"remit/{__version__}"}
-        )
+        self._http = httpx2.AsyncClient(base_url=base_url, timeout=_TIMEOUT_SECONDS, headers=headers)
 
-    async def request(
-        self, method: str, path: str, headers: Mapping[str, str], secrets: Sequence[str], **options: Any
-    ) -> httpx2.Response:
+    def secrets(self) -> Sequence[str]:
+        """Returns the values that `redact` removes."""
+        raise NotImplementedError
+
+    def redact(self, text: str) -> str:
+        return redact(text, self.secrets())
+
+    async def aclose(self) -> None:
+        await self._http.aclose()
+
+    async def _send(self, method: str, path: str, headers: Mapping[str, str], **options: Any) -> httpx2.Response:
         """Raises ServiceBusy for a lost connection, 429 and 5xx. The caller handles every other status."""
         try:
             response = await self._http.request(method, path, headers=headers, **options)
         except httpx2.HTTPError as error:
-            raise ServiceBusy(f"{self.name} cannot be reached ({type(error).__name__}).") from None
+            raise ServiceBusy(f"{self._name} cannot be reached ({type(error).__name__}).") from None
         if response.status_code == 429 or response.status_code >= 500:
-            raise ServiceBusy(f"{self.name} answered {summarise(response, *secrets)}", retry_after(response))
+            raise ServiceBusy(f"{self._name} answered {self._summarise(response)}", retry_after(response))
         return response
 
-    async def close(self) -> None:
-        await self._http.aclose()
+    def _summarise(self, response: httpx2.Response) -> str:
+        return printable(f"{response.status_code} {headline(' '.join(self.redact(response.text).split()), 200)}")
 
 
 def retry_after(response: httpx2.Response) -> float | None:
-    value = response.headers.get("retry-after") or response.headers.get(
-        "x-ogw-ratelimit-reset", ""
-    )  # Feishu's name for it
+    value = response.headers.get("retry-after") or response.headers.get("x-ogw-ratelimit-reset", "")  # Feishu's
     return float(value) if value.isascii() and value.isdigit() else None
-
-
-def summarise(response: httpx2.Response, *secrets: str) -> str:
-    return printable(f"{response.status_code} {headline(' '.join(redact(response.text, *secrets).split()), 200)}")
-
-
-def redact(text: str, *secrets: str) -> str:
-    for secret in filter(None, secrets):
-        text = text.replace(secret, "[secret]")
-    return text

@@ -12,9 +12,9 @@ from remit.domain.wording import counted, listed
 
 # By the name of the settings table. A channel is imported only when it is used, which keeps commands quick.
 CHANNELS: dict[Source, str] = {
-    "github": "remit.channels.forges.github:GitHubChannel",
-    "jira": "remit.channels.trackers.jira:JiraChannel",
-    "feishu": "remit.channels.chats.feishu:FeishuChannel",
+    "github": "remit.channels.forges.github.channel:GitHubChannel",
+    "jira": "remit.channels.trackers.jira.channel:JiraChannel",
+    "feishu": "remit.channels.chats.feishu.channel:FeishuChannel",
     "ci": "remit.channels.ci:CiChannel",
 }
 

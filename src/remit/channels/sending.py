@@ -7,8 +7,7 @@ from typing import TypeVar
 from remit.app import App
 from remit.channels import phrases
 from remit.channels.announcements import Announcer
-from remit.channels.channel import Channel, ServiceBusy, ServiceRefused, secret
-from remit.channels.http import redact
+from remit.channels.channel import Channel, ServiceBusy, ServiceRefused, redact, secret
 from remit.channels.registry import CHANNELS, channels_for
 from remit.domain import events
 from remit.domain.errors import RemitError
@@ -69,9 +68,8 @@ async def publish_now(app: App, ticket: Ticket) -> str | None:
 
 async def _publish(app: App, channel: Channel, request: PullRequest) -> None:
     url, thread = await channel.publish(request)
-    published = events.Published(
-        url=url, thread=f"{channel.source}:{thread}", branch=request.branch, commit=request.commit
-    )
+    conversation = f"{channel.source}:{thread}"
+    published = events.Published(url=url, thread=conversation, branch=request.branch, commit=request.commit)
     app.store.change(request.ticket, lambda ticket: [] if ticket.pull_request == published else [published])
 
 
@@ -87,7 +85,7 @@ def _report_refusal(app: App, request: PullRequest, problem: str) -> None:
 def _redacted(app: App, item: Item) -> Item:
     """Agents are never given secrets, but one may be in the repository or in a forwarded variable."""
     escaped = (json.dumps(value, ensure_ascii=False)[1:-1] for value in _secrets(app.settings))
-    cleaned = type(item).model_validate_json(redact(item.model_dump_json(), *escaped))
+    cleaned = type(item).model_validate_json(redact(item.model_dump_json(), escaped))
     # Only the text is redacted, since an address that contains such a value must still work.
     return item.model_copy(update={name: value for name, value in cleaned if name in ("text", "title")})
 

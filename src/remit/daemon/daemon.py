@@ -95,11 +95,8 @@ class Daemon:
 
         now, store = datetime.now(UTC), self._app.store
         free = self._slots - len(self._runs)
-        dead = {
-            card.id
-            for card in self._running
-            if card.id not in self._runs and self._app.is_abandoned(store.ticket(card.id))
-        }
+        elsewhere = (card.id for card in self._running if card.id not in self._runs)
+        dead = {id for id in elsewhere if self._app.is_abandoned(store.ticket(id))}
         if free and (ended or changed or dead or (self._next_retry and self._next_retry <= now)):
             self._next_retry = now  # Until this round has gone through, the next tick tries it again.
             ready = self._cache.board.ready(now, free, starting=self._runs, dead=dead)
@@ -107,10 +104,8 @@ class Daemon:
                 self._app.require_disk()
             for id in ready:
                 self._start(id)
-            later = (
-                card.retry_at for card in self._cache.board.cards.values() if card.retry_at and card.retry_at > now
-            )
-            self._next_retry = min(later, default=None)
+            retries = (card.retry_at for card in self._cache.board.cards.values())
+            self._next_retry = min((at for at in retries if at and at > now), default=None)
 
     def _is_settled(self) -> bool:
         """Whether nothing has arrived since the last run ended, and the outbox is empty."""

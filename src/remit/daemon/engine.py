@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Collection
+from contextlib import suppress
 from typing import Protocol, Self
 
 from remit.app import App
@@ -47,10 +48,8 @@ class EmbeddedEngine:
         if task := asyncio.current_task():
             self._tasks.add(task)
             task.add_done_callback(self._tasks.discard)
-        try:
+        with suppress(Taken, Superseded):
             await run_ticket(self._app, ticket.id, self._listener, dispatched=ticket)
-        except (Taken, Superseded):
-            return
 
 
 def engine_for(app: App, slots: int, listener: Listener) -> Engine:

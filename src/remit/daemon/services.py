@@ -86,7 +86,7 @@ class Services:
             return
         store, now = self.app.store, time.time()
         for channel in self.policy.channels.values():
-            if channel.poll_seconds and self.policy.mode != "off" and self._poll_at[channel.source] <= now:
+            if self._is_polled(channel) and self._poll_at[channel.source] <= now:
                 self._start(f"poll {channel.source}", self._poll(channel))
         for trigger in store.triggers.pending():
             self._start(f"decide {trigger.event.conversation}", self._decide(trigger))
@@ -98,16 +98,15 @@ class Services:
         """Whether nothing is left to do. Schedules a poll of each service that has had none `since` then."""
         if not self.policy.channels or not self._is_leader():
             return True
-        polled = [
-            channel.source
-            for channel in self.policy.channels.values()
-            if channel.poll_seconds and self.policy.mode != "off"
-        ]
+        polled = [source for source, channel in self.policy.channels.items() if self._is_polled(channel)]
         behind = [source for source in polled if self._polled_at.get(source, 0) < since]
         self._poll_at.update({source: 0.0 for source in behind if not self._failed_polls[source]})
         soon = time.time() + _SOON_SECONDS
         unsent = any(unsent.due_at <= soon for unsent in self._next_to_send().values())
         return not (behind or unsent or self._board_changed() or self.app.store.triggers.pending(_SOON_SECONDS))
+
+    def _is_polled(self, channel: Channel) -> bool:
+        return bool(channel.poll_seconds) and self.policy.mode != "off"
 
     def _board_changed(self) -> bool:
         self._cache.refresh()
@@ -141,10 +140,9 @@ class Services:
         elif leads := store.triggers.lead(store.liveness.worker, lease):
             self._leader_until = time.monotonic() + lease / 3
         if leads and not self._listening:
+            channels = self.policy.channels.values()
             store.triggers.requeue_pending()
-            self._listening = [
-                asyncio.ensure_future(self._listen(channel)) for channel in self.policy.channels.values()
-            ]
+            self._listening = [asyncio.ensure_future(self._listen(channel)) for channel in channels]
         return leads
 
     async def _handle_changed_tickets(self, board: Board) -> None:

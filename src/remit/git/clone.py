@@ -15,6 +15,7 @@ from typing import Self
 from remit.domain.errors import Pause
 from remit.domain.wording import clipped, printable
 from remit.git import lfs
+from remit.git.git_dirs import add_settings
 from remit.git.locking import turn
 from remit.git.process import TRANSFER_SECONDS, Git, GitError, OutOfReach, raise_if_disk_full
 from remit.git.repository import NOTES, Repository
@@ -26,10 +27,7 @@ _TRIES = 3
 _FETCH_OPTIONS = ("--quiet", "--prune", "--no-write-fetch-head", "--no-recurse-submodules")
 _MIRRORED = ("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*", f"+{NOTES}*:{NOTES}*")
 # A killed worker's git runs on for a moment, and others wait for its locks.
-_SETTINGS = (
-    "[core]\nfilesRefLockTimeout = 10000\npackedRefsTimeout = 10000\nlogAllRefUpdates = false\n"
-    "[push]\nfollowTags = false\n"
-)
+_LOCK_TIMEOUTS = {"core.filesRefLockTimeout": "10000", "core.packedRefsTimeout": "10000"}
 
 
 class Clone(Repository):
@@ -202,8 +200,7 @@ async def _create(root: Path) -> None:
         draft = Path(folder, "clone")
         await Git(Path(folder))("init", "--quiet", "--template=", str(draft))
         await Git(draft)("symbolic-ref", "HEAD", "refs/remit/no-checkout")
-        with (draft / ".git/config").open("a") as config:
-            config.write(_SETTINGS)
+        add_settings(draft / ".git", {**_LOCK_TIMEOUTS, "core.logAllRefUpdates": "false", "push.followTags": "false"})
         try:
             draft.rename(root)
         except OSError:

@@ -5,8 +5,8 @@ import io
 import os
 import shutil
 import stat
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from collections.abc import Mapping
+from contextlib import aclosing
 from pathlib import Path
 from typing import BinaryIO
 
@@ -41,7 +41,7 @@ class Conversion:
         in_lfs = {path: entry for path, entry in files.items() if names[path] == _LFS}
         written, missing = await self._fill_lfs(target, in_lfs)
         failed: dict[str, str] = {}
-        async with self._using_filters():
+        async with self._lock, aclosing(self._runner):
             for path, entry in files.items():
                 if path not in in_lfs and (filter := Filter(names[path], self._repo.config)).smudges:
                     try:
@@ -62,7 +62,7 @@ class Conversion:
         None means the file on disk, and is safe only while no command is running.
         """
         entries, refused = {}, {}
-        async with self._using_filters():
+        async with self._lock, aclosing(self._runner):
             for path, name in (await attributes.filters(self._repo, target, files.keys(), self._root)).items():
                 filter, file = Filter(name, self._repo.config), files[path]
                 mode = file.mode if file else (self._root / path).lstat().st_mode
@@ -79,14 +79,6 @@ class Conversion:
                 except FilterFailed as error:
                     refused[path] = str(error)
         return entries, refused
-
-    @asynccontextmanager
-    async def _using_filters(self) -> AsyncIterator[None]:
-        async with self._lock:
-            try:
-                yield
-            finally:
-                await self._runner.close()
 
     def _is_inside(self, path: str) -> bool:
         return os.path.realpath(self._root / path) == str(self._root.resolve() / path)

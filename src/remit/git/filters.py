@@ -64,7 +64,7 @@ class Filter:
 
 
 class FilterRunner:
-    """Runs one filter at a time. A sandbox starts on first use, and ends with `close`."""
+    """Runs one filter at a time. A sandbox starts on first use, and ends with `aclose`."""
 
     def __init__(self, repo: Repository, folder: Path, confinement: Confinement) -> None:
         self._repo = repo
@@ -95,7 +95,7 @@ class FilterRunner:
             f"git's {filter.name} filter failed in the sandbox, which has no key or network" + (cause and f": {cause}")
         )
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         while self._sandboxes:
             await self._sandboxes.popitem()[1].close()
 

@@ -41,7 +41,7 @@ def write_git_dir(git_dir: Path, source: Path, config: Mapping[str, str], stores
 
 
 def add_settings(git_dir: Path, settings: Mapping[str, str]) -> None:
-    """Like `git config`, without a process for each key."""
+    """Appends to the folder's config, without starting `git config` for each key."""
     lines = []
     for key, value in settings.items():
         section, _, rest = key.partition(".")

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-import secrets
+import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -52,11 +52,10 @@ class LfsStore:
         return next((path for path in paths if path.is_file() and path.stat().st_size == pointer.size), None)
 
     def add(self, content: BinaryIO) -> Pointer:
-        temporary = self.folder / "tmp" / f"remit-{secrets.token_hex(8)}"
-        temporary.parent.mkdir(parents=True, exist_ok=True)
+        (self.folder / "tmp").mkdir(parents=True, exist_ok=True)
         digest = hashlib.sha256()
-        try:
-            with temporary.open("wb") as file:
+        with tempfile.TemporaryDirectory(prefix="remit-", dir=self.folder / "tmp") as folder:
+            with (temporary := Path(folder, "object")).open("wb") as file:
                 while chunk := content.read(2**20):
                     digest.update(chunk)
                     file.write(chunk)
@@ -64,6 +63,4 @@ class LfsStore:
             path = pointer.place_in(self.folder)
             path.parent.mkdir(parents=True, exist_ok=True)
             temporary.replace(path)
-        finally:
-            temporary.unlink(missing_ok=True)
         return pointer

@@ -43,16 +43,11 @@ async def _changes_filter(repo: Repository, base: str, change: Change) -> bool:
     old, new = _text(repo, change.old), _text(repo, change.new)
     shared = (attributes.user_attributes(repo), (await repo.trees.list(base)).read(attributes.FILE) or b"")
     lines = [line for text in (*shared, old, new) for line in _lines(text)]
-    names = {b"filter"}
-    while (
-        macros := {
-            pattern.strip(b'"').removeprefix(b"[attr]")
-            for pattern, settings, _ in lines
-            if pattern.strip(b'"').startswith(b"[attr]") and names.intersection(map(_name, settings))
-        }
-        - names
-    ):
-        names |= macros
+    unquoted = [(pattern.strip(b'"'), set(map(_name, settings))) for pattern, settings, _ in lines]
+    macros = [(pattern.removeprefix(b"[attr]"), used) for pattern, used in unquoted if pattern.startswith(b"[attr]")]
+    names = {b"filter"}  # And then every macro that sets it, directly or through another.
+    while more := {macro for macro, used in macros if names & used} - names:
+        names |= more
 
     def rules(text: bytes) -> list[tuple[bytes, list[bytes], bool]]:
         found = [(pattern, [attr for attr in attrs if _name(attr) in names], ok) for pattern, attrs, ok in _lines(text)]

@@ -60,9 +60,8 @@ class Repository:
         root, git_dir, common_dir = map(Path, os.fsdecode(done.stdout).splitlines()[-3:])
         items = nul_split(await Git(folder)("config", "--list", "--show-scope", "-z"))
         # The "command" scope holds the host's own overrides, such as the one that turns hooks off.
-        settings = (
-            item.partition("\n") for scope, item in zip(items[::2], items[1::2], strict=True) if scope != "command"
-        )
+        scoped = zip(items[::2], items[1::2], strict=True)
+        settings = (item.partition("\n") for scope, item in scoped if scope != "command")
         config = {key: value if has_value else "true" for key, has_value, value in settings}
         return cls(root, git_dir, common_dir, config)
 
@@ -202,8 +201,7 @@ class Repository:
 
         def is_set(variable: str) -> bool:
             _, role, part = variable.lower().split("_")
-            return any(
-                (os.environ.get(variable), *(self.config.get(f"{section}.{part}") for section in (role, "user")))
-            )
+            sections = (role, "user")
+            return bool(os.environ.get(variable)) or any(self.config.get(f"{name}.{part}") for name in sections)
 
         return self.git.with_env(**{name: value for name, value in REMIT_IDENTITY.items() if not is_set(name)})

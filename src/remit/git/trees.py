@@ -134,11 +134,8 @@ class Trees:
             diff = await self._diff(old, new, "-p", "-M")
         if b"\nBinary files " in diff:
             changes = await self.changes(old, new)
-            binary = {
-                change.path
-                for change in changes
-                if not _is_text(self.content(change.new) or self.content(change.old) or b"")
-            }
+            contents = ((change.path, self.content(change.new) or self.content(change.old)) for change in changes)
+            binary = {path for path, content in contents if not _is_text(content or b"")}
             diff = b""
             for paths, how in ((binary, ()), ({change.path for change in changes} - binary, ("--text",))):
                 only = await self.replaced(old, {change.path: change.new for change in changes if change.path in paths})

@@ -81,11 +81,8 @@ def sync_placements(policy: Policy, cache: BoardCache, source: Source, placement
     for placement in placements:
         if (id := ticket_of.get(f"{source}:{placement.thread}")) is None:
             continue
-        blockers = {
-            blocker.thread: ticket_of.get(f"{source}:{blocker.thread}")
-            for blocker in placement.blockers
-            if not blocker.done
-        }
+        open_threads = (blocker.thread for blocker in placement.blockers if not blocker.done)
+        blockers = {thread: ticket_of.get(f"{source}:{thread}") for thread in open_threads}
         after[id] = tuple(filter(None, blockers.values()))
         held_by = tuple(thread for thread, ticket in blockers.items() if not ticket)
         if find_cycle(after):

@@ -48,9 +48,8 @@ class Effects:
         return ticket.id
 
     def refuse_answer(self, ticket: Ticket, disallowed: Sequence[str]) -> str:
-        self.reply(
-            Text(headline=phrases.say("beyond_rule", ticket.order.request, id=ticket.id, what=listed(disallowed)))
-        )
+        headline = phrases.say("beyond_rule", ticket.order.request, id=ticket.id, what=listed(disallowed))
+        self.reply(Text(headline=headline))
         return ticket.id
 
     def stop(self, ticket: Ticket | None, refusal: str | None) -> str | None:
@@ -69,9 +68,9 @@ class Effects:
     def merged(self, ticket: Ticket) -> str:
         is_its_pull_request = ticket.pull_request and ticket.pull_request.thread == self.event.conversation
         merged = events.Merged(commit=self.event.commit)
-        return self.app.store.change(
-            ticket.id, lambda current: [merged] if is_its_pull_request and current.delivered_on else []
-        )[0].id
+        if is_its_pull_request:
+            self.app.store.change(ticket.id, lambda current: [merged] if current.delivered_on else [])
+        return ticket.id
 
     def give_up_on_ci(self, ticket: Ticket) -> str:
         if ticket.reply_to:

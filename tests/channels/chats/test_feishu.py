@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from harness.feishu import BOT, DIRECT, GROUP, LOST, SECRETS, FakeFeishu, Refused, encrypted, envelope, signed
 from remit.app import App
 from remit.channels.channel import BadSignature, HookClosed, Malformed, ServiceBusy, ServiceRefused
-from remit.channels.chats.feishu import FeishuChannel
+from remit.channels.chats.feishu.channel import FeishuChannel
 from remit.domain.notice import Link, Notice, Text
 from remit.settings.feishu import Feishu
 from remit.settings.home import Home

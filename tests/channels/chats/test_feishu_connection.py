@@ -7,7 +7,7 @@ import sys
 
 from harness.feishu import ACCESS_KEY, APP, DIRECT, SECRETS, FakeFeishu, Refused, envelope
 from remit.app import App
-from remit.channels.chats.feishu import FeishuChannel
+from remit.channels.chats.feishu.channel import FeishuChannel
 from remit.settings.feishu import Feishu
 from remit.settings.home import Home
 from remit.settings.user import Settings

@@ -9,7 +9,7 @@ from harness.jira.board import CRITERIA, nodes
 from harness.jira.server import GATEWAY, SCOPES
 from remit.app import App
 from remit.channels.channel import Followed, ServiceBusy, ServiceRefused
-from remit.channels.trackers.jira import JiraChannel
+from remit.channels.trackers.jira.channel import JiraChannel
 from remit.domain.events import Attachment
 from remit.domain.notice import Link, Notice, Text
 from remit.domain.trigger import Blocker, Placement
@@ -89,11 +89,12 @@ def test_only_unfinished_labelled_issues_are_offered_once_with_blockers_first(ji
     events = remit.poll()
 
     assert [event.thread for event in events] == [first, middle, last]
-    it = events[-1]
-    assert (it.kind, it.project, it.title, it.addressed, it.from_bot) == ("labelled", "SHOP", "Last", True, False)
-    assert it.text.startswith("Last\n\nDo it.") and it.acceptance == ("it works",)
+    event = events[-1]
+    assert (event.kind, event.project, event.title) == ("labelled", "SHOP", "Last")
+    assert event.addressed and not event.from_bot
+    assert event.text.startswith("Last\n\nDo it.") and event.acceptance == ("it works",)
     blockers = [Blocker(thread=key, done=key == done) for key in (middle, done, outside)]
-    assert it.placement == Placement(thread=last, blockers=blockers)
+    assert event.placement == Placement(thread=last, blockers=blockers)
     assert [(placement.priority, placement.assignee) for placement in remit.placements.values()] == [
         (0, None),
         (2, None),

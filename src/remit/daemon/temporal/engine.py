@@ -72,9 +72,9 @@ class TemporalEngine:
         except RPCError as error:
             raise unreachable(self._settings, error) from None
         else:
-            await self._wait(handle.result(), unless=lambda: False)
+            await self._wait(handle.result())
 
-    async def _wait(self, workflow: Coroutine[Any, Any, object], unless: Callable[[], bool]) -> None:
+    async def _wait(self, workflow: Coroutine[Any, Any, object], unless: Callable[[], bool] = lambda: False) -> None:
         ended = asyncio.ensure_future(workflow)
         try:
             while not ended.done():

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from remit.channels.channel import ApiError, ServiceBusy, ServiceRefused, secret
 from remit.channels.chats.feishu.payloads import ApiResponse, Bot, FetchedMessage
-from remit.channels.http import Client, redact, retry_after
+from remit.channels.http import Client, retry_after
 from remit.domain.wording import headline, printable
 from remit.settings.feishu import Feishu
 
@@ -32,10 +32,10 @@ _ADVICE = {
 }
 
 
-class Api:
+class Api(Client):
     def __init__(self, table: Feishu) -> None:
         self._table = table
-        self._client = Client("Feishu", f"{table.api_url}/open-apis")
+        super().__init__("Feishu", f"{table.api_url}/open-apis")
         self._token = ""
         self._renew_at = 0.0
         self._renewing = asyncio.Lock()
@@ -68,9 +68,6 @@ class Api:
         body = {"msg_type": "post", "content": post, "reply_in_thread": in_thread, "uuid": uuid}
         await self._call("POST", f"{_MESSAGES}/{message_id}/reply", json=body)
 
-    async def close(self) -> None:
-        await self._client.close()
-
     async def _call(self, method: str, path: str, **options: Any) -> ApiResponse:
         try:
             return await self._request(method, path, await self._authorization(), **options)
@@ -99,7 +96,7 @@ class Api:
         self, method: str, path: str, headers: Mapping[str, str], advice: str = "", **options: Any
     ) -> ApiResponse:
         headers = {"Content-Type": "application/json; charset=utf-8", **headers}
-        response = await self._client.request(method, path, headers, self._secrets, **options)
+        response = await self._send(method, path, headers, **options)
         try:
             reply = ApiResponse.model_validate_json(response.content)
         except ValidationError:
@@ -109,12 +106,11 @@ class Api:
             ) from None
         if reply.code == 0:  # Feishu may send an error with status 200.
             return reply
-        message = f"Feishu answered {reply.code}: {printable(headline(redact(reply.msg, *self._secrets), 300))}"
+        message = f"Feishu answered {reply.code}: {printable(headline(self.redact(reply.msg), 300))}"
         if reply.code in _THROTTLED or reply.code == _STILL_SENDING:
             raise ServiceBusy(message, retry_after(response))
         advice = advice or _ADVICE.get(reply.code, "Look the code up in Feishu's documentation.")
         raise ApiError(f"{message}\n{advice}", reply.code)
 
-    @property
-    def _secrets(self) -> tuple[str, str]:
+    def secrets(self) -> tuple[str, str]:
         return self._token, self.app_secret()

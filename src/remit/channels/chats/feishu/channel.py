@@ -15,7 +15,6 @@ from remit.domain.trigger import Incoming
 from remit.domain.wording import clipped, printable
 from remit.settings.feishu import Feishu
 from remit.settings.services import Rule
-from remit.settings.user import Settings
 
 _MAX_QUOTE_LENGTH = 20_000
 
@@ -30,7 +29,7 @@ class FeishuChannel(Channel):
         self._bot = table.bot_open_id
 
     @classmethod
-    def covers(cls, settings: Settings, rule: Rule, project: str) -> bool:
+    def covers(cls, app: App, rule: Rule, project: str) -> bool:
         return not rule.chats or project.casefold() in map(str.casefold, rule.chats)
 
     def receive(self, headers: Mapping[str, str], body: bytes) -> Received:
@@ -44,9 +43,8 @@ class FeishuChannel(Channel):
             await store(read_events(read_envelope(payload), self._bot))
 
         if self.table.long_connection:
-            await connection.stay_connected(
-                self.table, self._api.app_secret(), on_event, self.app.settings.limits.retry_seconds
-            )
+            first_wait = self.app.settings.limits.retry_seconds
+            await connection.stay_connected(self.table, self._api.app_secret(), on_event, first_wait)
 
     async def complete(self, event: Incoming) -> Incoming:
         received = pending_message(event)
@@ -81,7 +79,7 @@ class FeishuChannel(Channel):
         return printable(f"the bot {bot.app_name} ({bot.open_id}), with events by {transport}")
 
     async def close(self) -> None:
-        await self._api.close()
+        await self._api.aclose()
 
     async def _quote(self, message_id: str) -> str:
         # ServiceBusy is not suppressed: "fix this" means nothing without its quote, so triage retries.

@@ -38,6 +38,5 @@ def _render(text: Text, marker: str, budget: int) -> str:
             else plain(f"{link.label}: {link.url}")
         )
     elements += [plain(text.footer), {"tag": "text", "text": marker}]
-    return json.dumps(
-        {"zh_cn": {"content": [[element] for element in elements if element["text"]]}}, ensure_ascii=False
-    )
+    paragraphs = [[element] for element in elements if element["text"]]
+    return json.dumps({"zh_cn": {"content": paragraphs}}, ensure_ascii=False)

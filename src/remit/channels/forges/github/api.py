@@ -13,7 +13,7 @@ import httpx2
 from pydantic import ValidationError
 
 from remit.channels.channel import ApiError, ServiceBusy, ServiceRefused, secret
-from remit.channels.http import Client, redact, retry_after, summarise
+from remit.channels.http import Client, retry_after
 from remit.channels.payload import Payload
 from remit.settings.github import GitHub
 
@@ -42,24 +42,11 @@ def if_available() -> Iterator[None]:
             raise
 
 
-class _Client(Client):
-    def __init__(self, name: str, base_url: str) -> None:
-        super().__init__(name, base_url)
-        self._http.event_hooks["response"].append(self._raise_on_rate_limit)
-
-    @staticmethod
-    async def _raise_on_rate_limit(response: httpx2.Response) -> None:
-        """A rate limit may come as a 403, and may give its end as a timestamp."""
-        if response.status_code in (403, 429):
-            await response.aread()
-            if (seconds := _rate_limit_seconds(response)) is not None:
-                raise ServiceBusy("GitHub's rate limit has been reached.", seconds)
-
-
-class Api:
+class Api(Client):
     def __init__(self, table: GitHub) -> None:
         self.table = table
-        self._client = _Client("GitHub", table.api_url)
+        super().__init__("GitHub", table.api_url)
+        self._http.event_hooks["response"].append(_raise_on_rate_limit)
         self._cache: dict[str, httpx2.Response] = {}
         self._misses: Counter[str] = Counter()
 
@@ -118,9 +105,8 @@ class Api:
         if not isinstance(answer, dict):
             raise _not_github()
         if answer.get("errors") and not answer.get("data"):  # Limits and time-outs come with status 200.
-            raise ServiceBusy(
-                f"GitHub's GraphQL API answered {summarise(response, self.token)}", _rate_limit_seconds(response)
-            )
+            message = f"GitHub's GraphQL API answered {self._summarise(response)}"
+            raise ServiceBusy(message, _rate_limit_seconds(response))
         return answer.get("data")
 
     async def redirect(self, path: str) -> httpx2.Response:
@@ -131,11 +117,8 @@ class Api:
         """Returns the time on GitHub's clock, which all polled timestamps use."""
         return _sent_at(await self._call("GET", self.table.api_url + path))
 
-    def redact(self, text: str) -> str:
-        return redact(text, self.token)
-
-    async def close(self) -> None:
-        await self._client.close()
+    def secrets(self) -> tuple[str]:
+        return (self.token,)
 
     async def _pages(self, get: Get, model: type[P], path: str, inside: str, query: dict[str, str]) -> list[P]:
         url: str | None = str(httpx2.URL(self.table.api_url + path, params={**query, "per_page": 100}))
@@ -176,11 +159,11 @@ class Api:
             "X-GitHub-Api-Version": "2022-11-28",
             **(headers or {}),
         }
-        response = await self._client.request(method, url, headers, [self.token], **options)
+        response = await self._send(method, url, headers, **options)
         status = response.status_code
         if response.is_success or status == also_ok:
             return response
-        message = f"GitHub answered {method} {httpx2.URL(url).path} with {summarise(response, self.token)}"
+        message = f"GitHub answered {method} {httpx2.URL(url).path} with {self._summarise(response)}"
         raise ApiError(f"{message}\n{_ADVICE.get(status, '')}".strip(), status)
 
     def _next_page(self, response: httpx2.Response) -> str | None:
@@ -193,6 +176,14 @@ class Api:
                 "Set `github.api_url` to the address that the server itself uses."
             )
         return str(url)
+
+
+async def _raise_on_rate_limit(response: httpx2.Response) -> None:
+    """A rate limit may come as a 403, and may give its end as a timestamp."""
+    if response.status_code in (403, 429):
+        await response.aread()
+        if (seconds := _rate_limit_seconds(response)) is not None:
+            raise ServiceBusy("GitHub's rate limit has been reached.", seconds)
 
 
 def _rate_limit_seconds(response: httpx2.Response) -> float | None:

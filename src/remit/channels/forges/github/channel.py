@@ -7,18 +7,7 @@ from urllib.parse import quote
 from pydantic import JsonValue
 
 from remit.app import App
-from remit.channels.channel import (
-    ApiError,
-    BadSignature,
-    Channel,
-    Followed,
-    HookClosed,
-    Polled,
-    Received,
-    ServiceRefused,
-    is_signature,
-    secret,
-)
+from remit.channels.channel import ApiError, Channel, Followed, Polled, Received, ServiceRefused, secret
 from remit.channels.forges.github import logs, markdown, pulls, webhook
 from remit.channels.forges.github.api import Api
 from remit.channels.forges.github.events import parse_thread, thread_name
@@ -28,7 +17,6 @@ from remit.domain.notice import Notice, PullRequest
 from remit.domain.trigger import Incoming
 from remit.settings.github import GitHub
 from remit.settings.services import Rule
-from remit.settings.user import Settings
 
 _log = logging.getLogger(__name__)
 
@@ -48,18 +36,15 @@ class GitHubChannel(Channel):
         self.poll_seconds = table.poll_seconds or (_CATCH_UP_SECONDS if has_webhook else _POLL_SECONDS)
 
     @classmethod
-    def covers(cls, settings: Settings, rule: Rule, project: str) -> bool:
-        return project.casefold() == (settings.repos[rule.repo].github or "").casefold()
+    def covers(cls, app: App, rule: Rule, project: str) -> bool:
+        return project.casefold() == (app.settings.repos[rule.repo].github or "").casefold()
 
     @classmethod
     def lists(cls, rule: Rule, author: str) -> bool:
         return author.lower() in map(str.lower, rule.requesters)
 
     def receive(self, headers: Mapping[str, str], body: bytes) -> Received:
-        if not (key := secret(self.table.webhook_secret_env)):
-            raise HookClosed("GitHub's webhook is closed.\nSet `github.webhook_secret_env`, and the variable it names.")
-        if not is_signature(headers.get("x-hub-signature-256", ""), key, body):
-            raise BadSignature("X-Hub-Signature-256 is missing or wrong.\nGive both GitHub and Remit the same secret.")
+        webhook.verify(self.table, headers, body)
         return Received(webhook.read(headers, body, self.table.handle))
 
     async def poll(self, cursor: JsonValue, followed: Followed) -> Polled:
@@ -131,7 +116,7 @@ class GitHubChannel(Channel):
         return "\n".join([*lines, f"polls every {self.poll_seconds:g} s; the webhook is {hook}"])
 
     async def close(self) -> None:
-        await self._api.close()
+        await self._api.aclose()
 
     @property
     def _projects(self) -> list[str]:

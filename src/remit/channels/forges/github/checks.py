@@ -37,19 +37,17 @@ def status_event(project: str, commit: str, status: Status) -> Incoming:
 
 
 def output(run: CheckRun) -> str:
-    return clipped(
-        "\n\n".join(filter(None, [run.output.title, run.output.summary, run.output.text])), _MAX_OUTPUT_LENGTH
-    )
+    parts = [run.output.title, run.output.summary, run.output.text]
+    return clipped("\n\n".join(filter(None, parts)), _MAX_OUTPUT_LENGTH)
 
 
 async def results(api: Api, project: str, commit: str) -> list[Incoming]:
     """Returns an event for each finished check on the commit, which may never have been pushed."""
+    root = f"/repos/{project}"
     # Read before the workflows, so that each job's workflow is known.
-    runs = await api.list_with_backoff(CheckRun, f"/repos/{project}/commits/{commit}/check-runs", "check_runs")
-    listed = await api.list_with_backoff(
-        WorkflowRun, f"/repos/{project}/actions/runs", "workflow_runs", head_sha=commit
-    )
-    statuses = await api.list_with_backoff(Status, f"/repos/{project}/commits/{commit}/status", "statuses")
+    runs = await api.list_with_backoff(CheckRun, f"{root}/commits/{commit}/check-runs", "check_runs")
+    listed = await api.list_with_backoff(WorkflowRun, f"{root}/actions/runs", "workflow_runs", head_sha=commit)
+    statuses = await api.list_with_backoff(Status, f"{root}/commits/{commit}/status", "statuses")
     workflows = [run for run in listed if run.head_sha == commit]
     suites = {run.check_suite_id for run in workflows if run.check_suite_id}
     checks = [run for run in runs if run.check_suite.id not in suites]

@@ -22,9 +22,8 @@ async def add_failure_details(api: Api, event: Incoming) -> Incoming:
     if not (event.commit and (found := re.search(r"@\w+/(suite|check)/(\d+)/", event.key))):
         return event
     of_suite, id = found[1] == "suite", int(found[2])
-    listed = await api.list_optional(
-        CheckRun, f"/repos/{event.project}/commits/{event.commit}/check-runs", "check_runs"
-    )
+    path = f"/repos/{event.project}/commits/{event.commit}/check-runs"
+    listed = await api.list_optional(CheckRun, path, "check_runs")
     runs = [run for run in listed if id == (run.check_suite.id if of_suite else run.id)]
     if of_suite and not runs:
         runs = await _jobs(api, event.project, id)

@@ -28,7 +28,10 @@ class Poller:
         self, cursor: str | None, numbers: Collection[int], commits: Iterable[str]
     ) -> tuple[list[Incoming], str]:
         """Returns events and the next cursor. It moves only with activity, so a quiet project gets cheap 304s."""
-        since = datetime.fromisoformat(cursor) if cursor else await self._first_cursor()
+        if cursor:
+            since = datetime.fromisoformat(cursor)
+        else:
+            since = await self._api.now(f"{self._root}/issues?per_page=1") - _OVERLAP
         # Newest first: what changes between two pages is then read twice, never skipped.
         query = {"since": _timestamp(since), "sort": "updated", "direction": "desc"}
         issues = _changed_since(since, await self._api.list_all(Issue, f"{self._root}/issues", state="all", **query))
@@ -60,9 +63,6 @@ class Poller:
         newest = max((issue.updated_at for issue in issues if issue.updated_at), default=since)
         return [*await self._events(posts, since), *results], _timestamp(max(since, newest - _OVERLAP))
 
-    async def _first_cursor(self) -> datetime:
-        return await self._api.now(f"{self._root}/issues?per_page=1") - _OVERLAP
-
     async def _issue(self, number: int, known: dict[int, Issue]) -> Issue:
         if number not in known:
             known[number] = await self._api.find(Issue, f"{self._root}/issues/{number}") or Issue(number=number)
@@ -70,11 +70,8 @@ class Poller:
 
     async def _reviews(self, pull: Issue, since: datetime) -> list[ThreadPost]:
         reviews = await self._api.list_optional(Review, f"{self._root}/pulls/{pull.number}/reviews")
-        return [
-            ThreadPost(self._project, pull, review)
-            for review in reviews
-            if review.submitted_at and review.submitted_at >= since
-        ]
+        recent = (review for review in reviews if review.submitted_at and review.submitted_at >= since)
+        return [ThreadPost(self._project, pull, review) for review in recent]
 
     async def _closing_events(self, number: int) -> list[Incoming]:
         pull = await self._api.find(Issue, f"{self._root}/pulls/{number}")

@@ -1,53 +1,48 @@
-"""Turns a webhook request into events."""
+"""Verifies a webhook request, and turns it into events."""
 
 import hashlib
 from collections.abc import Mapping
 from typing import TypeVar
 from urllib.parse import unquote_to_bytes
 
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import Field, ValidationError
+from pydantic_core import from_json
 
-from remit.channels.channel import Malformed
-from remit.channels.forges.github import checks
+from remit.channels.channel import BadSignature, HookClosed, Malformed, is_signature, secret
+from remit.channels.forges.github import checks, payloads
 from remit.channels.forges.github.events import ThreadPost, closing_event, thread_name
-from remit.channels.forges.github.payloads import (
-    CheckRun,
-    CheckSuite,
-    Comment,
-    Issue,
-    Project,
-    Review,
-    ReviewComment,
-    Sha,
-    Status,
-    User,
-    WorkflowRun,
-)
 from remit.channels.payload import Payload, first_problem
 from remit.domain.trigger import Incoming
+from remit.settings.github import GitHub
 
 P = TypeVar("P", bound=Payload)
 
 
 class _Delivery(Payload):
     action: str = ""
-    repository: Project | None = None
-    sender: User = Field(default_factory=User)
+    repository: payloads.Project | None = None
+    sender: payloads.User = Field(default_factory=payloads.User)
 
 
 class _Activity(Payload):
-    issue: Issue | None = None
-    pull_request: Issue | None = None
+    issue: payloads.Issue | None = None
+    pull_request: payloads.Issue | None = None
     changes: dict[str, object] | None = None
 
 
-class _CommitStatus(Status):
-    sha: Sha
+class _CommitStatus(payloads.Status):
+    sha: payloads.Sha
 
 
 _ACTIVITY = ("issues", "issue_comment", "pull_request", "pull_request_review", "pull_request_review_comment")
-_JSON = TypeAdapter(dict[str, object])
 _CI = ("check_run", "check_suite", "workflow_run", "status")
+
+
+def verify(table: GitHub, headers: Mapping[str, str], body: bytes) -> None:
+    if not (key := secret(table.webhook_secret_env)):
+        raise HookClosed("GitHub's webhook is closed.\nSet `github.webhook_secret_env`, and the variable it names.")
+    if not is_signature(headers.get("x-hub-signature-256", ""), key, body):
+        raise BadSignature("X-Hub-Signature-256 is missing or wrong.\nGive GitHub's webhook and Remit the same secret.")
 
 
 def read(headers: Mapping[str, str], body: bytes, handle: str) -> list[Incoming]:
@@ -93,14 +88,14 @@ def _activity_event(name: str, project: str, delivery: _Delivery, body: bytes, h
     )
 
 
-def _post(name: str, body: bytes) -> Comment | ReviewComment | Review | None:
+def _post(name: str, body: bytes) -> payloads.Comment | payloads.ReviewComment | payloads.Review | None:
     match name:
         case "issue_comment":
-            return _parse(Comment, body, "comment")
+            return _parse(payloads.Comment, body, "comment")
         case "pull_request_review_comment":
-            return _parse(ReviewComment, body, "comment")
+            return _parse(payloads.ReviewComment, body, "comment")
         case "pull_request_review":
-            return _parse(Review, body, "review")
+            return _parse(payloads.Review, body, "review")
     return None
 
 
@@ -110,18 +105,18 @@ def _ci_event(name: str, project: str, body: bytes) -> Incoming | None:
         status = _parse(_CommitStatus, body)
         return checks.status_event(project, status.sha, status) if status.state != "pending" else None
     if name == "check_run":
-        check = _parse(CheckRun, body, name)
+        check = _parse(payloads.CheckRun, body, name)
         return checks.check_run_event(project, check) if check.conclusion else None
     if name == "check_suite":
-        suite = _parse(CheckSuite, body, name)
+        suite = _parse(payloads.CheckSuite, body, name)
         return checks.check_suite_event(project, suite) if suite.conclusion else None
-    run = _parse(WorkflowRun, body, name)
+    run = _parse(payloads.WorkflowRun, body, name)
     return checks.workflow_run_event(project, run) if run.conclusion else None
 
 
 def _parse(model: type[P], body: bytes, field: str = "") -> P:
-    """Reads the whole body as `model`, or one field of it."""
+    """Reads the whole body as `model`, or one field of a body that is known to be a JSON object."""
     try:
-        return model.model_validate(_JSON.validate_json(body).get(field)) if field else model.model_validate_json(body)
+        return model.model_validate(from_json(body).get(field)) if field else model.model_validate_json(body)
     except ValidationError as error:
         raise Malformed(f"this is not a GitHub event ({first_problem(error, *filter(None, [field]))}).") from None

@@ -93,9 +93,8 @@ def _inline(node: Node, me: str) -> str:
         case "hardBreak":
             return "\n"
         case "mention":
-            return (
-                f"{REMIT_MENTION} " if attrs.get("id") == me else mention_of(attrs.get("text") or attrs.get("id", ""))
-            )
+            user = attrs.get("id", "")
+            return f"{REMIT_MENTION} " if user == me else mention_of(attrs.get("text") or user)
         case "media" | "mediaInline":
             return f"[attachment: {attrs.get('alt') or 'not shown'}]"
         case "date":

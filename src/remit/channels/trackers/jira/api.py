@@ -11,7 +11,7 @@ import httpx2
 from pydantic import JsonValue, ValidationError
 
 from remit.channels.channel import ApiError, ServiceBusy, ServiceRefused, secret
-from remit.channels.http import Client, redact
+from remit.channels.http import Client
 from remit.channels.trackers.jira import adf, wiki
 from remit.channels.trackers.jira.blocks import Block
 from remit.channels.trackers.jira.payloads import (
@@ -38,11 +38,11 @@ _READ_TRIES = 3
 _GATEWAY = "/ex/jira/"  # Scoped tokens work only through api.atlassian.com, which serves no web pages.
 
 
-class Api:
+class Api(Client):
     def __init__(self, table: Jira) -> None:
         self.table = table
         self._cloud = table.flavor == "cloud"
-        self._client = Client("Jira", f"{table.url}/rest/api/{3 if self._cloud else 2}/")
+        super().__init__("Jira", f"{table.url}/rest/api/{3 if self._cloud else 2}/")
         self._web_url = table.url
 
     def issue_url(self, key: str) -> str:
@@ -120,10 +120,8 @@ class Api:
         if self._cloud and (first := await self._find(path, maxResults=_PAGE_SIZE)) is not None:
             entries = await self._all_pages(first, "values", path, maxResults=_PAGE_SIZE)
         else:
-            first = (
-                _field(await self._find(_issue_path(key), fields="updated", expand="changelog") or {}, "changelog")
-                or {}
-            )
+            issue = await self._find(_issue_path(key), fields="updated", expand="changelog")
+            first = _field(issue or {}, "changelog") or {}
             entries = _field(first, "histories")
         if entries is None or len(entries) < (first.get("total") or 0):
             return None
@@ -141,9 +139,8 @@ class Api:
     async def move(self, key: str, transition: str, fields: dict[str, JsonValue], mark: str) -> None:
         """Runs a transition, and records `mark` with it in the changelog."""
         request = {"transition": {"id": transition}, "historyMetadata": {"extraData": {"remit": mark}}}
-        await self._call(
-            "POST", f"{_issue_path(key)}/transitions", json=request | ({"fields": fields} if fields else {})
-        )
+        body = request | ({"fields": fields} if fields else {})
+        await self._call("POST", f"{_issue_path(key)}/transitions", json=body)
 
     async def comment(self, key: str, body: JsonValue) -> None:
         await self._call("POST", f"{_issue_path(key)}/comment", json={"body": body})
@@ -157,9 +154,6 @@ class Api:
     async def link(self, blocker: str, blocked: str) -> None:
         ends = {"inwardIssue": {"key": blocker}, "outwardIssue": {"key": blocked}}
         await self._call("POST", "issueLink", json={"type": {"name": self.table.link_type}, **ends})
-
-    async def aclose(self) -> None:
-        await self._client.close()
 
     async def _all_pages(self, page: Any, name: str, path: str, **query: str | int) -> list[Any]:
         """Jira may give shorter pages than were asked for."""
@@ -193,7 +187,7 @@ class Api:
         if response.is_redirect or (status, path) in ((404, "myself"), (410, "myself"), (410, "search")):
             raise self._not_jira(f"answered {status}")
         if not response.is_success:
-            cause = headline(printable(redact(_error_text(response), *self._secrets)), 300)
+            cause = headline(printable(self.redact(_error_text(response))), 300)
             raise ApiError(
                 f"Jira declined {method} {path}: {status} {cause}\n"
                 "Check the `[jira]` settings and the account's permissions with `remit doctor`.",
@@ -214,7 +208,7 @@ class Api:
         tries = _READ_TRIES if method == "GET" else 1
         while True:
             try:
-                return await self._client.request(method, path, headers, self._secrets, **options)
+                return await self._send(method, path, headers, **options)
             except ServiceBusy as busy:
                 tries -= 1
                 if not tries or busy.seconds is None or busy.seconds > _MAX_READ_WAIT:
@@ -233,8 +227,7 @@ class Api:
             raise ServiceRefused("Jira Cloud needs `jira.user`.\nSet it to the email address of Remit's account.")
         return "Basic " + b64encode(f"{table.user}:{token}".encode()).decode()
 
-    @property
-    def _secrets(self) -> tuple[str, str]:
+    def secrets(self) -> tuple[str, str]:
         return self._authorization().partition(" ")[2], secret(self.table.token_env) or ""
 
     def _not_signed_in(self) -> ServiceRefused:

@@ -22,7 +22,6 @@ from remit.domain.notice import Notice, Text
 from remit.domain.wording import listed, printable
 from remit.settings.jira import Jira
 from remit.settings.services import Rule
-from remit.settings.user import Settings
 
 _log = logging.getLogger(__name__)
 
@@ -46,8 +45,8 @@ class JiraChannel(Channel):
         self._api = Api(table)
 
     @classmethod
-    def covers(cls, settings: Settings, rule: Rule, project: str) -> bool:
-        jira = settings.jira
+    def covers(cls, app: App, rule: Rule, project: str) -> bool:
+        jira = app.settings.jira
         return jira is not None and jira.repo == rule.repo and project.casefold() == jira.project.casefold()
 
     async def poll(self, cursor: JsonValue, followed: Followed) -> Polled:

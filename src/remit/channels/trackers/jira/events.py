@@ -25,11 +25,8 @@ class IssueEvents:
         author, edit = history.labelling.author, history.edit_since_handover
         # Reopening repeats the request, so whoever reopened must be admitted too.
         others = dict.fromkeys([*history.writers, history.handover.author.id])
-        earlier = (
-            comment
-            for comment in self.comments
-            if not self._is_since_handover(comment) and not self._is_bot(comment.author)
-        )
+        by_people = (comment for comment in self.comments if not self._is_bot(comment.author))
+        earlier = (comment for comment in by_people if not self._is_since_handover(comment))
         context = "\n\n".join(f"{_writer(comment).id}: {as_markdown(comment.body, history.me)}" for comment in earlier)
         return self._event(
             "labelled",

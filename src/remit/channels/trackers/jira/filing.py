@@ -30,11 +30,8 @@ _MAX_KEY_GAP = 10
 
 
 def issue_of(draft: Ticket) -> str | None:
-    return (
-        draft.reason.removeprefix(_FILED_PREFIX)
-        if draft.status == "stopped" and draft.reason.startswith(_FILED_PREFIX)
-        else None
-    )
+    is_filed = draft.status == "stopped" and draft.reason.startswith(_FILED_PREFIX)
+    return draft.reason.removeprefix(_FILED_PREFIX) if is_filed else None
 
 
 def earlier_plan(app: App, opened: events.Opened) -> str | None:

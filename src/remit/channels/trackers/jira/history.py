@@ -46,10 +46,8 @@ class History:
     @property
     def writers(self) -> list[str]:
         """Who last wrote each part of the request. Whoever edits the description adopts the first summary."""
-        parts = [
-            self._last(lambda change: change.of("description")) or self._creation,
-            self._last(lambda change: change.of("summary")),
-        ]
+        description = self._last(lambda change: change.of("description")) or self._creation
+        parts = [description, self._last(lambda change: change.of("summary"))]
         if self.issue.fields.custom(self.table.acceptance_field):
             parts.append(self._last(self._edits_criteria) or self._first_criteria)
         # What Remit's account wrote is a plan, which counts only once a person labels it.
@@ -75,9 +73,8 @@ class History:
     @property
     def _first_criteria(self) -> Change:
         """Data Center's changelog identifies a field by name. If that is unknown, so is the author."""
-        by_id = all(
-            item.field_id for change in self.changelog or () for item in change.items if item.fieldtype == "custom"
-        )
+        items = (item for change in self.changelog or () for item in change.items)
+        by_id = all(item.field_id for item in items if item.fieldtype == "custom")
         return self._creation if by_id or self.table.acceptance_field in self.issue.names else Change()
 
     def _last(self, test: Callable[[Change], object]) -> Change | None:

@@ -47,11 +47,8 @@ def own_words(text: str) -> tuple[str, bool]:
         if token.type.startswith("blockquote"):
             depth += token.nesting
         elif token.children and not depth:
-            parts = (
-                "\n" if "break" in child.type else child.content
-                for child in token.children
-                if child.type != "code_inline"
-            )
+            prose = (child for child in token.children if child.type != "code_inline")
+            parts = ("\n" if "break" in child.type else child.content for child in prose)
             lines.append("".join(parts))
     words, mentions = _MENTION.subn("", "\n".join(lines))
     return words.strip().lstrip(",:，： "), mentions > 0
@@ -63,9 +60,8 @@ def criteria_in(description: str) -> tuple[str, ...]:
     criteria: list[str] = []
     for at, (line, is_code) in enumerate(lines):
         if not is_code and (found := _CRITERIA.fullmatch(line.strip())):
-            section = takewhile(
-                lambda later: later[1] or not _CRITERIA.fullmatch(later[0].strip()), islice(lines, at + 1, None)
-            )
+            rest = islice(lines, at + 1, None)
+            section = takewhile(lambda later: later[1] or not _CRITERIA.fullmatch(later[0].strip()), rest)
             criteria += _criteria([(found[2] or "", False), *section], level=len(found[1]))
     return tuple(criteria)
 

@@ -142,9 +142,8 @@ class Change(JiraPayload):
 
     def of(self, field: str) -> Item | None:
         """Returns the change to a system field. A custom field with the same name does not count."""
-        return next(
-            (item for item in self.items if item.field.casefold() == field and item.fieldtype != "custom"), None
-        )
+        system_items = (item for item in self.items if item.fieldtype != "custom")
+        return next((item for item in system_items if item.field.casefold() == field), None)
 
     def adds(self, label: str) -> bool:
         item = self.of("labels")

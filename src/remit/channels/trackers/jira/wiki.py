@@ -36,12 +36,8 @@ def read(markup: str, me: str) -> str:
     """Returns the markup as Markdown. Emphasis and tables are readable as they are, and stay unchanged."""
     parts, at = [], 0
     for found in _MACRO.finditer(markup):
-        macro, language, inside = found[1].lower(), found[2] or "", found[3].strip("\n")
-        block = (
-            quoted(read(inside, me))
-            if macro == "quote"
-            else code_block(_without_joiners(inside), language.split("|")[0])
-        )
+        macro, language, inside = found[1].lower(), (found[2] or "").split("|")[0], found[3].strip("\n")
+        block = quoted(read(inside, me)) if macro == "quote" else code_block(_without_joiners(inside), language)
         parts += [_prose(markup[at : found.start()], me), block]
         at = found.end()
     return "\n\n".join(filter(None, [*parts, _prose(markup[at:], me)]))

@@ -52,10 +52,7 @@ def required_fields(transition: Transition) -> dict[str, JsonValue]:
     asked = transition.fields.get("resolution")
     if not asked or not asked.required or asked.has_default_value:
         return {}
-    choices = [
-        value
-        for value in asked.allowed_values
-        if isinstance(value, dict) and not _CANCELS.search(str(value.get("name")))
-    ]
+    resolutions = (value for value in asked.allowed_values if isinstance(value, dict))
+    choices = [value for value in resolutions if not _CANCELS.search(str(value.get("name")))]
     best = max(choices, key=lambda value: bool(_LIKELY.search(str(value.get("name")))), default=None)
     return {"resolution": {"id": best.get("id")}} if best else {}
