@@ -10,7 +10,7 @@ from harness.scripted import call, say
 from remit.agents.caller import Caller
 from remit.agents.context import Context
 from remit.agents.history import History
-from remit.agents.tokens import room_for_input, weigh
+from remit.agents.tokens import message_tokens, room_for_input
 from remit.app import App
 from remit.domain import events
 from remit.domain.conversation import Prompt, Reply, ToolCall, ToolResult
@@ -48,20 +48,20 @@ def turn_events(number, said, calls, told):
         yield events.Prompted(agent="executor", text=told)
 
 
-async def play(app, life):
+async def play(app, script):
     journal = Journal(app.store, app.store.open(OPENED))
     journal.record(events.Prompted(agent="executor", text=REQUEST))
     async with Models(app.settings) as models:
         history = History(journal, "executor")
         caller = Caller(journal, models, app.settings.limits)
-        context = Context(caller, "executor", history, "You write code.", (), app.folder(journal.ticket.id))
-        for number, turn in enumerate(life):
+        context = Context(caller, history, "You write code.", (), app.folder(journal.ticket.id))
+        for number, turn in enumerate(script):
             journal.record(*turn_events(number, *turn))
             history.catch_up()
             messages = (await context.request()).messages
 
             assert messages[0] == Prompt(text=REQUEST)
-            assert sum(map(weigh, messages)) <= room_for_input(LIMIT)
+            assert sum(map(message_tokens, messages)) <= room_for_input(LIMIT)
             calls = [made_call.id for message in messages if isinstance(message, Reply) for made_call in message.calls]
             assert calls == [message.call_id for message in messages if isinstance(message, ToolResult)]
             assert History(journal, "executor").messages == list(messages), "a resumed run would send another history"
@@ -74,9 +74,9 @@ def test_every_request_fits_keeps_the_task_and_pairs_each_call_with_its_result(s
 
     @settings(max_examples=25)
     @given(st.lists(turns, min_size=3, max_size=12), summaries)
-    def check(life, summary):
+    def check(script, summary):
         scene.model.always("summary", summary)
-        compactions.append(asyncio.run(play(app, life)))
+        compactions.append(asyncio.run(play(app, script)))
 
     check()
     folds, summarised = map(sum, zip(*compactions, strict=True))

@@ -23,7 +23,7 @@ class Panel:
         return self("debate", *OPTIONS, *options)
 
     def says(self, **scripts):
-        """Returns the options that seat these members, in order."""
+        """Returns the options that choose these members, in order."""
         for lane, steps in scripts.items():
             steps = steps if isinstance(steps, list) else [steps]
             self.model.script(lane, *(say(step) if isinstance(step, str) else step for step in steps))

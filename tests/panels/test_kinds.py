@@ -25,7 +25,7 @@ def ranks(ran):
     return [(standing["option"], standing["rank"]) for standing in ran["result"]["ranking"]]
 
 
-def test_debate_is_scored_on_the_persons_criteria_and_needs_no_repository(panel):
+def test_debate_is_scored_on_the_users_criteria_and_needs_no_repository(panel):
     panel.outside_any_repository()
     seats = panel.says(ann="SQLite allows one writer at a time.", bob="I admit that backups are by hand.")
     panel.judges(

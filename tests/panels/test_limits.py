@@ -111,6 +111,6 @@ def test_effort_is_medium_unless_it_is_set_or_refused(panel, scene):
 
 
 @pytest.mark.parametrize("api", APIS[1:])
-def test_panel_sits_on_every_api(panel, api):
+def test_panel_runs_on_every_api(panel, api):
     ran = panel("users", *panel.says(ann="It is clear."))
     assert (ran["statements"][0]["text"], ran["result"]["judged"]) == ("It is clear.", True)

@@ -14,9 +14,9 @@ class LimitReached(GaveUp):
         super().__init__(f"{what}.\nTo go on, raise `limits.{setting}` in config.toml, then resume.")
 
 
-def require_money(journal: Journal, limits: Limits) -> None:
+def check_cost_limit(journal: Journal, limits: Limits) -> None:
     spent = journal.ticket.usage.cost_usd or 0
-    if (most := journal.ticket.mandate.cost_usd) and spent >= most:
-        raise GaveUp(f"its rule's cost limit of ${most:g} was reached (${spent:.2f} spent).")
+    if (limit := journal.ticket.mandate.cost_usd) and spent >= limit:
+        raise GaveUp(f"its rule's cost limit of ${limit:g} was reached (${spent:.2f} spent).")
     if spent >= limits.cost_usd:
         raise LimitReached(f"the cost limit of ${limits.cost_usd:g} was reached (${spent:.2f} spent)", "cost_usd")

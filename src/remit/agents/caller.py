@@ -1,11 +1,11 @@
-"""Asking models on a ticket's account: within its budget, and on its record."""
+"""Calls models for a ticket: checks its budget, and records retries and forms in its journal."""
 
 import hashlib
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from remit.agents.budget import GaveUp, require_money
+from remit.agents.budget import GaveUp, check_cost_limit
 from remit.agents.function import BadArguments, Function
 from remit.domain import events
 from remit.domain.conversation import Message, Prompt, Reply, Request, ToolResult
@@ -25,8 +25,8 @@ class Caller:
     """Fills in the forms of a role that has no model."""
 
     async def reply(self, agent: str, model: Model, request: Request) -> Reply:
-        """The caller records the reply, before it acts on it."""
-        require_money(self.journal, self.limits)
+        """Returns the model's reply, which the caller must record before it acts on it."""
+        check_cost_limit(self.journal, self.limits)
 
         def on_retry(cause: str, seconds: float) -> None:
             self.journal.record(events.Retrying(agent=agent, cause=cause, seconds=seconds))
@@ -36,7 +36,7 @@ class Caller:
     async def fill(
         self, role: Role, form: type[F], system: str, text: str, key: str | None = None, tries: int = 3
     ) -> F:
-        """Have an agent without tools answer through a form. A stored answer for `key` is used again."""
+        """Asks an agent without tools to answer through a form. A stored answer for `key` is reused."""
         key = hashlib.sha256((key or text).encode()).hexdigest()
         for filled in self.journal.all(events.Filled):
             if (filled.form, filled.key) == (form.name, key):
@@ -45,19 +45,17 @@ class Caller:
         self.journal.record(events.Prompted(agent=role, text=text))
         messages: list[Message] = [Prompt(text=text)]
         for _ in range(tries):
-            request = Request(system=system, messages=tuple(messages), tools=(form.spec(),), form=True)
-            reply = await self._form_reply(role, request)
+            reply = await self._form_reply(role, _form_request(form, system, *messages))
             replied = events.Replied(agent=role, reply=reply)
             try:
-                answer = read_form(form, reply)
+                answer = _read_form(form, reply)
             except BadArguments as error:
                 problem = str(error)
                 self.journal.record(replied, events.Prompted(agent=role, text=problem))
                 refusals = [ToolResult(call_id=call.id, name=call.name, text=problem, ok=False) for call in reply.calls]
                 messages += [reply, *refusals] if refusals else [reply, Prompt(text=problem)]
                 continue
-            stored = events.Filled(agent=role, form=form.name, key=key, answer=answer.model_dump(mode="json"))
-            self.journal.record(replied, stored)
+            self.journal.record(replied, answer.as_event(role, key))
             return answer
         raise GaveUp(
             f"the {role}'s model gave no usable `{form.name}` form in {tries} tries ({problem}).\n"
@@ -66,12 +64,21 @@ class Caller:
 
     async def _form_reply(self, role: Role, request: Request) -> Reply:
         if self.outside_forms and not self.models.has(role):
-            require_money(self.journal, self.limits)
+            check_cost_limit(self.journal, self.limits)
             return await self.outside_forms(request)
         return await self.reply(role, self.models.get(role), request)
 
 
-def read_form(form: type[F], reply: Reply) -> F:
+async def fill_once(model: Model, form: type[F], system: str, text: str) -> F:
+    """Asks for a form outside any ticket. Raises BadArguments if the reply is not one."""
+    return _read_form(form, await model.reply(_form_request(form, system, Prompt(text=text))))
+
+
+def _form_request(form: type[F], system: str, *messages: Message) -> Request:
+    return Request(system=system, messages=messages, tools=(form.spec(),), form=True)
+
+
+def _read_form(form: type[F], reply: Reply) -> F:
     calls = [call for call in reply.calls if call.name == form.name]
     if len(calls) != 1:
         raise BadArguments(f"Answer by calling `{form.name}` exactly once.")

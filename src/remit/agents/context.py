@@ -1,4 +1,4 @@
-"""Keeping an agent's requests within the limit: fold first, and summarise only if that is not enough.
+"""Keeps an agent's requests within the context limit: folds first, and summarises only if that is not enough.
 
 Each compaction costs one miss in the provider's cache, so it comes late and frees a lot.
 """
@@ -11,7 +11,7 @@ from remit.agents.caller import Caller
 from remit.agents.function import Function
 from remit.agents.history import History, as_text
 from remit.agents.prompting import prompt, quoted, sections
-from remit.agents.tokens import room_for_input, shortened, tokens_in, weigh
+from remit.agents.tokens import message_tokens, room_for_input, shortened, tokens_in
 from remit.domain import events
 from remit.domain.conversation import Message, Prompt, Reply, Request, ToolResult, ToolSpec
 from remit.domain.wording import bulleted
@@ -40,84 +40,75 @@ class Summary(Function):
 
 
 class Context:
-    def __init__(
-        self,
-        caller: Caller,
-        agent: str,
-        history: History,
-        system: str,
-        tools: Sequence[ToolSpec],
-        folder: Path,
-    ) -> None:
+    def __init__(self, caller: Caller, history: History, system: str, tools: Sequence[ToolSpec], folder: Path) -> None:
         self._caller = caller
-        self._agent = agent
+        self._agent = history.agent
         self._history = history
         self._system = system
         self._tools = tuple(tools)
         self._folder = folder
-        self._fixed = tokens_in(system) + sum(tokens_in(tool.model_dump_json()) for tool in tools)
+        self._fixed_tokens = tokens_in(system) + sum(tokens_in(tool.model_dump_json()) for tool in tools)
         self._room = room_for_input(caller.limits.context_tokens)
-        self._knows_where = False
+        self._checked_for_move = False
         if history.folded > 1:
             self._write_files()  # A resumed run may have lost its folder.
 
     async def request(self) -> Request:
-        self._tell_of_move()
+        self._report_move()
         if self._free() < 0:
             raise LimitReached("the request and the instructions alone do not fit in the context", "context_tokens")
-        if self._weight(self._history.messages) > self._free():
+        if self._size(self._history.messages) > self._free():
             await self._compact(self._free())
         return Request(system=self._system, messages=tuple(self._history.messages), tools=self._tools)
 
     async def shrink(self, error: ContextTooLong) -> None:
-        """The provider counts differently, or has less room than the settings say. Believe it from now on."""
-        weight = self._weight(self._history.messages)
-        floor = self._room - self._free()
-        named = room_for_input(error.limit) if error.limit else self._room
-        self._room = min(self._room, max(min(named, floor + weight * 3 // 4), floor + 2_000))
-        await self._compact(min(self._free(), weight * 3 // 4))
+        """Lowers the limit for good and compacts, as the provider counts differently or has less room."""
+        size = self._size(self._history.messages)
+        fixed = self._room - self._free()
+        reported = room_for_input(error.limit) if error.limit else self._room
+        self._room = min(self._room, max(min(reported, fixed + size * 3 // 4), fixed + 2_000))
+        await self._compact(min(self._free(), size * 3 // 4))
 
-    def _tell_of_move(self) -> None:
-        """The history stays as it is, for the provider's cache, so the agent is told what its paths mean here."""
-        if self._knows_where:
+    def _report_move(self) -> None:
+        """Tells an agent that moved to another machine how its paths changed. The history stays, for the cache."""
+        if self._checked_for_move:
             return
-        self._knows_where = True
+        self._checked_for_move = True
         journal = self._caller.journal
         here = journal.store.liveness.worker
-        own = [(at, event) for at, event in journal.by_worker() if getattr(event, "agent", None) == self._agent]
+        own = [(worker, event) for worker, event in journal.by_worker() if getattr(event, "agent", None) == self._agent]
         replies = [index for index, (_, event) in enumerate(own) if isinstance(event, events.Replied)]
         if not replies or all(worker == here for worker, _ in own[replies[-1] :]):
             return
         earlier = sorted({state_of(worker) for worker, _ in own} - {state_of(here)})
         paths = (f"Paths above that start with {folder}/ now start with {state_of(here)}/." for folder in earlier)
-        told = events.Prompted(agent=self._agent, text=sections(prompt("moved"), *paths))
-        if own[-1][1] != told:
-            journal.record(told)
-            self._history.catch_up()
+        notice = events.Prompted(agent=self._agent, text=sections(prompt("moved"), *paths))
+        if own[-1][1] != notice:
+            self._history.record(notice)
 
     async def _compact(self, free: int) -> None:
         history = self._history
-        recent = self._recent(free * _RECENT_SHARE)
-        if self._weight(history.with_fold(recent, str(self._folder))) <= free * _FOLDED_SHARE:
+        recent = self._recent_start(free * _RECENT_SHARE)
+        if self._size(history.with_fold(recent, str(self._folder))) <= free * _FOLDED_SHARE:
             self._fold(recent)
-        elif self._weight(history.messages[:recent]) > free * _SUMMARY_SHARE:
+        elif self._size(history.messages[:recent]) > free * _SUMMARY_SHARE:
             await self._summarise(recent, free)
-        if self._weight(history.messages) > free:
+        if self._size(history.messages) > free:
             self._fold(len(history.messages))
-        if self._weight(history.messages) > self._free():
+        if self._size(history.messages) > self._free():
             # Even folded, the last turn is too large: hundreds of calls, or long reasoning.
             await self._summarise(len(history.messages), free)
 
-    def _recent(self, share: float) -> int:
-        """Where the turns that stay whole begin: at a reply, so that no call is parted from its result."""
+    def _recent_start(self, share: float) -> int:
+        """Returns where the turns that stay whole begin: at a reply, so that no call is parted from its result."""
         messages = self._history.messages
-        start, weight = len(messages), 0
-        for at in range(len(messages) - 1, 0, -1):
-            weight += weigh(messages[at])
-            if isinstance(messages[at], Reply):
-                if weight > share and start < len(messages):
+        start, size = len(messages), 0
+        for index in range(len(messages) - 1, 0, -1):
+            size += message_tokens(messages[index])
+            if isinstance(messages[index], Reply):
+                if size > share and start < len(messages):
                     break
-                start = at
+                start = index
         return start
 
     def _fold(self, end: int) -> None:
@@ -146,36 +137,31 @@ class Context:
 
     def _record(self, event: events.Folded | events.Summarised) -> None:
         self._write_files()
-        self._caller.journal.record(event)
-        self._history.catch_up()
+        self._history.record(event)
 
     def _write_files(self) -> None:
-        """Each message in a file of its own, for references, and all of them in one log, for grep."""
+        """Writes each message to a file of its own, for references, and all of them to one log, for grep."""
         self._folder.mkdir(parents=True, exist_ok=True)
-        whole = self._history.whole
-        unwritten = len(whole)
+        messages = self._history.all_messages
+        unwritten = len(messages)
         while unwritten and not (self._folder / f"{unwritten - 1}.txt").exists():
             unwritten -= 1
         with (self._folder / "history.log").open("a", encoding="utf-8") as log:
-            for number in range(unwritten, len(whole)):
-                text = as_text(whole[number]) + "\n"
+            for number in range(unwritten, len(messages)):
+                text = as_text(messages[number]) + "\n"
                 log.write(text)
                 (self._folder / f"{number}.txt").write_text(text, encoding="utf-8")
 
     def _free(self) -> int:
-        """The room for all that follows the request."""
-        return self._room - self._fixed - weigh(self._history.messages[0])
+        """Returns the tokens available for all that follows the first message."""
+        return self._room - self._fixed_tokens - message_tokens(self._history.messages[0])
 
     @staticmethod
-    def _weight(messages: Sequence[Message]) -> int:
-        return sum(map(weigh, messages[1:]))
+    def _size(messages: Sequence[Message]) -> int:
+        return sum(map(message_tokens, messages[1:]))
 
 
 def _outline(messages: Sequence[Message]) -> str:
-    """What stands in for a summary: earlier summaries, the host's words and the calls made."""
-    lines = (
-        as_text(message) if isinstance(message, Prompt) else as_text(message)[:200]
-        for message in messages
-        if not isinstance(message, ToolResult)
-    )
-    return "\n".join(lines)
+    """Returns a fallback for a summary: the earlier summaries, the host's prompts and the calls made."""
+    kept = (message for message in messages if not isinstance(message, ToolResult))
+    return "\n".join(as_text(message) if isinstance(message, Prompt) else as_text(message)[:200] for message in kept)

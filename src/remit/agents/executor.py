@@ -6,56 +6,57 @@ from remit.agents.prompting import background, describe, prompt, quoted, section
 from remit.agents.tokens import shortened
 from remit.agents.tools.commands import Prepare, Shell
 from remit.agents.tools.delegation import Plan, RunSubagent
-from remit.agents.tools.executor_tools import ExecutorTools, SharedTools
+from remit.agents.tools.executor_tools import ExecutorTools
 from remit.agents.tools.files import EditFile, Glob, Grep, ReadFile, WriteFile
 from remit.agents.tools.lsp import Lsp
-from remit.agents.tools.people import AskUser, Finish, ProposeScope
+from remit.agents.tools.shared_tools import SharedTools
 from remit.agents.tools.tool import Tool
+from remit.agents.tools.user import AskUser, Finish, ProposeScope
 from remit.domain import events
 from remit.domain.ticket import EXECUTOR
 from remit.domain.wording import headline
 
-_LOOKING: tuple[type[Tool], ...] = (ReadFile, Shell, Grep, Glob, Lsp, RunSubagent)
-_CHANGING: tuple[type[Tool], ...] = (WriteFile, EditFile, Plan, Prepare, ProposeScope)
+_READ_TOOLS: tuple[type[Tool], ...] = (ReadFile, Shell, Grep, Glob, Lsp, RunSubagent)
+_WRITE_TOOLS: tuple[type[Tool], ...] = (WriteFile, EditFile, Plan, Prepare, ProposeScope)
 
 
-def executor(team: SharedTools) -> Agent:
-    ticket = team.caller.journal.ticket
-    desk = ExecutorTools(team, EXECUTOR)
+def executor(shared: SharedTools) -> Agent:
+    ticket = shared.caller.journal.ticket
+    tools = ExecutorTools(shared, EXECUTOR)
     if ticket.order.mode == "chat":
-        agent = Agent(desk, prompt("chat"), (*_LOOKING, Finish), ends_with_text=True)
+        agent = Agent(tools, prompt("chat"), (*_READ_TOOLS, Finish), ends_with_text=True)
     elif ticket.mandate.read_only:
-        agent = Agent(desk, prompt("reporter"), (*_LOOKING, AskUser, Finish))
+        agent = Agent(tools, prompt("reporter"), (*_READ_TOOLS, AskUser, Finish))
     else:
-        agent = Agent(desk, prompt("executor"), (*_LOOKING, *_CHANGING, AskUser, Finish))
+        agent = Agent(tools, prompt("executor"), (*_READ_TOOLS, *_WRITE_TOOLS, AskUser, Finish))
     if not agent.history.messages:
-        for problem in team.personas.problems:
-            team.caller.journal.record(events.Noted(text=problem))
-        agent.tell(_brief(team))
+        for problem in shared.personas.problems:
+            shared.caller.journal.record(events.Noted(text=problem))
+        agent.history.tell(_first_prompt(shared))
     return agent
 
 
-def _brief(team: SharedTools) -> str:
-    personas = "; ".join(f"{persona.name} ({headline(persona.description, 100)})" for persona in team.personas)
-    return sections(f"Personas for sub-agents: {personas}", assignment(team))
+def _first_prompt(shared: SharedTools) -> str:
+    personas = "; ".join(f"{persona.name} ({headline(persona.description, 100)})" for persona in shared.personas)
+    return sections(f"Personas for sub-agents: {personas}", ticket_prompt(shared))
 
 
-def assignment(team: SharedTools) -> str:
-    """What any Executor is told of its ticket."""
-    ticket = team.caller.journal.ticket
+def ticket_prompt(shared: SharedTools) -> str:
+    """Returns what any Executor, built in or outside, is told about its ticket."""
+    ticket = shared.caller.journal.ticket
     return sections(
-        standing_instructions(team),
+        standing_instructions(shared),
         ticket.order.guidance and f"For this kind of task:\n{quoted('guidance', ticket.order.guidance)}",
         describe(ticket.mandate) if ticket.order.mode != "chat" else "",
-        _builds(team),
+        _build_instructions(shared),
         quoted("request", ticket.order.request),
-        ticket.order.context and background(shortened(ticket.order.context, team.caller.limits.context_tokens // 10)),
+        ticket.order.context and background(shortened(ticket.order.context, shared.caller.limits.context_tokens // 10)),
     )
 
 
-def _builds(team: SharedTools) -> str:
-    proven = team.caller.journal.last(events.SetUpProven)
-    if not (proven and proven.builds) or team.caller.journal.ticket.mandate.read_only:
+def _build_instructions(shared: SharedTools) -> str:
+    proven = shared.caller.journal.last(events.SetUpProven)
+    if not (proven and proven.builds) or shared.caller.journal.ticket.mandate.read_only:
         return ""
     lead = "The worktree is built. After you change what is compiled or generated, build it again, as the host will:"
     return f"{lead}\n{quoted('build', chr(10).join(proven.builds))}"

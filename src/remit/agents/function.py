@@ -1,4 +1,4 @@
-"""What a model can call. A subclass's docstring and fields are what the model is shown."""
+"""The base of tools and forms. A subclass's docstring and fields are what the model is shown."""
 
 import inspect
 import json
@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from remit.domain.conversation import ToolSpec
 from remit.domain.errors import ToolError
+from remit.domain.events import Filled
 
 
 class BadArguments(ToolError):
@@ -26,7 +27,7 @@ class Function(BaseModel):
     @cache
     def spec(cls) -> ToolSpec:
         schema = cls.model_json_schema()
-        parameters = _plain(schema, schema.pop("$defs", {}))
+        parameters = _simplify(schema, schema.pop("$defs", {}))
         description = " ".join(inspect.cleandoc(parameters.pop("description")).split())
         return ToolSpec(name=cls.name, description=description, parameters=parameters)
 
@@ -35,25 +36,26 @@ class Function(BaseModel):
         try:
             return cls.model_validate_json(arguments.strip() or "{}")
         except ValidationError as error:
-            faults = (
-                f"{'.'.join(map(str, fault['loc'])) or 'arguments'}: {fault['msg']}" for fault in error.errors()[:5]
-            )
-            raise BadArguments(f"`{cls.name}` did not run. {'; '.join(faults)}. Call it again.") from None
+            errors = ((".".join(map(str, item["loc"])), item["msg"]) for item in error.errors()[:5])
+            problems = (f"{field or 'arguments'}: {message}" for field, message in errors)
+            raise BadArguments(f"`{cls.name}` did not run. {'; '.join(problems)}. Call it again.") from None
+
+    def as_event(self, agent: str, key: str) -> Filled:
+        return Filled(agent=agent, form=self.name, key=key, answer=self.model_dump(mode="json"))
 
     @model_validator(mode="before")
     @classmethod
-    def _forgive(cls, given: Any) -> Any:
+    def _accept_common_mistakes(cls, given: Any) -> Any:
         """Models send null for what they leave out, one string for a list, and JSON with or without quotes."""
         if not isinstance(given, dict):
             return given
         types = {field.alias or name: field.annotation for name, field in cls.model_fields.items()}
-        return {name: _as_meant(value, types.get(name)) for name, value in given.items() if value is not None}
+        return {name: _coerce(value, types.get(name)) for name, value in given.items() if value is not None}
 
 
-def _as_meant(value: Any, wanted: Any) -> Any:
-    kinds = {
-        get_origin(member) or member for member in (get_args(wanted) if isinstance(wanted, UnionType) else (wanted,))
-    }
+def _coerce(value: Any, wanted: Any) -> Any:
+    members = get_args(wanted) if isinstance(wanted, UnionType) else (wanted,)
+    kinds = {get_origin(member) or member for member in members}
     if isinstance(value, dict | list) and kinds == {str, NoneType}:
         return json.dumps(value)
     if not isinstance(value, str) or not kinds & {list, dict}:
@@ -64,17 +66,16 @@ def _as_meant(value: Any, wanted: Any) -> Any:
     return ([value] if value.strip() else []) if list in kinds else value
 
 
-def _plain(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
-    """The schema with no references, titles, defaults or nulls: small, and within what every provider takes."""
+def _simplify(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
+    """Returns the schema with no references, titles, defaults or nulls, which every provider accepts."""
     if "$ref" in schema:
         schema = definitions[schema["$ref"].rpartition("/")[2]]
     if "anyOf" in schema:
         schema = {**schema["anyOf"][0], **schema}
-    plain = {
-        key: value for key, value in schema.items() if key not in ("title", "default", "anyOf", "additionalProperties")
-    }
-    if "properties" in plain:
-        plain["properties"] = {name: _plain(field, definitions) for name, field in plain["properties"].items()}
-    if "items" in plain:
-        plain["items"] = _plain(plain["items"], definitions)
-    return plain
+    dropped = ("title", "default", "anyOf", "additionalProperties")
+    simple = {key: value for key, value in schema.items() if key not in dropped}
+    if "properties" in simple:
+        simple["properties"] = {name: _simplify(field, definitions) for name, field in simple["properties"].items()}
+    if "items" in simple:
+        simple["items"] = _simplify(simple["items"], definitions)
+    return simple

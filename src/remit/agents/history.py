@@ -1,10 +1,12 @@
-"""An agent's conversation, as its events make it."""
+"""An agent's conversation, rebuilt from its events."""
 
 import json
 from pathlib import PurePosixPath
 
+from remit.agents.prompting import relayed_message, sections
 from remit.domain import events
 from remit.domain.conversation import Message, Prompt, Reply, ToolCall, ToolResult
+from remit.domain.ticket import EXECUTOR
 from remit.domain.wording import clipped, headline
 from remit.store import Journal
 
@@ -13,53 +15,65 @@ _FOLD_ABOVE = 400
 
 
 class History:
-    """`messages` only grows, except at a fold or a summary. `whole` is never shortened."""
+    """`messages` only grows, except at a fold or a summary. `all_messages` is never shortened."""
 
     def __init__(self, journal: Journal, agent: str) -> None:
         self.messages: list[Message] = []
-        self.whole: list[Message] = []
+        self.all_messages: list[Message] = []
         self.finished: events.Finished | None = None
         self.started: set[str] = set()
         self.steps = 0
-        self.relayed = 0
+        self._relayed = 0
         self.folded = 1
         """Messages before this one are folded already. The first, which holds the request, never is."""
         self._journal = journal
-        self._agent = agent
+        self.agent = agent
         self._seen = 0
         self.catch_up()
 
+    def record(self, *new: events.Event) -> None:
+        self._journal.record(*new)
+        self.catch_up()
+
+    def tell(self, text: str) -> None:
+        self.record(events.Prompted(agent=self.agent, text=text))
+
+    def relay_messages(self) -> bool:
+        """Tells the Executor of new messages in its threads, if any. Only a request reopens finished work."""
+        unread = self._journal.all(events.Heard)[self._relayed :] if self.agent == EXECUTOR else []
+        if not unread or (self.finished and all(message.standing == "context" for message in unread)):
+            return False
+        self.record(events.Prompted(agent=self.agent, text=sections(*map(relayed_message, unread)), relays=len(unread)))
+        return True
+
     def catch_up(self) -> None:
         for event in self._journal.events[self._seen :]:
-            if isinstance(event, events.AgentEvent) and event.agent == self._agent:
+            if isinstance(event, events.AgentEvent) and event.agent == self.agent:
                 self._apply(event)
         self._seen = len(self._journal.events)
 
     def open_calls(self) -> list[ToolCall]:
-        """The last reply's calls that have no result yet."""
+        """Returns the last reply's calls that have no result yet."""
         answered = set()
-        for message in reversed(self.whole):
+        for message in reversed(self.all_messages):
             if isinstance(message, Reply):
                 return [call for call in message.calls if call.id not in answered]
             if isinstance(message, ToolResult):
                 answered.add(message.call_id)
         return []
 
-    def number(self, index: int) -> int:
-        """The place in `whole` of the message at `index`, which must come after any summary."""
-        return index + len(self.whole) - len(self.messages)
-
     def with_fold(self, end: int, folder: str) -> list[Message]:
-        folded = [
-            _fold(self.messages[at], PurePosixPath(folder, f"{self.number(at)}.txt")) for at in range(self.folded, end)
-        ]
+        """Returns the messages, with long texts before `end` replaced by references to files in `folder`."""
+        offset = len(self.all_messages) - len(self.messages)  # A summary stands for several messages.
+        unfolded = enumerate(self.messages[self.folded : end], self.folded + offset)
+        folded = [_fold(message, PurePosixPath(folder, f"{number}.txt")) for number, message in unfolded]
         return [*self.messages[: self.folded], *folded, *self.messages[max(end, self.folded) :]]
 
     def _apply(self, event: events.AgentEvent) -> None:
         match event:
             case events.Prompted():
                 self.finished = None
-                self.relayed += event.relays
+                self._relayed += event.relays
                 self._add(Prompt(text=event.text))
             case events.Replied():
                 self.steps += 1
@@ -80,11 +94,11 @@ class History:
 
     def _add(self, message: Message) -> None:
         self.messages.append(message)
-        self.whole.append(message)
+        self.all_messages.append(message)
 
 
 def as_text(message: Message) -> str:
-    """A message as a person would read it in a log."""
+    """Formats a message for a log."""
     match message:
         case Prompt():
             return f"[host] {message.text}"
@@ -111,7 +125,7 @@ def _fold(message: Message, file: PurePosixPath) -> Message:
 
 
 def _fold_call(call: ToolCall, reference: str) -> ToolCall:
-    """Keep the short arguments, such as the path, so that the call still says what was done."""
+    """Keeps the short arguments, such as the path, so that the call still says what was done."""
     if len(call.arguments) <= _FOLD_ABOVE:
         return call
     try:

@@ -1,4 +1,4 @@
-"""The Knowledge agent, which may propose that something the user said should last."""
+"""The Knowledge agent, which may propose to remember a preference that the user stated."""
 
 from pydantic import Field
 
@@ -20,15 +20,12 @@ class Proposal(Function):
 
 
 async def propose_memory(caller: Caller) -> None:
-    """Only what a person said, beyond a plain Yes, can teach anything. No model is asked otherwise."""
+    """Asks the model only if the user gave an answer other than a plain Yes."""
     journal = caller.journal
     ticket, memories = journal.ticket, journal.store.memories
     asked = {event.question.key: event.question.text for event in journal.all(events.Asked)}
-    said = [
-        f"Asked: {asked[answer.key]}\n  Answered: {answer.text}"
-        for answer in journal.all(events.Answered)
-        if answer.choice != "yes"
-    ]
+    answers = (answer for answer in journal.all(events.Answered) if answer.choice != "yes")
+    said = [f"Asked: {asked[answer.key]}\n  Answered: {answer.text}" for answer in answers]
     if not said or journal.all(events.MemoryProposed):
         return
     known = bulleted(memory.text for memory in memories.all() if memory.repo in (None, ticket.order.repo))
@@ -40,7 +37,6 @@ async def propose_memory(caller: Caller) -> None:
     )
     proposal = await caller.fill("knowledge", Proposal, prompt("knowledge"), text, tries=1)
     preference = headline(" ".join(proposal.preference.split()), 300)
-    if preference and (
-        memory := memories.propose(preference, None if proposal.everywhere else ticket.order.repo, ticket.id)
-    ):
+    repo = None if proposal.everywhere else ticket.order.repo
+    if preference and (memory := memories.propose(preference, repo, ticket.id)):
         journal.record(events.MemoryProposed(memory=memory.id, text=memory.text))

@@ -1,4 +1,4 @@
-"""The Manager, who has no tools: it locks the scope, and judges the result from the host's evidence."""
+"""The Manager, which has no tools: it locks the scope, and judges the result from the host's evidence."""
 
 import re
 from collections import Counter
@@ -25,7 +25,7 @@ _FORM_TOKENS = 1_200  # the system prompt, the form, and a retry
 
 
 class Need(BaseModel):
-    # Any other action is dropped by the host, not argued over.
+    # Not a Literal: the host drops any other action, rather than asking again.
     action: str = Field(json_schema_extra={"enum": list(MANAGER_MAY_GRANT)})
     quote: str
 
@@ -56,15 +56,15 @@ class Verdict(Function):
     unrequested: list[str] = Field(default_factory=list)
 
 
-class _Watchful(BaseModel):
+class _StopField(BaseModel):
     stop_condition_met: bool = Field(False, description="The request or the work meets the stop condition")
 
 
-class WatchfulScope(_Watchful, Scope):
+class ScopeWithStop(_StopField, Scope):
     """Lock the scope of the request."""
 
 
-class WatchfulVerdict(_Watchful, Verdict):
+class VerdictWithStop(_StopField, Verdict):
     """Say whether the request is met."""
 
 
@@ -87,7 +87,7 @@ async def lock_scope(caller: Caller, files: Collection[str]) -> Mandate:
     order, mandate = caller.journal.ticket.order, caller.journal.ticket.mandate
     fixed = order.scope_given or mandate.read_only
     text = sections(
-        quoted("files", shortened(overview(files), caller.limits.context_tokens // 10)),
+        quoted("files", shortened(file_overview(files), caller.limits.context_tokens // 10)),
         f"The user has fixed what may change, so your paths and deny are not used:\n{describe(mandate)}" * fixed,
         _stop_condition(mandate),
         quoted("request", order.request),
@@ -95,13 +95,13 @@ async def lock_scope(caller: Caller, files: Collection[str]) -> Mandate:
     )
     try:
         # The target may move before the scope is recorded, and that is no reason to pay for it again.
-        kind, key = WatchfulScope if mandate.stop_when else Scope, mandate.model_dump_json() + order.request
+        kind, key = ScopeWithStop if mandate.stop_when else Scope, mandate.model_dump_json() + order.request
         form = await caller.fill("manager", kind, prompt("scope"), text, key)
     except ContextTooLong:
         raise GaveUp("the request is too long for the Manager's model.\nShorten it, or use another model.") from None
-    _require_no_stop(form, mandate)
+    _stop_if_condition_met(form, mandate)
     if mandate.rules:
-        # The rule has granted all that there is to grant, and its paths are the most that there can be.
+        # The rule sets the upper bound: the Manager can narrow its paths, and grant nothing.
         paths = form.paths and (intersection(form.paths, mandate.paths) or mandate.paths)
         return mandate.locked(mandate.paths if fixed else paths, form.deny, filter(str.strip, form.acceptance))
     needs = () if mandate.origin == MCP_ORIGIN else form.needs
@@ -115,11 +115,11 @@ async def lock_scope(caller: Caller, files: Collection[str]) -> Mandate:
 
 
 async def judge(caller: Caller, work: Submission) -> tuple[Verdict, bool]:
-    """The verdict, and whether the Manager saw the whole diff."""
+    """Returns the verdict, and whether the Manager saw the whole diff."""
     ticket = caller.journal.ticket
     asked = sections(quoted("request", ticket.order.request), _background(caller), _later_requests(caller))
     known = sections(asked, describe(ticket.mandate), _answers(caller), _stop_condition(ticket.mandate))
-    form = WatchfulVerdict if ticket.mandate.stop_when else Verdict
+    form = VerdictWithStop if ticket.mandate.stop_when else Verdict
     room = room_for_input(caller.limits.context_tokens) - _FORM_TOKENS - tokens_in(known)
     while room > 300:
         advice = work.advice and sections(prompt("advised"), quoted("review_panel", shortened(work.advice, room // 4)))
@@ -127,7 +127,7 @@ async def judge(caller: Caller, work: Submission) -> tuple[Verdict, bool]:
         if ticket.mandate.read_only:
             shown, whole = quoted("report", shortened(work.summary, share)), True
         else:
-            shown, whole = _change(work, max(share, room // 4))
+            shown, whole = _describe_change(work, max(share, room // 4))
         results = work.results and quoted("results", shortened(work.results, room // 5))
         text = sections(known, shown, results, advice)
         try:
@@ -135,7 +135,7 @@ async def judge(caller: Caller, work: Submission) -> tuple[Verdict, bool]:
         except ContextTooLong:
             room = min(room, tokens_in(text)) // 2
             continue
-        _require_no_stop(verdict, ticket.mandate)
+        _stop_if_condition_met(verdict, ticket.mandate)
         return verdict, whole
     raise LimitReached("the request leaves the Manager no room to read the work", "context_tokens")
 
@@ -145,8 +145,8 @@ def _stop_condition(mandate: Mandate) -> str:
     return mandate.stop_when and f"{lead}\n{quoted('stop_condition', mandate.stop_when)}"
 
 
-def _require_no_stop(form: Function, mandate: Mandate) -> None:
-    if isinstance(form, _Watchful) and form.stop_condition_met:
+def _stop_if_condition_met(form: Function, mandate: Mandate) -> None:
+    if isinstance(form, _StopField) and form.stop_condition_met:
         raise Stopped(f"the Manager found that its stop condition is met: {mandate.stop_when}")
 
 
@@ -161,27 +161,27 @@ def _later_requests(caller: Caller) -> str:
     if not later:
         return ""
     landed = journal.ticket.commit and not journal.ticket.delivered_on
-    lead = "These were asked later, with the right to, and are part of the request."
+    lead = "These came later, from someone allowed to ask, and are part of the request."
     rest = " The earlier work is merged already, so the diff holds only the rest." if landed else ""
     return f"{lead}{rest}\n{quoted('later_requests', shortened(bulleted(later), caller.limits.context_tokens // 10))}"
 
 
-def _change(work: Submission, tokens: int) -> tuple[str, bool]:
+def _describe_change(work: Submission, tokens: int) -> tuple[str, bool]:
     lead = sections(
         quoted("engineers_summary", shortened(work.summary, tokens // 10)),
         quoted("changed_files", shortened(printable("\n".join(work.files)), tokens // 5)),
     )
-    diff = _fair_shares(re.split(r"(?m)^(?=diff --git )", work.diff), tokens - tokens_in(lead))
+    diff = _shorten_evenly(re.split(r"(?m)^(?=diff --git )", work.diff), tokens - tokens_in(lead))
     return sections(lead, quoted("diff", diff)), diff == work.diff
 
 
-def _fair_shares(parts: Sequence[str], tokens: int) -> str:
-    """Shorten the largest files' diffs first, so that one long file cannot push another out of sight."""
+def _shorten_evenly(parts: Sequence[str], tokens: int) -> str:
+    """Shortens the largest files' diffs first, so that one long file cannot push another out of sight."""
     shown = list(parts)
     left = tokens
-    for done, at in enumerate(sorted(range(len(parts)), key=lambda at: len(parts[at]))):
-        shown[at] = shortened(parts[at], left // (len(parts) - done))
-        left -= tokens_in(shown[at])
+    for done, index in enumerate(sorted(range(len(parts)), key=lambda index: len(parts[index]))):
+        shown[index] = shortened(parts[index], left // (len(parts) - done))
+        left -= tokens_in(shown[index])
     return shortened("".join(shown), tokens)
 
 
@@ -196,8 +196,8 @@ def _answers(caller: Caller) -> str:
     return quoted("answers", bulleted(lines)) if lines else ""
 
 
-def overview(files: Collection[str]) -> str:
-    """Every file, or for a large repository its top folders."""
+def file_overview(files: Collection[str]) -> str:
+    """Lists every file, or for a large repository its top folders."""
     if len(files) <= _LISTED_FILES:
         return printable("\n".join(files))
     for depth in (3, 2, 1):

@@ -1,4 +1,4 @@
-"""The Planner, who turns a specification into tickets, and the cartographer, who first maps the code for it."""
+"""The Planner, which turns a specification into tickets, and the sub-agent that first maps the code for it."""
 
 import re
 from dataclasses import dataclass
@@ -9,11 +9,12 @@ from pydantic import ConfigDict, Field, field_validator
 from remit.agents.briefing import standing_instructions
 from remit.agents.budget import GaveUp, LimitReached
 from remit.agents.function import Function
-from remit.agents.manager import overview
+from remit.agents.manager import file_overview
 from remit.agents.prompting import describe, prompt, quoted, sections
 from remit.agents.subagents import Assignment, run_subagent
 from remit.agents.tokens import room_for_input, shortened, tokens_in
-from remit.agents.tools.executor_tools import ExecutorTools, SharedTools
+from remit.agents.tools.executor_tools import ExecutorTools
+from remit.agents.tools.shared_tools import SharedTools
 from remit.agents.tools.tool import Outcome
 from remit.domain.mandate import Mandate
 from remit.domain.plan import MOST_TICKETS, Audit, Planned
@@ -36,7 +37,7 @@ _MAP_TASK = (
 
 
 class PlannedTicket(Function):
-    # The model is asked for every list, and forgiven for leaving out an empty one.
+    # The schema requires every list, but parsing accepts a missing one as empty.
     model_config = ConfigDict(
         coerce_numbers_to_str=True,
         str_strip_whitespace=True,
@@ -54,7 +55,7 @@ class PlannedTicket(Function):
 
     @field_validator("review", mode="before")
     @classmethod
-    def _none_in_words(cls, given: object) -> object:
+    def _empty_as_none(cls, given: object) -> object:
         return None if given in ("", "none") else given
 
     def planned(self) -> Planned:
@@ -85,25 +86,24 @@ def has_code(tree: Tree) -> bool:
     return not all(map(_NOT_CODE.fullmatch, tree.paths))
 
 
-async def map_code(team: SharedTools) -> Outcome:
-    persona, models = team.personas.get("cartographer"), team.caller.models
-    model = models.chosen("subagent", persona.model) if persona.model else models.get("subagent")
-    return await run_subagent(
-        ExecutorTools(team, "planner", model), Assignment("map", _MAP_TASK, model, persona=persona)
-    )
+async def map_code(shared: SharedTools) -> Outcome:
+    persona = shared.personas.get("cartographer")
+    model = shared.caller.models.chosen("subagent", persona.model)
+    parent = ExecutorTools(shared, "planner", model)
+    return await run_subagent(parent, Assignment("map", _MAP_TASK, model, persona=persona))
 
 
 @dataclass(frozen=True)
 class Planner:
-    team: SharedTools
+    shared: SharedTools
     allowed: Mandate
     code_map: str
 
     async def propose(self, number: int, refused: str = "") -> Tickets:
-        """The plan with this `number` is paid for once."""
-        caller, system = self.team.caller, prompt("tickets", most=MOST_TICKETS)
+        """Asks for a plan. The answer for each `number` is stored, and so paid for once."""
+        caller, system = self.shared.caller, prompt("tickets", most=MOST_TICKETS)
         needed = sections(
-            standing_instructions(self.team),
+            standing_instructions(self.shared),
             f"Installed programs: {installed_programs()}",
             describe(self.allowed),
             quoted("specification", caller.journal.ticket.order.request),
@@ -121,18 +121,18 @@ class Planner:
             ) from None
 
     def _repository(self, room: int) -> str:
-        target = self.team.target
+        target = self.shared.target
         name = next((path for path in target.paths if path.casefold().partition(".")[0] == "readme"), None)
         readme = printable(((name and target.read(name)) or b"").decode(errors="replace")).strip()
         return sections(
-            quoted("files", shortened(overview(target.paths), room // 6)),
+            quoted("files", shortened(file_overview(target.paths), room // 6)),
             readme and quoted("readme", shortened(readme, min(room // 6, 4_000))),
             self.code_map and quoted("map", shortened(self.code_map, room // 3)),
         )
 
 
 def refusal(form: Tickets, found: Audit) -> str:
-    """What the Planner is told of a plan that did not pass."""
+    """Returns what the Planner is told about a plan that failed the audit."""
     overlaps = [
         f"{overlap.first!r} and {overlap.second!r} could run at the same time, and their paths overlap "
         f"({listed(overlap.globs)}). Give them separate paths, or put one after the other"
@@ -140,6 +140,6 @@ def refusal(form: Tickets, found: Audit) -> str:
     ]
     return sections(
         quoted("your_last_plan", form.model_dump_json(exclude_defaults=True)),
-        "The host's audit found these faults in it. Mend them, and give the whole plan again.",
+        "The host's audit found these faults in it. Fix them, and give the whole plan again.",
         quoted("faults", bulleted([*found.faults, *overlaps][:_SHOWN_FAULTS])),
     )

@@ -1,4 +1,4 @@
-"""The agent that tries finished work, in a checkout of its own and with a browser."""
+"""The agent that tries out finished work, in a checkout of its own and with a browser."""
 
 import asyncio
 from collections.abc import Sequence
@@ -12,9 +12,10 @@ from remit.agents.budget import LimitReached
 from remit.agents.personas import Persona
 from remit.agents.prompting import prompt, quoted, sections
 from remit.agents.tools.commands import Shell
-from remit.agents.tools.executor_tools import ExecutorTools, SharedTools
+from remit.agents.tools.executor_tools import ExecutorTools
 from remit.agents.tools.files import Glob, Grep, ReadFile
 from remit.agents.tools.lsp import Lsp
+from remit.agents.tools.shared_tools import SharedTools
 from remit.agents.tools.tool import Outcome, Tool
 from remit.domain import events
 from remit.domain.errors import ToolError
@@ -24,7 +25,7 @@ from remit.sandbox import Sandbox
 from remit.store import Journal
 from remit.workspace.browser import Browser
 
-_MOST_FINDINGS = 20
+_MAX_FINDINGS = 20
 _RESUMED = "The review was interrupted. Your servers and the browser have ended, and the checkout is new. Go on."
 
 
@@ -60,7 +61,7 @@ class ReviewerTools(ExecutorTools):
         raise ToolError(f"{path} was not changed: a review fixes nothing. Report the fault in `finish`.")
 
 
-class Report(Tool):
+class FinishReview(Tool):
     """End the review."""
 
     name = "finish"
@@ -69,42 +70,41 @@ class Report(Tool):
     model_config = ConfigDict(extra="forbid")
 
     summary: str = Field(description="For the user: what you tried, what you saw, and what you could not check")
-    findings: list[str] = Field(default_factory=list, description="Faults to mend. Leave it out to pass the work")
+    findings: list[str] = Field(default_factory=list, description="Faults to fix. Leave it out to pass the work")
 
-    async def run(self, desk: ExecutorTools, key: str) -> Outcome:
+    async def run(self, tools: ExecutorTools, key: str) -> Outcome:
         if not self.summary.strip():
             raise ToolError("the summary is empty. Say what you tried and what you saw.")
-        answer = events.Filled(agent=desk.agent, form=self.name, key=key, answer=self.model_dump(mode="json"))
-        return Outcome("Handed in.", events=(answer, events.Finished(agent=desk.agent, summary=self.summary)))
+        finished = events.Finished(agent=tools.agent, summary=self.summary)
+        return Outcome("Handed in.", events=(self.as_event(tools.agent, key), finished))
 
 
-_TOOLS: tuple[type[Tool], ...] = (ReadFile, Shell, Grep, Glob, Lsp, Report)
+_TOOLS: tuple[type[Tool], ...] = (ReadFile, Shell, Grep, Glob, Lsp, FinishReview)
 
 
 def reviewer_name(journal: Journal, claim: Claim) -> str:
-    """The same for the same claim, so that a resumed run finds the agent's history."""
+    """Returns the same name for the same claim, so that a resumed run finds the agent's history."""
     earlier = journal.all(events.Spawned)
     return next((spawned.agent for spawned in earlier if spawned.key == claim.key), f"review-{len(earlier) + 1}")
 
 
-async def run_reviewer(team: SharedReviewTools, persona: Persona, claim: Claim) -> events.Reviewed:
-    """The reviewer's words. Raises if it does not get to `finish`."""
-    journal, models = team.caller.journal, team.caller.models
-    model = models.chosen("subagent", persona.model) if persona.model else models.get("subagent")
+async def run_reviewer(shared: SharedReviewTools, persona: Persona, claim: Claim) -> events.Reviewed:
+    """Returns the review's summary and findings. Raises if the agent never calls `finish`."""
+    journal, model = shared.caller.journal, shared.caller.models.chosen("subagent", persona.model)
     name = reviewer_name(journal, claim)
     allowed = persona.narrow(tool.name for tool in _TOOLS)
-    tools = [tool for tool in _TOOLS if tool.name in allowed]
-    agent = Agent(ReviewerTools(team, name, model), sections(prompt("review"), persona.prompt), tools)
+    offered = [tool for tool in _TOOLS if tool.name in allowed]
+    agent = Agent(ReviewerTools(shared, name, model), sections(prompt("review"), persona.prompt), offered)
     if not agent.history.messages:
         task = f"Review the work as {persona.name}."
         journal.record(
             events.Spawned(agent=name, parent="gate", key=claim.key, task=task, paths=(), model=model.ref),
-            events.Prompted(agent=name, text=_brief(team, claim, task, sees=model.takes_images)),
+            events.Prompted(agent=name, text=_first_prompt(shared, claim, task, takes_images=model.takes_images)),
         )
     elif agent.history.steps and not (agent.history.finished or agent.history.open_calls()):
-        agent.tell(_RESUMED)
+        agent.history.tell(_RESUMED)
 
-    minutes = team.caller.limits.minutes
+    minutes = shared.caller.limits.minutes
     try:
         async with asyncio.timeout(minutes * 60) as clock:
             finished = await agent.run()
@@ -112,26 +112,29 @@ async def run_reviewer(team: SharedReviewTools, persona: Persona, claim: Claim) 
         if not clock.expired():
             raise
         raise LimitReached(f"the time limit of {minutes:g} minutes was reached", "minutes") from None
-    # One reply may hold several calls to `finish`, and a later one takes nothing back.
-    reports = [Report.model_validate(filled.answer) for filled in journal.all(events.Filled) if filled.agent == name]
-    findings = [_kept(text) for report in reports for text in report.findings if text.strip()]
+    # One reply may hold several calls to `finish`. The findings of all of them count.
+    reports = [FinishReview.model_validate(form.answer) for form in journal.all(events.Filled) if form.agent == name]
+    findings = [_trimmed(text) for report in reports for text in report.findings if text.strip()]
     return events.Reviewed(
-        persona=persona.name, key=claim.key, summary=_kept(finished.summary), findings=tuple(findings[:_MOST_FINDINGS])
+        persona=persona.name,
+        key=claim.key,
+        summary=_trimmed(finished.summary),
+        findings=tuple(findings[:_MAX_FINDINGS]),
     )
 
 
-def _brief(team: SharedReviewTools, claim: Claim, task: str, *, sees: bool) -> str:
-    journal = team.caller.journal
+def _first_prompt(shared: SharedReviewTools, claim: Claim, task: str, *, takes_images: bool) -> str:
+    journal = shared.caller.journal
     ticket, last = journal.ticket, journal.last(events.Reviewed)
     acceptance = bulleted(ticket.mandate.acceptance)
     earlier = bulleted(last.findings if last else ())
     files = printable(listed(claim.files, 100)) or "none. The engineer's summary is a report: check what it says."
-    if not team.browser.works:
+    if not shared.browser.works:
         browser = "This machine has no browser, so `remit-browser` does not work. Say what that left unchecked."
     else:
-        browser = "To look at a screenshot, give its path to read_file." if sees else ""
+        browser = "To look at a screenshot, give its path to read_file." if takes_images else ""
     return sections(
-        standing_instructions(team),
+        standing_instructions(shared),
         quoted("request", ticket.order.request),
         acceptance and f"Acceptance criteria:\n{quoted('acceptance', acceptance)}",
         f"The engineer's summary, which proves nothing:\n{quoted('summary', clipped(claim.summary, 20_000))}",
@@ -142,5 +145,5 @@ def _brief(team: SharedReviewTools, claim: Claim, task: str, *, sees: bool) -> s
     )
 
 
-def _kept(text: str) -> str:
+def _trimmed(text: str) -> str:
     return printable(clipped(text.strip(), 4_000))

@@ -1,6 +1,6 @@
-"""Checking a sub-agent's result against its caller's JSON Schema.
+"""Checks a sub-agent's result against its caller's JSON Schema.
 
-A model wrote the schema, and a pattern in it can take for ever. So the check is a process of its own.
+A model wrote the schema, and a pattern in it can run for ever, so the check runs in a process of its own.
 """
 
 import asyncio
@@ -9,23 +9,23 @@ import sys
 
 from pydantic import JsonValue
 
-_SECONDS = 20
+_TIMEOUT_SECONDS = 20
 
 
-async def fault_in(schema: JsonValue, *result: JsonValue) -> str | None:
-    """What is wrong with the schema or, if one is given, with the result."""
+async def schema_error(schema: JsonValue, *result: JsonValue) -> str | None:
+    """Returns what is wrong with the schema or, if one is given, with the result."""
     pipe = asyncio.subprocess.PIPE
     process = await asyncio.create_subprocess_exec(sys.executable, "-P", __file__, stdin=pipe, stdout=pipe, stderr=pipe)
     try:
-        async with asyncio.timeout(_SECONDS):
-            fault, _ = await process.communicate(json.dumps([schema, *result]).encode())
+        async with asyncio.timeout(_TIMEOUT_SECONDS):
+            error_json, _ = await process.communicate(json.dumps([schema, *result]).encode())
     except TimeoutError:
         return "the schema takes too long to check"
     finally:
         if process.returncode is None:
             process.kill()
             await process.wait()
-    return "the schema cannot be checked" if process.returncode else json.loads(fault)
+    return "the schema cannot be checked" if process.returncode else json.loads(error_json)
 
 
 def _check(schema: dict[str, JsonValue], *results: JsonValue) -> str | None:

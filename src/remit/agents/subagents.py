@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from pydantic import Field, JsonValue
@@ -11,7 +11,7 @@ from remit.agents.agent import Agent
 from remit.agents.briefing import standing_instructions
 from remit.agents.personas import Persona
 from remit.agents.prompting import prompt, quoted, sections
-from remit.agents.schemas import fault_in
+from remit.agents.schemas import schema_error
 from remit.agents.tools.commands import Shell
 from remit.agents.tools.executor_tools import ExecutorTools
 from remit.agents.tools.files import EditFile, Glob, Grep, ReadFile, WriteFile
@@ -30,7 +30,7 @@ from remit.store import Stopped, StoreUnavailable, Superseded
 @dataclass(frozen=True)
 class Assignment:
     key: str
-    """The call that it came from, by which a resumed run finds the same agent."""
+    """Identifies the call that started it, so that a resumed run finds the same agent."""
     task: str
     model: Model
     paths: tuple[str, ...] = ()
@@ -39,26 +39,24 @@ class Assignment:
     background: str = ""
 
 
-class Conclude(Tool):
+class FinishSubagent(Tool):
     """End your task, and report to the Executor."""
 
     name = "finish"
     repeatable = True
 
     summary: str = Field(description="Your conclusion")
-    evidence: list[str] = Field(default_factory=list, description="Commands whose output bears it out")
+    evidence: list[str] = Field(default_factory=list, description="Commands whose output supports it")
     confidence: Literal["high", "medium", "low"] | None = None
     result: str | None = Field(None, description="JSON, if your task gives a schema")
 
-    async def run(self, desk: ExecutorTools, key: str) -> Outcome:
-        schema = next(
-            spawned.result_schema for spawned in desk.journal.all(events.Spawned) if spawned.agent == desk.agent
-        )
+    async def run(self, tools: ExecutorTools, key: str) -> Outcome:
+        schema = next(event.result_schema for event in tools.journal.all(events.Spawned) if event.agent == tools.agent)
         summary = self.summary if schema is None else await self._checked(schema)
-        claim = events.Finished(
-            agent=desk.agent, summary=summary, evidence=tuple(self.evidence), confidence=self.confidence
+        finished = events.Finished(
+            agent=tools.agent, summary=summary, evidence=tuple(self.evidence), confidence=self.confidence
         )
-        return Outcome("Handed in.", events=(claim,))
+        return Outcome("Handed in.", events=(finished,))
 
     async def _checked(self, schema: dict[str, JsonValue]) -> str:
         try:
@@ -67,77 +65,71 @@ class Conclude(Tool):
             raise ToolError(
                 "your task gives a schema: call finish again, with JSON that fits it in `result`."
             ) from None
-        if fault := await fault_in(schema, result):
-            raise ToolError(f"the result does not fit the schema, {fault}. Call finish again.")
+        if problem := await schema_error(schema, result):
+            raise ToolError(f"the result does not fit the schema, {problem}. Call finish again.")
         return printable(json.dumps(result, ensure_ascii=False))
 
 
-_LOOKING: tuple[type[Tool], ...] = (ReadFile, Grep, Glob, Lsp)
+_READ_TOOLS: tuple[type[Tool], ...] = (ReadFile, Grep, Glob, Lsp)
 
 
 async def run_subagent(parent: ExecutorTools, assignment: Assignment) -> Outcome:
     persona = assignment.persona
-    tools: Sequence[type[Tool]] = (*_LOOKING, Shell, *((WriteFile, EditFile) if assignment.paths else ()), Conclude)
+    writing: tuple[type[Tool], ...] = (WriteFile, EditFile) if assignment.paths else ()
+    offered: list[type[Tool]] = [*_READ_TOOLS, Shell, *writing, FinishSubagent]
     if persona:
-        allowed = persona.narrow([tool.name for tool in tools])
-        tools = [tool for tool in tools if tool.name in allowed]
+        allowed = persona.narrow(tool.name for tool in offered)
+        offered = [tool for tool in offered if tool.name in allowed]
     # A persona with no tool for writing must not get one back through the shell or a rename.
-    paths = assignment.paths if {WriteFile, EditFile} & set(tools) else ()
+    if not set(writing) & set(offered):
+        assignment = replace(assignment, paths=())
     system = sections(prompt("subagent"), persona.prompt if persona else "")
-    return await _run(parent, assignment, persona.name if persona else "subagent", system, tools, paths)
+    return await _run(parent, assignment, persona.name if persona else "subagent", system, offered)
 
 
 async def run_planner(parent: ExecutorTools, assignment: Assignment) -> Outcome:
-    return await _run(parent, assignment, "planner", prompt("planner"), (*_LOOKING, Conclude), ())
+    return await _run(parent, assignment, "planner", prompt("planner"), (*_READ_TOOLS, FinishSubagent))
 
 
 async def _run(
-    parent: ExecutorTools,
-    assignment: Assignment,
-    kind: str,
-    system: str,
-    tools: Sequence[type[Tool]],
-    paths: Sequence[str],
+    parent: ExecutorTools, assignment: Assignment, kind: str, system: str, offered: Sequence[type[Tool]]
 ) -> Outcome:
-    desk = SubagentTools(parent.team, _name(parent, assignment, kind, paths), assignment.model, paths)
-    agent = Agent(desk, system, tools)
+    paths = assignment.paths
+    tools = SubagentTools(parent.shared, _spawn(parent, assignment, kind), assignment.model, paths)
+    agent = Agent(tools, system, offered)
     if not agent.history.messages:
-        agent.tell(_brief(desk, assignment, paths))
+        agent.history.tell(_first_prompt(tools, assignment))
     try:
         report, ok = _report(await agent.run(), structured=assignment.schema is not None), True
     except (Stopped, Superseded, StoreUnavailable):
         raise
     except RemitError as error:
-        said = next(
-            (
-                message.text
-                for message in reversed(agent.history.whole)
-                if isinstance(message, Reply) and message.text.strip()
-            ),
-            "",
-        )
-        last_words = said and f"Its last words:\n{clipped(said, 6_000)}"
-        report, ok = sections(f"It did not finish: {error}\nWhat it changed is still there.", last_words), False
+        replies = (message for message in reversed(agent.history.all_messages) if isinstance(message, Reply))
+        said = next((reply.text for reply in replies if reply.text.strip()), "")
+        last_message = said and f"Its last message:\n{clipped(said, 6_000)}"
+        report, ok = sections(f"It did not finish: {error}\nWhat it changed is still there.", last_message), False
     finally:
-        await desk.close()
-    changed = [printable(path) for path in await desk.team.worktree.touched() if covers(paths, path)] if paths else []
+        await tools.close()
+    touched = await tools.shared.worktree.touched() if paths else []
+    changed = [printable(path) for path in touched if covers(paths, path)]
     note = f"\nChanged in its paths: {listed(changed, 30) or 'nothing'}" if paths else ""
-    desk.journal.record(events.Returned(agent=desk.agent, ok=ok))
-    return Outcome(f"{desk.agent}: {report}{note}", ok=ok)
+    tools.journal.record(events.Returned(agent=tools.agent, ok=ok))
+    return Outcome(f"{tools.agent}: {report}{note}", ok=ok)
 
 
-def _name(parent: ExecutorTools, assignment: Assignment, kind: str, paths: Sequence[str]) -> str:
+def _spawn(parent: ExecutorTools, assignment: Assignment, kind: str) -> str:
+    """Returns the agent's name, and records its start unless an earlier attempt did."""
     earlier = parent.journal.all(events.Spawned)
     if same := next((spawned for spawned in earlier if spawned.key == assignment.key), None):
         return same.agent
-    # The name is also a folder's, and a persona's comes from a file.
+    # The name is used for a folder too, and a persona's name comes from a file.
     stem = "".join(letter if letter.isalnum() else "-" for letter in kind)[:24]
     spawned = events.Spawned(
         agent=f"{stem}-{len(earlier) + 1}",
         parent=parent.agent,
         key=assignment.key,
         task=assignment.task,
-        paths=tuple(paths),
+        paths=assignment.paths,
         model=assignment.model.ref,
         result_schema=assignment.schema,
     )
@@ -145,12 +137,12 @@ def _name(parent: ExecutorTools, assignment: Assignment, kind: str, paths: Seque
     return spawned.agent
 
 
-def _brief(desk: ExecutorTools, assignment: Assignment, paths: Sequence[str]) -> str:
-    ticket = desk.journal.ticket
+def _first_prompt(tools: ExecutorTools, assignment: Assignment) -> str:
+    ticket, paths = tools.journal.ticket, assignment.paths
     schema = assignment.schema is not None and quoted("schema", json.dumps(assignment.schema, ensure_ascii=False))
     checks = "; ".join(f"`{check}`" for check in ticket.mandate.checks)
     return sections(
-        standing_instructions(desk.team),
+        standing_instructions(tools.shared),
         f"The user's whole request, as background. Keep to its rules:\n{quoted('request', ticket.order.request)}",
         assignment.background,
         f"You may change: {', '.join(paths) or 'nothing (read-only)'}" + (f"\nChecks: {checks}" if checks else ""),
@@ -159,7 +151,7 @@ def _brief(desk: ExecutorTools, assignment: Assignment, paths: Sequence[str]) ->
     )
 
 
-def _report(claim: events.Finished, *, structured: bool) -> str:
-    evidence = f"\nEvidence (not run again):\n{bulleted(claim.evidence)}" if claim.evidence else "\nEvidence: none"
+def _report(finished: events.Finished, *, structured: bool) -> str:
+    evidence = f"Evidence (not run again):\n{bulleted(finished.evidence)}" if finished.evidence else "Evidence: none"
     label = "Result, checked against your schema" if structured else "Conclusion"
-    return f"finished.\n{label}: {claim.summary}{evidence}\nConfidence: {claim.confidence or 'not given'}"
+    return f"finished.\n{label}: {finished.summary}\n{evidence}\nConfidence: {finished.confidence or 'not given'}"

@@ -1,4 +1,4 @@
-"""Running things at the same time, so that none outlives its caller and errors keep their type."""
+"""Runs coroutines concurrently, so that none outlives its caller and errors keep their type."""
 
 import asyncio
 from collections.abc import Coroutine, Iterable
@@ -8,7 +8,7 @@ T = TypeVar("T")
 
 
 async def together(jobs: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
-    """Every job's result. If one raises, the others are cancelled."""
+    """Returns every job's result. If one raises, the others are cancelled."""
     tasks = list(map(asyncio.ensure_future, jobs))
     try:
         return await asyncio.gather(*tasks)
@@ -17,7 +17,7 @@ async def together(jobs: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
 
 
 async def alongside(job: Coroutine[Any, Any, T], *others: Coroutine[Any, Any, object]) -> T:
-    """The job's result. If one of the others raises first, so does this."""
+    """Returns the job's result, while the others run in the background. An earlier error of theirs is raised."""
     main = asyncio.ensure_future(job)
     tasks = [main, *map(asyncio.ensure_future, others)]
     try:

@@ -10,8 +10,8 @@ from remit.domain.conversation import Message, Reply, ToolResult
 from remit.domain.wording import clipped
 
 _BYTES_PER_TOKEN = 3
-_FRAME = 30  # a message's or a call's role, id and punctuation
-_IMAGE = 1_600
+_OVERHEAD_TOKENS = 30  # a message's or a call's role, id and punctuation
+_IMAGE_TOKENS = 1_600
 
 
 def tokens_in(text: str) -> int:
@@ -20,21 +20,21 @@ def tokens_in(text: str) -> int:
     return (size + text.count("\n") + text.count('"')) // _BYTES_PER_TOKEN + 1
 
 
-def weigh(message: Message) -> int:
-    weight = _FRAME + tokens_in(message.text)
+def message_tokens(message: Message) -> int:
+    tokens = _OVERHEAD_TOKENS + tokens_in(message.text)
     if isinstance(message, Reply):
-        weight += sum(_FRAME + tokens_in(call.arguments) for call in message.calls)
-        weight += tokens_in(json.dumps(message.native, ensure_ascii=False)) if message.native else 0
+        tokens += sum(_OVERHEAD_TOKENS + tokens_in(call.arguments) for call in message.calls)
+        tokens += tokens_in(json.dumps(message.native, ensure_ascii=False)) if message.native else 0
     elif isinstance(message, ToolResult) and message.image:
-        weight += _IMAGE
-    return weight
+        tokens += _IMAGE_TOKENS
+    return tokens
 
 
 def room_for_input(context_tokens: int) -> int:
-    """Providers count the reply against the same window."""
+    """Returns the context less a reserve for the reply, which providers count against the same window."""
     return context_tokens - min(16_000, context_tokens // 8)
 
 
 def shortened(text: str, tokens: int) -> str:
-    """The head and the tail of a text, in about so many tokens."""
+    """Returns the head and the tail of a text, in about so many tokens."""
     return clipped(text, max(200, len(text) * tokens // tokens_in(text)))

@@ -16,7 +16,7 @@ from remit.models.failures import Failure
 from remit.models.messages import to_messages
 from remit.models.prices import Pricing
 from remit.models.providers.base import Adapter
-from remit.models.replies import to_reply
+from remit.models.replies import text_of, to_reply
 from remit.models.stream_listener import STREAM_LISTENER
 from remit.models.text import one_line, well_formed
 from remit.models.transport import Transport
@@ -69,12 +69,7 @@ class Client:
             ) as stream,
         ):
             if listener := STREAM_LISTENER.get():
-                listener.text = lambda: well_formed(
-                    "".join(part.content for part in stream.get().parts if type(part) is TextPart)
-                )
-                listener.price = lambda sent, received: self._pricing.usage(
-                    RequestUsage(input_tokens=sent, output_tokens=received)
-                )
+                listener.text, listener.price = lambda: text_of(stream.get()), self._pricing.estimate
             async for _ in stream:
                 deadline.reschedule(clock() + self._event_timeout)
             return stream.get()

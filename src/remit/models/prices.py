@@ -25,6 +25,9 @@ class Pricing:
         cost = self._cost(total, output, read, written) if total or output else None
         return Usage(input_tokens=total, output_tokens=output, cached_tokens=read, cost_usd=cost)
 
+    def estimate(self, input_tokens: int, output_tokens: int) -> Usage:
+        return self.usage(RequestUsage(input_tokens=input_tokens, output_tokens=output_tokens))
+
     def _cost(self, total: int, output: int, read: int, written: int) -> float | None:
         if price := self._endpoint.price:
             cached = price.input if price.cached is None else price.cached

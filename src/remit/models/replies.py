@@ -32,15 +32,18 @@ def to_reply(response: ModelResponse, request: Request, endpoint: Endpoint, adap
         # A broken call in place of the withheld one gets the model an error that it can act on.
         name = request.tools[0].name if len(request.tools) == 1 else "malformed_function_call"
         calls.append(ToolCall(id=_unique_id("", used), name=name, arguments="(malformed)"))
-    text = "".join(part.content for part in response.parts if isinstance(part, TextPart))
     return Reply(
-        text=well_formed(text or str(details.get("refusal", ""))),
+        text=text_of(response) or well_formed(str(details.get("refusal", ""))),
         calls=tuple(calls),
         cut_off=cut_off,
         model=endpoint.ref,
         usage=usage,
         native=native.pack(response.parts, endpoint.api, adapter),
     )
+
+
+def text_of(response: ModelResponse) -> str:
+    return well_formed("".join(part.content for part in response.parts if isinstance(part, TextPart)))
 
 
 def _unique_id(given: object, used: set[str]) -> str:

@@ -39,12 +39,15 @@ class UnsupportedFeatures:
         if self._refuses_forced_calls:
             request = request.model_copy(update={"form": False})
         if self._refused:
-            messages = (
-                _stripped(message) if _fingerprint(message) in self._refused else message
-                for message in request.messages
-            )
-            request = request.model_copy(update={"messages": tuple(messages)})
+            request = request.model_copy(update={"messages": tuple(map(self._strip_message, request.messages))})
         return request
+
+    def _strip_message(self, message: Message) -> Message:
+        if _fingerprint(message) not in self._refused:
+            return message
+        if isinstance(message, Reply):
+            return message.model_copy(update={"native": None})
+        return message.model_copy(update={"image": None, "text": f"{message.text}\n(The model refused the image.)"})
 
 
 def _fingerprint(message: Message) -> int | None:
@@ -54,9 +57,3 @@ def _fingerprint(message: Message) -> int | None:
     if isinstance(message, ToolResult) and message.image:
         return hash(message.image.base64)
     return None
-
-
-def _stripped(message: Message) -> Message:
-    if isinstance(message, Reply):
-        return message.model_copy(update={"native": None})
-    return message.model_copy(update={"image": None, "text": f"{message.text}\n(The model refused the image.)"})

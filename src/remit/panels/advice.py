@@ -23,48 +23,43 @@ from remit.workspace.workspace import Workspace
 @dataclass(frozen=True)
 class Advice:
     whole: str
-    """For the Manager."""
+    """The conclusion and the statements, for the Manager."""
     gist: str
-    """For the receipt."""
+    """One line, for the receipt."""
 
 
 async def review_change(caller: Caller, workspace: Workspace, key: str, base: str, tree: str) -> Advice:
-    """On the ticket's account. A panel that does not conclude raises, and can be resumed."""
-    state = await _concluded(caller, workspace, key, base, tree)
+    """Reviews the change once for each `key`, on the ticket's budget. An unfinished panel raises, and can resume."""
+    earlier = {event.key: event.panel for event in caller.journal.all(events.Convened) if event.key}
+    state = PanelState(caller.journal.events, earlier.get(key, f"review-{len(earlier) + 1}"))
+    if not state.result:
+        await _run_review(caller, workspace, state, key, base, tree)
     return Advice(relay.for_manager(state), gist(state))
 
 
-async def _concluded(caller: Caller, workspace: Workspace, key: str, base: str, tree: str) -> PanelState:
+async def _run_review(caller: Caller, workspace: Workspace, state: PanelState, key: str, base: str, tree: str) -> None:
     journal = caller.journal
-    held = {convened.key: convened.panel for convened in journal.all(events.Convened) if convened.key}
-    state = PanelState(journal.events, held.get(key, f"review-{len(held) + 1}"))
-    if state.result:
-        return state
-
     journal.record(events.Entered(phase="reviewing"))
     path = transcript_path(workspace.home, journal.ticket.id, state.panel)
     state.on_change = lambda: write_transcript(path, state)
-    own = replace(workspace, folder=workspace.folder / "panel")
-    remove_tree(own.folder)  # what a killed attempt left
-    async with PanelModels.beside(caller.models) as models:
+    workspace = replace(workspace, folder=workspace.folder / "panel")
+    remove_tree(workspace.folder)  # A killed attempt may have left it.
+    async with PanelModels.copy_of(caller.models) as models:
         subject = await between(workspace.repo, journal.ticket.id, base, tree)
-        request = PanelRequest(
-            "review", f"Review this change. It was made for this request:\n{journal.ticket.order.request}"
-        )
+        question = f"Review this change. It was made for this request:\n{journal.ticket.order.request}"
         try:
-            kind = state.brief.kind if state.convened else load_kind(request.kind, workspace.home.config.parent)
-            brief = draw_up(caller.limits, kind, request, subject)
+            kind = state.brief.kind if state.convened else load_kind("review", workspace.home.config.parent)
+            config = draw_up(caller.limits, kind, PanelRequest("review", question), subject)
             if state.convened:
-                # The members stay. The code is named afresh: the target may have moved, or the worker changed.
-                brief = state.brief.model_copy(update={"subject": brief.subject})
-            models.cast(brief)
+                # Keep the members, but renew the subject: the target may have moved, or the worker changed.
+                config = state.brief.model_copy(update={"subject": config.subject})
+            models.cast(config)
         except RemitError as error:
-            raise Pause(f"the review panel cannot sit: {error}") from None  # The set-up is at fault, not the work.
-        state.take_down(journal, events.Convened(panel=state.panel, key=key, brief=brief.model_dump(mode="json")))
+            raise Pause(f"the review panel cannot start: {error}") from None  # The set-up is at fault, not the work.
+        state.take_down(journal, events.Convened(panel=state.panel, key=key, brief=config.model_dump(mode="json")))
         try:
-            await Moderator(journal, state, models, own if state.brief.has_tools else None).hold()
+            await Moderator(journal, state, models, workspace if config.has_tools else None).hold()
         except GaveUp as error:
             raise GaveUp(f"the review panel did not finish: {error}") from None
         finally:
-            remove_tree(own.folder)
-    return state
+            remove_tree(workspace.folder)

@@ -1,4 +1,4 @@
-"""Breaks that members claim, and the host's own attempt at each."""
+"""Lets a member claim that a script breaks the change, and has the host reproduce it."""
 
 from dataclasses import replace
 
@@ -13,7 +13,7 @@ from remit.panels.config import Subject
 from remit.panels.result import Break
 from remit.workspace.workspace import Workspace
 
-_MOST_CLAIMS = 5  # for each member
+_MAX_CLAIMS = 5  # for each member
 _SECONDS = 60
 
 
@@ -31,29 +31,26 @@ class ClaimBreak(Tool):
     script: str = Field(description=f"Bash, run at the repository's root for at most {_SECONDS} s, with no network")
     symptom: str = Field(description="Exact text in the output that shows the fault, such as the error's message")
 
-    async def run(self, desk: ExecutorTools, key: str) -> Outcome:
+    async def run(self, tools: ExecutorTools, key: str) -> Outcome:
         if not (self.title.strip() and self.script.strip() and self.symptom.strip()) or "\0" in self.script:
             raise ToolError("give a title, a script and a symptom, each as plain text.")
-        if (
-            sum((filled.agent, filled.form) == (desk.agent, self.name) for filled in desk.journal.all(events.Filled))
-            >= _MOST_CLAIMS
-        ):
-            raise ToolError(f"you have claimed {_MOST_CLAIMS} breaks, which is the most. Give your statement.")
-        claim = events.Filled(agent=desk.agent, form=self.name, key=key, answer=self.model_dump(mode="json"))
-        return Outcome("Noted. The host will try it after the round.", events=(claim,))
+        earlier = sum((form.agent, form.form) == (tools.agent, self.name) for form in tools.journal.all(events.Filled))
+        if earlier >= _MAX_CLAIMS:
+            raise ToolError(f"you have claimed {_MAX_CLAIMS} breaks, which is the most. Give your statement.")
+        return Outcome("Noted. The host will try it after the round.", events=(self.as_event(tools.agent, key),))
 
 
 async def reproduce(workspace: Workspace, subject: Subject, member: str, claim: ClaimBreak) -> Break:
     assert subject.base and subject.tree
     workspace = replace(workspace, folder=workspace.folder / "host", caches=None)
-    doubt, output = await _attempt(workspace, subject.base, subject.tree, claim)
-    if not doubt and subject.diff and not (await _attempt(workspace, subject.base, subject.base, claim))[0]:
-        doubt = "it does the same without the change"
-    return Break(member=member, **claim.model_dump(), output=output, reproduced=not doubt, reason=doubt)
+    reason, output = await _run_script(workspace, subject.base, subject.tree, claim)
+    if not reason and subject.diff and not (await _run_script(workspace, subject.base, subject.base, claim))[0]:
+        reason = "it does the same without the change"
+    return Break(member=member, **claim.model_dump(), output=output, reproduced=not reason, reason=reason)
 
 
-async def _attempt(workspace: Workspace, base: str, tree: str, claim: ClaimBreak) -> tuple[str, str]:
-    """Why this run does not show the break, if it does not, and its output."""
+async def _run_script(workspace: Workspace, base: str, tree: str, claim: ClaimBreak) -> tuple[str, str]:
+    """Returns why this run does not show the break (empty if it does), and its output."""
     async with workspace.checkout("gate", base, tree) as checkout:
         async with workspace.sandbox(checkout, "gate", network=False) as sandbox:
             output = await sandbox.run(claim.script, timeout=_SECONDS, limit=4_000)

@@ -1,4 +1,4 @@
-"""All that is settled before a panel sits. It is stored whole, so a resumed panel reads no file again."""
+"""All that is decided before a panel starts. It is stored whole, so a resumed panel reads no file again."""
 
 from remit.agents.prompting import quoted, sections
 from remit.domain.frozen import Frozen
@@ -8,19 +8,19 @@ from remit.panels.kind import Kind
 
 class Member(Frozen):
     name: str
-    """For the person."""
+    """Shown to the user."""
     alias: str
-    """For the other members and the judge. Aliases are dealt at random."""
+    """Shown to the other members and the judge. Aliases are assigned at random."""
     role: str = ""
     option: int | None = None
-    """The number of the option that is this member's own."""
+    """The number of the option that this member argues for or works on."""
     model: str | None = None
     persona: str = ""
     persona_model: str | None = None
     manner: str = ""
     """The persona's prompt."""
     allowed: tuple[str, ...] | None = None
-    """The tools to which the persona is held."""
+    """The only tools that the persona allows."""
 
 
 class Document(Frozen):
@@ -70,17 +70,14 @@ class PanelConfig(Frozen):
 
     @property
     def background(self) -> str:
-        """The same for every member and for the judge."""
+        """The text that every member and the judge get first."""
         options = "\n".join(f"{number}. {option}" for number, option in enumerate(self.options, 1))
         diff = self.subject.diff if self.subject else ""
-        is_whole = bool(self.kind.change and self.subject and not diff)
+        has_no_diff = bool(self.kind.change and self.subject and not diff)
         return sections(
-            *(
-                f"Background, from {document.name}:\n{quoted('background', document.text)}"
-                for document in self.documents
-            ),
+            *(f"Background, from {file.name}:\n{quoted('background', file.text)}" for file in self.documents),
             diff and f"The change:\n{quoted('diff', diff)}",
-            "There is no diff: take all of the code as the change." * is_whole,
+            "There is no diff: take all of the code as the change." * has_no_diff,
             quoted("question", self.question),
             options and quoted("options", options),
             quoted("constraints", bulleted(self.constraints)) if self.constraints else "",

@@ -1,4 +1,4 @@
-"""A stored panel, for a script or a page."""
+"""Reads a stored panel, and gives it as JSON for a script or a page."""
 
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from remit.store import Store
 
 
 def read_panel_state(store: Store, id: str) -> PanelState:
-    """The panel that the ticket is, or else the latest that its gate held."""
+    """Returns the panel that the ticket is, or else the latest review panel in its gate."""
     history = [entry.event for entry in store.entries(store.ticket(id).id)]
     if not (convened := [event for event in history if isinstance(event, events.Convened)]):
         raise RemitError(f"{id} is not a panel, and had none.\nSee what it is with `remit show {id}`.")
@@ -19,22 +19,21 @@ def read_panel_state(store: Store, id: str) -> PanelState:
 
 
 def panel_document(ticket: Ticket, state: PanelState, transcript: Path) -> dict[str, object]:
-    brief, result = state.brief, state.result
-    stated = (
-        statement.model_dump(exclude={"kind", "panel"}) | {"cut_short": statement.ending in ("cut", "interrupted")}
-        for statement in state.statements
-    )
+    config, result = state.brief, state.result
+    statements = [
+        stated.model_dump(exclude={"kind", "panel"}) | {"cut_short": stated.ending in ("cut", "interrupted")}
+        for stated in state.statements
+    ]
+    member_fields = {"name", "alias", "role", "option", "model", "persona"}
     return {
         "id": ticket.id,
-        "kind": brief.name,
+        "kind": config.name,
         "status": ticket.status,
         "reason": ticket.reason,
-        "question": brief.question,
-        "options": brief.options,
-        "members": [
-            member.model_dump(include={"name", "alias", "role", "option", "model", "persona"}) for member in brief.seats
-        ],
-        "statements": list(stated),
+        "question": config.question,
+        "options": config.options,
+        "members": [member.model_dump(include=member_fields) for member in config.seats],
+        "statements": statements,
         "result": result.model_dump(mode="json") if result else None,
         "conclusion": conclusion(state, result) if result else None,
         "transcript": str(transcript),

@@ -18,13 +18,13 @@ class Parts(Function):
     parts: list[str]
 
 
-class Score(BaseModel):
+class ScoreEntry(BaseModel):
     option: int
     criterion: str
     score: int = Field(description="From 1, poor, to 5, excellent")
 
 
-class Alleged(BaseModel):
+class FaultEntry(BaseModel):
     option: int
     claim: str = Field(description="The fault, in a line, and the reason for your ruling")
     ruling: Ruling = Field(
@@ -34,19 +34,19 @@ class Alleged(BaseModel):
     quote: str
 
 
-class Conceded(BaseModel):
+class ConcessionEntry(BaseModel):
     option: int
     quote: str = Field(description="From that option's own advocate")
 
 
-class Shown(BaseModel):
+class EvidenceEntry(BaseModel):
     option: int
     supports: bool = Field(description="False if it tells against the theory")
     observed: bool = Field(description="True if it was seen in code, output or the background; false if inferred")
     quote: str
 
 
-class Found(BaseModel):
+class FindingEntry(BaseModel):
     title: str
     detail: str = ""
     weight: Weight = "medium"
@@ -60,11 +60,11 @@ class Judgement(Function):
 
     name = "judgement"
 
-    scores: list[Score] = Field(default_factory=list, description="One for each option on each criterion")
-    faults: list[Alleged] = Field(default_factory=list)
-    concessions: list[Conceded] = Field(default_factory=list)
-    evidence: list[Shown] = Field(default_factory=list)
-    findings: list[Found] = Field(default_factory=list, description="The weightiest first")
+    scores: list[ScoreEntry] = Field(default_factory=list, description="One for each option on each criterion")
+    faults: list[FaultEntry] = Field(default_factory=list)
+    concessions: list[ConcessionEntry] = Field(default_factory=list)
+    evidence: list[EvidenceEntry] = Field(default_factory=list)
+    findings: list[FindingEntry] = Field(default_factory=list, description="The weightiest first")
     summary: str = Field(description="What the person should take from this, in a few sentences")
     unraised: list[str] = Field(default_factory=list, description="Options worth a look that nobody raised")
     confirm_first: list[str] = Field(default_factory=list, description="Facts to confirm before deciding")
@@ -72,12 +72,12 @@ class Judgement(Function):
 
 
 @cache
-def judgement_with(sections: tuple[Section, ...], options: int, criteria: tuple[str, ...]) -> type[Function]:
-    """The form with only these sections, so that a judge is not tempted to fill in the rest."""
+def judgement_form(sections: tuple[Section, ...], options: int, criteria: tuple[str, ...]) -> type[Function]:
+    """Returns the form with only these sections, so that a judge is not tempted to fill in the rest."""
     known = Judgement.model_fields
     names = (*sections, "summary", "unraised", "confirm_first", "risks")
     fields: dict[str, Any] = {name: (known[name].annotation, known[name]) for name in names}
-    # The schema asks for more than parsing does. A slip is the audit's to find, and costs one entry, not the form.
+    # The schema is stricter than parsing. The audit catches a mistake, which then costs one entry, not the form.
     bounds: dict[str, dict[str, Any]] = {
         "option": {"minimum": 1, "maximum": options},
         "score": {"minimum": 1, "maximum": 5},

@@ -11,7 +11,7 @@ from remit.settings.mistakes import validate
 from remit.settings.syntax import parse_toml
 from remit.settings.table import Table
 
-MOST_MEMBERS, MOST_ROUNDS = 12, 3
+MAX_MEMBERS, MAX_ROUNDS = 12, 3
 
 Section = Literal["scores", "faults", "concessions", "evidence", "findings"]
 
@@ -39,11 +39,11 @@ class Kind(Table):
     roles: list[str] = Field(default_factory=list)
     seat: str = "Your viewpoint"
     """The words before a member's role or option."""
-    members: int = Field(default=3, ge=1, le=MOST_MEMBERS)
+    members: int = Field(default=3, ge=1, le=MAX_MEMBERS)
     least_options: int = Field(default=0, ge=0)
     divide: str = ""
     """How the judge's model is to name the options, if the person gives none."""
-    rounds: list[Round] = Field(min_length=1, max_length=MOST_ROUNDS)
+    rounds: list[Round] = Field(min_length=1, max_length=MAX_ROUNDS)
     usual_rounds: int = Field(default=1, ge=1)
     ballot: bool = False
     """Members never see each other, and the host counts their votes."""
@@ -57,7 +57,7 @@ class Kind(Table):
     judge: Judging = Field(default_factory=Judging)
 
     @model_validator(mode="after")
-    def _workable(self) -> Self:
+    def _check_consistency(self) -> Self:
         if self.usual_rounds > len(self.rounds):
             raise ValueError("usual_rounds is more than there are [[rounds]]")
         if self.reproduce and self.tools != "shell":
@@ -70,13 +70,14 @@ class Kind(Table):
 
 
 def kind_files(user_folder: Path) -> dict[str, Path]:
-    """By name. The user's take the place of shipped ones."""
-    shelves = (Path(__file__).with_name("kinds"), user_folder / "panels")
-    return dict(sorted({file.stem: file for shelf in shelves for file in shelf.glob("[!.]*.[tT][oO][mM][lL]")}.items()))
+    """Returns the files by name. The user's replace shipped ones of the same name."""
+    folders = (Path(__file__).with_name("kinds"), user_folder / "panels")
+    files = {file.stem: file for folder in folders for file in folder.glob("[!.]*.[tT][oO][mM][lL]")}
+    return dict(sorted(files.items()))
 
 
 def load_kind(name: str, user_folder: Path) -> Kind:
-    """By its name, or by its file's path."""
+    """Loads a kind by its name, or by its file's path."""
     files = kind_files(user_folder)
     file = Path(name) if name.lower().endswith(".toml") else files.get(name)
     if file is None:

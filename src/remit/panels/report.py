@@ -1,4 +1,4 @@
-"""A result in plain text. Whatever a model wrote is on one line or behind a bar, so none passes for the host's."""
+"""A result as plain text. A model's words are on one line or behind a bar, so none passes for the host's."""
 
 from collections.abc import Iterator, Sequence
 
@@ -11,12 +11,10 @@ SIMULATED = "Simulated: models imagined this. It is not evidence of real events 
 
 def conclusion(state: PanelState, result: Result) -> str:
     kind = state.brief.kind
-    real = [claimed for claimed in result.breaks if claimed.reproduced]
-    lapses = [
-        f"{stated.member}, round {stated.round}: {ending(stated)}"
-        for stated in state.statements
-        if stated.ending != "whole"
-    ]
+    reproduced = [line for claimed in result.breaks if claimed.reproduced for line in _break(claimed)]
+    rejected = [f"{claimed.title}: {claimed.reason}" for claimed in result.breaks if not claimed.reproduced]
+    incomplete = (stated for stated in state.statements if stated.ending != "whole")
+    notes = [f"{stated.member}, round {stated.round}: {ending(stated)}" for stated in incomplete]
     findings = [line for finding in result.findings for line in _finding(finding)]
     parts = [
         [SIMULATED] if result.simulated else [],
@@ -24,46 +22,41 @@ def conclusion(state: PanelState, result: Result) -> str:
         _section("The judge", barred(result.summary)),
         *(list(_standing(standing, kind.judge.rank)) for standing in result.ranking),
         _section(kind.judge.heading, findings or ["  none"] * (result.judged and "findings" in kind.judge.sections)),
-        _section(
-            "Reproduced by the host",
-            [line for claimed in real for line in _break(claimed)] or ["  none"] * kind.reproduce,
-        ),
-        _list(
-            "Claimed, and not counted",
-            [f"{claimed.title}: {claimed.reason}" for claimed in result.breaks if not claimed.reproduced],
-        ),
+        _section("Reproduced by the host", reproduced or ["  none"] * kind.reproduce),
+        _list("Claimed, and not counted", rejected),
         _list("Options that nobody raised", result.unraised),
         _list("Confirm first", result.confirm_first),
         _list("Main risks", result.risks),
-        _list("Notes", [*lapses, *result.warnings]),
+        _list("Notes", [*notes, *result.warnings]),
     ]
     return printable("\n\n".join("\n".join(lines) for lines in parts if lines))
 
 
 def gist(state: PanelState) -> str:
-    """A review's result in a line. It names only findings whose quote the host found."""
+    """Returns a review's result in one line. It names only findings whose quote the host found."""
     result = state.result
     assert result
     whole = sum(stated.ending == "whole" for stated in state.statements)
-    lapses = [f"{whole} of {len(state.statements)} statements whole"] * (whole < len(state.statements))
+    notes = [f"{whole} of {len(state.statements)} statements whole"] * (whole < len(state.statements))
     if not result.judged:
-        return ", ".join([f"{counted(len(state.heard), 'statement')}, not merged by a judge", *lapses])
-    held = [finding for finding in result.findings if finding.verified]
-    doubtful = [f"{len(result.findings) - len(held)} unverified"] * (len(held) < len(result.findings))
-    named = listed((f"{finding.weight} {_place(finding)} {headline(finding.title, 60)}" for finding in held), 3)
-    found = f"{counted(len(held), 'finding')} ({_line(named)})" if held else f"no {'verified ' * len(doubtful)}findings"
-    return printable(", ".join([found, *doubtful, *lapses]))
+        return ", ".join([f"{counted(len(state.spoken), 'statement')}, not merged by a judge", *notes])
+    valid = [finding for finding in result.findings if finding.verified]
+    unverified = [f"{len(result.findings) - len(valid)} unverified"] * (len(valid) < len(result.findings))
+    named = listed((f"{finding.weight} {_location(finding)} {headline(finding.title, 60)}" for finding in valid), 3)
+    found = (
+        f"{counted(len(valid), 'finding')} ({_line(named)})" if valid else f"no {'verified ' * len(unverified)}findings"
+    )
+    return printable(", ".join([found, *unverified, *notes]))
 
 
-def barred(text: str, by: int = 2) -> list[str]:
-    return [f"{' ' * by}│ {line}".rstrip() for line in text.strip().splitlines()]
+def barred(text: str, indent: int = 2) -> list[str]:
+    return [f"{' ' * indent}│ {line}".rstrip() for line in text.strip().splitlines()]
 
 
 def _standing(standing: Standing, rank: str) -> Iterator[str]:
-    real = sum(fault.verified and fault.ruling == "real" for fault in standing.faults)
     measures = {
         "scores": "not fully scored" if standing.points is None else f"{standing.points:g} of 5",
-        "faults": f"{counted(real, 'real fault')}, cost to fix {abs(standing.points or 0):g}",
+        "faults": f"{counted(len(standing.real_faults), 'real fault')}, cost to fix {abs(standing.points or 0):g}",
         "evidence": f"weight of evidence {standing.points or 0:g}",
     }
     place = f"Rank {standing.rank}" if standing.rank else "Not ranked"
@@ -80,23 +73,19 @@ def _standing(standing: Standing, rank: str) -> Iterator[str]:
         yield f"  {'for' if piece.supports else 'against'}, {how}: {_quote(piece)}"
 
 
-def _place(finding: Finding) -> str:
+def _location(finding: Finding) -> str:
     place = headline(":".join(str(part) for part in (finding.path, finding.line) if part), 200)
     return f"{place} [place unverified]".strip() if finding.located is False else place
 
 
 def _finding(finding: Finding) -> list[str]:
-    heading = "  ".join(filter(None, (finding.weight, _place(finding), _line(finding.title))))
+    heading = "  ".join(filter(None, (finding.weight, _location(finding), _line(finding.title))))
     return [f"  {heading}", *barred(finding.detail, 4), f"    {_quote(finding)}"]
 
 
 def _break(claimed: Break) -> list[str]:
-    return [
-        f"  {_line(claimed.title)} ({claimed.member})",
-        *barred(claimed.script, 4),
-        "    gave:",
-        *barred(claimed.output[-600:], 4),
-    ]
+    title = f"  {_line(claimed.title)} ({claimed.member})"
+    return [title, *barred(claimed.script, 4), "    gave:", *barred(claimed.output[-600:], 4)]
 
 
 def _tally(tally: Tally) -> Iterator[str]:
@@ -113,11 +102,8 @@ def _tally(tally: Tally) -> Iterator[str]:
 
 
 def _quote(passage: Quoted) -> str:
-    return (
-        f'"{_line(passage.quote)}" ({", ".join(passage.members)})'
-        if passage.verified
-        else f'[unverified] "{_line(passage.quote)}"'
-    )
+    quote = f'"{_line(passage.quote)}"'
+    return f"{quote} ({', '.join(passage.members)})" if passage.verified else f"[unverified] {quote}"
 
 
 def _list(heading: str, items: Sequence[str]) -> list[str]:

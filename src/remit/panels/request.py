@@ -1,4 +1,4 @@
-"""What a person asks of a panel. Whatever is wrong with it is found before a model is paid."""
+"""What the user asks of a panel, and the checks on it that run before a model is paid."""
 
 import math
 from collections.abc import Collection, Sequence
@@ -24,7 +24,7 @@ class PanelRequest:
     context: Sequence[Path] = ()
     roles: Sequence[str] = ()
     cast: Sequence[str] = ()
-    """For each seat in turn: PERSONA, PROVIDER:MODEL or PERSONA@PROVIDER:MODEL."""
+    """For each member in turn: PERSONA, PROVIDER:MODEL or PERSONA@PROVIDER:MODEL."""
     servers: Sequence[str] = ()
     change: str | None = None
     members: int | None = None
@@ -37,12 +37,7 @@ class PanelRequest:
     sandbox: Literal["auto", "none"] = "auto"
 
 
-def check_request(request: PanelRequest, kind: Kind, servers: Collection[str]) -> None:
-    _check_words(request)
-    _check_fit(request, kind, servers)
-
-
-def _check_words(request: PanelRequest) -> None:
+def _check_texts(request: PanelRequest) -> None:
     lists = {
         "the question": (request.question,),
         "--option": request.options,
@@ -63,7 +58,8 @@ def _check_words(request: PanelRequest) -> None:
             raise RemitError(f"{name} {headline(twice[0], 80)!r} is given twice.\nGive each one once.")
 
 
-def _check_fit(request: PanelRequest, kind: Kind, servers: Collection[str]) -> None:
+def check_request(request: PanelRequest, kind: Kind, servers: Collection[str]) -> None:
+    _check_texts(request)
     name = Path(request.kind).stem
     numbers = {"members": request.members, "rounds": request.rounds, "words": request.words, "tokens": request.tokens}
     for option, number in {**numbers, "timeout": request.seconds}.items():

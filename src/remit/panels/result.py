@@ -1,4 +1,4 @@
-"""What a panel concludes. `verified` is always the host's word, never a model's."""
+"""What a panel concludes. Only the host sets `verified`, never a model."""
 
 from typing import Literal
 
@@ -19,7 +19,7 @@ def ending(stated: events.Stated) -> str:
 class Quoted(Frozen):
     quote: str
     members: tuple[str, ...]
-    """Those in whose statements the host found the quote."""
+    """The members in whose statements the host found the quote."""
     verified: bool
 
 
@@ -50,17 +50,21 @@ class Standing(Frozen):
     number: int
     option: str
     rank: int | None = None
-    """Options that tie share one. None for all, if any was not fully scored."""
+    """Tied options share a rank. None for every option, if any was not fully scored."""
     points: float | None = None
     scores: dict[str, int] = {}  # noqa: RUF012 (pydantic copies defaults)
     faults: tuple[Fault, ...] = ()
     concessions: tuple[Quoted, ...] = ()
     evidence: tuple[Evidence, ...] = ()
 
+    @property
+    def real_faults(self) -> list[Fault]:
+        return [fault for fault in self.faults if fault.verified and fault.ruling == "real"]
+
 
 class Tally(Frozen):
     votes: dict[str, tuple[str, ...]]
-    """Each answer's voters, the most first."""
+    """Each answer's voters, with the most popular answer first."""
     winner: str | None
     tied: tuple[str, ...]
     minority: dict[str, str]

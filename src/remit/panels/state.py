@@ -1,4 +1,4 @@
-"""A panel as its events make it. The moderator, the terminal, the transcript and a page all read this."""
+"""A panel's state, rebuilt from its events. The moderator, the terminal, the transcript and the web all read it."""
 
 from collections.abc import Callable, Iterable
 
@@ -10,7 +10,7 @@ from remit.store import Journal
 
 
 def agent_of(panel: str, member: str, round: int) -> str:
-    """Each turn is a conversation of its own, so one that was cut off leaves nothing open for the next."""
+    """Names the agent for one turn. Each turn is a new conversation, so one that is cut off leaves no open call."""
     return f"{panel}-{member}.{round}".removeprefix("-")
 
 
@@ -18,7 +18,7 @@ class PanelState:
     brief: PanelConfig
 
     def __init__(self, history: Iterable[events.Event], panel: str = "") -> None:
-        """`panel` tells apart those that one ticket's gate held. A ticket that is a panel has just the one."""
+        """`panel` tells apart the review panels of one ticket's gate. It is empty if the ticket is the panel."""
         self.panel = panel
         self.convened = False
         self.titles: dict[int, str] = {}
@@ -29,14 +29,14 @@ class PanelState:
         self.on_change: Callable[[], None] = lambda: None
         self._stated: dict[tuple[int, str], events.Stated] = {}
         for event in history:
-            self._hear(event)
+            self._apply(event)
 
     def take_down(self, journal: Journal, event: events.Event) -> None:
-        self._hear(event)  # first, so that the journal's listener finds it here
+        self._apply(event)  # first, so that the journal's listener finds it here
         journal.record(event)
         self.on_change()
 
-    def _hear(self, event: events.Event) -> None:
+    def _apply(self, event: events.Event) -> None:
         if not isinstance(event, events.PanelEvent) or event.panel != self.panel:
             return
         match event:
@@ -62,24 +62,24 @@ class PanelState:
 
     @property
     def statements(self) -> list[events.Stated]:
-        """By round, then by seat."""
-        keys = ((number, seat.name) for number in sorted(self.titles) for seat in self.brief.seats)
+        """Ordered by round, then by member."""
+        keys = ((number, member.name) for number in sorted(self.titles) for member in self.brief.seats)
         return [self._stated[key] for key in keys if key in self._stated]
 
     @property
-    def heard(self) -> list[events.Stated]:
-        """Those with words in them, by round and then by alias, which hides the order of the seats."""
+    def spoken(self) -> list[events.Stated]:
+        """The statements that are not blank, by round and then by alias, which hides the members' order."""
         spoken = (stated for stated in self.statements if stated.text.strip())
         return sorted(spoken, key=lambda stated: (stated.round, self.seat(stated.member).alias))
 
     def stated(self, round: int, member: str) -> events.Stated | None:
         return self._stated.get((round, member))
 
-    def seat(self, member: str) -> Member:
-        return next(seat for seat in self.brief.seats if seat.name == member)
+    def seat(self, name: str) -> Member:
+        return next(member for member in self.brief.seats if member.name == name)
 
-    def describe(self, member: str) -> str:
-        seat = self.seat(member)
-        place = self.brief.options[seat.option - 1] if seat.option else seat.role.partition(":")[0]
-        details = ", ".join(filter(None, (headline(place, 80), seat.persona, seat.model)))
-        return f"{member} ({details})" if details else member
+    def describe(self, name: str) -> str:
+        member = self.seat(name)
+        role = self.brief.options[member.option - 1] if member.option else member.role.partition(":")[0]
+        details = ", ".join(filter(None, (headline(role, 80), member.persona, member.model)))
+        return f"{name} ({details})" if details else name

@@ -10,8 +10,9 @@ from pydantic import Field
 from remit.agents.caller import Caller
 from remit.agents.prompting import sections
 from remit.agents.tools.commands import Shell
-from remit.agents.tools.executor_tools import ExecutorTools, SharedTools
+from remit.agents.tools.executor_tools import ExecutorTools
 from remit.agents.tools.files import Glob, Grep, ReadFile
+from remit.agents.tools.shared_tools import SharedTools
 from remit.agents.tools.tool import Outcome, Tool
 from remit.domain import events
 from remit.domain.errors import ToolError
@@ -28,29 +29,29 @@ from remit.workspace.workspace import Workspace
 
 
 class MemberTools(ExecutorTools):
-    def __init__(self, team: SharedTools, agent: str, model: Model, reminder: Callable[[], str]) -> None:
-        super().__init__(team, agent, model)
+    def __init__(self, shared: SharedTools, agent: str, model: Model, reminder: Callable[[], str]) -> None:
+        super().__init__(shared, agent, model)
         self._reminder = reminder
 
-    def fitted(self, text: str) -> str:
-        """A model has no clock, and one that is cut off between two calls has said nothing."""
-        return sections(super().fitted(text), self._reminder())
+    def fit_result(self, text: str) -> str:
+        """Adds a reminder when time is short. A model has no clock, and loses its statement if it is cut off."""
+        return sections(super().fit_result(text), self._reminder())
 
     def guard(self, path: str, old: bytes | None, new: bytes | None) -> None:
         raise ToolError(f"{path} was not changed: a panel only advises.")
 
 
-class _MemberTeam(SharedTools):
+class _MemberSharedTools(SharedTools):
     def restore_outputs(self) -> None:
-        """None: the copies are the whole ticket's, and would show a member what the others ran."""
+        """Restores nothing: the stored outputs are the whole ticket's, and would show what the others ran."""
 
     def sandbox_for(self, worktree: Worktree) -> Sandbox:
-        """With no network, whatever the ticket's mandate grants."""
+        """Returns a sandbox with no network, whatever the ticket's mandate grants."""
         programs = (self.bridge.programs,)
         return self.workspace.sandbox(worktree, "agent", network=False, read=(self.outputs,), programs=programs)
 
 
-class Conclude(Tool):
+class FinishTurn(Tool):
     """End your turn with this statement. A plain reply with no call does the same."""
 
     name = "finish"
@@ -58,39 +59,38 @@ class Conclude(Tool):
 
     summary: str = Field(description="Your whole statement")
 
-    async def run(self, desk: ExecutorTools, key: str) -> Outcome:
-        return Outcome("Handed in.", events=(events.Finished(agent=desk.agent, summary=self.summary),))
+    async def run(self, tools: ExecutorTools, key: str) -> Outcome:
+        return Outcome("Handed in.", events=(events.Finished(agent=tools.agent, summary=self.summary),))
 
 
-def tools_for(brief: PanelConfig, seat: Member) -> list[type[Tool]]:
-    offered: list[type[Tool]] = [ReadFile, Grep, Glob, *([Shell] if brief.has_shell else [])]
-    tools = [tool for tool in offered if seat.allowed is None or tool.name in seat.allowed]
-    return [*tools, *([ClaimBreak] if brief.kind.reproduce else []), Conclude]
+def tools_for(config: PanelConfig, member: Member) -> list[type[Tool]]:
+    offered: list[type[Tool]] = [ReadFile, Grep, Glob, *([Shell] if config.has_shell else [])]
+    allowed = [tool for tool in offered if member.allowed is None or tool.name in member.allowed]
+    return [*allowed, *([ClaimBreak] if config.kind.reproduce else []), FinishTurn]
 
 
 @asynccontextmanager
-async def team_for(
-    caller: Caller, settings: Settings, shared: Workspace, brief: PanelConfig, seat: Member
+async def shared_tools_for(
+    caller: Caller, settings: Settings, parent: Workspace, config: PanelConfig, member: Member
 ) -> AsyncIterator[SharedTools]:
-    workspace = replace(shared, folder=shared.folder / seat.name, caches=None)
-    if not brief.has_shell:
+    workspace = replace(parent, folder=parent.folder / member.name, caches=None)
+    if not config.has_shell:
         workspace = replace(workspace, prepare=(), carry=())  # Nothing runs, so nothing need be installed.
-    subject = brief.subject
+    subject = config.subject
     base = (subject and subject.base) or await workspace.repo.find_commit("HEAD")
     assert base
     tree = (subject and subject.tree) or base
-    servers = {name: server for name, server in settings.mcp.items() if name in brief.servers}
+    servers = {name: server for name, server in settings.mcp.items() if name in config.servers}
     async with workspace.checkout("agent", base, tree) as checkout:
         await checkout.switch(base, tree)  # so that git shows the change
         target = await workspace.repo.trees.list(base)
-        async with _MemberTeam(
-            caller, workspace, checkout, target, Bridge(servers, workspace.folder / "mcp"), {}
-        ) as it:
-            yield it
+        bridge = Bridge(servers, workspace.folder / "mcp")
+        async with _MemberSharedTools(caller, workspace, checkout, target, bridge, {}) as shared:
+            yield shared
 
 
 async def empty_repository(folder: Path) -> Repository:
-    """A place to stand for members who need a shell, to reach MCP servers, and have no code to look at."""
+    """Makes a repository for members who need a shell to reach MCP servers, and have no code to look at."""
     remove_tree(folder)
     folder.mkdir(parents=True)
     git = Git(folder).with_env(**REMIT_IDENTITY)

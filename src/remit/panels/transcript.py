@@ -17,7 +17,7 @@ def transcript_path(home: Home, id: str, panel: str = "") -> Path:
 
 
 def write_transcript(path: Path, state: PanelState, ended: Ticket | None = None) -> None:
-    """Whole each time, so that a reader never finds half of it."""
+    """Replaces the whole file at once, so that a reader never finds half of it."""
     path.parent.mkdir(exist_ok=True)
     draft, footer = path.with_suffix(f".{os.getpid()}.part"), _footer(ended) if ended else ""
     draft.write_text(printable("\n\n".join(filter(None, (*_parts(state), footer)))) + "\n", encoding="utf-8")
@@ -25,24 +25,24 @@ def write_transcript(path: Path, state: PanelState, ended: Ticket | None = None)
 
 
 def _parts(state: PanelState) -> Iterator[str]:
-    brief = state.brief
+    config = state.brief
     given = [
-        *(f"Option {number}: {option}" for number, option in enumerate(brief.options, 1)),
-        *(f"Criterion: {criterion}" for criterion in brief.criteria),
-        *(f"Constraint: {constraint}" for constraint in brief.constraints),
-        *(f"Background: {document.name}" for document in brief.documents),
-        *([f"Code: {brief.subject.label}"] if brief.subject else []),
-        *(f"{seat.alias} is {state.describe(seat.name)}" for seat in brief.seats),
+        *(f"Option {number}: {option}" for number, option in enumerate(config.options, 1)),
+        *(f"Criterion: {criterion}" for criterion in config.criteria),
+        *(f"Constraint: {constraint}" for constraint in config.constraints),
+        *(f"Background: {document.name}" for document in config.documents),
+        *([f"Code: {config.subject.label}"] if config.subject else []),
+        *(f"{member.alias} is {state.describe(member.name)}" for member in config.seats),
     ]
-    yield from (f"# Panel: {brief.name}", SIMULATED * brief.kind.simulated)
-    yield from (_fenced(brief.question), _fenced("\n".join(given)))
+    yield from (f"# Panel: {config.name}", SIMULATED * config.kind.simulated)
+    yield from (_fenced(config.question), _fenced("\n".join(given)))
     for number, title in state.titles.items():
         yield f"## Round {number}: {title}"
-        for seat in brief.seats:
-            if (words := state.speaking.get((number, seat.name))) is not None:
-                yield from (f"### {seat.name} ({seat.alias})", _fenced(words), "Unfinished.")
-            elif stated := state.stated(number, seat.name):
-                yield from (f"### {seat.name} ({seat.alias})", _fenced(stated.text), _fenced(ending(stated)))
+        for member in config.seats:
+            if (words := state.speaking.get((number, member.name))) is not None:
+                yield from (f"### {member.name} ({member.alias})", _fenced(words), "Unfinished.")
+            elif stated := state.stated(number, member.name):
+                yield from (f"### {member.name} ({member.alias})", _fenced(stated.text), _fenced(ending(stated)))
         for said in state.interjections:
             if said.round == number and said.text:
                 yield from (f"### The person {'asks' if said.action == 'ask' else 'adds'}", _fenced(said.text))

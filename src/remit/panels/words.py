@@ -1,4 +1,4 @@
-"""Counting words, where each Chinese or Japanese character is one."""
+"""Counts words, where each Chinese or Japanese character is one."""
 
 import re
 from itertools import islice
@@ -9,7 +9,7 @@ _PUNCTUATION = "\u3000-\u303f\uff00-\uff0f\uff1a-\uff20"
 _WORD = re.compile(rf"[{_CHARACTERS}]|[^\s{_CHARACTERS}{_PUNCTUATION}]{{1,60}}|[\s{_PUNCTUATION}]{{60}}")
 
 
-def within(text: str, words: int) -> str:
-    """The text, up to where the first word too many starts."""
+def truncate_words(text: str, words: int) -> str:
+    """Returns the text up to where the first word too many starts."""
     extra = next(islice(_WORD.finditer(text), min(words, len(text)), None), None)
     return text[: extra.start()].rstrip() if extra else text

@@ -76,7 +76,7 @@ def test_hosts_are_reached_through_the_users_proxy_whose_password_stays_outside(
     assert "hush" not in outside.results()[2]
 
 
-def test_login_is_lent_to_the_agent_and_reaches_no_check_event_or_commit(scene, outside, monkeypatch):
+def test_login_is_copied_to_the_agent_and_reaches_no_check_event_or_commit(scene, outside, monkeypatch):
     login = Path.home() / ".own/login.json"
     login.parent.mkdir()
     login.write_text(json.dumps({"tokens": {"access": TOKEN}}))

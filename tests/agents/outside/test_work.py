@@ -48,7 +48,7 @@ def test_bare_entry_lands_a_change_within_its_mandate(scene, outside):
     assert scene.remit("verify", "HEAD").status == 0
 
 
-def test_gap_goes_back_to_the_same_process_which_is_held_during_the_gate(scene, outside):
+def test_gap_goes_back_to_the_same_process_which_is_paused_during_the_gate(scene, outside):
     scene.model.script("verdict", shop.verdict(done=False, gaps=["Name the currency."]))
     restless = "while :; do date +%N > src/restless; sleep 0.01; done >/dev/null 2>&1 & echo $! > ~/pid"
     seen = []
@@ -77,7 +77,7 @@ def test_gap_goes_back_to_the_same_process_which_is_held_during_the_gate(scene, 
     assert "Name the currency." not in second
 
 
-def test_scope_proposal_waits_and_a_new_process_takes_the_session_up(scene, outside):
+def test_scope_proposal_waits_and_a_new_process_resumes_the_session(scene, outside):
     proposal = 'I need more.\nREMIT propose_scope {"paths": ["README.md"], "reason": "It gives the formula."}'
     outside.script(
         MEND,

@@ -1,4 +1,4 @@
-"""An outside program in a model's place, for forms alone: the Manager then needs no key of its own."""
+"""Uses an outside program in place of a model to fill in forms, so that the Manager needs no key of its own."""
 
 import asyncio
 import json
@@ -10,7 +10,7 @@ from remit.agents.budget import LimitReached
 from remit.agents.history import as_text
 from remit.agents.outside.login import Login
 from remit.agents.outside.permissions import NoTools
-from remit.agents.outside.process import Quarters
+from remit.agents.outside.process import LaunchConfig
 from remit.agents.outside.program import Program
 from remit.agents.outside.session import session_for
 from remit.agents.outside.transcript import Transcript, note_once
@@ -23,7 +23,7 @@ from remit.settings.user import Limits
 from remit.store import Journal
 from remit.workspace.workspace import Workspace
 
-_LONGEST_ANSWER = 40_000
+_MAX_ANSWER_CHARS = 40_000
 
 
 class OutsideForms:
@@ -39,7 +39,7 @@ class OutsideForms:
         (form,) = request.tools
         first, *later = request.messages
         assert isinstance(first, Prompt)
-        how = prompt("outside_form", form=form.name, schema=json.dumps(form.parameters, ensure_ascii=False))
+        instructions = prompt("outside_form", form=form.name, schema=json.dumps(form.parameters, ensure_ascii=False))
         replies: list[Reply] = []
 
         def keep(event: events.Event, *_: events.Event) -> None:
@@ -48,8 +48,8 @@ class OutsideForms:
             if len(replies) > self._limits.steps:
                 raise LimitReached(f"the agent {self._program.name} gave no `{form.name}` form in time", "steps")
 
-        text = await self._ask(sections(request.system, first.text, *map(as_text, later), how), keep)
-        answer = _last_object(text[-_LONGEST_ANSWER:])
+        text = await self._ask(sections(request.system, first.text, *map(as_text, later), instructions), keep)
+        answer = _last_object(text[-_MAX_ANSWER_CHARS:])
         calls = (ToolCall(id=f"form_{len(later)}", name=form.name, arguments=answer),) if answer else ()
         usage = sum((reply.usage for reply in replies), Usage())
         return Reply(text="" if answer else text, calls=calls, model=replies[-1].model, usage=usage)
@@ -60,9 +60,9 @@ class OutsideForms:
         empty = folder / "empty"
         empty.mkdir(parents=True)
         layout = Layout(empty, empty, folder / "sandbox", folder / "cache", hide=workspace.hidden, toolchains=access)
-        quarters = Quarters(self._program, Login(self._program), workspace.kind, layout, self._note)
-        transcript = Transcript(self._program.name, quarters.login.redact, record)
-        session = await session_for(quarters, NoTools(), self._limits)
+        launch = LaunchConfig(self._program, Login(self._program), workspace.kind, layout, self._note)
+        transcript = Transcript(self._program.name, launch.login.redact, record)
+        session = await session_for(launch, NoTools(), self._limits)
         try:
             async with asyncio.timeout(self._limits.minutes * 60):
                 await session.open()
@@ -73,17 +73,17 @@ class OutsideForms:
             await session.close()
             remove_tree(folder)
         transcript.close(answered=True)
-        return transcript.last_words
+        return transcript.last_message
 
 
 def _last_object(text: str) -> str | None:
-    """The last, since what comes before the answer may quote the work that is being judged."""
-    found, at, decoder = None, 0, json.JSONDecoder()
-    while (at := text.find("{", at)) >= 0:
+    """Returns the last JSON object, since earlier text may quote the work that is being judged."""
+    found, start, decoder = None, 0, json.JSONDecoder()
+    while (start := text.find("{", start)) >= 0:
         try:
-            end = decoder.raw_decode(text, at)[1]
+            end = decoder.raw_decode(text, start)[1]
         except (ValueError, RecursionError):
-            at += 1
+            start += 1
         else:
-            found, at = text[at:end], end
+            found, start = text[start:end], end
     return found

@@ -1,4 +1,4 @@
-"""What an agent is lent of the user's: files for its home folder, variables, and the secrets in them."""
+"""The user's login that an outside agent gets: files for its home folder, variables, and the secrets in them."""
 
 import json
 import os
@@ -11,7 +11,7 @@ from remit.agents.outside.program import Program
 from remit.git import Tree, Worktree
 from remit.sandbox import files, nofollow
 
-_MARK = "[secret]"
+_REDACTED = "[secret]"
 _SECRET_NAME = re.compile(r"key|token|secret|pass|credential|auth|login|^access$|^refresh$", re.IGNORECASE)
 # Shorter, or without a digit, a value may be an ordinary word, and to replace it would garble honest work.
 _SECRET = re.compile(r"(?=.*\d)\S{12,}|\S{24,}")
@@ -27,30 +27,30 @@ class Login:
         found += [secret for content in self.files.values() for secret in _secrets_in(content)]
         self._secrets = sorted(set(found), key=len, reverse=True)
 
-    def lend(self, home: Path) -> None:
-        """Copies, so that nothing that the agent writes reaches the user's own."""
+    def copy_to(self, home: Path) -> None:
+        """Writes copies, so that nothing that the agent changes reaches the user's own files."""
         written = {name: text.encode() for name, text in self._program.entry.home.items()}
         for name, content in (written | self.files).items():
             files.write_file(home, PurePath(name), content)
 
-    def take_back(self, home: Path) -> None:
+    def remove_from(self, home: Path) -> None:
         for name in self.files if home.exists() else ():
             files.remove(home, PurePath(name))
 
     def redact(self, text: str) -> str:
         for secret in self._secrets:
-            text = text.replace(secret, _MARK)
+            text = text.replace(secret, _REDACTED)
         return text
 
     async def scrub(self, worktree: Worktree, target: Tree) -> list[str]:
-        """Blank the secrets in what the agent wrote, before a branch or a check gets it. Returns those paths."""
+        """Blanks the secrets in what the agent wrote, before a branch or a check gets it. Returns those paths."""
         scrubbed = []
         for path in await worktree.touched() if self._secrets else ():
             if file := nofollow.read(worktree.tree, path):
                 content = file.content
                 for secret in (secret.encode(errors="replace") for secret in self._secrets):
                     if secret in content and secret not in (target.read(path) or b""):
-                        content = content.replace(secret, _MARK.encode())
+                        content = content.replace(secret, _REDACTED.encode())
                 if content != file.content:
                     nofollow.write(worktree.tree, path, nofollow.File(file.mode, content))
                     scrubbed.append(path)
@@ -61,10 +61,11 @@ class Login:
         try:
             if path.is_file():
                 return path.read_bytes()
-            fault = "is not a file"
+            problem = "is not a file"
         except OSError as error:
-            fault = f"cannot be read: {error.strerror}"
-        raise GaveUp(f"~/{name} {fault}.\nName only files in agents.{self._program.name}.files, and folders in `read`.")
+            problem = f"cannot be read: {error.strerror}"
+        setting = f"agents.{self._program.name}.files"
+        raise GaveUp(f"~/{name} {problem}.\nName only files in {setting}, and folders in `read`.")
 
 
 def _secrets_in(content: bytes) -> list[str]:
@@ -73,9 +74,8 @@ def _secrets_in(content: bytes) -> list[str]:
         return [*_named_secrets(json.loads(text))]
     except (ValueError, RecursionError):
         lines = text.splitlines()
-        return [
-            token for line in lines if len(lines) == 1 or _SECRET_NAME.search(line) for token in _TOKEN.findall(line)
-        ]
+        suspect = (line for line in lines if len(lines) == 1 or _SECRET_NAME.search(line))
+        return [token for line in suspect for token in _TOKEN.findall(line)]
 
 
 def _named_secrets(value: object, name: str = "") -> Iterator[str]:

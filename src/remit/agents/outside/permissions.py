@@ -1,6 +1,6 @@
-"""Answers to what an outside agent asks of the host.
+"""Answers an outside agent's permission and file requests.
 
-They only spare it wasted work. A program need not ask, so the sandbox and the gate are what hold.
+These only spare it wasted work. A program need not ask, so the sandbox and the gate do the enforcing.
 """
 
 import posixpath
@@ -12,7 +12,7 @@ from typing import Protocol
 from remit.agents.tools.executor_tools import ExecutorTools
 from remit.domain.errors import ToolError
 
-_WRITING = ("edit", "delete", "move")
+_WRITE_KINDS = ("edit", "delete", "move")
 
 
 class Permissions(Protocol):
@@ -21,52 +21,52 @@ class Permissions(Protocol):
     def require(self, kind: str, paths: Sequence[str]) -> None: ...
 
     def read(self, path: str) -> str | None:
-        """None if there is no such file."""
+        """Returns None if there is no such file."""
 
     def write(self, path: str, content: str) -> None: ...
 
 
 @dataclass(frozen=True)
-class FromMandate:
-    desk: ExecutorTools
+class MandatePermissions:
+    tools: ExecutorTools
     root: Path
     """Where the agent finds the worktree."""
 
     def require(self, kind: str, paths: Sequence[str]) -> None:
-        mandate = self.desk.journal.ticket.mandate
+        mandate = self.tools.journal.ticket.mandate
         if kind == "fetch" and not mandate.allows("network"):
             raise ToolError("the mandate does not grant network.")
-        if kind not in _WRITING:
+        if kind not in _WRITE_KINDS:
             return
         if mandate.read_only:
             raise ToolError("the mandate is read-only.")
         for path in paths:
             # A request may hold only a part of a file, so whether a manifest needs a grant is left to the gate.
-            self.desk.guard(self._relative(path), None, None)
+            self.tools.guard(self._relative(path), None, None)
 
     def read(self, path: str) -> str | None:
         relative = self._relative(path)
         try:
-            return self.desk.files.text(relative)[1]
+            return self.tools.files.text(relative)[1]
         except ToolError:
-            if (self.desk.team.worktree.tree / relative).exists():
+            if (self.tools.shared.worktree.tree / relative).exists():
                 raise
             return None
 
     def write(self, path: str, content: str) -> None:
-        self.desk.files.write(self._relative(path), content, self.desk.guard)
+        self.tools.files.write(self._relative(path), content, self.tools.guard)
 
     def _relative(self, path: str) -> str:
-        whole = PurePosixPath(posixpath.normpath(self.root / path))
-        if not whole.is_relative_to(self.root):
+        absolute = PurePosixPath(posixpath.normpath(self.root / path))
+        if not absolute.is_relative_to(self.root):
             raise ToolError(f"{path} is outside the worktree. For a scratch file, use the shell and $TMPDIR.")
-        if ".git" in whole.relative_to(self.root).parts:
+        if ".git" in absolute.relative_to(self.root).parts:
             raise ToolError(f"{path} is git's own, and only the host commits.")
-        return str(whole.relative_to(self.root))
+        return str(absolute.relative_to(self.root))
 
 
 class NoTools:
-    """For the Manager."""
+    """Refuses everything, for a program that fills in the Manager's forms."""
 
     def require(self, kind: str, paths: Sequence[str]) -> None:
         raise ToolError("no tool may be used for this answer.")

@@ -3,50 +3,50 @@
 import math
 from pathlib import Path, PurePath
 
-from remit.agents.outside.process import Process, Quarters
+from remit.agents.outside.process import LaunchConfig, Process
 from remit.agents.outside.transcript import Transcript
 from remit.sandbox import OUTPUT_CAP, files
 from remit.sandbox.output import Capture
 
-_KEPT = 100_000  # characters of its output
+_MAX_OUTPUT_CHARS = 100_000
 _PROMPT_FILE = PurePath("remit-prompt.md")
 
 
 class PlainSession:
-    def __init__(self, quarters: Quarters) -> None:
-        self._quarters = quarters
+    def __init__(self, launch: LaunchConfig) -> None:
+        self._launch = launch
 
     async def open(self) -> bool:
         return False
 
     async def turn(self, text: str, transcript: Transcript) -> str | None:
-        quarters, process = self._quarters, Process(self._quarters)
-        words = quarters.program.argv
+        launch, process = self._launch, Process(self._launch)
+        words = launch.program.argv
         file = self._prompt_file(text)
         argv = [word.replace("{prompt_file}", str(file)).replace("{prompt}", text.replace("\0", "")) for word in words]
-        output = Capture(_KEPT, None)
+        output = Capture(_MAX_OUTPUT_CHARS, None)
         try:
             await process.start(argv)
             if argv == words:
                 process.write(text.encode(errors="replace"))
             process.end_input()
             # Many print nothing until the end, so by default only the time limit ends a wait.
-            await process.wait(_read(process, output), lambda: quarters.program.entry.silence_seconds or math.inf)
+            await process.wait(_read(process, output), lambda: launch.program.entry.silence_seconds or math.inf)
         finally:
             await process.close()
-            transcript.say(output.finish(None, 0).excerpt)
+            transcript.add_text(output.finish(None, 0).excerpt)
         if process.exit_code != 0:
-            raise process.fault(f"ended with exit code {process.exit_code}")
+            raise process.error(f"ended with exit code {process.exit_code}")
         return None
 
-    async def rest(self) -> None:
-        """It has ended already."""
+    async def pause(self) -> None:
+        """The process ends with each turn."""
 
     async def close(self) -> None:
-        """It has ended already."""
+        """The process ends with each turn."""
 
     def _prompt_file(self, text: str) -> Path:
-        layout = self._quarters.layout.resolved(self._quarters.kind)
+        layout = self._launch.layout.resolved(self._launch.kind)
         layout.private.mkdir(mode=0o700, parents=True, exist_ok=True)
         layout.home.mkdir(exist_ok=True)
         files.write_file(layout.home, _PROMPT_FILE, text.encode(errors="replace"))
@@ -56,7 +56,7 @@ class PlainSession:
 async def _read(process: Process, output: Capture) -> None:
     size = 0
     while chunk := await process.output.read(2**18):
-        process.shows_life()
+        process.note_activity()
         output.add(chunk)
         if (size := size + len(chunk)) > OUTPUT_CAP:
-            raise process.fault(f"floods standard output: it wrote over {OUTPUT_CAP >> 20} MB there")
+            raise process.error(f"floods standard output: it wrote over {OUTPUT_CAP >> 20} MB there")

@@ -1,4 +1,4 @@
-"""One run of an agent's program, in a sandbox with its login and its hosts. Whatever it does, a wait on it ends."""
+"""One run of an agent's program, in a sandbox with its login and its allowed hosts. Every wait on it is bounded."""
 
 import asyncio
 import os
@@ -21,13 +21,13 @@ from remit.settings.agents import host_and_port
 
 T = TypeVar("T")
 
-LONGEST_LINE = 32 * 2**20
-_MOST_REFUSALS = 10
+MAX_LINE_BYTES = 32 * 2**20
+_MAX_REFUSALS = 10
 _EXIT_SECONDS = 3
 
 
 @dataclass(frozen=True)
-class Quarters:
+class LaunchConfig:
     """Where a program runs, and with what."""
 
     program: Program
@@ -42,76 +42,76 @@ class Quarters:
 
 
 class Process:
-    def __init__(self, quarters: Quarters) -> None:
-        self.output = asyncio.StreamReader(LONGEST_LINE)
+    def __init__(self, launch: LaunchConfig) -> None:
+        self.output = asyncio.StreamReader(MAX_LINE_BYTES)
         """Its standard output, which ends only once it has exited."""
         self.exit_code: int | None = None
-        self.redact = quarters.login.redact
-        self._quarters = quarters
-        self._undo = AsyncExitStack()
+        self.redact = launch.login.redact
+        self._launch = launch
+        self._cleanup = AsyncExitStack()
         self._failure: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
-        self._errors = Capture(8_000, None)
-        self._errors_size = 0
-        self._refused: list[str] = []
-        self._heard = time.monotonic()
+        self._stderr = Capture(8_000, None)
+        self._stderr_size = 0
+        self._refused_hosts: list[str] = []
+        self._last_activity = time.monotonic()
 
     @property
     def alive(self) -> bool:
         return not (self._failure.done() or self._running.done())
 
     async def start(self, argv: Sequence[str]) -> None:
-        """Call `close` afterwards, also if this raises."""
-        loop, login = asyncio.get_running_loop(), self._quarters.login
+        """Starts the program. Call `close` afterwards, even if this raises."""
+        loop, login = asyncio.get_running_loop(), self._launch.login
         layout, proxied = await self._with_access()
-        self.sandbox = Sandbox(self._quarters.kind, layout)
+        self.sandbox = Sandbox(self._launch.kind, layout)
         home = self.sandbox.layout.home
         layout.private.mkdir(mode=0o700, parents=True, exist_ok=True)
         home.mkdir(exist_ok=True)
-        self._undo.callback(login.take_back, home)
-        login.lend(home)
-        fixed = {
-            name: value.replace("{home}", str(home)) for name, value in self._quarters.program.entry.variables.items()
-        }
+        self._cleanup.callback(login.remove_from, home)
+        login.copy_to(home)
+        variables = self._launch.program.entry.variables
+        fixed = {name: value.replace("{home}", str(home)) for name, value in variables.items()}
 
         # Pipes, not a socket: Python's own streams cannot share one socket between input and output.
         (their_input, our_input), (our_output, their_output) = os.pipe(), os.pipe()
-        self._theirs = [self._undo.enter_context(os.fdopen(*end)) for end in ((their_input, "r"), (their_output, "w"))]
+        child_ends = os.fdopen(their_input, "r"), os.fdopen(their_output, "w")
+        self._child_pipes = [self._cleanup.enter_context(end) for end in child_ends]
         self._input, _ = await loop.connect_write_pipe(asyncio.Protocol, os.fdopen(our_input, "wb", 0))
-        self._undo.callback(self._drop_input)
+        self._cleanup.callback(self._drop_input)
         reading, _ = await loop.connect_read_pipe(
             lambda: asyncio.StreamReaderProtocol(self.output), os.fdopen(our_output, "rb", 0)
         )
-        self._undo.callback(reading.close)
+        self._cleanup.callback(reading.close)
         self._running = asyncio.create_task(self._run(argv, proxied | login.variables | fixed))
-        self._undo.push_async_callback(self._end)
+        self._cleanup.push_async_callback(self._stop)
 
     def write(self, data: bytes) -> None:
-        if self._input.get_write_buffer_size() > 4 * LONGEST_LINE:
-            self.fail(self.fault("asks for much, and reads none of it"))
+        if self._input.get_write_buffer_size() > 4 * MAX_LINE_BYTES:
+            self.fail(self.error("sends requests, and does not read the answers"))
         elif not self._input.is_closing():
             self._input.write(data)
 
     def end_input(self) -> None:
         self._input.close()
 
-    def shows_life(self) -> None:
-        self._heard = time.monotonic()
+    def note_activity(self) -> None:
+        self._last_activity = time.monotonic()
 
     def fail(self, error: Exception) -> None:
-        """Make `wait` raise this. Only the first cause counts."""
+        """Makes `wait` raise this error. Only the first one counts."""
         if not self._failure.done():
             self._failure.set_result(error)
 
-    async def wait(self, event: Awaitable[T], patience: Callable[[], float]) -> T:
-        """The event's result, unless the program fails first, or is silent for longer than `patience` seconds."""
+    async def wait(self, event: Awaitable[T], max_silence: Callable[[], float]) -> T:
+        """Returns the event's result, unless the program fails first or is silent for over `max_silence` seconds."""
         waiting = asyncio.ensure_future(event)
-        self._errors_size = 0
-        self.shows_life()
+        self._stderr_size = 0
+        self.note_activity()
         try:
             while not (waiting.done() or self._failure.done()):
-                if time.monotonic() - self._heard > patience():
-                    advice = f"If it needs longer, raise agents.{self._quarters.program.name}.silence_seconds."
-                    raise self.fault(f"hangs: it said nothing for {patience():g} s", advice)
+                if time.monotonic() - self._last_activity > max_silence():
+                    advice = f"If it needs longer, raise agents.{self._launch.program.name}.silence_seconds."
+                    raise self.error(f"hangs: it said nothing for {max_silence():g} s", advice)
                 both: list[asyncio.Future[T] | asyncio.Future[Exception]] = [waiting, self._failure]
                 await asyncio.wait(both, timeout=0.5, return_when=asyncio.FIRST_COMPLETED)
             if self._failure.done():
@@ -121,40 +121,39 @@ class Process:
             waiting.cancel()
             await asyncio.gather(waiting, return_exceptions=True)
 
-    def fault(self, what: str, advice: str = "Mend the cause, then resume.") -> GaveUp:
-        """What the program did, with all that may explain it."""
+    def error(self, what: str, advice: str = "Fix the cause, then resume.") -> GaveUp:
+        """Returns an error that says what the program did, with its standard error and the hosts it was refused."""
         redact = self.redact
-        lines = [f"the agent {self._quarters.program.name} {redact(what).rstrip('.')}."]
-        if said := redact(self._errors.finish(None, 0).excerpt).strip():
-            lines += ["Its standard error ends:", *(f"  {line[-300:]}" for line in said.splitlines()[-6:])]
-        if self._refused:
-            lines.append(f"It was refused these hosts: {redact(listed(self._refused))}.")
+        lines = [f"the agent {self._launch.program.name} {redact(what).rstrip('.')}."]
+        if stderr := redact(self._stderr.finish(None, 0).excerpt).strip():
+            lines += ["Its standard error ends:", *(f"  {line[-300:]}" for line in stderr.splitlines()[-6:])]
+        if self._refused_hosts:
+            lines.append(f"It was refused these hosts: {redact(listed(self._refused_hosts))}.")
         return GaveUp("\n".join([*lines, advice]))
 
     async def let_finish(self, seconds: float = _EXIT_SECONDS) -> None:
-        """End its input, and give it a moment to save its session."""
+        """Ends its input, and gives it a moment to save its session."""
         self.end_input()
         await asyncio.wait([self._running], timeout=seconds)
 
     async def close(self) -> None:
-        """Return once all its processes have ended, and its login is out of its home folder."""
-        await self._undo.aclose()
+        """Returns once all its processes have ended, and its login is out of its home folder."""
+        await self._cleanup.aclose()
 
     async def _with_access(self) -> tuple[Layout, dict[str, str]]:
-        layout, program = self._quarters.layout, self._quarters.program
+        layout, program = self._launch.layout, self._launch.program
         installed = program.installed
         # A script may lie beside config.toml, where nothing is shown unless it is named.
-        named = [
-            path for path in installed if any(path.resolve().is_relative_to(folder.resolve()) for folder in layout.hide)
-        ]
+        hidden = [folder.resolve() for folder in layout.hide]
+        named = [path for path in installed if any(map(path.resolve().is_relative_to, hidden))]
         layout = replace(layout, read=(*layout.read, *program.entry.read, *named), installed=installed)
         if layout.network:
             return layout, {}
         hosts = set(map(host_and_port, program.entry.hosts))
-        proxy = Proxy(hosts, self._refuse)
-        self._undo.push_async_callback(proxy.close)
+        proxy = Proxy(hosts, self._on_refused_host)
+        self._cleanup.push_async_callback(proxy.close)
         port = await proxy.start()
-        # Clients go round a proxy for loopback, so those ports are forwarded as they are.
+        # Clients bypass a proxy for loopback, so those ports are forwarded as they are.
         ports = (*layout.ports, port, *(number for host, number in hosts if host in LOOPBACK))
         url = f"http://127.0.0.1:{port}"
         env = {"HTTPS_PROXY": url, "HTTP_PROXY": url, "NO_PROXY": ",".join(LOOPBACK)}
@@ -162,39 +161,39 @@ class Process:
         return replace(layout, ports=ports), env | {"NODE_USE_ENV_PROXY": "1"}
 
     async def _run(self, argv: Sequence[str], env: dict[str, str]) -> None:
-        stdio = (self._theirs[0].fileno(), self._theirs[1].fileno())
+        stdio = (self._child_pipes[0].fileno(), self._child_pipes[1].fileno())
         try:
             ran = await self.sandbox.run(
-                f"exec {shlex.join(argv)}", timeout=None, env=env, stdio=stdio, watch=self._hear
+                f"exec {shlex.join(argv)}", timeout=None, env=env, stdio=stdio, watch=self._on_stderr
             )
             self.exit_code = ran.exit_code
         except Exception as error:
             self.fail(error)
         await self.sandbox.close()  # What it left running holds the pipe open.
-        self._theirs[1].close()
+        self._child_pipes[1].close()
 
     def _drop_input(self) -> None:
         (self._input.abort if self._input.get_write_buffer_size() else self._input.close)()
 
-    async def _end(self) -> None:
+    async def _stop(self) -> None:
         self._running.cancel()
         await asyncio.wait([self._running])
         await self.sandbox.close()
 
-    def _hear(self, chunk: bytes) -> None:
-        self._errors.add(chunk)
-        self._errors_size += len(chunk)
-        if self._errors_size > OUTPUT_CAP and not self._failure.done():
-            self.fail(self.fault(f"floods standard error: it wrote over {OUTPUT_CAP >> 20} MB there"))
-        elif self._quarters.program.entry.protocol == "plain":
-            self.shows_life()
+    def _on_stderr(self, chunk: bytes) -> None:
+        self._stderr.add(chunk)
+        self._stderr_size += len(chunk)
+        if self._stderr_size > OUTPUT_CAP and not self._failure.done():
+            self.fail(self.error(f"floods standard error: it wrote over {OUTPUT_CAP >> 20} MB there"))
+        elif self._launch.program.entry.protocol == "plain":
+            self.note_activity()
 
-    def _refuse(self, host: str) -> None:
-        if host in self._refused or len(self._refused) >= _MOST_REFUSALS:
+    def _on_refused_host(self, host: str) -> None:
+        if host in self._refused_hosts or len(self._refused_hosts) >= _MAX_REFUSALS:
             return
-        self._refused.append(host)
-        name = self._quarters.program.name
+        self._refused_hosts.append(host)
+        name = self._launch.program.name
         try:
-            self._quarters.note(f"{name} was refused {self.redact(host)}: it is not in agents.{name}.hosts")
+            self._launch.note(f"{name} was refused {self.redact(host)}: it is not in agents.{name}.hosts")
         except Exception as error:
             self.fail(error)

@@ -1,4 +1,4 @@
-"""From an agent's name to a program: its preset, with the user's entry on top."""
+"""Resolves an agent's name to a program: its preset, with the user's entry on top."""
 
 import os
 import shutil
@@ -19,14 +19,14 @@ from remit.settings.table import Table
 from remit.settings.user import Settings
 
 BUILT_IN = "remit"
-"""As an agent's name: Remit's own Executor, whatever the repository's entry says."""
+"""The agent name that selects Remit's own Executor, whatever the repository's entry says."""
 
 
 class Preset(Table):
     entry: AgentEntry
     install: str = ""
     own_files: bool = False
-    """It is not offered the protocol's file requests."""
+    """If true, it is not offered the protocol's file requests."""
     log_in: str = "Log in with the program itself, and name its login under `files` or `env` in its entry."
 
 
@@ -38,23 +38,23 @@ class Program:
 
     def locate(self) -> Path:
         word = self.entry.command[0]
-        if found := shutil.which(_from_home(word)):
+        if found := shutil.which(_expand_home(word)):
             return Path(found).absolute()
-        fault = "is not a program that can be run" if "/" in word else "is not on PATH"
+        problem = "is not a program that can be run" if "/" in word else "is not on PATH"
         remedy = f"Run `{self.preset.install}`" if self.preset.install else "Install it"
         raise GaveUp(
-            f"the agent {self.name} is missing: {word} {fault}.\n{remedy}, or mend agents.{self.name}.command."
+            f"the agent {self.name} is missing: {word} {problem}.\n{remedy}, or fix agents.{self.name}.command."
         )
 
     @property
     def argv(self) -> list[str]:
-        return [str(self.locate()), *map(_from_home, self.entry.command[1:])]
+        return [str(self.locate()), *map(_expand_home, self.entry.command[1:])]
 
     @property
     def installed(self) -> tuple[Path, ...]:
         """The program, its interpreter, and each file that its command names by an absolute path."""
         program = self.locate()
-        words = [_from_home(word.partition("=")[2] if word[:1] == "-" else word) for word in self.entry.command[1:]]
+        words = [_expand_home(word.partition("=")[2] if word[:1] == "-" else word) for word in self.entry.command[1:]]
         with suppress(OSError), program.open("rb") as file:
             if file.read(2) == b"#!":
                 words += os.fsdecode(file.readline(1024)).split()[:1]
@@ -68,7 +68,7 @@ def presets() -> dict[str, Preset]:
 
 
 def program_named(name: str, settings: Settings) -> Program:
-    """Raises what is wrong with the settings. Whether the program is there is for `locate`."""
+    """Raises if the settings are wrong. `Program.locate` checks that the program is installed."""
     own = settings.agents.get(name)
     if own is None and name not in presets():
         known = sorted({*presets(), *settings.agents})
@@ -90,5 +90,5 @@ def program_named(name: str, settings: Settings) -> Program:
     return Program(name, entry, preset)
 
 
-def _from_home(word: str) -> str:
+def _expand_home(word: str) -> str:
     return str(Path.home() / word[2:]) if word.startswith("~/") else word

@@ -1,4 +1,4 @@
-"""What an outside agent says and does in one turn, as the events that every Executor leaves."""
+"""Records what an outside agent says and does in one turn, as the same events as any Executor's."""
 
 import json
 from collections.abc import Callable, Mapping
@@ -9,8 +9,8 @@ from remit.domain.ticket import EXECUTOR
 from remit.domain.wording import clipped, printable
 from remit.store import Journal
 
-_LONGEST_MESSAGE = 200_000
-_LONGEST_RESULT = 12_000
+_MAX_MESSAGE = 200_000
+_MAX_RESULT = 12_000
 
 
 def note_once(journal: Journal, text: str) -> None:
@@ -23,32 +23,31 @@ class Transcript:
 
     def __init__(self, model: str, redact: Callable[[str], str], record: Callable[..., None]) -> None:
         self.model = model
-        self.last_words = ""
+        self.last_message = ""
         self.open_calls: dict[str, ToolCall] = {}
         self._redact = redact
         self._record = record
         self._text = ""
         self._usage = Usage()
 
-    def say(self, text: str) -> None:
+    def add_text(self, text: str) -> None:
         self._text += text
-        if len(self._text) > 2 * _LONGEST_MESSAGE:
-            self._text = clipped(self._redact(self._text), _LONGEST_MESSAGE)
+        if len(self._text) > 2 * _MAX_MESSAGE:
+            self._text = clipped(self._redact(self._text), _MAX_MESSAGE)
 
-    def spend(self, usage: Usage) -> None:
+    def add_usage(self, usage: Usage) -> None:
         self._usage += usage
 
     def start(self, id: str, name: str, arguments: Mapping[str, str]) -> None:
-        shown = json.dumps(
-            {key: self._clean(value, _LONGEST_RESULT) for key, value in arguments.items()}, ensure_ascii=False
-        )
+        cleaned = {key: self._clean(value, _MAX_RESULT) for key, value in arguments.items()}
+        shown = json.dumps(cleaned, ensure_ascii=False)
         call = ToolCall(id=self._clean(id, 200) or "call", name=self._clean(name, 200), arguments=shown)
         self.open_calls[id] = call
         self._record(self._reply(call), events.ToolStarted(agent=EXECUTOR, call=call))
 
     def end(self, id: str, text: str, *, ok: bool) -> None:
         if call := self.open_calls.pop(id, None):
-            result = ToolResult(call_id=call.id, name=call.name, text=self._clean(text, _LONGEST_RESULT), ok=ok)
+            result = ToolResult(call_id=call.id, name=call.name, text=self._clean(text, _MAX_RESULT), ok=ok)
             self._record(events.ToolEnded(agent=EXECUTOR, result=result))
 
     def end_message(self) -> None:
@@ -63,11 +62,11 @@ class Transcript:
             self._record(self._reply())
 
     def _reply(self, *calls: ToolCall) -> events.Replied:
-        text = self._clean(self._text, _LONGEST_MESSAGE).strip()
+        text = self._clean(self._text, _MAX_MESSAGE).strip()
         reply = Reply(text=text, calls=calls, model=self._clean(self.model, 200), usage=self._usage)
-        self.last_words = text or self.last_words
+        self.last_message = text or self.last_message
         self._text, self._usage = "", Usage()
         return events.Replied(agent=EXECUTOR, reply=reply)
 
-    def _clean(self, text: str, most: int) -> str:
-        return printable(clipped(self._redact(text), most))
+    def _clean(self, text: str, limit: int) -> str:
+        return printable(clipped(self._redact(text), limit))

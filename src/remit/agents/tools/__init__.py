@@ -1,1 +1,1 @@
-"""The tools. A new one is a `Tool` subclass, and its name in a role's list."""
+"""The tools. To add one, subclass `Tool` and put it in a role's list."""

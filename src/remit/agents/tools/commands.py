@@ -1,4 +1,4 @@
-"""Running commands in the sandbox."""
+"""Tools that run commands in the sandbox."""
 
 from pydantic import Field
 
@@ -7,8 +7,8 @@ from remit.agents.tools.tool import Outcome, Tool
 from remit.domain.errors import ToolError
 from remit.workspace.workspace import PrepareFailed
 
-_USUAL_SECONDS, _MOST_SECONDS = 120, 3600
-_EXCERPT = 12_000
+_DEFAULT_SECONDS, _MAX_SECONDS = 120, 3600
+_EXCERPT_CHARS = 12_000
 
 
 class Shell(Tool):
@@ -20,17 +20,18 @@ class Shell(Tool):
     name = "shell"
 
     command: str
-    timeout: float | None = Field(None, description=f"Seconds; {_USUAL_SECONDS} by default")
+    timeout: float | None = Field(None, description=f"Seconds; {_DEFAULT_SECONDS} by default")
 
-    async def run(self, desk: ExecutorTools, key: str) -> Outcome:
-        timeout = min(self.timeout, _MOST_SECONDS) if self.timeout and self.timeout > 0 else _USUAL_SECONDS
-        log = desk.team.outputs / f"{desk.agent}.running"
-        output, note = await desk.shell(self.command, timeout=timeout, log=log, limit=min(_EXCERPT, desk.most - 500))
+    async def run(self, tools: ExecutorTools, key: str) -> Outcome:
+        timeout = min(self.timeout, _MAX_SECONDS) if self.timeout and self.timeout > 0 else _DEFAULT_SECONDS
+        log = tools.shared.outputs / f"{tools.agent}.running"
+        limit = min(_EXCERPT_CHARS, tools.max_result_chars - 500)
+        output, note = await tools.shell(self.command, timeout=timeout, log=log, limit=limit)
         lines = [output.excerpt.rstrip() or "(no output)"]
         if note:
             lines.append(note)
         if output.clipped:
-            lines.append(f"[The whole output is in {desk.saved(log)}]")
+            lines.append(f"[The whole output is in {tools.save_log(log)}]")
         if output.exit_code is None:
             lines.append(f"[Timed out after {timeout:g} s. The command and its children were ended.]")
         else:
@@ -47,14 +48,14 @@ class Prepare(Tool):
     name = "prepare"
     repeatable = True
 
-    async def run(self, desk: ExecutorTools, key: str) -> Outcome:
-        if not desk.journal.ticket.mandate.allows("edit_dependencies"):
+    async def run(self, tools: ExecutorTools, key: str) -> Outcome:
+        if not tools.journal.ticket.mandate.allows("edit_dependencies"):
             raise ToolError(
                 "the host has set up the target's own dependencies already, and the mandate does not grant "
                 "edit_dependencies. If the request needs others, call propose_scope."
             )
-        workspace, worktree = desk.team.workspace, desk.team.worktree
-        await desk.team.end_commands()
+        workspace, worktree = tools.shared.workspace, tools.shared.worktree
+        await tools.shared.end_commands()
         tree = await workspace.repo.trees.list(await worktree.snapshot())
         try:
             output = await workspace.update(worktree, tree)

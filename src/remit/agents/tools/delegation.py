@@ -1,4 +1,4 @@
-"""Handing parts of the work to sub-agents and to the Planner."""
+"""Tools that hand parts of the work to sub-agents and to the Planner."""
 
 from typing import Literal
 
@@ -6,16 +6,14 @@ from pydantic import Field, JsonValue
 
 from remit.agents import subagents
 from remit.agents.history import History, as_text
-from remit.agents.personas import Persona
 from remit.agents.prompting import quoted
-from remit.agents.schemas import fault_in
+from remit.agents.schemas import schema_error
 from remit.agents.tokens import shortened
 from remit.agents.tools.executor_tools import ExecutorTools
-from remit.agents.tools.tool import Outcome, Tool
+from remit.agents.tools.tool import Outcome, Tool, clean_globs
 from remit.domain.errors import RemitError, ToolError
-from remit.domain.scope import clean_glob, may_overlap
+from remit.domain.scope import may_overlap
 from remit.domain.wording import listed
-from remit.models import Model
 
 
 class RunSubagent(Tool):
@@ -35,39 +33,30 @@ class RunSubagent(Tool):
     context: Literal["fresh", "shared"] = Field("fresh", description="shared shows it your history")
     schema_: dict[str, JsonValue] | None = Field(None, alias="schema", description="JSON Schema for its result")
 
-    async def run(self, desk: ExecutorTools, key: str) -> Outcome:
+    async def run(self, tools: ExecutorTools, key: str) -> Outcome:
         if not self.task.strip():
             raise ToolError("the task is empty.")
         try:
-            persona = desk.team.personas.get(self.persona) if self.persona else None
-            model = self._model(desk, persona)
+            persona = tools.shared.personas.get(self.persona) if self.persona else None
+            model = tools.shared.caller.models.chosen("subagent", self.model or (persona.model if persona else None))
         except RemitError as error:
             raise ToolError(str(error)) from None
-        paths = self._paths(desk)
+        paths = self._paths(tools)
         # The queue is joined before anything is awaited, so that overlapping calls run in the order given.
-        async with desk.team.turns.take(paths):
-            if self.schema_ is not None and (fault := await fault_in(self.schema_)):
-                raise ToolError(f"`schema` is not a valid JSON Schema: {fault}")
-            background = _history_of(desk) if self.context == "shared" else ""
+        async with tools.shared.subagent_queue.slot(paths):
+            if self.schema_ is not None and (problem := await schema_error(self.schema_)):
+                raise ToolError(f"`schema` is not a valid JSON Schema: {problem}")
+            background = _history_of(tools) if self.context == "shared" else ""
             task = subagents.Assignment(key, self.task, model, paths, persona, self.schema_, background)
-            return await subagents.run_subagent(desk, task)
+            return await subagents.run_subagent(tools, task)
 
-    def _paths(self, desk: ExecutorTools) -> tuple[str, ...]:
-        mandate = desk.journal.ticket.mandate
-        try:
-            paths = tuple(map(clean_glob, self.paths))
-        except ValueError as error:
-            raise ToolError(str(error)) from None
+    def _paths(self, tools: ExecutorTools) -> tuple[str, ...]:
+        mandate, paths = tools.journal.ticket.mandate, clean_globs(self.paths)
         if paths and mandate.read_only:
             raise ToolError("the mandate is read-only, so give no paths.")
         if outside := [path for path in paths if mandate.denies(path) or not may_overlap([path], mandate.paths)]:
             raise ToolError(f"{listed(outside)}: outside the mandate. If the request needs that, call propose_scope.")
         return paths
-
-    def _model(self, desk: ExecutorTools, persona: Persona | None) -> Model:
-        models = desk.team.caller.models
-        wanted = self.model or (persona and persona.model)
-        return models.chosen("subagent", wanted) if wanted else models.get("subagent")
 
 
 class Plan(Tool):
@@ -78,15 +67,15 @@ class Plan(Tool):
 
     goal: str
 
-    async def run(self, desk: ExecutorTools, key: str) -> Outcome:
+    async def run(self, tools: ExecutorTools, key: str) -> Outcome:
         try:
-            model = desk.team.caller.models.get("planner")
+            model = tools.shared.caller.models.get("planner")
         except RemitError as error:
             raise ToolError(str(error)) from None
-        return await subagents.run_planner(desk, subagents.Assignment(key, self.goal, model))
+        return await subagents.run_planner(tools, subagents.Assignment(key, self.goal, model))
 
 
-def _history_of(desk: ExecutorTools) -> str:
-    transcript = "\n".join(map(as_text, History(desk.journal, desk.agent).messages[1:]))
-    room = desk.team.caller.limits.context_tokens // 3
+def _history_of(tools: ExecutorTools) -> str:
+    transcript = "\n".join(map(as_text, History(tools.journal, tools.agent).messages[1:]))
+    room = tools.shared.caller.limits.context_tokens // 3
     return f"What the Executor has done so far:\n{quoted('history', shortened(transcript, room))}"

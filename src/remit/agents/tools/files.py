@@ -1,4 +1,4 @@
-"""Reading, writing and finding files."""
+"""Tools that read, write and find files."""
 
 from pydantic import Field
 
@@ -16,10 +16,10 @@ class ReadFile(Tool):
     offset: int | None = Field(None, description="First line, from 1")
     limit: int | None = Field(None, description="Number of lines")
 
-    async def run(self, desk: ExecutorTools, key: str) -> Outcome:
-        if desk.model.takes_images and (image := desk.files.read_image(self.path)):
+    async def run(self, tools: ExecutorTools, key: str) -> Outcome:
+        if tools.model.takes_images and (image := tools.files.read_image(self.path)):
             return Outcome(f"{self.path} is an image, shown here.", image=image)
-        return Outcome(desk.files.read(self.path, self.offset, self.limit))
+        return Outcome(tools.files.read(self.path, self.offset, self.limit))
 
 
 class WriteFile(Tool):
@@ -30,8 +30,8 @@ class WriteFile(Tool):
     path: str
     content: str
 
-    async def run(self, desk: ExecutorTools, key: str) -> Outcome:
-        return Outcome(desk.files.write(self.path, self.content, desk.guard))
+    async def run(self, tools: ExecutorTools, key: str) -> Outcome:
+        return Outcome(tools.files.write(self.path, self.content, tools.guard))
 
 
 class EditFile(Tool):
@@ -44,8 +44,8 @@ class EditFile(Tool):
     new_string: str
     replace_all: bool = False
 
-    async def run(self, desk: ExecutorTools, key: str) -> Outcome:
-        return Outcome(desk.files.edit(self.path, self.old_string, self.new_string, self.replace_all, desk.guard))
+    async def run(self, tools: ExecutorTools, key: str) -> Outcome:
+        return Outcome(tools.files.edit(self.path, self.old_string, self.new_string, self.replace_all, tools.guard))
 
 
 class Grep(Tool):
@@ -57,8 +57,8 @@ class Grep(Tool):
     pattern: str
     path: str | None = Field(None, description="A file or folder")
 
-    async def run(self, desk: ExecutorTools, key: str) -> Outcome:
-        return Outcome(await desk.files.grep(self.pattern, self.path))
+    async def run(self, tools: ExecutorTools, key: str) -> Outcome:
+        return Outcome(await tools.files.grep(self.pattern, self.path))
 
 
 class Glob(Tool):
@@ -70,5 +70,5 @@ class Glob(Tool):
     pattern: str
     path: str | None = Field(None, description="A folder")
 
-    async def run(self, desk: ExecutorTools, key: str) -> Outcome:
-        return Outcome(await desk.files.glob(self.pattern, self.path))
+    async def run(self, tools: ExecutorTools, key: str) -> Outcome:
+        return Outcome(await tools.files.glob(self.pattern, self.path))

@@ -1,4 +1,4 @@
-"""Code intelligence."""
+"""The tool that asks a language server."""
 
 from typing import Literal
 
@@ -19,8 +19,8 @@ class Lsp(Tool):
     symbol: str | None = Field(None, description="A name in that file: Cart, Cart.total or total:LINE")
     new_name: str | None = None
 
-    async def run(self, desk: ExecutorTools, call_id: str) -> Outcome:
-        servers = desk.language_servers
+    async def run(self, tools: ExecutorTools, key: str) -> Outcome:
+        servers = tools.language_servers
         if self.operation == "diagnostics":
             return Outcome(await servers.diagnostics(self.path))
         if not self.symbol:
@@ -31,4 +31,4 @@ class Lsp(Tool):
             return Outcome(await servers.references(self.path, self.symbol))
         if not self.new_name:
             raise ToolError("rename needs new_name.")
-        return Outcome(await servers.rename(self.path, self.symbol, self.new_name, desk.guard))
+        return Outcome(await servers.rename(self.path, self.symbol, self.new_name, tools.guard))

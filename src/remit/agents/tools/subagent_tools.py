@@ -1,9 +1,10 @@
-"""A sub-agent's desk, which holds its file tools and its commands to its own paths."""
+"""Holds a sub-agent's file tools and commands to its own paths."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
-from remit.agents.tools.executor_tools import ExecutorTools, SharedTools
+from remit.agents.tools.executor_tools import ExecutorTools
+from remit.agents.tools.shared_tools import SharedTools
 from remit.domain.errors import ToolError
 from remit.domain.scope import covers
 from remit.domain.wording import listed, printable
@@ -14,50 +15,49 @@ from remit.workspace.workspace import PrepareFailed
 
 
 class SubagentTools(ExecutorTools):
-    def __init__(self, team: SharedTools, agent: str, model: Model, paths: Sequence[str]) -> None:
-        super().__init__(team, agent, model)
+    _scope_hint = "If the task needs it, say so in `finish`."
+
+    def __init__(self, shared: SharedTools, agent: str, model: Model, paths: Sequence[str]) -> None:
+        super().__init__(shared, agent, model)
         self._paths = paths
-        self._copy = team.workspace.worktree(f"copy-{agent}")
+        self._copy = shared.workspace.worktree(f"copy-{agent}")
         self._shell: tuple[Mirror, Sandbox] | None = None
 
     def guard(self, path: str, old: bytes | None, new: bytes | None) -> None:
         if not covers(self._paths, path):
             yours = f"your paths are {listed(self._paths)}" if self._paths else "you are read-only"
-            raise ToolError(f"{path} was not changed: {yours}. {self._way_to_more()}")
+            raise ToolError(f"{path} was not changed: {yours}. {self._scope_hint}")
         super().guard(path, old, new)
 
     async def shell(self, command: str, *, timeout: float, log: Path, limit: int) -> tuple[Output, str]:
         mirror, sandbox = self._shell = self._shell or await self._open_shell()
-        undone = await mirror.exchange(self._admits)
+        undone = await mirror.exchange(self._may_write)
         output = await sandbox.run(command, timeout=timeout, log=log, limit=limit)
-        undone += await mirror.exchange(self._admits)
+        undone += await mirror.exchange(self._may_write)
         return output, f"[Undone, as you may not change them: {printable(listed(undone))}]" if undone else ""
 
     async def close(self) -> None:
         if self._shell:
             mirror, sandbox = self._shell
             await sandbox.close()
-            await mirror.exchange(self._admits)
+            await mirror.exchange(self._may_write)
         remove_tree(self._copy.folder)
 
     async def _open_shell(self) -> tuple[Mirror, Sandbox]:
-        team = self.team
-        base, tree = team.worktree.base, await team.worktree.indexed()
+        shared = self.shared
+        base, tree = shared.worktree.base, await shared.worktree.indexed()
         assert base
         try:
-            commit = await team.workspace.repo.trees.commit(tree, base, "work so far")
-            await team.workspace.set_up(self._copy, "agent", base, commit)
+            commit = await shared.workspace.repo.trees.commit(tree, base, "work so far")
+            await shared.workspace.set_up(self._copy, "agent", base, commit)
         except PrepareFailed as error:
             raise ToolError(str(error)) from None
         await self._copy.switch(base, tree)
-        return Mirror(team.worktree, self._copy), team.sandbox_for(self._copy)
+        return Mirror(shared.worktree, self._copy), shared.sandbox_for(self._copy)
 
-    def _admits(self, path: str, old: bytes | None, new: bytes | None) -> bool:
+    def _may_write(self, path: str, old: bytes | None, new: bytes | None) -> bool:
         try:
             self.guard(path, old, new)
         except ToolError:
             return False
         return True
-
-    def _way_to_more(self) -> str:
-        return "If the task needs it, say so in `finish`."

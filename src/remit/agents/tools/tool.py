@@ -1,13 +1,16 @@
-"""A tool is typed arguments, and what to do with them."""
+"""The base of all tools: typed arguments, and a method that runs them."""
 
 from abc import abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import ClassVar
 
 from remit.agents.function import Function
 from remit.agents.tools.executor_tools import ExecutorTools
 from remit.domain.conversation import Image
+from remit.domain.errors import ToolError
 from remit.domain.events import Event
+from remit.domain.scope import clean_glob
 
 
 @dataclass(frozen=True)
@@ -16,7 +19,7 @@ class Outcome:
     ok: bool = True
     image: Image | None = None
     events: tuple[Event, ...] = ()
-    """Stored with the result, both or neither."""
+    """Stored in the same transaction as the result."""
 
 
 class Tool(Function):
@@ -26,5 +29,12 @@ class Tool(Function):
     """Whether such calls in one reply run at the same time."""
 
     @abstractmethod
-    async def run(self, desk: ExecutorTools, key: str) -> Outcome:
-        """Raise ToolError for what the model can mend. `key` names this call, the same after a resume."""
+    async def run(self, tools: ExecutorTools, key: str) -> Outcome:
+        """Raises ToolError for what the model can fix. `key` identifies this call, and is the same after a resume."""
+
+
+def clean_globs(globs: Iterable[str]) -> tuple[str, ...]:
+    try:
+        return tuple(map(clean_glob, globs))
+    except ValueError as error:
+        raise ToolError(str(error)) from None

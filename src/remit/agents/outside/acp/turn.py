@@ -1,4 +1,4 @@
-"""The program's updates and requests during one turn."""
+"""Handles the program's updates and requests during one turn."""
 
 import json
 from contextlib import suppress
@@ -21,7 +21,7 @@ class Turn:
     def __init__(self, transcript: Transcript, permissions: Permissions, root: Path, cost: float) -> None:
         self.transcript = transcript
         self.cost = cost
-        """Of the whole session so far, in dollars."""
+        """The whole session's cost so far, in dollars."""
         self.refusal: str | None = None
         """Set while a refusal is the last thing that happened: some programs end their turn at one."""
         self._permissions = permissions
@@ -53,12 +53,12 @@ class Turn:
                     self.transcript.end_message()
                 self._message = update.message_id
                 self.refusal = None if text.strip() else self.refusal
-                self.transcript.say(text)
+                self.transcript.add_text(text)
             case schema.ToolCallStart() | schema.ToolCallProgress():
                 self._progress(update)
             case schema.UsageUpdate(cost=schema.Cost(amount=total, currency="USD")) if 0 <= total < 10**6:
-                # A total that falls has begun anew with the process.
-                self.transcript.spend(Usage(cost_usd=total - self.cost if total >= self.cost else total))
+                # A lower total means that a new process began counting from zero.
+                self.transcript.add_usage(Usage(cost_usd=total - self.cost if total >= self.cost else total))
                 self.cost = total
 
     def _progress(self, update: _Call) -> None:
@@ -67,21 +67,21 @@ class Turn:
         if update.tool_call_id in self._ended:
             return
         call = self._merged(update)
-        # A pending call may be told of before its arguments are known.
-        if call.status not in (None, "pending") or _subject(call):
-            self._announce(call)
+        # A pending call may be reported before its arguments are known.
+        if call.status not in (None, "pending") or _main_argument(call):
+            self._record_start(call)
         if call.status in ("completed", "failed"):
-            self._end(call, _result(call), ok=call.status == "completed")
+            self._record_end(call, _result(call), ok=call.status == "completed")
 
     def _permit(self, request: schema.RequestPermissionRequest) -> schema.RequestPermissionResponse:
         call = self._merged(request.tool_call)
-        self._announce(call)
+        self._record_start(call)
         writes = any(isinstance(item, schema.Diff) for item in call.content or ())
         try:
             self._permissions.require("edit" if writes else call.kind or "other", _paths(call))
             wanted = ("allow_once", "allow_always")
         except ToolError as error:
-            self._end(call, f"Error: {error}", ok=False)
+            self._record_end(call, f"Error: {error}", ok=False)
             self.refusal, wanted = str(error), ("reject_once", "reject_always")
         for option in (option for kind in wanted for option in request.options if option.kind == kind):
             chosen = schema.AllowedOutcome(outcome="selected", option_id=option.option_id)
@@ -95,7 +95,7 @@ class Turn:
         return schema.ReadTextFileResponse(content="".join(lines[: request.limit]))
 
     def _merged(self, update: _Call) -> schema.ToolCallUpdate:
-        """An update carries only what has changed."""
+        """Returns all that is known of the call, since an update carries only what has changed."""
         id = update.tool_call_id
         known = self._calls.get(id) or schema.ToolCallUpdate(tool_call_id=id)
         self._calls[id] = known.model_copy(
@@ -103,22 +103,22 @@ class Turn:
         )
         return self._calls[id]
 
-    def _announce(self, call: schema.ToolCallUpdate) -> None:
+    def _record_start(self, call: schema.ToolCallUpdate) -> None:
         if call.tool_call_id not in self.transcript.open_calls:
             self.refusal = None
-            subject = _subject(call) or {"command" if call.kind == "execute" else "task": call.title or ""}
+            subject = _main_argument(call) or {"command" if call.kind == "execute" else "task": call.title or ""}
             arguments = {name: value.replace(f"{self._root}/", "") for name, value in subject.items()}
             given = {"input": json.dumps(call.raw_input, ensure_ascii=False)} if call.raw_input else {}
             self.transcript.start(call.tool_call_id, call.kind or "other", arguments | given)
 
-    def _end(self, call: schema.ToolCallUpdate, text: str, *, ok: bool) -> None:
+    def _record_end(self, call: schema.ToolCallUpdate, text: str, *, ok: bool) -> None:
         self._ended.add(call.tool_call_id)
         del self._calls[call.tool_call_id]
         self.transcript.end(call.tool_call_id, text, ok=ok)
 
 
 def usage_of(reported: schema.Usage) -> Usage:
-    """Programs differ in whether input counts what was cached, and output what was thought. The total tells."""
+    """Programs differ in whether input counts what was cached, and output what was thought. The total shows."""
     cached = reported.cached_read_tokens or 0
     whole = reported.input_tokens + cached + (reported.cached_write_tokens or 0)
     given = whole if whole + reported.output_tokens <= reported.total_tokens else reported.input_tokens
@@ -136,7 +136,7 @@ def _paths(call: schema.ToolCallUpdate) -> list[str]:
     return list(dict.fromkeys(paths or [value for name, value in _inputs(call).items() if name in _PATH_NAMES]))
 
 
-def _subject(call: schema.ToolCallUpdate) -> dict[str, str]:
+def _main_argument(call: schema.ToolCallUpdate) -> dict[str, str]:
     if named := {name: value for name, value in _inputs(call).items() if name in ("command", "pattern")}:
         return named
     return {"path": ", ".join(paths)} if call.kind != "execute" and (paths := _paths(call)) else {}

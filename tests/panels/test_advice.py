@@ -35,7 +35,7 @@ def test_findings_reach_the_manager_and_the_evidence_and_each_change_is_reviewed
     assert scene.remit("panel", "--resume", "T-1").status == 2
 
 
-def test_daemon_holds_the_panel_only_where_asked_and_statements_stand_without_a_judgement(panel, scene):
+def test_daemon_runs_the_panel_only_where_asked_and_statements_stand_without_a_judgement(panel, scene):
     panel.model.always("member", say("The total is never rounded."))
     panel.model.always("judgement", call("judgement", findings="none"))
     scene.executor(MEND, FINISH, write("README.md", "A fine shop.\n"), FINISH)
@@ -49,7 +49,7 @@ def test_daemon_holds_the_panel_only_where_asked_and_statements_stand_without_a_
     assert "3 statements, not merged by a judge" in reviewed["criteria"]["implemented"]["evidence"]
 
 
-def test_nothing_lands_until_the_panel_has_sat(panel, scene):
+def test_nothing_lands_until_the_panel_has_concluded(panel, scene):
     (scene.home / "panels").mkdir()
     (scene.home / "panels/review.toml").write_text("description = 1")
     ran = scene.play(MEND, FINISH, options=REVIEW)

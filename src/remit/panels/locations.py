@@ -1,4 +1,4 @@
-"""Whether a finding's file and line exist."""
+"""Checks that a finding's file and line exist."""
 
 import re
 from collections.abc import Callable
@@ -6,24 +6,24 @@ from collections.abc import Callable
 from remit.panels.config import PanelConfig
 from remit.workspace.workspace import Workspace
 
-Places = Callable[[str, int], bool]
+HasLine = Callable[[str, int], bool]
 
 _FILE = re.compile(r"^--- (?:a/)?([^\t\r\n]+).*\n\+\+\+ (?:b/)?([^\t\r\n]+)", re.MULTILINE)
 _HUNK = re.compile(r"^@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@", re.MULTILINE)
 
 
-async def places_in(brief: PanelConfig, workspace: Workspace | None) -> Places:
-    """Any line of the new code, where there is a tree. Otherwise, and in a deleted file, a line of the diff."""
-    subject = brief.subject
-    hunks = _hunks("\n".join((subject.diff if subject else "", *(document.text for document in brief.documents))))
+async def line_checker(config: PanelConfig, workspace: Workspace | None) -> HasLine:
+    """Accepts any line of the new code. With no tree, or in a deleted file, accepts only a line of the diff."""
+    subject = config.subject
+    hunks = _hunks("\n".join((subject.diff if subject else "", *(document.text for document in config.documents))))
     tree = await workspace.repo.trees.list(subject.tree) if workspace and subject and subject.tree else None
 
-    def has(path: str, line: int) -> bool:
+    def has_line(path: str, line: int) -> bool:
         if tree and (content := tree.read(path)) is not None:
             return 1 <= line <= max(1, len(content.splitlines()))
         return any(line in lines for lines in hunks.get(path, ()))
 
-    return has
+    return has_line
 
 
 def _hunks(diff: str) -> dict[str, list[range]]:

@@ -1,19 +1,18 @@
-"""Turning to the user, and handing the work in."""
+"""Tools that ask the user something, or hand in the work."""
 
 from pydantic import Field
 
 from remit.agents.prompting import describe, quoted
 from remit.agents.tools.executor_tools import ExecutorTools
-from remit.agents.tools.tool import Outcome, Tool
+from remit.agents.tools.tool import Outcome, Tool, clean_globs
 from remit.domain import events
 from remit.domain.actions import Action
 from remit.domain.errors import ToolError
 from remit.domain.mandate import Grant
 from remit.domain.question import Question
-from remit.domain.scope import clean_glob
 from remit.domain.wording import clipped, listed
 
-_MOST_EVIDENCE = 10
+_MAX_EVIDENCE = 10
 
 
 class ProposeScope(Tool):
@@ -26,23 +25,20 @@ class ProposeScope(Tool):
     reason: str
     actions: list[Action] = Field(default_factory=list)
 
-    async def run(self, desk: ExecutorTools, key: str) -> Outcome:
-        question = self._question(desk, key)
-        answer = desk.journal.ask(question)
+    async def run(self, tools: ExecutorTools, key: str) -> Outcome:
+        question = self._question(tools, key)
+        answer = tools.journal.ask(question)
         if answer.choice == "yes":
-            return Outcome(f"The user said yes. From now on:\n{describe(desk.journal.ticket.mandate)}")
+            return Outcome(f"The user said yes. From now on:\n{describe(tools.journal.ticket.mandate)}")
         if answer.choice == "defer":
             said = f"The user deferred this to a separate ticket, {answer.draft}."
         else:
             said = "The user said no." if answer.choice else f"The user answered:\n{quoted('answer', answer.text)}"
         return Outcome(f"{said}\nThe mandate is unchanged. Do what you can within it.")
 
-    def _question(self, desk: ExecutorTools, key: str) -> Question:
-        mandate = desk.journal.ticket.mandate
-        try:
-            paths = tuple(dict.fromkeys(map(clean_glob, self.paths)))
-        except ValueError as error:
-            raise ToolError(str(error)) from None
+    def _question(self, tools: ExecutorTools, key: str) -> Question:
+        mandate = tools.journal.ticket.mandate
+        paths = tuple(dict.fromkeys(clean_globs(self.paths)))
         if not (paths or self.actions) or not self.reason.strip():
             raise ToolError("give a reason, and at least one path or action.")
         if denied := [path for path in paths if mandate.denies(path)]:
@@ -64,11 +60,11 @@ class AskUser(Tool):
 
     question: str
 
-    async def run(self, desk: ExecutorTools, key: str) -> Outcome:
+    async def run(self, tools: ExecutorTools, key: str) -> Outcome:
         if not self.question.strip():
             raise ToolError("the question is empty.")
         question = Question(kind="text", key=key, text=clipped(self.question.strip(), 4_000))
-        return Outcome(f"The user answered:\n{quoted('answer', desk.journal.ask(question).text)}")
+        return Outcome(f"The user answered:\n{quoted('answer', tools.journal.ask(question).text)}")
 
 
 class Finish(Tool):
@@ -83,9 +79,9 @@ class Finish(Tool):
         description="Commands that show what the checks do not. The host runs them again for the reviewer",
     )
 
-    async def run(self, desk: ExecutorTools, key: str) -> Outcome:
-        if len(self.evidence) > _MOST_EVIDENCE:
-            raise ToolError(f"give at most {_MOST_EVIDENCE} evidence commands.")
+    async def run(self, tools: ExecutorTools, key: str) -> Outcome:
+        if len(self.evidence) > _MAX_EVIDENCE:
+            raise ToolError(f"give at most {_MAX_EVIDENCE} evidence commands.")
         evidence = tuple(command for command in self.evidence if command.strip())
-        claim = events.Finished(agent=desk.agent, summary=self.summary, evidence=evidence)
-        return Outcome("Handed in.", events=(claim,))
+        finished = events.Finished(agent=tools.agent, summary=self.summary, evidence=evidence)
+        return Outcome("Handed in.", events=(finished,))

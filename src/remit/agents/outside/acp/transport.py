@@ -5,22 +5,22 @@ import json
 import logging
 from typing import Any
 
-from remit.agents.outside.process import LONGEST_LINE, Process
+from remit.agents.outside.process import MAX_LINE_BYTES, Process
 from remit.domain.wording import headline, printable
 
-_ALLOWANCE = 2**30  # bytes in one turn
-_LINE_COST = 1024  # so that a flood of small messages runs out as soon as one of large ones
+_TURN_BYTES = 2**30
+_LINE_COST = 1024  # Charged for each line, so that a flood of small messages also uses up the budget.
 
-logging.getLogger("acp").addHandler(logging.NullHandler())  # or an agent's text would reach the terminal
+logging.getLogger("acp").addHandler(logging.NullHandler())  # Keeps an agent's text off the terminal.
 
 
-class Wire:
+class Transport:
     def __init__(self, process: Process) -> None:
         self._process = process
-        self._allowance = _ALLOWANCE
+        self._budget = _TURN_BYTES
 
-    def renew_allowance(self) -> None:
-        self._allowance = _ALLOWANCE
+    def reset_budget(self) -> None:
+        self._budget = _TURN_BYTES
 
     async def send(self, message: dict[str, Any]) -> None:
         self._process.write(json.dumps(message).encode() + b"\n")
@@ -31,21 +31,21 @@ class Wire:
             try:
                 line = await self._process.output.readline()
             except ValueError:
-                return self._broken(f"sent a line of over {LONGEST_LINE >> 20} MB")
+                return self._fail(f"sent a line of over {MAX_LINE_BYTES >> 20} MB")
             if not line:
                 return None
-            self._allowance -= len(line) + _LINE_COST
-            if self._allowance < 0:
-                return self._broken("floods standard output")
+            self._budget -= len(line) + _LINE_COST
+            if self._budget < 0:
+                return self._fail("floods standard output")
             if line.strip():
-                self._process.shows_life()
-                return _message(line) or self._broken(f"sent broken JSON: {self._excerpt(line)}", _ADVICE)
+                self._process.note_activity()
+                return _message(line) or self._fail(f"sent broken JSON: {self._excerpt(line)}", _ADVICE)
 
     async def close(self) -> None:
         self._process.end_input()
 
-    def _broken(self, what: str, *advice: str) -> dict[str, Any] | None:
-        self._process.fail(self._process.fault(what, *advice))
+    def _fail(self, what: str, *advice: str) -> dict[str, Any] | None:
+        self._process.fail(self._process.error(what, *advice))
         return None
 
     def _excerpt(self, line: bytes) -> str:

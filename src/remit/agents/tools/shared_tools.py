@@ -1,0 +1,83 @@
+"""What the tools of all of a ticket's agents share: the worktree, the sandbox and the servers."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from remit.agents.caller import Caller
+from remit.agents.personas import Personas, load_personas
+from remit.agents.subagent_queue import SubagentQueue
+from remit.git import Tree, Worktree
+from remit.sandbox import Sandbox
+from remit.settings.user import LanguageServer
+from remit.workspace.files import Files
+from remit.workspace.lsp import LanguageServers
+from remit.workspace.mcp import Bridge
+from remit.workspace.workspace import Workspace
+
+_SEARCH_SECONDS = 60
+
+
+@dataclass
+class SharedTools:
+    """Leaving its `async with` block ends every process that the agents started."""
+
+    caller: Caller
+    workspace: Workspace
+    worktree: Worktree
+    target: Tree
+    """Instructions and personas come from here, where no agent has touched them."""
+    bridge: Bridge
+    lsp: Mapping[str, LanguageServer]
+    share: Callable[[], Awaitable[None]] | None = field(default=None, kw_only=True)
+    """Saves the worktree's files where another machine can fetch them."""
+
+    def __post_init__(self) -> None:
+        self.outputs = self.workspace.folder / "outputs"
+        """Long outputs and folded turns. Agents can read them, and only the host writes them."""
+        self.outputs.mkdir(parents=True, exist_ok=True)
+        journal = self.caller.journal
+        self.stored_outputs = journal.store.outputs(journal.ticket.id)
+        self.restore_outputs()
+        self.subagent_queue = SubagentQueue(self.caller.limits.subagents)
+        self.sandbox = self.sandbox_for(self.worktree)
+        self.files = Files(
+            self.worktree.tree, shown_at=self.workspace.repo.root, outputs=self.outputs, run=self._search
+        )
+        self.language_servers = LanguageServers(self._server_sandbox, self.files, self.worktree.tree, self.lsp)
+        self._servers_started = 0
+
+    @cached_property
+    def personas(self) -> Personas:
+        return load_personas(self.target, self.workspace.home.config.parent)
+
+    def restore_outputs(self) -> None:
+        self.stored_outputs.restore(self.outputs)
+
+    def sandbox_for(self, worktree: Worktree) -> Sandbox:
+        network = self.caller.journal.ticket.mandate.allows("network")
+        programs = (self.bridge.programs,)
+        return self.workspace.sandbox(worktree, "agent", network=network, read=(self.outputs,), programs=programs)
+
+    async def __aenter__(self) -> Self:
+        await self.bridge.start()
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.end_commands()
+        await self.bridge.close()
+
+    async def end_commands(self) -> None:
+        await self.sandbox.close()
+        await self.language_servers.close()
+
+    def _server_sandbox(self, read: tuple[Path, ...]) -> Sandbox:
+        self._servers_started += 1
+        name = f"server-{self._servers_started}"
+        return self.workspace.sandbox(self.worktree, "agent", network=False, read=read, name=name)
+
+    async def _search(self, command: str) -> tuple[int | None, str]:
+        output = await self.sandbox.run(command, timeout=_SEARCH_SECONDS, limit=30_000)
+        return output.exit_code, output.excerpt
