@@ -5,7 +5,7 @@ import json
 import re
 from importlib import import_module
 
-from pydantic_ai import ModelResponse, RequestUsage, TextPart, ToolDefinition
+from pydantic_ai import ModelResponse, ToolDefinition
 from pydantic_ai.direct import model_request_stream
 from pydantic_ai.exceptions import ModelAPIError, ModelConnectionError, ModelHTTPError, UserError
 from pydantic_ai.models import ModelRequestParameters
@@ -18,7 +18,7 @@ from remit.models.prices import Pricing
 from remit.models.providers.base import Adapter
 from remit.models.replies import text_of, to_reply
 from remit.models.stream_listener import STREAM_LISTENER
-from remit.models.text import one_line, well_formed
+from remit.models.text import one_line
 from remit.models.transport import Transport
 from remit.settings.user import Effort
 

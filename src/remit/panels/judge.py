@@ -60,9 +60,7 @@ async def judge(caller: Caller, state: PanelState, result: Result, workspace: Wo
     wanted = _sections(config)
     criteria = config.criteria or (OVERALL,)
     form, system = judgement_form(wanted, len(config.options), criteria), prompt("panel_judge")
-    overall = (
-        f"Score each option on one criterion, `{OVERALL}`." if "scores" in wanted and not config.criteria else ""
-    )
+    overall = f"Score each option on one criterion, `{OVERALL}`." if "scores" in wanted and not config.criteria else ""
     task = sections(_host_facts(result), quoted("task", sections(config.kind.judge.task, overall)))
     text = sections(for_judge(state, _room(caller) * 7 // 8 - tokens_in(task)), task)
     has_line = await line_checker(config, workspace) if config.kind.judge.located else None
