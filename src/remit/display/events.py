@@ -40,7 +40,7 @@ def describe_mandate(mandate: Mandate, _: Translator = ENGLISH) -> str:
         parts.append(_("deny %(paths)s", paths=_names(mandate.deny)))
     if mandate.grants:
         parts.append(_("granted %(grants)s", grants=_names(f"{grant} ({grant.by})" for grant in mandate.grants)))
-    return "; ".join([*parts, _("deliver %(mode)s", mode=mandate.deliver)])
+    return "; ".join([*parts, _("deliver %(mode)s", mode=labels(_).deliveries[mandate.deliver].lower())])
 
 
 def statement_ending(stated: events.Stated, _: Translator = ENGLISH) -> str:

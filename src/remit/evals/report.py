@@ -131,9 +131,9 @@ class Report(Frozen):
     contenders: tuple[ContenderSummary, ...]
     results: tuple[Result, ...]
     method: str = (
-    "Each figure is a mean over tasks, with its 95% interval: Wilson's for rates, Student's t for the rest. "
-    "The task is the unit, so repeats make a figure steadier, and more tasks narrow its interval."
-)
+        "Each figure is a mean over tasks, with its 95% interval: Wilson's for rates, Student's t for the rest. "
+        "The task is the unit, so repeats make a figure steadier, and more tasks narrow its interval."
+    )
 
     @classmethod
     def of(cls, suite: str, evaluation: Evaluation) -> Self:
