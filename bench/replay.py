@@ -20,7 +20,7 @@ from remit.domain.actions import action_needed
 from remit.evals.rehearsal import Rehearsal
 from remit.git import Repository
 from remit.projects import changes_dependencies, is_test_file
-from remit.tickets.opening import Task
+from remit.tickets.task import Task
 from stage import report, stage
 
 PROJECTS = tomllib.loads(Path(__file__).with_suffix(".toml").read_text())

@@ -3,5 +3,21 @@
 The Python API is what `__all__` lists. Every submodule is private and may change.
 """
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from remit.domain.errors import RemitError
+
+if TYPE_CHECKING:
+    from remit.api import AsyncRemit, Event, Remit, Ticket
+
 __version__ = "0.1.0"
-__all__ = ["__version__"]
+__all__ = ["AsyncRemit", "Event", "Remit", "RemitError", "Ticket", "__version__"]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        """Loads the API on first use, so that `import remit` and `remit --help` stay quick."""
+        if name in __all__:
+            return getattr(import_module("remit.api"), name)
+        raise AttributeError(f"module 'remit' has no attribute {name!r}")

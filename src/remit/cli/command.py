@@ -14,6 +14,8 @@ from remit.domain.wording import printable
 
 if TYPE_CHECKING:
     from remit.app import App
+    from remit.domain.ticket import Ticket
+    from remit.tickets.task import Requester
 
 DONE, FAILED, CANNOT_START, WAITING, INTERRUPTED = 0, 1, 2, 3, 130
 
@@ -58,6 +60,25 @@ def load_app() -> "App":
 def print_json(document: object) -> None:
     # Escaped to ASCII, it survives any locale, and no character in it can steer a terminal.
     print(json.dumps(document), flush=True)
+
+
+def print_ticket(ticket: "Ticket", as_json: bool, message: str) -> None:
+    from remit.domain.documents import ticket_document
+
+    if as_json:
+        print_json(ticket_document(ticket))
+    else:
+        print(printable(message))
+
+
+def print_progress(message: str) -> None:
+    print(printable(message), file=sys.stderr, flush=True)
+
+
+def requester(app: "App") -> "Requester":
+    from remit.tickets.task import Requester
+
+    return Requester(app.user, "cli")
 
 
 def _run(job: Coroutine[Any, Any, int | None]) -> int | None:

@@ -16,8 +16,8 @@ from remit.domain.errors import RemitError
 from remit.domain.mandate import MCP_ORIGIN
 from remit.domain.ticket import Status
 from remit.domain.wording import clipped, listed
-from remit.tickets.board import blockers_named
-from remit.tickets.opening import Task, draw_up
+from remit.tickets.opening import open_ticket
+from remit.tickets.task import Requester, Scheduling, Task
 
 Document = dict[str, Any]
 
@@ -65,10 +65,9 @@ class BoardServer(MCPServer[None]):
         if repo and repo not in app.settings.repos:
             names = ", ".join(app.settings.repos) or "there are none"
             raise RemitError(f"`repo` must be a name from [repos] ({names}).\nLeave it out for the usual repository.")
-        place = {"after": blockers_named(app, after), "priority": priority, "draft": self._drafts}
-        opened = await draw_up(app, Task(request, repo or self._repo, scope=paths, deny=deny, deliver=deliver))
-        mandate = opened.mandate.model_copy(update={"origin": MCP_ORIGIN})
-        return ticket_document(app.store.open(opened.model_copy(update={**place, "mandate": mandate})))
+        task = Task(request, repo or self._repo, scope=paths, deny=deny, deliver=deliver)
+        scheduling = Scheduling(after, priority, draft=self._drafts)
+        return ticket_document(await open_ticket(app, task, Requester(app.user, MCP_ORIGIN), scheduling))
 
     async def _show(self, id: Annotated[str, Field(description="A ticket, such as T-1.")]) -> Document:
         """Read a ticket: its status and why, any question for the user, the evidence, and its diff or report."""

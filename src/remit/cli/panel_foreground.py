@@ -1,4 +1,4 @@
-"""Attending a panel from a terminal: watching it, speaking at its pauses, and what is printed at its end."""
+"""Running a panel in a terminal: its live view, the prompt at each pause, and its ending."""
 
 import asyncio
 import sys
@@ -21,9 +21,10 @@ from remit.panels.moderator import Choice
 from remit.panels.report import conclusion
 from remit.panels.state import PanelState
 from remit.panels.transcript import transcript_path, write_transcript
-from remit.run.jobs.panel import run_panel
+from remit.run.attempt import run_ticket
+from remit.run.jobs.panel import PanelJob
 from remit.store import StoreUnavailable, Superseded
-from remit.tickets.panel_drafts import Drafting
+from remit.tickets.panel_drafts import DraftRequest
 
 _AT_A_PAUSE = "Enter to go on · add TEXT for more background · ask TEXT · stop to conclude now"
 
@@ -36,7 +37,7 @@ async def run_panel_in_foreground(
     *,
     pause: bool = False,
     only_read: bool = False,
-    drafting: Drafting | None = None,
+    draft_request: DraftRequest | None = None,
 ) -> int:
     """Returns the exit status."""
     id, state = app.store.ticket(id).id, read_panel_state(app.store, id)
@@ -44,17 +45,17 @@ async def run_panel_in_foreground(
         raise RemitError(f"{id} is not a panel.\nCarry on with `remit resume {id}`, or use --read for its review.")
     view = View(state, (err if as_json else out) if full else None, err)
     view.recall(id)
-    status = DONE if only_read else await _sit(app, id, state, view, pause)
+    status = DONE if only_read else await _run(app, id, state, view, pause)
 
     ticket, path = app.store.ticket(id), transcript_path(app.home, id, state.panel)
-    if ticket.status != "running" or not path.exists():  # Another machine may have held it.
+    if ticket.status != "running" or not path.exists():  # Another machine may have run it.
         write_transcript(path, state, None if state.panel or ticket.is_live else ticket)
     document, last = panel_document(ticket, state, path), _next_step(ticket, state)
-    if drafting and status == DONE:
+    if draft_request and status == DONE:
         try:
             if not state.result:
                 raise RemitError("the panel has not concluded.")
-            document["draft"] = made = (await drafting.draft(app, ticket, state)).id
+            document["draft"] = made = (await draft_request.open_draft(app, ticket, state)).id
             last = f"{made} is a draft. Read it with `remit show {made}`, and start it with `remit approve {made}`."
         except RemitError as error:
             status = FAILED
@@ -77,10 +78,11 @@ def _ending(ticket: Ticket, state: PanelState, transcript: Path, next_step: str)
     return lines(*rows, text(f"Transcript: {transcript}"), text(next_step, "dim") if next_step else None)
 
 
-async def _sit(app: App, id: str, state: PanelState, view: View, pause: bool) -> int:
+async def _run(app: App, id: str, state: PanelState, view: View, pause: bool) -> int:
     try:
         with view.open():
-            await run_panel(app, id, state, view.hear, _ask_person if pause else None)
+            job = PanelJob(app, app.store.ticket(id), state, _ask_person if pause else None)
+            await run_ticket(app, id, view.hear, job=job)
     except asyncio.CancelledError:
         return INTERRUPTED
     except Superseded:

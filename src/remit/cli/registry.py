@@ -1,52 +1,56 @@
 """The list of commands."""
 
-from typing import Annotated
+from collections.abc import Callable
+from itertools import chain
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from remit import __version__
 from remit.cli.command import command
-from remit.cli.commands import (
-    acting,
-    board,
-    chat,
-    demo,
-    evals,
-    mcp,
-    memory,
-    panel,
-    plan,
-    ratings,
-    reading,
-    rehearse,
-    running,
-    services,
-    setup,
-    tokens,
-)
+from remit.cli.commands import (board, chat, demo, evals, mcp, memory, panel, plan, ratings, rehearse, run, serve, setup, show, ticket, tokens, verify)
+
+# The sections of `remit --help`. Each command is a function, or a group of subcommands.
+_SECTIONS: dict[str, tuple[Callable[..., Any] | typer.Typer, ...]] = {
+    "Get started": (demo.demo, setup.doctor, rehearse.rehearse, setup.init, run.run),
+    "Review the result": (show.show, show.log, verify.verify, ticket.undo),
+    "Steer a ticket": (ticket.answer, ticket.tell, ticket.stop, run.resume),
+    "Ask, plan and decide": (chat.ask, plan.plan, panel.panel),
+    "Work through many tickets": (run.add, show.list_, board.work, ticket.approve, board.edit, board.comment, board.retry, board.done),
+    "Serve a team": (serve.serve, tokens.group, serve.triggers, serve.why, mcp.mcp),
+    "Compare models and agents": (ratings.rate, ratings.stats, evals.group),
+    "Maintain": (memory.group, setup.gc),
+}
+
+
+def _name(entry: Callable[..., Any] | typer.Typer) -> str:
+    return str(entry.info.name) if isinstance(entry, typer.Typer) else entry.__name__.rstrip("_")
+
+
+class _SectionedHelp(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, self.commands))
+        for title, entries in _SECTIONS.items():
+            with formatter.section(title):
+                names = map(_name, entries)
+                formatter.write_dl([(name.ljust(width), self.commands[name].get_short_help_str(95)) for name in names])
+
 
 app = typer.Typer(
+    cls=_SectionedHelp,
     help="Hand a coding task to AI agents, and get back only what you asked for, proven.",
+    epilog="`remit COMMAND --help` has a command's options.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-
-_COMMANDS = (
-    *(running.run, running.resume, chat.ask),
-    *(plan.plan, running.add, board.work, board.edit, board.comment, board.done, board.retry),
-    *(services.serve, services.triggers, services.why, mcp.mcp),
-    panel.panel,
-    *(reading.list_, reading.show, reading.log),
-    *(acting.answer, acting.tell, acting.approve, acting.stop, acting.undo, acting.verify, acting.gc),
-    *(ratings.rate, ratings.stats),
-    *(rehearse.rehearse, setup.init, setup.doctor, demo.demo),
-)
-for function in _COMMANDS:
-    app.command(function.__name__.rstrip("_"))(command(function))
-for group in (memory.group, tokens.group, evals.group):
-    app.add_typer(group)
+for entry in chain.from_iterable(_SECTIONS.values()):
+    if isinstance(entry, typer.Typer):
+        app.add_typer(entry)
+    else:
+        app.command(_name(entry))(command(entry))
 
 
 def _print_version(wanted: bool) -> None:

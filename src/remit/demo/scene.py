@@ -15,11 +15,11 @@ from remit.demo.script import Part, part_in, reply_to, script
 from remit.demo.server import ScriptedServer
 from remit.domain.conversation import Reply
 from remit.git.trees import REMIT_IDENTITY
-from remit.run.jobs.plan import draw_up_plan
 from remit.sandbox import remove_tree
 from remit.settings.home import Home
 from remit.settings.load import load_settings
-from remit.tickets.opening import Task, draw_up
+from remit.tickets.opening import open_ticket
+from remit.tickets.task import Requester, Scheduling, Task
 
 _SETTINGS = """\
 providers.scripted.base_url = {url}
@@ -30,7 +30,7 @@ repos.shop.path = {repo}
 
 
 @asynccontextmanager
-async def staged(parts: Sequence[Part], *, keep: bool, pace: float) -> AsyncIterator[App]:
+async def demo_app(parts: Sequence[Part], *, keep: bool, pace: float) -> AsyncIterator[App]:
     """`pace` is seconds for each reply, to give a watcher time to read."""
 
     def reply(body: dict[str, Any]) -> Reply:
@@ -47,9 +47,9 @@ async def staged(parts: Sequence[Part], *, keep: bool, pace: float) -> AsyncIter
             home.config.write_text(_SETTINGS.format(url=json.dumps(server.url), repo=repo), encoding="utf-8")
             app = App(home, load_settings(home))
             for part in parts:
-                place = {"after": tuple(f"T-{it}" for it in part.after), "priority": part.priority}
-                opened = await (draw_up_plan if part.mode == "plan" else draw_up)(app, Task(part.request, "shop"))
-                app.store.open(opened.model_copy(update={**place, "assignee": part.assignee, "draft": part.draft}))
+                task = Task(part.request, "shop", mode="plan" if part.mode == "plan" else "manager")
+                scheduling = Scheduling([f"T-{number}" for number in part.after], part.priority, part.assignee, part.draft)
+                await open_ticket(app, task, Requester(app.user, "cli"), scheduling)
             yield app
     finally:
         if not keep:

@@ -1,7 +1,9 @@
 """The JSON that commands print and the HTTP API serves. Scripts rely on it, so fields are only ever added."""
 
+from collections.abc import Iterable
 from typing import Any
 
+from remit.domain.board import Board
 from remit.domain.events import Entry
 from remit.domain.ticket import Ticket
 from remit.domain.trigger import Trigger
@@ -43,6 +45,15 @@ def ticket_document(ticket: Ticket) -> dict[str, Any]:
         "opened_at": ticket.opened_at.isoformat(),
         "seconds": round(ticket.seconds, 1),
     }
+
+
+def board_documents(tickets: Iterable[Ticket], board: Board) -> list[dict[str, Any]]:
+    """Each ticket, with its place among the others."""
+    critical = set(board.critical_path())
+    return [
+        ticket_document(ticket) | {"blocked_by": board.blockers(ticket.id), "critical": ticket.id in critical}
+        for ticket in tickets
+    ]
 
 
 def trigger_document(trigger: Trigger) -> dict[str, Any]:

@@ -101,6 +101,13 @@ class Mandate(Frozen):
             }
         )
 
+    def for_draft(
+        self, origin: str, requester: str, paths: Iterable[str], acceptance: Iterable[str] = (), *, grants: bool = True
+    ) -> Self:
+        """The unlocked mandate of a draft that a model wrote under this one."""
+        own = {"origin": origin, "requester": requester, "paths": tuple(paths), "acceptance": tuple(acceptance)}
+        return self.model_copy(update={**own, "version": 0, "grants": self.grants if grants else ()})
+
     def with_checks(self, more: Iterable[Check]) -> Self:
         return self.model_copy(update={"checks": tuple(dict.fromkeys((*self.checks, *more)))})
 

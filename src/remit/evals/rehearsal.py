@@ -1,7 +1,7 @@
 """Would Remit work here? A branch's last commits, replayed through the gate on a copy, with no model."""
 
 from collections.abc import AsyncIterator, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -15,7 +15,7 @@ from remit.domain.proof import Cell, read_matrix
 from remit.domain.wording import headline, indented_tail, listed, printable
 from remit.gate import evidence
 from remit.gate.caveats import caveats_of
-from remit.gate.examination import Commit, examine
+from remit.gate.gate import Commit, Gate
 from remit.gate.gaps import doubts_in_words
 from remit.gate.prover import Prover
 from remit.gate.setup import SetupProver
@@ -23,9 +23,10 @@ from remit.git import Repository
 from remit.git.process import require_git
 from remit.sandbox import choose, remove_tree
 from remit.settings.project import Project
-from remit.tickets.opening import Task, order_and_mandate
+from remit.tickets.opening import order_and_mandate
+from remit.tickets.task import Requester, Task
 from remit.workspace.hooks import HookRefused
-from remit.workspace.target import find_target, read_project
+from remit.workspace.target import Target, find_branch
 from remit.workspace.workspace import PrepareFailed
 
 Outcome = Literal["lands", "question", "fails", "cannot_start"]
@@ -45,13 +46,13 @@ class Rehearsed(Frozen):
 class Rehearsal:
     app: App
     task: Task
-    tell: Callable[[str], None]
+    on_progress: Callable[[str], None]
 
     async def last_commits(self, count: int) -> list[tuple[str, str]]:
         """Each with its first parent, the oldest first."""
         await require_git()
         repo = await self.app.repository(self.task.repo)
-        target, _ = await find_target(repo, self.task.target)
+        target, _ = await find_branch(repo, self.task.target)
         history = await repo.git.line("rev-list", "--first-parent", "--parents", f"-{count}", f"refs/heads/{target}")
         pairs = [(ids[0], ids[1]) for line in reversed(history.splitlines()) if len(ids := line.split()) > 1]
         if not pairs:
@@ -65,16 +66,16 @@ class Rehearsal:
         """With the settings as they are now, and the checks that each parent would have given."""
         choose(self.task.sandbox)
         original = await self.app.repository(self.task.repo)
-        target, tree = await find_target(original, self.task.target)
-        project = await read_project(original, target, tree)
+        target = await Target.find(original, self.task.target)
         with self.app.scratch() as folder:
             repo = await original.scratch_copy(folder)
             cells: dict[tuple[str, str], Cell] = {}  # One commit's run is the next one's baseline.
             for number, (commit, parent) in enumerate(pairs, 1):
                 subject = printable(headline(await repo.describe(commit, "%s"), 72))
-                self.tell(f"[{number}/{len(pairs)}] {commit[:7]} {subject}")
+                self.on_progress(f"[{number}/{len(pairs)}] {commit[:7]} {subject}")
                 try:
-                    found = await self._one(repo, project, target, parent, commit, folder / "work", cells)
+                    at_parent = replace(target, repo=repo, tree=await repo.trees.list(parent))
+                    found = await self._replay_one(at_parent, parent, commit, folder / "work", cells)
                 except (HookRefused, PrepareFailed) as error:
                     found = Rehearsed(commit=commit, outcome="fails", reason=str(error))
                 except RemitError as error:
@@ -82,24 +83,18 @@ class Rehearsal:
                 yield found.model_copy(update={"subject": subject, "reason": printable(found.reason)})
                 remove_tree(folder / "work")
 
-    async def _one(
-        self,
-        repo: Repository,
-        project: Project,
-        target: str,
-        parent: str,
-        commit: str,
-        folder: Path,
-        cells: dict[tuple[str, str], Cell],
+    async def _replay_one(
+        self, target: Target, parent: str, commit: str, folder: Path, cells: dict[tuple[str, str], Cell]
     ) -> Rehearsed:
-        order, mandate = order_and_mandate(self.app, self.task, repo, target, await repo.trees.list(parent), project)
+        repo = target.repo
+        order, mandate = order_and_mandate(self.app, self.task, Requester(self.app.user, "cli"), target)
         workspace = self.app.workspace(repo, order, folder, mandate.checks, remember=True)
-        workspace.on_install = lambda command: self.tell(f"  install   {headline(command, 100)}")
+        workspace.on_install = lambda command: self.on_progress(f"  install   {headline(command, 100)}")
         prover = Prover(
             workspace,
             network=mandate.allows("network"),
             cells=cells,
-            on_cell=lambda purpose, cell: self.tell(f"  {purpose}: {headline(cell.command, 80)}: {cell.outcome}"),
+            on_cell=lambda purpose, cell: self.on_progress(f"  {purpose}: {headline(cell.command, 80)}: {cell.outcome}"),
             fresh_locks=True,
         )
         proven = await SetupProver(prover, parent).prove(mandate)
@@ -112,12 +107,12 @@ class Rehearsal:
             return result.model_copy(update={"outcome": outcome, "reason": reason, "caveats": caveats})
 
         tree, message = await repo.trees.id(commit), await repo.describe(commit, "%B")
-        examined = await examine(prover, parent, tree, mandate, Commit(target, message))
-        if examined.outside:
-            reasons = listed((f"{change.path}: {why}" for change, why in examined.outside.items()), 3)
-            can_be_granted = all("needs edit_" in why for why in examined.outside.values())
+        examined = await Gate(prover).examine(parent, tree, mandate, Commit(target.branch, message))
+        if examined.refused:
+            reasons = listed((f"{change.path}: {why}" for change, why in examined.refused.items()), 3)
+            can_be_granted = all("needs edit_" in why for why in examined.refused.values())
             return ends("question" if can_be_granted else "fails", reasons)
-        found = read_matrix(examined.rows, mandate)
+        found = examined.findings
         if found.failures:
             first = found.failures[0]
             return ends("fails", f"{'; '.join(it.text for it in found.failures)}\n{indented_tail(first.cell.output)}")

@@ -23,8 +23,10 @@ from remit.evals.suite_folder import SuiteFolder
 from remit.git import Repository
 from remit.run.attempt import run_ticket
 from remit.sandbox import remove_tree
-from remit.tickets import answers, opening
-from remit.workspace.target import carry_for, find_target, read_project
+from remit.tickets import answers
+from remit.tickets.opening import opening_event
+from remit.tickets.task import FOREGROUND, Requester, Task
+from remit.workspace.target import Target, carry_for
 
 _MOST_QUESTIONS = 3
 _NOBODY = "Nobody is here to answer. Use your own judgement, within the request."
@@ -52,15 +54,15 @@ class Trial:
     async def prove_task(self) -> Standard:
         """Find what is wrong with the task, on a copy that no agent gets."""
         try:
-            order = (await self._draw_up()).order
+            order = (await self._opening_event()).order
             return await (await self._grader(order)).standard()
         finally:
             remove_tree(self._folder)
 
     async def run(self, standard: Standard, begun: Ticket | None) -> Result:
         if not (begun and self.copy.exists()):
-            begun = self.lab.store.open(await self._draw_up())
-        result = await self._grade(await self._to_its_end(begun), standard)
+            begun = self.lab.store.open(await self._opening_event())
+        result = await self._grade(await self._run_to_end(begun), standard)
         self._file.parent.mkdir(exist_ok=True)
         self._file.with_suffix(".new").write_text(result.model_dump_json(), encoding="utf-8")
         self._file.with_suffix(".new").replace(self._file)
@@ -89,34 +91,32 @@ class Trial:
     def _app(self) -> App:
         return self.lab.app(self.contender.settings, self.case, self.copy)
 
-    async def _draw_up(self) -> events.Opened:
+    async def _opening_event(self) -> events.Opened:
         task, source = self.case.task, self.case.source
         copy = await make_copy(self.case, self.copy)
-        project = await read_project(copy, *await find_target(copy, BRANCH))
-        carry = carry_for(source or copy, project) if task.carry is None else task.carry
+        settings = (await Target.find(copy, BRANCH)).settings
+        carry = carry_for(source or copy, settings) if task.carry is None else task.carry
         if source:
             await carry_over(source, copy, carry)
-        asked = opening.Task(
+        asked = Task(
             task.request,
             str(self.copy),
             scope=task.scope,
             deny=task.deny,
             allow=task.allow,
-            no_check=task.checks is not None,
+            checks=task.checks or (),
+            no_check=task.checks == (),
+            prepare=task.prepare,
+            carry=carry,
             agent=self.contender.agent,
             sandbox=self.lab.sandbox,
         )
-        opened = await opening.draw_up(self._app, asked)
-        prepare = opened.order.prepare if task.prepare is None else task.prepare
-        detected = opened.order.checks_detected and task.checks is None
-        order = opened.order.model_copy(update={"prepare": prepare, "carry": carry, "checks_detected": detected})
-        mandate = opened.mandate.model_copy(update={"origin": "eval", "checks": task.checks or opened.mandate.checks})
-        return opened.model_copy(update={"order": order, "mandate": mandate, "foreground": True})
+        return await opening_event(self._app, asked, Requester(self._app.user, "eval"), FOREGROUND)
 
-    async def _to_its_end(self, ticket: Ticket) -> Ticket:
+    async def _run_to_end(self, ticket: Ticket) -> Ticket:
         """Every question gets a No, so that no contender has more to work with than another."""
         tried = False
-        while ticket.status != "done" and not (ticket.status == "failed" and self._had_its_turn(ticket)):
+        while ticket.status != "done" and not (ticket.status == "failed" and self._executor_did_run(ticket)):
             if ticket.question:
                 if self._questions(ticket) > _MOST_QUESTIONS:
                     break
@@ -126,7 +126,7 @@ class Trial:
             ticket, tried = await run_ticket(self._app, ticket.id), True
         return ticket
 
-    def _had_its_turn(self, ticket: Ticket) -> bool:
+    def _executor_did_run(self, ticket: Ticket) -> bool:
         """A wrong key or a missing program is not a wrong answer."""
         history = self.lab.store.history(ticket.id)
         if any(

@@ -27,7 +27,7 @@ async def run_checks(
 ) -> dict[Check, Cell]:
     trees, built = workspace.repo.trees, workspace.built(checkout)
     id, listing = await trees.id(tree), await trees.list(tree)
-    # All are furnished before any check runs, and could plant a link in another's.
+    # All report folders are filled before any check runs, since a check could plant a link in a later one's.
     folders = [Path(tempfile.mkdtemp(prefix="reports-", dir=checkout.folder)) for _ in checks]
     reports = [Report(check, listing, folder) for check, folder in zip(checks, folders, strict=True)]
     cells: dict[Check, Cell] = {}

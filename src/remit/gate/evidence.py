@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from remit.git import Change
 from remit.domain.criteria import Criterion
-from remit.domain.events import Reviewed
+from remit.domain.events import Reviewed, SetAside
 from remit.domain.mandate import Mandate
 from remit.domain.proof import Cell, Findings, Row
 from remit.domain.receipt import Attached, Proof, Review
 from remit.domain.ticket import Ticket
-from remit.domain.wording import bulleted, clipped, counted, listed
+from remit.domain.wording import bulleted, clipped, counted, listed, printable
 from remit.store import Journal
 
 
@@ -56,10 +57,10 @@ def implemented(
         return Criterion(evidence="; ".join(["not judged: there was no Manager", *reviewed]))
     count = len(ticket.mandate.acceptance)
     notes = [f"{count} of {counted(count, 'acceptance criterion', 'acceptance criteria')}" if count else "judged done"]
-    teeth = [(row.teeth, row.baseline) for row in rows if row.teeth and row.baseline]
-    if biting := sum(len(cell.failed - baseline.failed) for cell, baseline in teeth):
-        notes.append(counted(biting, "new test fails", "new tests fail") + " without the change")
-    elif teeth and all(cell.passed for cell, _ in teeth):
+    on_old_code = [(row.teeth, row.baseline) for row in rows if row.teeth and row.baseline]
+    if failing := sum(len(cell.failed - baseline.failed) for cell, baseline in on_old_code):
+        notes.append(counted(failing, "new test fails", "new tests fail") + " without the change")
+    elif on_old_code and all(cell.passed for cell, _ in on_old_code):
         notes.append("the changed tests pass without the change too")
     if not whole_diff:
         notes.append("the diff was too long for the Manager to read whole")
@@ -94,6 +95,12 @@ def verified(mandate: Mandate, rows: Sequence[Row]) -> Criterion:
     if not all(it.assertions_protected for it in map(proof, rows)):
         notes.append("some tests' assertions were not protected")
     return Criterion(ok=True, evidence="; ".join(notes))
+
+
+def set_aside(journal: Journal, changes: Sequence[Change]) -> list[str]:
+    """The paths that were taken out of the work, and have not come back since."""
+    present = {printable(change.path) for change in changes}
+    return sorted({path for event in journal.all(SetAside) for path in event.reasons} - present)
 
 
 def in_scope(mandate: Mandate, set_aside: Sequence[str], ticket: str) -> Criterion:

@@ -1,7 +1,7 @@
 """Running the proof matrix: each cell on a clean checkout, and each only once."""
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -31,7 +31,7 @@ class Prover:
     """Refuse a lock file that an install would change."""
     landed: dict[tuple[str, str], Cell] = field(default_factory=dict)
     """The passes of the last tree that another ticket landed, which serve as a baseline and as nothing else."""
-    _turn: asyncio.Lock = field(default_factory=asyncio.Lock, init=False)
+    _lock: asyncio.Lock = field(default_factory=asyncio.Lock, init=False)
 
     async def matrix(self, base: str, tree: str, mandate: Mandate) -> list[Row]:
         trees = self.workspace.repo.trees
@@ -67,8 +67,8 @@ class Prover:
             return {check: self.landed[id, str(check)] for check in checks}
         return await self._cells("baseline", base, base, checks, environment)
 
-    def pass_on(self, rows: Sequence[Row]) -> None:
-        """These rows' tree is now the target's."""
+    def remember_landed(self, rows: Sequence[Row]) -> None:
+        """These rows' tree is now the target's, so their passes are the next ticket's baseline."""
         self.landed.clear()
         if not self.network:
             self.landed |= {(it.tree, it.command): it for row in rows if (it := row.new_tests).passed}
@@ -125,7 +125,7 @@ class Prover:
     async def _with_old_tests(
         self, base: str, tree: str, changes: Sequence[Change], rows: Sequence[Row], mandate: Mandate
     ) -> list[Row]:
-        """For rows of one kind."""
+        """Add the run of the target's own tests on the new code. The rows are all of one kind."""
         trees, by_path = self.workspace.repo.trees, {change.path: change for change in changes}
         old, new = await trees.list(base), await trees.list(tree)
         checks, (exists, runs_tests) = [row.check for row in rows], _kind(rows[0])
@@ -155,16 +155,8 @@ class Prover:
             "new code, old tests", base, await trees.replaced(tree, entries), checks, environment, baselines
         )
         restored, only_tests_differ = edited or tuple(sorted(contents)), all(map(target.is_test, contents))
-        found = []
-        for row in rows:
-            cell = cells[row.check]
-            # Old tests cannot cover new code, so a threshold that they miss is no failure.
-            is_excused = only_tests_differ and _only_misses_coverage(cell)
-            cut_short = is_excused and _skips_later_steps(cell, row.baseline)
-            cell = cell.model_copy(update={"exit_code": 0}) if is_excused else cell
-            row = row.model_copy(update={"old_tests": cell, "restored": restored, "old_tests_cut_short": cut_short})
-            found.append(with_unprotected(row, edited if cut_short else ()))
-        return found
+        rows = [_with_old_result(row, cells[row.check], restored, only_tests_differ=only_tests_differ) for row in rows]
+        return [with_unprotected(row, edited if row.old_tests_cut_short else ()) for row in rows]
 
     async def _cells(
         self,
@@ -183,20 +175,36 @@ class Prover:
                 ran = await run_checks(self.workspace, checkout, "gate", tree, some, self.network, self.keep_log)
             return {check: cell.model_copy(update={"environment": environment.key}) for check, cell in ran.items()}
 
-        async with self._turn:
+        async with self._lock:
             # Checks share a checkout, in order, since one may build what the next one needs.
             if not _has_all(self.cells, id, checks, environment):
                 cells = await run(checks)
-                if baselines is not None and (
-                    suspects := [it for it in checks if _may_be_flake(cells[it], baselines[it])]
-                ):
-                    again = await run(checks[: checks.index(suspects[-1]) + 1])
-                    flakes = (it for it in suspects if not _is_new_failure(again[it], baselines[it]))
-                    cells |= {it: again[it].model_copy(update={"flaky": True}) for it in flakes}
+                cells |= await _find_flakes(run, cells, baselines) if baselines is not None else {}
                 for cell in cells.values():
                     self.cells[id, cell.command] = cell
                     self.on_cell(purpose, cell)
         return {check: self.cells[id, str(check)] for check in checks}
+
+
+async def _find_flakes(
+    run: Callable[[Sequence[Check]], Awaitable[dict[Check, Cell]]], cells: dict[Check, Cell], baselines: Baselines
+) -> dict[Check, Cell]:
+    """Run new failures once more, with the checks before them. Returns those that did not fail again."""
+    checks = list(cells)
+    suspects = [check for check in checks if _may_be_flake(cells[check], baselines[check])]
+    if not suspects:
+        return {}
+    again = await run(checks[: checks.index(suspects[-1]) + 1])
+    flakes = (check for check in suspects if not _is_new_failure(again[check], baselines[check]))
+    return {check: again[check].model_copy(update={"flaky": True}) for check in flakes}
+
+
+def _with_old_result(row: Row, cell: Cell, restored: tuple[str, ...], *, only_tests_differ: bool) -> Row:
+    # Old tests cannot cover new code, so a threshold that they miss is no failure.
+    is_excused = only_tests_differ and _only_misses_coverage(cell)
+    cut_short = is_excused and _skips_later_steps(cell, row.baseline)
+    cell = cell.model_copy(update={"exit_code": 0}) if is_excused else cell
+    return row.model_copy(update={"old_tests": cell, "restored": restored, "old_tests_cut_short": cut_short})
 
 
 def _kind(row: Row) -> tuple[bool, bool]:

@@ -29,14 +29,14 @@ class Review:
             return stored
         journal.record(events.Entered(phase="reviewing"))
         try:
-            return await self._hold(persona, claim, base, tree)
+            return await self._run(persona, claim, base, tree)
         except GaveUp as error:
             reason = f"the review by {persona} did not finish: {error}"
             unmet = Criterion(ok=False, evidence=reason.partition("\n")[0])
             journal.record(events.Measured(name="implemented", criterion=unmet))
             raise GaveUp(reason) from None
 
-    async def _hold(self, persona_name: str, claim: Claim, base: str, tree: str) -> events.Reviewed:
+    async def _run(self, persona_name: str, claim: Claim, base: str, tree: str) -> events.Reviewed:
         journal, folder = self.caller.journal, self.workspace.folder / "review"
         workspace = replace(self.workspace, caches=folder)
         target = await workspace.repo.trees.list(base)
@@ -48,12 +48,12 @@ class Review:
 
         async with workspace.checkout("agent", base, tree) as checkout:
             await checkout.switch(base, tree)  # so that git shows the change
-            team = SharedReviewTools(
+            tools = SharedReviewTools(
                 self.caller, workspace, checkout, target, Bridge({}, folder / "mcp"), self.lsp, browser
             )
-            async with team:
-                reviewed = await run_reviewer(team, persona, claim)
-                captures, problems = await browser.finish(team.sandbox)
+            async with tools:
+                reviewed = await run_reviewer(tools, persona, claim)
+                captures, problems = await browser.finish(tools.sandbox)
 
         self._note(*problems)
         put = journal.store.blobs.put

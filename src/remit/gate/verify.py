@@ -20,7 +20,7 @@ from remit.domain.receipt import SEAL_TRAILER, Receipt, seal
 from remit.domain.wording import listed, printable
 from remit.gate import evidence
 from remit.gate.caveats import caveats_of
-from remit.gate.examination import Examination, examine
+from remit.gate.gate import Examination, Gate
 from remit.gate.gaps import doubts_in_words
 from remit.gate.prover import Prover
 from remit.git import Repository
@@ -41,6 +41,11 @@ class Verifier:
     sandbox: Literal["auto", "none"]
     network: bool
 
+    async def find_commit(self, name: str) -> str:
+        if commit := await self.repo.find_commit(name):
+            return commit
+        raise RemitError(f"{self.repo.name} has no commit {name!r}.\nName one as git does, such as HEAD.")
+
     async def steps(self, commit: str) -> AsyncIterator[tuple[str, Criterion]]:
         """The receipt, the scope and the checks, in that order, up to the first that does not hold."""
         try:
@@ -58,12 +63,12 @@ class Verifier:
             yield "in_scope", evidence.in_scope(receipt.mandate, (), receipt.ticket)
             yield "verified", Criterion(ok=False, evidence=str(error))
             return
-        if examined.outside:
-            why = listed(f"{printable(change.path)} ({reason})" for change, reason in examined.outside.items())
+        if examined.refused:
+            why = listed(f"{printable(change.path)} ({reason})" for change, reason in examined.refused.items())
             yield "in_scope", Criterion(ok=False, evidence=why)
             return
         yield "in_scope", evidence.in_scope(receipt.mandate, (), receipt.ticket)
-        yield "verified", self._verified(receipt, examined.rows)
+        yield "verified", self._verified(receipt, examined)
 
     async def _receipt(self, commit: str) -> Receipt:
         note = await self.repo.note(commit)
@@ -95,12 +100,12 @@ class Verifier:
         folder = Path(tempfile.mkdtemp(prefix="remit-verify-")).resolve()
         try:
             prover = Prover(self.app.workspace(self.repo, order, folder, receipt.mandate.checks), self.network)
-            return await examine(prover, receipt.parent, receipt.tree, receipt.mandate)
+            return await Gate(prover).examine(receipt.parent, receipt.tree, receipt.mandate)
         finally:
             remove_tree(folder)
 
-    def _verified(self, receipt: Receipt, rows: Sequence[Row]) -> Criterion:
-        found = read_matrix(rows, receipt.mandate)
+    def _verified(self, receipt: Receipt, examined: Examination) -> Criterion:
+        rows, found = examined.rows, examined.findings
         if not (found.failures or found.doubts):
             verified = evidence.verified(receipt.mandate, rows)
             unrun = [it.text for it in caveats_of(receipt.mandate, rows, "") if it.kind == "unchecked" and rows]

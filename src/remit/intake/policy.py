@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from remit.agents.outside.program import BUILT_IN
@@ -14,7 +14,8 @@ from remit.domain.mandate import Delivery, Grant, Mandate
 from remit.domain.scope import intersection, within
 from remit.domain.trigger import Incoming, Source
 from remit.settings.services import Rule
-from remit.tickets.opening import Task, draw_up
+from remit.tickets.opening import opening_event
+from remit.tickets.task import Requester, RuleMatch, Scheduling, Task
 
 _REACH: tuple[Delivery, ...] = ("report", "branch", "pr", "merge")
 
@@ -53,34 +54,19 @@ class Policy:
             deny=rule.deny,
             checks=rule.checks,
             deliver=_delivery(rule),
-            review="qa" if "demo" in rule.evidence else None,
+            reviewer="qa" if "demo" in rule.evidence else None,
             agent=rule.agent or BUILT_IN,
+            title=event.title if event.placement else "",
+            context=event.context,
+            acceptance=event.acceptance,
         )
-        opened = await draw_up(self.app, task)
-        # What the user allows their own tasks in this repository is not the rule's to give.
-        authority = {
-            "origin": event.source,
-            "requester": event.author,
-            "trigger": trigger,
-            "rules": (rule.name,),
-            "policy_version": self.version_of(rule),
-            "grants": tuple(Grant(action=action, by=f"rule {rule.name}") for action in rule.actions),
-            "servers": tuple(rule.mcp),
-            "stop_when": rule.stop_when,
-            "cost_usd": rule.cost_usd,
-            "evidence": tuple(rule.evidence),
-            "acceptance": event.acceptance,
-        }
-        order = {"scope_given": False, "context": event.context, "title": event.title if event.placement else ""}
-        return Opened(
-            order=opened.order.model_copy(update=order),
-            mandate=opened.mandate.model_copy(update=authority),
-            thread=event.conversation,
+        requester = Requester(event.author, event.source, RuleMatch(rule, trigger, self.version_of(rule)))
+        scheduling = Scheduling(thread=event.conversation)
+        if place := event.placement:
             # Until the board is brought into line with the service's, every open blocker holds it back.
-            held_by=tuple(it.thread for it in event.placement.blockers if not it.done) if event.placement else (),
-            priority=event.placement.priority if event.placement else 0,
-            assignee=event.placement.assignee if event.placement else None,
-        )
+            held_by = tuple(blocker.thread for blocker in place.blockers if not blocker.done)
+            scheduling = replace(scheduling, held_by=held_by, priority=place.priority, assignee=place.assignee)
+        return await opening_event(self.app, task, requester, scheduling)
 
     def narrowed(self, mandate: Mandate, rule: Rule) -> Mandate:
         """What is left of a mandate under a rule. Nothing is ever added to what it may do."""

@@ -1,9 +1,12 @@
-"""Finding out why a run could not start."""
+"""`remit doctor`: check each thing that a run needs."""
 
 import shutil
 from collections.abc import Callable
 from contextlib import suppress
 
+from remit.channels.registry import check_services
+from remit.domain.mandate import Mandate
+from remit.domain.order import Order
 from remit.agents.outside.login import Login
 from remit.agents.outside.program import BUILT_IN, presets, program_named
 from remit.app import App
@@ -16,14 +19,15 @@ from remit.gate.setup import SetupProver
 from remit.git import Clone, Repository, Tree
 from remit.git.process import require_git
 from remit.models import Models
-from remit.run.attempt import models_for
+from remit.run.models import all_models
 from remit.sandbox import caveats, choose
 from remit.settings.project import Project
-from remit.tickets.opening import Task, checks_for, order_and_mandate
-from remit.workspace.target import carry_for, find_target, read_project
+from remit.tickets.opening import order_and_mandate
+from remit.tickets.task import Requester, Task
+from remit.workspace.target import Target
 
 
-async def examine(repo: str, tell: Callable[[str], None]) -> dict[str, Criterion]:
+async def diagnose(repo: str, on_progress: Callable[[str], None]) -> dict[str, Criterion]:
     """Each thing that a run needs: what was found, or what is wrong and how to mend it."""
     try:
         app = App.load()
@@ -50,7 +54,8 @@ async def examine(repo: str, tell: Callable[[str], None]) -> dict[str, Criterion
     findings["ripgrep"] = Criterion(
         ok=True if ripgrep else None, evidence=ripgrep or "absent: git grep is used instead"
     )
-    return findings | await _repository(app, repo, tell, sandbox_works=bool(findings["sandbox"].ok))
+    findings |= await _repository(app, repo, on_progress, sandbox_works=bool(findings["sandbox"].ok))
+    return findings | await check_services(app)
 
 
 def check_sandbox() -> Criterion:
@@ -65,7 +70,7 @@ async def _git(app: App) -> str:
 
 
 async def _models(app: App) -> str:
-    models = models_for(app, None)
+    models = all_models(app, None)
     return f"manager {models.ref('manager')}, executor {models.ref('executor')} (not called)"
 
 
@@ -95,8 +100,8 @@ async def _agents(app: App) -> str:
             lines.append(str(error))
             healthy = False
             continue
-        lent = listed([*login.variables, *(f"~/{it}" for it in login.files)]) or "no login"
-        lines.append(f"{name}: {path} (not started); gets {lent}; reaches {listed(program.entry.hosts) or 'no app'}")
+        shared = listed([*login.variables, *(f"~/{it}" for it in login.files)]) or "no login"
+        lines.append(f"{name}: {path} (not started); gets {shared}; reaches {listed(program.entry.hosts) or 'no host'}")
     if not healthy:
         raise RemitError("\n".join(lines))
     return "\n".join(lines)
@@ -129,36 +134,34 @@ async def _temporal(app: App) -> str:
     return f"{settings.address}, namespace {settings.namespace}"
 
 
-async def _repository(app: App, name: str, tell: Callable[[str], None], *, sandbox_works: bool) -> dict[str, Criterion]:
+async def _repository(app: App, name: str, on_progress: Callable[[str], None], *, sandbox_works: bool) -> dict[str, Criterion]:
     try:
         repo = await app.repository(name)
     except RemitError as error:
         return {"repository": Criterion(ok=None if name == "." else False, evidence=str(error))}
     try:
-        target, tree = await find_target(repo, None)
-        project = await read_project(repo, target, tree)
-        checks = checks_for(Task(request=""), project, tree, repo)
+        target = await Target.find(repo)
+        order, mandate = order_and_mandate(app, Task(request=""), Requester(app.user, "cli"), target)
     except RemitError as error:
         return {"repository": Criterion(ok=False, evidence=str(error))}
-    notes = caveats(choose("auto"), repo.root, carry_for(repo, project)) if sandbox_works else []
+    notes = caveats(choose("auto"), repo.root, target.carry) if sandbox_works else []
     findings = {
-        "repository": Criterion(ok=True, evidence="\n".join([f"{repo.name}, on {target}", *notes])),
-        "checks": Criterion(ok=True, evidence="\n".join(map(str, checks))),
+        "repository": Criterion(ok=True, evidence="\n".join([f"{repo.name}, on {target.branch}", *notes])),
+        "checks": Criterion(ok=True, evidence="\n".join(map(str, mandate.checks))),
     }
-    return findings | ({"set_up": await _set_up(app, repo, project, target, tree, tell)} if sandbox_works else {})
+    return findings | ({"set_up": await _set_up(app, repo, order, mandate, on_progress)} if sandbox_works else {})
 
 
 async def _set_up(
-    app: App, repo: Repository, project: Project, target: str, tree: Tree, tell: Callable[[str], None]
+    app: App, repo: Repository, order: Order, mandate: Mandate, on_progress: Callable[[str], None]
 ) -> Criterion:
     """Runs what a ticket would run before its Executor starts."""
-    order, mandate = order_and_mandate(app, Task(request=""), repo, target, tree, project)
     with app.scratch() as folder:
         workspace = app.workspace(repo, order, folder, mandate.checks, remember=True)
-        workspace.on_install = lambda command: tell(f"install   {headline(command, 100)}")
-        tell("Running the checks on a clean checkout of the target…")
+        workspace.on_install = lambda command: on_progress(f"install   {headline(command, 100)}")
+        on_progress("Running the checks on a clean checkout of the target…")
         try:
-            setup = SetupProver(Prover(workspace, mandate.allows("network")), str(await repo.tip(target)))
+            setup = SetupProver(Prover(workspace, mandate.allows("network")), str(await repo.tip(order.target)))
             proven = await setup.prove(mandate.model_copy(update={"grants": ()}))
         except RemitError as error:
             return Criterion(ok=False, evidence=str(error))

@@ -19,14 +19,15 @@ from remit.sandbox import choose
 from remit.settings.mistakes import validate
 from remit.settings.project import Project, parse_project, write_project
 from remit.settings.user import SandboxGrants
-from remit.tickets.opening import Task, order_and_mandate
-from remit.workspace.target import PROJECT_FILE, detected_checks, find_target
+from remit.tickets.opening import order_and_mandate
+from remit.tickets.task import Requester, Task
+from remit.workspace.target import PROJECT_FILE, Target, detected_checks, find_branch
 
 _TRIES = 3
 
 
 @dataclass(frozen=True)
-class Written:
+class InitResult:
     file: Path
     checks: Sequence[Check]
     prepare: Sequence[str] = ()
@@ -43,11 +44,11 @@ class Initializer:
     app: App
     repo: Repository
     task: Task
-    tell: Callable[[str], None]
+    on_progress: Callable[[str], None]
     approve: Callable[[Project], Awaitable[bool]]
     """Shows a model's commands, and says whether they may run."""
 
-    async def write_settings(self) -> Written:
+    async def write_settings(self) -> InitResult:
         """Checks that remit.toml has already give way only to given ones."""
         if isinstance(self.repo, Clone):
             raise RemitError(f"{self.repo.name} is a remote.\nRun `remit init` in a checkout, and push {PROJECT_FILE}.")
@@ -56,13 +57,13 @@ class Initializer:
         project = parse_project(existing, str(file))
         if given := [Check(command=command) for command in self.task.checks if command.strip()]:
             project = project.model_copy(update={"checks": tuple(given)})
-        target, tree = await find_target(self.repo, None)
+        target, tree = await find_branch(self.repo, None)
         try:
             choose(self.task.sandbox)
         except RemitError as error:
-            written = Written(file, project.checks or detected_checks(self.repo, project, tree), failure=str(error))
+            written = InitResult(file, project.checks or detected_checks(self.repo, project, tree), failure=str(error))
         else:
-            written = await self._work_out(file, project, target, tree)
+            written = await self._find_setup(file, project, target, tree)
         if not written.checks:
             about_model = [line for line in written.failure.splitlines() if line.startswith("A model")]
             advice = 'Name one: remit init --check "make test"'
@@ -70,18 +71,18 @@ class Initializer:
         file.write_bytes(write_project(existing, written.checks, written.prepare, written.carry).encode())
         return written
 
-    async def _work_out(self, file: Path, project: Project, target: str, tree: Tree) -> Written:
+    async def _find_setup(self, file: Path, project: Project, target: str, tree: Tree) -> InitResult:
         try:
             return await self._prove(file, project, target, tree, by_model=False)
         except RemitError as error:
-            unproven = Written(file, project.checks or detected_checks(self.repo, project, tree), failure=str(error))
+            unproven = InitResult(file, project.checks or detected_checks(self.repo, project, tree), failure=str(error))
         models = Models(self.app.settings)
         if not models.has("planner"):
             return unproven
         failures = [_attempt(project.prepare or (), unproven.checks, unproven.failure)]
         async with models:
             for _ in range(_TRIES):
-                self.tell(f"failed    {headline(failures[-1].rpartition('Result: ')[2], 100)}\nasking    a model")
+                self.on_progress(f"failed    {headline(failures[-1].rpartition('Result: ')[2], 100)}\nasking    a model")
                 try:
                     tokens = self.app.settings.limits.context_tokens
                     form = await propose_setup(
@@ -102,18 +103,18 @@ class Initializer:
                     failures.append(_attempt(form.prepare, form.checks, str(error)))
         return replace(unproven, failure=f"{unproven.failure}\nA model's {_TRIES} proposals failed too.")
 
-    async def _prove(self, file: Path, project: Project, target: str, tree: Tree, *, by_model: bool) -> Written:
-        task = replace(self.task, checks=())
-        order, mandate = order_and_mandate(self.app, task, self.repo, target, tree, project)
+    async def _prove(self, file: Path, project: Project, target: str, tree: Tree, *, by_model: bool) -> InitResult:
+        task, requester = replace(self.task, checks=()), Requester(self.app.user, "cli")
+        order, mandate = order_and_mandate(self.app, task, requester, Target(self.repo, target, tree, project))
         mandate = mandate.model_copy(update={"grants": () if by_model else mandate.grants})
         base = str(await self.repo.tip(target))
         with self.app.scratch() as folder:
             workspace = self.app.workspace(self.repo, order, folder, mandate.checks, remember=not by_model)
             if by_model:
                 workspace = replace(workspace, grants=SandboxGrants(read=workspace.grants.read), carry=())
-            workspace.on_install = lambda command: self.tell(f"install   {headline(command, 100)}")
+            workspace.on_install = lambda command: self.on_progress(f"install   {headline(command, 100)}")
             prover = Prover(workspace, network=mandate.allows("network"))
-            prover.on_cell = lambda _, cell: self.tell(f"check     {headline(cell.command, 80)}: {cell.outcome}")
+            prover.on_cell = lambda _, cell: self.on_progress(f"check     {headline(cell.command, 80)}: {cell.outcome}")
             strict = mandate.model_copy(update={"grants": ()})  # `edit_dependencies` would excuse a failed install.
             proven = await SetupProver(prover, base).prove(strict)
             proven.baselines.update(await prover.baselines(base, [it for it in mandate.checks if it.paths], strict))
@@ -121,7 +122,7 @@ class Initializer:
         _require_running(proven, workspace.project(tree))
         outcomes = [cell.outcome if (cell := proven.baselines.get(it)) else "" for it in mandate.checks]
         added = [check.model_copy(update={"source": ""}) for check in proven.added]
-        written = Written(file, [*mandate.checks, *added], outcomes=[*outcomes, *["passed"] * len(added)])
+        written = InitResult(file, [*mandate.checks, *added], outcomes=[*outcomes, *["passed"] * len(added)])
         if not by_model:
             return replace(written, left_out=proven.left_out)
         # Later runs would show the user's own file of that name to these commands.

@@ -19,7 +19,7 @@ class Branch:
         self._journal = journal
         self._repo = repo
         # Other state folders count tickets from 1 too.
-        self._mark = f"{journal.ticket.id} {journal.ticket.opened_at.isoformat()}"
+        self._trailer_value = f"{journal.ticket.id} {journal.ticket.opened_at.isoformat()}"
         self._kept_tree: tuple[str, str] | None = None
 
     @property
@@ -51,13 +51,13 @@ class Branch:
 
     async def keep(self, base: str, tree: str) -> None:
         ticket, trees = self._journal.ticket, self._repo.trees
-        self._kept_tree = self._kept_tree or await self._held(base)
+        self._kept_tree = self._kept_tree or await self._already_kept(base)
         if (base, tree) == self._kept_tree:
             return
         subject = f"{ticket.id}, not verified: {printable(headline(ticket.order.request, 50))}"
-        # A host must not run a pipeline, with its secrets, on work that has passed no gate.
+        # A forge must not run a pipeline, with its secrets, on work that has passed no gate.
         body = "[skip ci]\n\n" if isinstance(self._repo, Clone) else ""
-        commit = await trees.commit(tree, base, f"{subject}\n\n{body}{_TRAILER}: {self._mark}\n")
+        commit = await trees.commit(tree, base, f"{subject}\n\n{body}{_TRAILER}: {self._trailer_value}\n")
         files = tuple(printable(change.path) for change in await trees.changes(base, tree))
         diff = self._journal.store.blobs.put((await trees.diff(base, tree)).encode())
         branch = await self.point_at(commit)
@@ -92,7 +92,7 @@ class Branch:
         if name and (tip := await self._repo.tip(name)) and await self._is_ours(tip):
             await self._repo.delete_branch(name)
 
-    async def _held(self, base: str) -> tuple[str, str] | None:
+    async def _already_kept(self, base: str) -> tuple[str, str] | None:
         """The base and the tree that need no keeping. None where the branch is gone, or ahead of its record."""
         kept = self.kept
         if kept is None:
@@ -116,4 +116,4 @@ class Branch:
             return True
         # A person's amend keeps the message, and changes the committer.
         found = await self._repo.describe(commit, f"%cn %(trailers:key={_TRAILER},valueonly)")
-        return found.strip() == f"Remit {self._mark}"
+        return found.strip() == f"Remit {self._trailer_value}"

@@ -24,15 +24,15 @@ class Work:
         self._repo = workspace.repo
         self._trees = workspace.repo.trees
         self._sharing = asyncio.Lock()
-        self._unshared: Pause | None = None
-        self._starts_from: tuple[str, str] | None = None
+        self._share_failure: Pause | None = None
+        self._start_commits: tuple[str, str] | None = None
         # At once: however early this attempt ends, old files must not be kept over newer work.
-        if self.worktree.base and _went_on_elsewhere(journal):
+        if self.worktree.base and _was_continued_elsewhere(journal):
             self.worktree.stands_on("")
 
     @property
     def base(self) -> str:
-        """The commit of the target that the work stands on."""
+        """The target's commit that the work is based on."""
         assert self.worktree.base
         return self.worktree.base
 
@@ -42,7 +42,7 @@ class Work:
             return tip
         raise Pause(f"the target, {order.target}, is gone from {order.repo}.\nRestore the branch, then resume.")
 
-    async def inherit(self, previous: Ticket) -> None:
+    async def take_over(self, previous: Ticket) -> None:
         """Give up a worktree in which a worker that was taken for dead may still be busy."""
         liveness = self._journal.store.liveness
         is_here = previous.status == "running" and previous.worker == liveness.worker
@@ -59,7 +59,7 @@ class Work:
         """Take up the worktree that an earlier attempt left, or make one from its branch or the target."""
         if self.worktree.base:
             await self.worktree.reopen()
-            await self._take_in_persons_commits()
+            await self._merge_persons_commits()
             self.workspace.use(self.worktree, await self.workspace.environment(self.base))
             return
         base, commit = await self._starting_point()
@@ -80,7 +80,7 @@ class Work:
     async def checkpoint(self) -> None:
         """Like `keep`, for when commands may be running."""
         if not self._journal.ticket.mandate.read_only:
-            await self.branch.keep(self.base, await self._glimpse())
+            await self.branch.keep(self.base, await self._live_snapshot())
 
     async def share(self) -> None:
         """Put the files where a worker with another state folder will find them, if there can be one."""
@@ -88,12 +88,12 @@ class Work:
             return
         async with self._sharing:
             # A sub-agent's errors become its report, and this one must end the attempt instead.
-            if self._unshared:
-                raise self._unshared
+            if self._share_failure:
+                raise self._share_failure
             try:
                 await self.checkpoint()
             except Pause as pause:
-                self._unshared = pause
+                self._share_failure = pause
                 raise
 
     async def set_aside(self, tree: str, reasons: Mapping[Change, str]) -> None:
@@ -102,7 +102,7 @@ class Work:
         patch = self._journal.store.blobs.put(await self._trees.patch(rest, tree))
         why = {printable(change.path): reason for change, reason in reasons.items()}
         self._journal.record(events.SetAside(reasons=why, patch=patch))
-        await self._become(self.base, rest)
+        await self._replace_files(self.base, rest)
 
     async def move_onto(self, tip: str, tree: str) -> tuple[str, ...]:
         """Merge the work with a newer target. Returns the paths in conflict, which then hold markers."""
@@ -114,7 +114,7 @@ class Work:
             await self.set_aside(await self._trees.replaced(tree, {it.path: it.new for it in refused}), refused)
         return tree
 
-    async def _glimpse(self) -> str:
+    async def _live_snapshot(self) -> str:
         for _ in range(3):
             with suppress(GitError):  # A command is changing the files that git is looking at.
                 return await self.worktree.glimpse()
@@ -124,24 +124,24 @@ class Work:
         merged, conflicts = await self._trees.merge(ancestor, theirs, tree)
         if conflicts:
             self._journal.record(events.Conflicted(paths=tuple(map(printable, conflicts))))
-        await self._become(onto, merged)
+        await self._replace_files(onto, merged)
         return conflicts
 
-    async def _become(self, base: str, tree: str) -> None:
+    async def _replace_files(self, base: str, tree: str) -> None:
         # The branch comes first: if the process dies while the files change, the next one starts from there.
         await self.branch.keep(base, tree)
         await self.worktree.switch(base, tree, target=base)
         self.worktree.stands_on(base)
 
-    async def _take_in_persons_commits(self) -> None:
+    async def _merge_persons_commits(self) -> None:
         kept = self.branch.kept
         if kept and (tip := await self.branch.persons_tip(kept)):
             await self._merge(kept.commit, tip, await self._snapshot(), onto=self.base)
 
     async def _starting_point(self) -> tuple[str, str]:
         """The base and the commit to check out. It is found once, since the target may move."""
-        self._starts_from = self._starts_from or await self.branch.latest() or await self._start()
-        return self._starts_from
+        self._start_commits = self._start_commits or await self.branch.latest() or await self._start()
+        return self._start_commits
 
     async def _start(self) -> tuple[str, str]:
         ticket, base = self._journal.ticket, await self.target_tip()
@@ -162,7 +162,7 @@ class Work:
         return base, (about_checkout and await self._repo.uncommitted()) or base
 
 
-def _went_on_elsewhere(journal: Journal) -> bool:
-    """The last claim does not tell: an attempt may end before it has touched the work."""
+def _was_continued_elsewhere(journal: Journal) -> bool:
+    """Whether another worker touched the work last. A claim alone does not count: an attempt may end before that."""
     workers = [worker for worker, event in journal.by_worker() if isinstance(event, events.Entered | events.Kept)]
     return bool(workers) and workers[-1] != journal.store.liveness.worker

@@ -1,4 +1,4 @@
-"""What a person says to a ticket that waits. This is the only way in which its mandate widens."""
+"""Answering a ticket's question, which is the only way to widen its mandate, and approving drafts."""
 
 from collections.abc import Sequence
 
@@ -60,17 +60,7 @@ def _deferred(parent: Ticket, question: Question, by: str) -> events.Opened:
     """A draft for what was proposed. A model wrote its request, so it inherits no grant."""
     wanted = listed((*question.paths, *map(str, question.grants)), 50)
     request = f"{question.text}\n\nDeferred from {parent.id} ({headline(parent.order.request, 99)}), for: {wanted}"
-    fresh = {
-        "version": 0,
-        "origin": f"deferred from {parent.id}",
-        "requester": by,
-        "grants": (),
-        "acceptance": (),
-    }
-    return events.Opened(
-        order=parent.order.model_copy(
-            update={"request": request, "scope_given": True, "title": "", "guidance": "", "plan": None}
-        ),
-        mandate=parent.mandate.model_copy(update={**fresh, "paths": question.paths or parent.mandate.paths}),
-        draft=True,
-    )
+    changes = {"request": request, "scope_given": True, "title": "", "guidance": "", "plan": None}
+    paths = question.paths or parent.mandate.paths
+    mandate = parent.mandate.for_draft(f"deferred from {parent.id}", by, paths, grants=False)
+    return events.Opened(order=parent.order.model_copy(update=changes), mandate=mandate, draft=True)

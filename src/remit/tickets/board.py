@@ -1,4 +1,4 @@
-"""What a person does to the board."""
+"""Editing, commenting on, rating, closing and retrying tickets."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ AGENT = "agent"
 
 
 def blockers_named(app: App, ids: Sequence[str]) -> tuple[str, ...]:
-    """The ids in their plain spelling. Every unknown one is named."""
+    """The ids in their usual spelling. The error names every unknown one."""
     found, unknown = [], []
     for id in (part for given in ids for part in given.replace(",", " ").split()):
         if ticket := app.store.find(id):
@@ -89,7 +89,7 @@ def rate(app: App, id: str, stars: int, comment: str, by: str) -> Ticket:
 
 
 def mark_done(app: App, id: str, by: str) -> Ticket:
-    """A person's word: for their own ticket, or for a branch that they merged in a way that git cannot see."""
+    """For a person's own ticket, or for a branch that they merged in a way that git cannot see."""
 
     def decide(ticket: Ticket) -> Sequence[events.Event]:
         if ticket.card.finished:

@@ -1,4 +1,4 @@
-"""What a person says to a ticket unasked: a correction while it runs, or a follow-up afterwards."""
+"""Adding to a ticket's request: a correction while it runs, or a follow-up afterwards."""
 
 from collections.abc import Sequence
 
@@ -17,8 +17,14 @@ def last_chat(app: App, repo: Repository) -> str:
     raise RemitError(f"there is no chat about {repo.name} to follow up.\nLeave out --continue to start one.")
 
 
+def follow_up_chat(app: App, id: str, text: str, by: str) -> Ticket:
+    if (ticket := app.store.ticket(id)).order.mode != "chat":
+        raise RemitError(f"{ticket.id} is not a chat.\nTo follow it up, use `remit tell {ticket.id} TEXT`.")
+    return tell(app, id, text, by)
+
+
 def tell(app: App, id: str, text: str, by: str) -> Ticket:
-    """A live Executor hears it between two steps. A ticket that has ended goes on, with its mandate as it was."""
+    """A running Executor gets it between two steps. A ticket that has ended goes on, with its mandate as it was."""
     check_task(text)
 
     def decide(ticket: Ticket) -> Sequence[events.Event]:

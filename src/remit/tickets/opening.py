@@ -1,58 +1,47 @@
-"""From what a person typed to a ticket. Whatever is wrong with it is found here, before a model is paid."""
+"""The one way from a task to a ticket. Whatever is wrong with the task is found here, before a model is paid."""
 
 import hashlib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import asdict
+from typing import Any
 
 from remit.agents.briefing import INSTRUCTION_FILES, link_target
 from remit.agents.outside.program import BUILT_IN, program_named
 from remit.agents.personas import load_personas
-from remit.agents.templates import Template, load_template
+from remit.agents.templates import load_template
 from remit.agents.tokens import room_for_input, tokens_in
 from remit.app import App
-from remit.domain.actions import Action
 from remit.domain.check import Check
 from remit.domain.errors import RemitError
 from remit.domain.events import Opened
-from remit.domain.mandate import Delivery, Grant, Mandate
-from remit.domain.order import Mode, Order
+from remit.domain.mandate import Grant, Mandate
+from remit.domain.order import Order
 from remit.domain.scope import EVERYTHING, clean_glob
-from remit.git import Repository, Tree
+from remit.domain.ticket import Ticket
+from remit.git import Repository
 from remit.git.process import require_git
+from remit.run.models import models_for_order
 from remit.sandbox import choose
-from remit.settings.project import Project
 from remit.settings.text import check_task
-from remit.settings.user import Repo
+from remit.tickets.board import blockers_named
+from remit.tickets.task import ON_BOARD, Requester, Scheduling, Task
 from remit.workspace.hooks import hook_paths
-from remit.workspace.target import carry_for, detected_checks, find_target, read_project
+from remit.workspace.target import Target
 
 
-@dataclass(frozen=True)
-class Task:
-    """A request and its options, as given."""
-
-    request: str
-    repo: str = "."
-    target: str | None = None
-    scope: Sequence[str] = ()
-    deny: Sequence[str] = ()
-    checks: Sequence[str] = ()
-    allow: Sequence[Action] = ()
-    no_check: bool = False
-    deliver: Delivery = "merge"
-    mode: Mode = "manager"
-    template: str | None = None
-    model: str | None = None
-    sandbox: Literal["auto", "none"] = "auto"
-    review: str | None = None
-    panel: bool = False
-    agent: str | None = None
-    for_person: bool = False
-    """A person's ticket needs no check and no sandbox."""
+async def open_ticket(
+    app: App, task: Task, requester: Requester, scheduling: Scheduling = ON_BOARD, *, require_models: bool = False
+) -> Ticket:
+    """`require_models` is for a ticket that this process will run. Another worker may have other models."""
+    opened = await opening_event(app, task, requester, scheduling)
+    if require_models:
+        models_for_order(app, opened.order)
+    return app.store.open(opened)
 
 
-async def draw_up(app: App, task: Task) -> Opened:
+async def opening_event(app: App, task: Task, requester: Requester, scheduling: Scheduling = ON_BOARD) -> Opened:
+    """What `open_ticket` stores, for a caller that must compare it, or store it in a transaction of its own."""
+    after = blockers_named(app, scheduling.after)
     _require_room(app, check_task(task.request))
     await require_git()
     repo = await app.repository(task.repo)
@@ -60,94 +49,105 @@ async def draw_up(app: App, task: Task) -> Opened:
         raise RemitError(
             f"Remit's state folder, {app.home.state}, is inside the repository.\nSet REMIT_HOME to a folder outside."
         )
-    target, tree = await find_target(repo, task.target)
-    project = await read_project(repo, target, tree)
-    own = app.settings_for(repo)
-    if task.deliver == "pr" and not (app.settings.github and own.github):
+    target = await Target.find(repo, task.target)
+    if task.deliver == "pr" and not (app.settings.github and app.settings_for(repo).github):
         raise RemitError(
             "a pull request needs GitHub.\n"
             'In config.toml add [github], and github = "owner/name" under this repository\'s [repos.NAME].'
         )
-    template = load_template(task.template, tree, app.home.config.parent) if task.template else None
-    order, mandate = order_and_mandate(app, task, repo, target, tree, project, template)
-    if task.review:
-        load_personas(tree, app.home.config.parent).get(task.review)
-    choose("none" if task.for_person else task.sandbox)
-    return Opened(order=order, mandate=mandate)
+    # A person's ticket needs no check and no sandbox, unless a service may hand it to an agent at any time.
+    is_persons = scheduling.assignee is not None and requester.admitted_by is None
+    order, mandate = order_and_mandate(app, task, requester, target, needs_check=not (is_persons or task.mode == "plan"))
+    if task.reviewer:
+        load_personas(target.tree, app.home.config.parent).get(task.reviewer)
+    choose("none" if is_persons else task.sandbox)
+    return Opened(order=order, mandate=mandate, **asdict(scheduling) | {"after": after})
 
 
 def order_and_mandate(
-    app: App,
-    task: Task,
-    repo: Repository,
-    target: str,
-    tree: Tree,
-    project: Project,
-    template: Template | None = None,
+    app: App, task: Task, requester: Requester, target: Target, *, needs_check: bool = True
 ) -> tuple[Order, Mandate]:
-    """What the task, the user's settings and the repository's add up to, on this tree of the target."""
-    own = app.settings_for(repo)
-    grants = {action: Grant(action=action, by="settings") for action in own.allow}
-    grants |= {action: Grant(action=action, by=app.user) for action in task.allow}
-    linked = {link_target(tree, name) for name in INSTRUCTION_FILES} - set(INSTRUCTION_FILES)
-    policy = project.model_dump_json() + own.model_dump_json(exclude={"path", "url"})
+    """Combine the task with the user's settings and the repository's."""
+    repo, settings = target.repo, target.settings
+    template = load_template(task.template, target.tree, app.home.config.parent) if task.template else None
+    linked = {link_target(target.tree, name) for name in INSTRUCTION_FILES} - set(INSTRUCTION_FILES)
     mandate = Mandate(
-        origin="cli",
-        requester=app.user,
-        policy_version=hashlib.sha256(policy.encode()).hexdigest()[:12],
+        origin=requester.origin,
+        requester=requester.name,
         paths=_globs("--scope", task.scope, repo) or (EVERYTHING,),
-        deny=(*project.deny, *_globs("--deny", task.deny, repo)),
+        deny=(*settings.deny, *_globs("--deny", task.deny, repo)),
         policy_paths=(*hook_paths(repo), *sorted(linked)),
-        grants=tuple(grants.values()),
-        checks=checks_for(task, project, tree, repo, template.checks if template else ()),
-        tests=project.tests,
-        acceptance=template.acceptance if template else (),
-        servers=tuple(app.settings.mcp),
+        checks=_checks(task, target, template.checks if template else (), needs_check),
+        tests=settings.tests,
+        acceptance=template.acceptance if template else task.acceptance,
         deliver=task.deliver,
+        **_authority(app, task, requester, target),
     )
     order = Order(
         request=task.request,
         repo=repo.name,
-        target=target,
+        target=target.branch,
         mode=task.mode,
-        guidance=template.guidance if template else "",
-        review=task.review,
-        panel=task.panel,
-        agent=_agent(app, task, own),
-        scope_given=bool(task.scope),
+        title=task.title,
+        context=task.context,
+        guidance=template.guidance if template else task.guidance,
+        review=task.reviewer,
+        panel=task.review_panel,
+        agent=_outside_agent(app, task, repo),
+        scope_given=bool(task.scope) and not requester.admitted_by,  # A rule's paths are only an upper limit.
         model=task.model,
         sandbox=task.sandbox,
-        prepare=project.prepare,
-        carry=carry_for(repo, project),
-        checks_detected=not task.checks and project.checks is None,
-        skip_checks=project.skip_checks,
+        prepare=settings.prepare if task.prepare is None else task.prepare,
+        carry=target.carry if task.carry is None else task.carry,
+        checks_detected=not task.checks and settings.checks is None,
+        skip_checks=settings.skip_checks,
     )
     return order, mandate
 
 
-def checks_for(
-    task: Task, project: Project, tree: Tree, repo: Repository, more: Sequence[Check] = ()
-) -> tuple[Check, ...]:
+def _authority(app: App, task: Task, requester: Requester, target: Target) -> dict[str, Any]:
+    """The mandate's fields that depend on who asks. A rule gives none of what the user allows their own tasks."""
+    if match := requester.admitted_by:
+        rule = match.rule
+        return {
+            "trigger": match.trigger,
+            "rules": (rule.name,),
+            "policy_version": match.policy_version,
+            "grants": tuple(Grant(action=action, by=f"rule {rule.name}") for action in rule.actions),
+            "servers": tuple(rule.mcp),
+            "stop_when": rule.stop_when,
+            "cost_usd": rule.cost_usd,
+            "evidence": tuple(rule.evidence),
+        }
+    own = app.settings_for(target.repo)
+    grantors = dict.fromkeys(own.allow, "settings") | dict.fromkeys(task.allow, requester.name)
+    policy = target.settings.model_dump_json() + own.model_dump_json(exclude={"path", "url"})
+    return {
+        "policy_version": hashlib.sha256(policy.encode()).hexdigest()[:12],
+        "grants": tuple(Grant(action=action, by=by) for action, by in grantors.items()),
+        "servers": tuple(app.settings.mcp),
+    }
+
+
+def _checks(task: Task, target: Target, more: Sequence[Check], needs_check: bool) -> tuple[Check, ...]:
     if task.checks and task.no_check:
         raise RemitError("--check and --no-check contradict each other.\nGive one of them.")
-    if not all(command.strip() for command in task.checks):
+    if not all(str(check).strip() for check in task.checks):
         raise RemitError('--check is empty.\nGive it a command, as in --check "pytest -q".')
     if task.no_check or task.deliver == "report":
         return ()
-    given = tuple(Check(command=command) for command in dict.fromkeys(task.checks))
-    usual = given or (detected_checks(repo, project, tree) if project.checks is None else project.checks)
-    if checks := tuple(dict.fromkeys((*usual, *more))):
-        return checks
-    if task.for_person:
-        return ()
-    raise RemitError(
-        "no check found for this repository.\n"
-        'Name one with --check "pytest -q", or run `remit init`. To land unchecked work, pass --no-check.'
-    )
+    given = [check if isinstance(check, Check) else Check(command=check) for check in task.checks]
+    checks = tuple(dict.fromkeys((*(given or target.checks()), *more)))
+    if needs_check and not checks:
+        raise RemitError(
+            "no check found for this repository.\n"
+            'Name one with --check "pytest -q", or run `remit init`. To land unchecked work, pass --no-check.'
+        )
+    return checks
 
 
-def _agent(app: App, task: Task, own: Repo) -> str | None:
-    name = own.agent if task.agent is None else task.agent
+def _outside_agent(app: App, task: Task, repo: Repository) -> str | None:
+    name = app.settings_for(repo).agent if task.agent is None else task.agent
     if name is None or name == BUILT_IN or task.mode not in ("manager", "coder"):
         return None
     return program_named(name, app.settings).name

@@ -1,7 +1,7 @@
 """From a panel's result to a draft ticket."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from remit.agents.prompting import quoted, sections
 from remit.app import App
@@ -11,11 +11,12 @@ from remit.domain.ticket import Ticket
 from remit.domain.wording import bulleted, headline
 from remit.panels.report import conclusion
 from remit.panels.state import PanelState
-from remit.tickets.opening import Task, draw_up
+from remit.tickets.opening import open_ticket, opening_event
+from remit.tickets.task import Requester, Scheduling, Task
 
 
 @dataclass(frozen=True)
-class Drafting:
+class DraftRequest:
     """What the person wants made of the result."""
 
     pick: int | None = None
@@ -24,26 +25,25 @@ class Drafting:
     checks: Sequence[str] = ()
     no_check: bool = False
 
-    async def rehearse(self, app: App, options: Sequence[str]) -> None:
+    async def validate(self, app: App, options: Sequence[str]) -> None:
         """Raises what would keep the draft from being made, while no model has been paid."""
         if self.pick is not None and not 1 <= self.pick <= len(options):
             advice = f"Give a number from 1 to {len(options)}." if options else "Use --draft."
             raise RemitError(f"--pick: there is no option {self.pick}.\n{advice}")
-        await draw_up(
-            app, Task("A draft", self.repo or ".", checks=self.checks, no_check=self.no_check, sandbox="none")
-        )
+        task = Task("A draft", self.repo or ".", checks=self.checks, no_check=self.no_check, sandbox="none")
+        await opening_event(app, task, Requester(app.user, "cli"))
 
-    async def draft(self, app: App, panel: Ticket, state: PanelState) -> Ticket:
+    async def open_draft(self, app: App, panel: Ticket, state: PanelState) -> Ticket:
         brief, result = state.brief, state.result
         assert result
         advice = f"Models wrote this, so check it against the code:\n{quoted('panel', conclusion(state, result))}"
         if self.pick:
-            task = f"Go ahead with this: {brief.options[self.pick - 1]}"
+            goal = f"Go ahead with this: {brief.options[self.pick - 1]}"
         else:
-            task = f"Act on the {brief.name} panel's conclusion: {headline(brief.question, 140)}"
+            goal = f"Act on the {brief.name} panel's conclusion: {headline(brief.question, 140)}"
         # Without a pick the conclusion is the task, so it goes where the person and the Manager will read it.
         request = sections(
-            task,
+            goal,
             f"The question was: {brief.question}",
             f"Constraints:\n{bulleted(brief.constraints)}" if brief.constraints else "",
             "" if self.pick else advice,
@@ -52,14 +52,6 @@ class Drafting:
         for ticket in app.store.tickets():
             if (ticket.mandate.origin, ticket.order.request, ticket.status) == (origin, request, "draft"):
                 return ticket
-        checks, sandbox = self.checks, panel.order.sandbox
-        opened = await draw_up(
-            app, Task(request, self.repo or ".", checks=checks, no_check=self.no_check, sandbox=sandbox)
-        )
-        return app.store.open(
-            events.Opened(
-                order=opened.order.model_copy(update={"guidance": advice if self.pick else ""}),
-                mandate=opened.mandate.model_copy(update={"origin": origin}),
-                draft=True,
-            )
-        )
+        task = Task(request, self.repo or ".", checks=self.checks, no_check=self.no_check, sandbox=panel.order.sandbox)
+        task = replace(task, guidance=advice if self.pick else "")
+        return await open_ticket(app, task, Requester(app.user, origin), Scheduling(draft=True))

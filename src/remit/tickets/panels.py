@@ -1,4 +1,4 @@
-"""From what a person typed to a ticket that holds a panel's brief."""
+"""Opening a panel's ticket. It needs no repository, and its mandate allows no change."""
 
 from remit.agents.personas import load_personas
 from remit.app import App
@@ -13,7 +13,8 @@ from remit.panels.models import PanelModels
 from remit.panels.request import PanelRequest, check_request
 from remit.panels.subject import subject_for
 from remit.sandbox import choose
-from remit.workspace.target import carry_for, read_project
+from remit.workspace.target import carry_for, read_settings
+from remit.tickets.task import Requester
 
 
 class _NoFiles:
@@ -23,7 +24,7 @@ class _NoFiles:
         return None
 
 
-async def open_panel(app: App, request: PanelRequest) -> str:
+async def open_panel(app: App, request: PanelRequest, requester: Requester) -> str:
     """The id of the ticket that holds the panel's events."""
     kind = load_kind(request.kind, app.home.config.parent)
     check_request(request, kind, app.settings.mcp)
@@ -46,12 +47,12 @@ async def open_panel(app: App, request: PanelRequest) -> str:
         sandbox=request.sandbox,
     )
     if repo and files and brief.has_shell:
-        project = await read_project(repo, target, files)
+        project = await read_settings(repo, target, files)
         order = order.model_copy(update={"prepare": project.prepare, "carry": carry_for(repo, project)})
     mandate = Mandate(
         version=1,
-        origin="cli",
-        requester=app.user,
+        origin=requester.origin,
+        requester=requester.name,
         policy_version="",
         paths=(),
         servers=brief.servers,

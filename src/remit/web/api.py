@@ -9,10 +9,10 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from remit.domain.documents import entry_document, ticket_document, trigger_document
-from remit.tickets.board import blockers_named
-from remit.tickets.opening import Task, draw_up
+from remit.tickets.opening import open_ticket
+from remit.tickets.task import Requester, Scheduling, Task
 from remit.web.auth import By
-from remit.web.requests import MOST_TASK_BYTES, TheHost, TheTicket, body_of, named_repo
+from remit.web.requests import MOST_TASK_BYTES, TheApp, TheTicket, body_of, named_repo
 from remit.web.streams import event_stream
 
 router = APIRouter(prefix="/api", tags=["tickets"])
@@ -32,9 +32,9 @@ class NewTicket(BaseModel):
 
 
 @router.get("/tickets")
-async def list_tickets(host: TheHost) -> list[dict[str, Any]]:
+async def list_tickets(app: TheApp) -> list[dict[str, Any]]:
     """Each as `remit list --json` prints it."""
-    return [ticket_document(ticket) for ticket in host.store.tickets() if ticket.on_board]
+    return [ticket_document(ticket) for ticket in app.store.tickets() if ticket.on_board]
 
 
 @router.get("/tickets/{id}")
@@ -48,22 +48,20 @@ async def get_ticket(ticket: TheTicket) -> dict[str, Any]:
     status_code=201,
     openapi_extra={"requestBody": {"content": {"application/json": {"schema": NewTicket.model_json_schema()}}}},
 )
-async def add_ticket(request: Request, host: TheHost, by: By) -> dict[str, Any]:
+async def add_ticket(request: Request, app: TheApp, by: By) -> dict[str, Any]:
     """Puts a ticket on the board."""
     try:
         new = NewTicket.model_validate_json(await body_of(request, MOST_TASK_BYTES))
     except ValidationError as error:
         faults = (f"{'.'.join(map(str, it['loc'])) or 'body'}: {it['msg']}" for it in error.errors())
         raise HTTPException(400, "; ".join(faults)) from None
-    opened = await draw_up(host, Task(new.request, named_repo(host, new.repo), scope=new.paths, checks=new.checks))
-    place = {"after": blockers_named(host, new.after), "priority": new.priority}
-    mandate = opened.mandate.model_copy(update={"origin": "api", "requester": by})
-    return ticket_document(host.store.open(opened.model_copy(update={**place, "mandate": mandate})))
+    task = Task(new.request, named_repo(app, new.repo), scope=new.paths, checks=new.checks)
+    return ticket_document(await open_ticket(app, task, Requester(by, "api"), Scheduling(new.after, new.priority)))
 
 
 @router.get("/tickets/{id}/events", response_class=StreamingResponse)
 async def stream_events(
-    request: Request, ticket: TheTicket, host: TheHost, last_event_id: Annotated[int, Header(ge=0, lt=2**31)] = 0
+    request: Request, ticket: TheTicket, app: TheApp, last_event_id: Annotated[int, Header(ge=0, lt=2**31)] = 0
 ) -> StreamingResponse:
     """Server-sent events, each as `remit log --json` prints it. The stream ends when the ticket has ended."""
 
@@ -71,8 +69,8 @@ async def stream_events(
         seen = last_event_id
         while True:
             # The status is read first, so that the last events are not missed.
-            ended = not host.store.ticket(ticket.id).is_live
-            while entries := host.store.history(ticket.id).after(seen, _BATCH):
+            ended = not app.store.ticket(ticket.id).is_live
+            while entries := app.store.history(ticket.id).after(seen, _BATCH):
                 seen = entries[-1].seq
                 yield "".join(f"id: {it.seq}\ndata: {json.dumps(entry_document(it))}\n\n" for it in entries)
             if ended:
@@ -83,5 +81,5 @@ async def stream_events(
 
 
 @router.get("/triggers", tags=["intake"])
-async def list_triggers(host: TheHost) -> list[dict[str, Any]]:
-    return [trigger_document(trigger) for trigger in host.store.triggers.all()]
+async def list_triggers(app: TheApp) -> list[dict[str, Any]]:
+    return [trigger_document(trigger) for trigger in app.store.triggers.all()]

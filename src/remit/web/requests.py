@@ -28,7 +28,7 @@ async def _ticket(id: str, request: Request) -> Ticket:
 
 
 TheServices = Annotated[Services, Depends(_services)]
-TheHost = Annotated[App, Depends(_app)]
+TheApp = Annotated[App, Depends(_app)]
 TheTicket = Annotated[Ticket, Depends(_ticket)]
 
 MOST_TASK_BYTES = 12 * 2**20  # a task of 1 MB, escaped

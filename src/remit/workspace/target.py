@@ -1,5 +1,8 @@
 """The target branch, and the repository's own settings on it."""
 
+from dataclasses import dataclass
+from typing import Self
+
 from remit import projects
 from remit.domain.check import Check
 from remit.domain.errors import RemitError
@@ -9,7 +12,30 @@ from remit.settings.project import Project, parse_project
 PROJECT_FILE = "remit.toml"
 
 
-async def find_target(repo: Repository, named: str | None) -> tuple[str, Tree]:
+@dataclass(frozen=True)
+class Target:
+    repo: Repository
+    branch: str
+    tree: Tree
+    settings: Project
+
+    @classmethod
+    async def find(cls, repo: Repository, named: str | None = None) -> Self:
+        """By default, the branch that is checked out."""
+        branch, tree = await find_branch(repo, named)
+        return cls(repo, branch, tree, await read_settings(repo, branch, tree))
+
+    @property
+    def carry(self) -> tuple[str, ...]:
+        return carry_for(self.repo, self.settings)
+
+    def checks(self) -> tuple[Check, ...]:
+        """Those that remit.toml names, or else the detected ones."""
+        named = self.settings.checks
+        return detected_checks(self.repo, self.settings, self.tree) if named is None else named
+
+
+async def find_branch(repo: Repository, named: str | None) -> tuple[str, Tree]:
     target = named or await repo.current_branch()
     if target is None:
         if isinstance(repo, Clone):
@@ -26,7 +52,7 @@ async def find_target(repo: Repository, named: str | None) -> tuple[str, Tree]:
     return target, await repo.trees.list(tip)
 
 
-async def read_project(repo: Repository, target: str, tree: Tree) -> Project:
+async def read_settings(repo: Repository, target: str, tree: Tree) -> Project:
     """The target's settings. Where it is checked out, the user's edits count before they are committed."""
     file = repo.root / PROJECT_FILE
     if file.is_file() and await repo.current_branch() == target:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from remit.cli.command import AsJson, TicketId, load_app, print_json
-from remit.cli.commands.acting import report
+from remit.cli.command import print_ticket
 
 if TYPE_CHECKING:
     from remit.app import App
@@ -72,7 +72,7 @@ def edit(
     ticket = board.edit(
         app, id, app.user, priority=priority, assignee=assignee, after=after or (), not_after=not_after or ()
     )
-    report(ticket, as_json, f"{ticket.id} is changed.")
+    print_ticket(ticket, as_json, f"{ticket.id} is changed.")
 
 
 def comment(id: TicketId, words: Annotated[list[str], typer.Argument(metavar="TEXT")], as_json: AsJson = False) -> None:
@@ -80,7 +80,7 @@ def comment(id: TicketId, words: Annotated[list[str], typer.Argument(metavar="TE
     from remit.tickets import board
 
     app = load_app()
-    report(board.comment(app, id, " ".join(words), app.user), as_json, "Recorded.")
+    print_ticket(board.comment(app, id, " ".join(words), app.user), as_json, "Recorded.")
 
 
 def done(id: TicketId, as_json: AsJson = False) -> None:
@@ -89,7 +89,7 @@ def done(id: TicketId, as_json: AsJson = False) -> None:
 
     app = load_app()
     ticket = board.mark_done(app, id, app.user)
-    report(ticket, as_json, f"{ticket.id} is done.")
+    print_ticket(ticket, as_json, f"{ticket.id} is done.")
 
 
 def retry(id: TicketId, as_json: AsJson = False) -> None:
@@ -98,4 +98,4 @@ def retry(id: TicketId, as_json: AsJson = False) -> None:
 
     app = load_app()
     ticket = board.requeue(app, id, app.user)
-    report(ticket, as_json, f"{ticket.id} is back on the board.")
+    print_ticket(ticket, as_json, f"{ticket.id} is back on the board.")

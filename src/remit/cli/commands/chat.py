@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from remit.cli.command import requester
 from remit.cli.command import DONE, AsJson, ModelOption, RepoOption, SandboxOption, load_app
 from remit.domain.errors import RemitError
 
@@ -12,7 +13,7 @@ from remit.domain.errors import RemitError
 async def ask(
     question: Annotated[str | None, typer.Argument(metavar="QUESTION")] = None,
     repo: RepoOption = ".",
-    carry_on: Annotated[
+    continue_last: Annotated[
         bool, typer.Option("--continue", "-c", help="Follow up on this repository's last chat.")
     ] = False,
     follow_up: Annotated[str | None, typer.Option(metavar="ID", help="Follow up on this chat.")] = None,
@@ -25,25 +26,22 @@ async def ask(
     In a terminal it goes on asking for follow-ups, until an empty line.
     """
     from remit.cli.foreground import prompt, run_in_foreground
-    from remit.run.attempt import models_for
     from remit.tickets import messages
-    from remit.tickets.opening import Task, draw_up
+    from remit.tickets.opening import open_ticket
+    from remit.tickets.task import FOREGROUND, Task
 
     app = load_app()
     interactive = bool(sys.stdin and sys.stdin.isatty()) and not as_json
-    id = follow_up or (messages.last_chat(app, await app.repository(repo)) if carry_on else None)
+    id = follow_up or (messages.last_chat(app, await app.repository(repo)) if continue_last else None)
     if question is None and not interactive:
         raise RemitError('give the question, as in remit ask "Where are passwords checked?"')
     words = await prompt("Ask") if question is None else question
     while words is not None:
         if id:
-            if (ticket := app.store.ticket(id)).order.mode != "chat":
-                raise RemitError(f"{ticket.id} is not a chat.\nTo follow it up, use `remit tell {ticket.id} TEXT`.")
-            messages.tell(app, id, words, app.user)
+            messages.follow_up_chat(app, id, words, app.user)
         else:
-            opened = await draw_up(app, Task(words, repo, mode="chat", deliver="report", model=model, sandbox=sandbox))
-            models_for(app, model)
-            id = app.store.open(opened.model_copy(update={"foreground": True})).id
+            task = Task(words, repo, mode="chat", deliver="report", model=model, sandbox=sandbox)
+            id = (await open_ticket(app, task, requester(app), FOREGROUND, require_models=True)).id
         if (status := await run_in_foreground(app, id, as_json)) != DONE or not interactive:
             return status
         words = (await prompt("\nFollow up") or "").strip() or None

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from remit.cli.command import DONE, AsJson
-from remit.cli.commands.services import require_web, serve_board
+from remit.cli.commands.serve import require_web, serve_board
 
 if TYPE_CHECKING:
     from remit.app import App
@@ -25,23 +25,23 @@ async def demo(
 ) -> int:
     """Watch the real gate catch a scripted model that drifts and claims success too early. Needs no key."""
     from remit.cli.views.terminal import err, text
-    from remit.demo.scene import staged
+    from remit.demo.scene import demo_app
     from remit.demo.script import script
 
     if web:
         require_web("remit demo --web")
     parts = script().tickets if web else script().tickets[:1]
-    async with staged(parts, keep=keep, pace=2.5 if web else 0.7 * sys.stderr.isatty()) as app:
+    async with demo_app(parts, keep=keep, pace=2.5 if web else 0.7 * sys.stderr.isatty()) as app:
         if keep:
             err.print(text(f"To look around: REMIT_HOME={app.home.state} remit list\n"))
         if not web:
-            return await _play(app, as_json)
+            return await _run_first_ticket(app, as_json)
         err.print(text("The model here is scripted, and its price made up. The sandbox, the gate and git are real."))
         await serve_board(app, "127.0.0.1", port, _SLOTS, as_json)
     return DONE
 
 
-async def _play(app: "App", as_json: bool) -> int:
+async def _run_first_ticket(app: "App", as_json: bool) -> int:
     from remit.cli.foreground import run_in_foreground
     from remit.cli.views import screens
     from remit.cli.views.terminal import err, text

@@ -1,6 +1,6 @@
 """`remit memory`: lasting preferences, used only with the user's consent."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -36,14 +36,14 @@ def list_(as_json: AsJson = False) -> None:
 @command
 def accept(id: MemoryId, as_json: AsJson = False) -> None:
     """Let agents use a proposed preference."""
-    _print(load_app().store.memories.decide(id, "accepted"), as_json)
+    _print(_decide(id, "accepted"), as_json)
 
 
 @group.command()
 @command
 def reject(id: MemoryId, as_json: AsJson = False) -> None:
     """Refuse a preference, so that it is neither used nor proposed again."""
-    _print(load_app().store.memories.decide(id, "rejected"), as_json)
+    _print(_decide(id, "rejected"), as_json)
 
 
 @group.command()
@@ -55,11 +55,9 @@ async def add(
     as_json: AsJson = False,
 ) -> None:
     """Add a preference of your own, for this repository."""
-    text = printable(" ".join(words).strip())
-    if not 0 < len(text) <= 2_000:
-        raise RemitError("a preference is 1 to 2,000 characters.\nPut longer instructions in AGENTS.md.")
-    app = load_app()
-    _print(app.store.memories.add(text, None if everywhere else (await app.repository(repo)).name), as_json)
+    from remit.tickets.memories import add_memory
+
+    _print(await add_memory(load_app(), " ".join(words), None if everywhere else repo), as_json)
 
 
 @group.command()
@@ -67,6 +65,13 @@ async def add(
 def forget(id: MemoryId, as_json: AsJson = False) -> None:
     """Delete a preference."""
     _print(load_app().store.memories.forget(id), as_json, "Forgotten: ")
+
+
+def _decide(id: str, status: Literal["accepted", "rejected"]) -> "Memory":
+    from remit.tickets.memories import decide_memory
+
+    app = load_app()
+    return decide_memory(app, id, status, app.user)
 
 
 def _print(memory: "Memory", as_json: bool, lead: str = "") -> None:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from remit.cli.command import requester
 from remit.cli.command import DONE, AsJson, ModelOption, SandboxOption, load_app, print_json
 from remit.cli.commands.task_options import many
 from remit.domain.errors import RemitError
@@ -26,7 +27,7 @@ async def panel(
         str | None, typer.Option(metavar="WHAT", help="To review or attack: a ticket, branch, commit, range or diff.")
     ] = None,
     members: Annotated[int | None, typer.Option(metavar="N", help="At most 12.")] = None,
-    member: Annotated[Many, many("--member", "WHO", "The next seat's PERSONA, provider:model, or both with @.")] = None,
+    member: Annotated[Many, many("--member", "WHO", "The next member's PERSONA, provider:model, or both with @.")] = None,
     role: Annotated[Many, many("--role", "TEXT", "A viewpoint, in place of the kind's own.")] = None,
     mcp: Annotated[Many, many("--mcp", "NAME", "An MCP server that members may use.")] = None,
     rounds: Annotated[int | None, typer.Option(metavar="N", help="At most 3.")] = None,
@@ -58,7 +59,7 @@ async def panel(
     from remit.cli.panel_foreground import run_panel_in_foreground
     from remit.panels.document import read_panel_state
     from remit.panels.request import PanelRequest
-    from remit.tickets.panel_drafts import Drafting
+    from remit.tickets.panel_drafts import DraftRequest
     from remit.tickets.panels import open_panel
 
     request = PanelRequest(
@@ -90,17 +91,17 @@ async def panel(
         raise RemitError("--resume and --read contradict each other.\nGive one of them.")
     id = resume or read
     if id and request != PanelRequest("", "", repo=repo):
-        raise RemitError("a panel that has sat keeps its question and its options.\nLeave them out, or start anew.")
+        raise RemitError("a panel that has begun keeps its question and its options.\nLeave them out, or start anew.")
     if not id and (kind is None or question is None):
         raise RemitError(f'give a kind and a question, as in remit panel premortem "Ship on Friday".\nKinds: {_KINDS}')
 
-    app, drafting = load_app(), None
+    app, draft_request = load_app(), None
     if wants_draft:
-        drafting = Drafting(pick, repo or (id and app.store.ticket(id).order.repo), check or (), no_check)
-        await drafting.rehearse(app, read_panel_state(app.store, id).brief.options if id else request.options)
-    id = id or await open_panel(app, request)
+        draft_request = DraftRequest(pick, repo or (id and app.store.ticket(id).order.repo), check or (), no_check)
+        await draft_request.validate(app, read_panel_state(app.store, id).brief.options if id else request.options)
+    id = id or await open_panel(app, request, requester(app))
     return await run_panel_in_foreground(
-        app, id, as_json, show == "full", pause=pause, only_read=bool(read), drafting=drafting
+        app, id, as_json, show == "full", pause=pause, only_read=bool(read), draft_request=draft_request
     )
 
 

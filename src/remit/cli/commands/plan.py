@@ -3,11 +3,13 @@
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from remit.cli.command import requester
 from remit.cli.command import DONE, FAILED, AsJson, ModelOption, RepoOption, SandboxOption, load_app, print_json
 from remit.cli.commands.task_options import many, task_from
 from remit.domain.errors import RemitError
@@ -15,7 +17,7 @@ from remit.domain.wording import printable
 
 if TYPE_CHECKING:
     from remit.app import App
-    from remit.domain.events import Opened
+    from remit.tickets.task import Task
     from remit.domain.ticket import Ticket
 
 Many = list[str] | None
@@ -46,8 +48,6 @@ async def plan(
 
     Exit status: 0 drafted, 1 failed or stopped, 2 could not start, 3 waiting, 130 interrupted.
     """
-    from remit.run.jobs.plan import draw_up_plan
-
     task = task_from(
         _read_specification(file),
         repo=repo,
@@ -62,29 +62,30 @@ async def plan(
         sandbox=sandbox,
     )
     app = load_app()
-    opened = await draw_up_plan(app, task)
     with redirect_stdout(sys.stderr if as_json else sys.stdout):
-        id, status = await (_plan_for_jira if jira else _plan)(app, opened)
+        id, status = await (_plan_for_jira if jira else _plan)(app, replace(task, mode="plan"))
     if as_json:
         print_json(_documents(app, id) if status == DONE else [])
     return status
 
 
-async def _plan(app: "App", opened: "Opened", shown: "Callable[[Ticket], Ticket] | None" = None) -> tuple[str, int]:
+async def _plan(app: "App", task: "Task", shown: "Callable[[Ticket], Ticket] | None" = None) -> tuple[str, int]:
     from remit.cli.foreground import run_in_foreground
-    from remit.run.attempt import models_for
+    from remit.tickets.opening import open_ticket
+    from remit.tickets.task import FOREGROUND
 
-    models_for(app, opened.order.model)
-    id = app.store.open(opened.model_copy(update={"foreground": True})).id
+    id = (await open_ticket(app, task, requester(app), FOREGROUND, require_models=True)).id
     return id, await run_in_foreground(app, id, as_json=False, shown=shown)
 
 
-async def _plan_for_jira(app: "App", opened: "Opened") -> tuple[str, int]:
+async def _plan_for_jira(app: "App", task: "Task") -> tuple[str, int]:
     from remit.channels.trackers.jira.filing import earlier_plan, filing_for
+    from remit.tickets.opening import opening_event
 
+    opened = await opening_event(app, task, requester(app))
     async with filing_for(app, opened.order.repo) as filing:
         earlier = earlier_plan(app, opened)
-        id, status = (earlier, DONE) if earlier else await _plan(app, opened, _without_approval)
+        id, status = (earlier, DONE) if earlier else await _plan(app, task, _without_approval)
         if status != DONE:
             return id, status
         if earlier:
@@ -117,13 +118,8 @@ def _read_specification(file: Path) -> str:
 
 def _documents(app: "App", plan: str) -> list[dict[str, object]]:
     from remit.domain.board import Board
-    from remit.domain.documents import ticket_document
+    from remit.domain.documents import board_documents
 
     stored = app.store.tickets()
     board = Board({ticket.id: ticket.card for ticket in stored})
-    critical = set(board.critical_path())
-    return [
-        ticket_document(it) | {"blocked_by": board.blockers(it.id), "critical": it.id in critical}
-        for it in stored
-        if it.order.plan == plan
-    ]
+    return board_documents((ticket for ticket in stored if ticket.order.plan == plan), board)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from remit.cli.command import AsJson, TicketId, load_app, print_json
-from remit.cli.commands.acting import report
+from remit.cli.command import print_ticket
 from remit.evals.figures import dollars, percent
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ def rate(
 
     app = load_app()
     ticket = board.rate(app, id, stars, " ".join(words or ()), app.user)
-    report(ticket, as_json, f"{ticket.id} is rated {stars} of 5.")
+    print_ticket(ticket, as_json, f"{ticket.id} is rated {stars} of 5.")
 
 
 async def stats(

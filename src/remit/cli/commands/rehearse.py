@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from remit.cli.command import print_progress
 from remit.cli.command import CANNOT_START, DONE, FAILED, AsJson, RepoOption, SandboxOption, load_app, print_json
 from remit.domain.wording import counted, printable
 
@@ -28,10 +29,10 @@ async def rehearse(
     Needs no model. Exit status: 0 each would land or ask, 1 one would not, 2 could not start.
     """
     from remit.evals.rehearsal import Rehearsal
-    from remit.tickets.opening import Task
+    from remit.tickets.task import Task
 
     task = Task(request="", repo=repo, target=target, sandbox=sandbox)
-    rehearsal = Rehearsal(load_app(), task, lambda words: print(printable(words), file=sys.stderr, flush=True))
+    rehearsal = Rehearsal(load_app(), task, print_progress)
     results = [result async for result in rehearsal.replay(await rehearsal.last_commits(commits))]
     if as_json:
         print_json([result.model_dump(mode="json") for result in results])

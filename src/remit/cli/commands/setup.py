@@ -1,10 +1,11 @@
-"""Commands for the first minute."""
+"""`remit init`, `remit doctor` and `remit gc`."""
 
 import sys
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from remit.cli.command import print_progress
 from remit.cli.command import DONE, FAILED, AsJson, RepoOption, SandboxOption, load_app, print_json
 from remit.domain.wording import printable, visible
 
@@ -27,39 +28,35 @@ async def init(
     from remit.cli.views import screens
     from remit.cli.views.terminal import out
     from remit.onboarding.init import Initializer
-    from remit.tickets.opening import Task
+    from remit.tickets.task import Task
 
     async def approve(proposed: "Project") -> bool:
         commands = [("prepare", it) for it in proposed.prepare or ()] + [("check", it) for it in proposed.checks or ()]
         where = "with no sandbox" if sandbox == "none" else "in the sandbox, and `prepare` has network"
-        _tell(f"A model proposes these commands. They run {where}:")
-        _tell("\n".join(f"  {kind:<8} {visible(str(command))}" for kind, command in commands))
+        print_progress(f"A model proposes these commands. They run {where}:")
+        print_progress("\n".join(f"  {kind:<8} {visible(str(command))}" for kind, command in commands))
         if yes or not (sys.stdin and sys.stdin.isatty()):
             return yes
         return (await prompt("Run them? yes / no") or "").casefold() in ("y", "yes", "是")
 
     app = load_app()
     task = Task(request="", checks=check or (), sandbox=sandbox)
-    written = await Initializer(app, await app.repository(repo), task, _tell, approve).write_settings()
+    result = await Initializer(app, await app.repository(repo), task, print_progress, approve).write_settings()
     if as_json:
-        document = {"file": str(written.file), "checks": list(map(str, written.checks)), "prepare": written.prepare}
-        left_out = [step.model_dump() for step in written.left_out]
-        print_json(document | {"proven": not written.failure, "reason": written.failure, "left_out": left_out})
+        document = {"file": str(result.file), "checks": list(map(str, result.checks)), "prepare": result.prepare}
+        left_out = [step.model_dump() for step in result.left_out]
+        print_json(document | {"proven": not result.failure, "reason": result.failure, "left_out": left_out})
         return
-    outcomes = [f": {it}" if it else "" for it in written.outcomes or [""] * len(written.checks)]
+    outcomes = [f": {it}" if it else "" for it in result.outcomes or [""] * len(result.checks)]
     lines = [
-        f"{written.file} has these checks:",
-        *(f"  {it}{end}" for it, end in zip(written.checks, outcomes, strict=True)),
+        f"{result.file} has these checks:",
+        *(f"  {it}{end}" for it, end in zip(result.checks, outcomes, strict=True)),
     ]
-    print(printable("\n".join([*lines, *(f"  installed by: {command}" for command in written.prepare)])))
-    if written.left_out:
-        out.print(screens.left_out(written.left_out))
+    print(printable("\n".join([*lines, *(f"  installed by: {command}" for command in result.prepare)])))
+    if result.left_out:
+        out.print(screens.left_out(result.left_out))
     proven = "They ran on a clean checkout. Commit the file to share them."
-    print(printable(f"\nThey are not proven: {written.failure}" if written.failure else f"\n{proven}"))
-
-
-def _tell(words: str) -> None:
-    print(printable(words), file=sys.stderr, flush=True)
+    print(printable(f"\nThey are not proven: {result.failure}" if result.failure else f"\n{proven}"))
 
 
 async def doctor(
@@ -73,13 +70,10 @@ async def doctor(
     """
     from rich.text import Text
 
-    from remit.channels.registry import check_services
     from remit.cli.views.terminal import indented, mark, out
-    from remit.onboarding.doctor import check_sandbox, examine
+    from remit.onboarding.doctor import check_sandbox, diagnose
 
-    findings = {"sandbox": check_sandbox()} if sandbox_only else await examine(repo, _tell)
-    if not sandbox_only and findings["settings"].ok:
-        findings |= await check_services(load_app())
+    findings = {"sandbox": check_sandbox()} if sandbox_only else await diagnose(repo, print_progress)
     healthy = all(it.ok is not False for it in findings.values())
     if as_json:
         print_json({"ok": healthy, **{name: it.model_dump() for name, it in findings.items()}})
@@ -87,3 +81,20 @@ async def doctor(
         for name, it in findings.items():
             out.print(Text.assemble(mark(it.ok), f" {name.replace('_', '-'):<11}", indented(it.evidence, by=13)[13:]))
     return DONE if healthy else FAILED
+
+
+async def gc(
+    environments: Annotated[bool, typer.Option("--environments", help="Forget the remembered installs too.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Remove leftover worktrees and caches. Work that has not landed is put on a branch first."""
+    from remit.tickets import cleanup
+
+    app = load_app()
+    done = [*await cleanup.collect(app), *cleanup.trim(app, every_environment=environments)]
+    if as_json:
+        print_json({"done": done})
+    else:
+        print(printable("\n".join(done)) or "Nothing to remove.")
+
+

@@ -12,7 +12,7 @@ from remit.cli.command import ModelOption, RepoOption, SandboxOption
 from remit.domain.errors import RemitError
 
 if TYPE_CHECKING:
-    from remit.tickets.opening import Task
+    from remit.tickets.task import Task
 
 
 def with_task_options(function: Callable[..., Awaitable[int | None]]) -> Callable[..., Awaitable[int | None]]:
@@ -79,7 +79,7 @@ def task_from(
 ) -> "Task":
     from remit.domain.actions import Action
     from remit.settings.text import read_task
-    from remit.tickets.opening import Task
+    from remit.tickets.task import Task
 
     if (task is None) == (file is None):
         raise RemitError('give the task once: in quotes, as in remit run "Fix the login", or with --file.')
@@ -98,8 +98,8 @@ def task_from(
         deliver=deliver,
         mode="coder" if coder else "manager",
         template=template,
-        review=reviewer,
-        panel=review,
+        reviewer=reviewer,
+        review_panel=review,
         model=model,
         agent=agent,
         sandbox=sandbox,

@@ -8,6 +8,8 @@ import asyncio
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from remit.domain.mandate import Mandate
+from remit.run.jobs.base import WorktreeJob
 from remit.agents.budget import GaveUp
 from remit.agents.caller import Caller
 from remit.agents.planner import Planner, has_code, map_code, refusal
@@ -25,63 +27,55 @@ from remit.domain.wording import PROSE_MARKS, bulleted, counted, headline, liste
 from remit.run.work import Work
 from remit.sandbox import choose
 from remit.store import Stopped, StoreUnavailable, Superseded
-from remit.tickets.opening import Task, draw_up
 from remit.workspace.mcp import Bridge
 
 _NOT_THE_AGENTS_FAULT = (Stopped, Superseded, StoreUnavailable)
 _SHOWN_FAULTS = 20
 
 
-async def draw_up_plan(app: App, task: Task) -> events.Opened:
-    # Like a person's ticket, it may have no check: the Planner names them. Unlike one, it needs the sandbox.
-    opened = await draw_up(app, replace(task, mode="plan", for_person=True))
-    choose(task.sandbox)
-    return opened
-
-
 def drafts_of(app: App, plan: str) -> list[Ticket]:
     return [ticket for ticket in app.store.tickets() if ticket.order.plan == plan]
 
 
-class PlanJob:
-    def __init__(self, caller: Caller, app: App, work: Work) -> None:
-        self._caller = caller
-        self._journal = caller.journal
-        self._app = app
-        self._work = work
-        self._allowed = self._journal.all(events.Opened)[0].mandate
+class PlanJob(WorktreeJob):
+    _caller: Caller
 
-    async def play(self) -> None:
-        journal, id = self._journal, self._journal.ticket.id
+    @property
+    def _allowed(self) -> Mandate:
+        return self.journal.all(events.Opened)[0].mandate
+
+    async def perform(self, caller: Caller) -> None:
+        self._caller = caller
+        journal, id = self.journal, self.journal.ticket.id
         if not journal.ticket.mandate.version:
             read_only = self._allowed.locked(()).model_copy(update={"checks": (), "grants": (), "servers": ()})
             journal.record(events.Mandated(mandate=read_only))
         # An attempt that was killed may have opened the drafts, and not recorded that.
-        drafts = drafts_of(self._app, id) or self._open_drafts(await self._plan())
+        drafts = drafts_of(self.app, id) or self._open_drafts(await self._plan())
         journal.record(events.Delivered(report=_report(id, drafts)))
 
     async def _plan(self) -> list[Planned]:
-        workspace = self._work.workspace
-        self._journal.record(events.Entered(phase="preparing"))
-        await together([self._work.open(), asyncio.to_thread(self._caller.models.warm, "planner")])
-        target = await workspace.repo.trees.list(self._work.base)
+        workspace = self.work.workspace
+        self.journal.record(events.Entered(phase="preparing"))
+        await together([self.work.open(), asyncio.to_thread(self._caller.models.warm, "planner")])
+        target = await workspace.repo.trees.list(self.work.base)
         bridge = Bridge({}, workspace.folder / "mcp")
-        team = SharedTools(
-            self._caller, workspace, self._work.worktree, target, bridge, dict(self._app.settings.lsp.items())
+        tools = SharedTools(
+            self._caller, workspace, self.work.worktree, target, bridge, dict(self.app.settings.lsp.items())
         )
-        code_map = await self._map(team) if has_code(target) else ""
-        self._journal.record(events.Entered(phase="planning"))
-        return await self._until_sound(Planner(team, self._allowed, code_map))
+        code_map = await self._map(tools) if has_code(target) else ""
+        self.journal.record(events.Entered(phase="planning"))
+        return await self._until_valid(Planner(tools, self._allowed, code_map))
 
-    async def _map(self, team: SharedTools) -> str:
-        """Nothing, if the cartographer fails: a plan can be made from the list of files."""
-        journal = self._journal
+    async def _map(self, tools: SharedTools) -> str:
+        """A map of the code, or nothing if that fails: a plan can be made from the list of files."""
+        journal = self.journal
         if journal.all(events.Filled) and not any(it.ok for it in journal.all(events.Returned)):
             return ""
         journal.record(events.Entered(phase="mapping"))
         try:
-            async with team, asyncio.timeout(self._caller.limits.minutes * 60):
-                outcome = await map_code(team)
+            async with tools, asyncio.timeout(self._caller.limits.minutes * 60):
+                outcome = await map_code(tools)
             if outcome.ok:
                 return outcome.text
             cause = outcome.text
@@ -92,9 +86,9 @@ class PlanJob:
         journal.record(events.Noted(text=f"planning with no map of the code. {headline(cause, 300)}"))
         return ""
 
-    async def _until_sound(self, planner: Planner) -> list[Planned]:
+    async def _until_valid(self, planner: Planner) -> list[Planned]:
         """A plan with overlaps and no fault will do, if the Planner finds no better."""
-        journal = self._journal
+        journal = self.journal
         # Stored plans cost nothing to go through again, and resuming after a failure buys new tries.
         failures = sum(it.status == "failed" for it in journal.all(events.Ended))
         tries = (self._caller.limits.rounds + 1) * (failures + 1)
@@ -128,35 +122,21 @@ class PlanJob:
         ordered = in_order(plan)
 
         def drafts(ids: Sequence[str]) -> list[events.Opened]:
-            self._journal.confirm()
+            self.journal.confirm()
             id_of = {ticket.key: id for ticket, id in zip(ordered, ids, strict=True)}
             return [self._draft(ticket, tuple(id_of[key] for key in ticket.after)) for ticket in ordered]
 
-        return self._app.store.open_all(len(ordered), drafts)
+        return self.app.store.open_all(len(ordered), drafts)
 
     def _draft(self, ticket: Planned, after: tuple[str, ...]) -> events.Opened:
         """A model wrote it, so it has no grant but those that the person gave."""
-        plan, allowed = self._journal.ticket, self._allowed
-        order = {
-            "request": f"{ticket.title}\n\n{ticket.description}",
-            "mode": "manager",
-            "title": ticket.title,
-            "plan": plan.id,
-            "scope_given": True,
-            "review": plan.order.review or ticket.review,
-        }
-        mandate = {
-            "origin": f"plan {plan.id}",
-            "paths": ticket.globs,
-            "acceptance": ticket.acceptance,
-            "checks": tuple(dict.fromkeys((*allowed.checks, *(Check(command=it) for it in ticket.checks)))),
-        }
-        return events.Opened(
-            order=plan.order.model_copy(update=order),
-            mandate=allowed.model_copy(update=mandate),
-            draft=True,
-            after=after,
-        )
+        plan = self.journal.ticket
+        request = f"{ticket.title}\n\n{ticket.description}"
+        details = {"mode": "manager", "title": ticket.title, "plan": plan.id, "review": plan.order.review or ticket.review}
+        order = plan.order.model_copy(update={"request": request, "scope_given": True, **details})
+        mandate = self._allowed.for_draft(f"plan {plan.id}", self._allowed.requester, ticket.globs, ticket.acceptance)
+        checks = (Check(command=command) for command in ticket.checks)
+        return events.Opened(order=order, mandate=mandate.with_checks(checks), draft=True, after=after)
 
 
 def _report(id: str, drafts: Sequence[Ticket]) -> str:

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 
 from remit.web.pages.live import watch
 from remit.web.pages.page import chosen_repo, page, snapshot_of
-from remit.web.requests import TheHost
+from remit.web.requests import TheApp
 from remit.web.views import board, graph
 
 router = APIRouter()
@@ -18,21 +18,21 @@ Skip = Annotated[int, Query(ge=0)]
 
 async def _filter(
     request: Request,
-    host: TheHost,
+    app: TheApp,
     q: Annotated[str, Query(max_length=200)] = "",
     origin: str = "",
     status: Literal["", "draft", "todo", "running", "waiting", "done", "failed"] = "",
 ) -> board.Filter:
     name = chosen_repo(request)
-    return board.Filter(host.settings.repos[name].name if name else None, q, origin, status)
+    return board.Filter(app.settings.repos[name].name if name else None, q, origin, status)
 
 
 Wanted = Annotated[board.Filter, Depends(_filter)]
 
 
 @router.get("/")
-def columns(request: Request, host: TheHost, wanted: Wanted, skip: Skip = 0) -> Response:
-    store = host.store
+def columns(request: Request, app: TheApp, wanted: Wanted, skip: Skip = 0) -> Response:
+    store = app.store
     live, snapshot = watch(store, "board"), snapshot_of(request)
     if wanted.status:
         shown = [board.column(store, snapshot, wanted.status, wanted, skip, _LIST)]
@@ -50,15 +50,15 @@ def columns(request: Request, host: TheHost, wanted: Wanted, skip: Skip = 0) -> 
 
 
 @router.get("/graph")
-def dependencies(request: Request, host: TheHost, wanted: Wanted) -> Response:
-    live, snapshot = watch(host.store, "board"), snapshot_of(request)
+def dependencies(request: Request, app: TheApp, wanted: Wanted) -> Response:
+    live, snapshot = watch(app.store, "board"), snapshot_of(request)
     return page(request, "graph", live=live, snapshot=snapshot, wanted=wanted, graph=graph.draw(snapshot, wanted))
 
 
 @router.get("/chats")
-def chats_and_plans(request: Request, host: TheHost, wanted: Wanted, skip: Skip = 0) -> Response:
-    live, snapshot = watch(host.store, "board"), snapshot_of(request)
-    column = board.column(host.store, snapshot, "aside", wanted, skip, _LIST)
+def chats_and_plans(request: Request, app: TheApp, wanted: Wanted, skip: Skip = 0) -> Response:
+    live, snapshot = watch(app.store, "board"), snapshot_of(request)
+    column = board.column(app.store, snapshot, "aside", wanted, skip, _LIST)
     return page(
         request, "chats", live=live, snapshot=snapshot, wanted=wanted, column=column, skip=skip, page_size=_LIST
     )

@@ -11,7 +11,7 @@ from fastapi import APIRouter, Request
 from fastapi.responses import StreamingResponse
 
 from remit.store import Store
-from remit.web.requests import TheHost
+from remit.web.requests import TheApp
 from remit.web.streams import event_stream
 
 router = APIRouter()
@@ -36,14 +36,14 @@ def watch(store: Store, subject: str) -> Live:
 
 
 @router.get("/live/{subject}")
-async def live(request: Request, subject: str, host: TheHost) -> StreamingResponse:
-    first = watch(host.store, subject).stamp
+async def live(request: Request, subject: str, app: TheApp) -> StreamingResponse:
+    first = watch(app.store, subject).stamp
 
     async def news() -> AsyncIterator[str]:
         yield f"retry: 1000\ndata: {(told := first)}\n\n"
         while True:
             yield ""
-            if (stamp := watch(host.store, subject).stamp) != told:
+            if (stamp := watch(app.store, subject).stamp) != told:
                 yield f"data: {(told := stamp)}\n\n"
 
     return event_stream(request, news())

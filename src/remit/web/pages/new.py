@@ -15,15 +15,13 @@ from remit.domain.check import Check
 from remit.domain.errors import RemitError
 from remit.domain.mandate import Delivery
 from remit.domain.order import Mode
-from remit.run.attempt import models_of
-from remit.run.jobs.plan import draw_up_plan
 from remit.settings.front_matter import files_among, files_in
-from remit.tickets.board import blockers_named
-from remit.tickets.opening import Task, checks_for, draw_up
+from remit.tickets.opening import open_ticket
+from remit.tickets.task import ON_BOARD, Requester, Scheduling, Task
 from remit.web.auth import By
 from remit.web.pages.page import chosen_repo, page
-from remit.web.requests import TheHost, form_of, named_repo, priority_in
-from remit.workspace.target import find_target, read_project
+from remit.web.requests import TheApp, form_of, named_repo, priority_in
+from remit.workspace.target import Target
 
 router = APIRouter()
 
@@ -45,7 +43,7 @@ class Defaults:
 
 
 @router.get("/new")
-async def form(request: Request, app: TheHost) -> Response:
+async def form(request: Request, app: TheApp) -> Response:
     name = chosen_repo(request) or next(iter(app.settings.repos), None)
     try:
         defaults, fault = await _defaults(app, name) if name else None, ""
@@ -58,16 +56,12 @@ async def form(request: Request, app: TheHost) -> Response:
 
 
 @router.post("/new")
-async def start(request: Request, by: By, app: TheHost) -> dict[str, str]:
+async def start(request: Request, by: By, app: TheApp) -> dict[str, str]:
     form = await form_of(request)
-    task = _task(app, form)
-    opened = await (draw_up_plan if task.mode == "plan" else draw_up)(app, task)
-    await asyncio.to_thread(models_of, app, opened.order)
+    task, scheduling = _task(app, form), ON_BOARD
     if task.mode in ("manager", "coder"):
-        after, priority = blockers_named(app, [form.get("after", "")]), priority_in(form.get("priority", "0"))
-        opened = opened.model_copy(update={"after": after, "priority": priority})
-    mandate = opened.mandate.model_copy(update={"origin": "web", "requester": by})
-    ticket = app.store.open(opened.model_copy(update={"mandate": mandate}))
+        scheduling = Scheduling([form.get("after", "")], priority_in(form.get("priority", "0")))
+    ticket = await open_ticket(app, task, Requester(by, "web"), scheduling, require_models=True)
     return {"go": f"/tickets/{ticket.id}"}
 
 
@@ -82,19 +76,18 @@ def _task(app: App, form: dict[str, str]) -> Task:
     task = Task(form.get("request", ""), repo, mode=mode, model=form.get("model", "").strip() or None)
     if mode == "chat":
         return replace(task, deliver="report")
-    task = replace(task, scope=lines("paths"), checks=lines("checks"), deliver=deliver, review=form.get("review"))
+    task = replace(task, scope=lines("paths"), checks=lines("checks"), deliver=deliver, reviewer=form.get("review"))
     return task if mode == "plan" else replace(task, template=form.get("template"), agent=form.get("agent"))
 
 
 async def _defaults(app: App, name: str) -> Defaults:
-    repo = await app.repository(name)
-    target, tree = await find_target(repo, None)
-    project = await read_project(repo, target, tree)
+    target = await Target.find(await app.repository(name))
+    tree, own = target.tree, app.settings.repos[name]
     files = (
         *files_among(tree.paths, tree.read, ".remit/templates"),
         *files_in(app.home.config.parent / "templates"),
         *files_in(Path(templates.__file__).parent),
     )
-    own, checks = app.settings.repos[name], checks_for(Task("", for_person=True), project, tree, repo)
     personas = [it.name for it in load_personas(tree, app.home.config.parent)]
-    return Defaults(target, checks, project.deny, own.allow, own.github, sorted({it.stem for it in files}), personas)
+    names = sorted({file.stem for file in files})
+    return Defaults(target.branch, target.checks(), target.settings.deny, own.allow, own.github, names, personas)

@@ -15,7 +15,7 @@ from remit.store.record import Record
 from remit.web.export import evidence_file
 from remit.web.pages.live import Live, watch
 from remit.web.pages.page import language_of, page, snapshot_of
-from remit.web.requests import TheHost, TheTicket
+from remit.web.requests import TheApp, TheTicket
 from remit.web.views import board, graph
 from remit.web.views.activity import Activity, transcript
 from remit.web.views.evidence import MEDIA, Evidence
@@ -33,7 +33,7 @@ Values = dict[str, object]
 @router.get("")
 def show(
     request: Request,
-    app: TheHost,
+    app: TheApp,
     ticket: TheTicket,
     tab: Literal["overview", "activity"] | None = None,
     agent: Annotated[str, Query(max_length=200, pattern=r"^[^\x00]*$")] = "",
@@ -109,13 +109,13 @@ def _off_the_board(request: Request, app: App, record: Record) -> Values:
 
 
 @router.get("/export")
-def export(request: Request, app: TheHost, ticket: TheTicket) -> Response:
+def export(request: Request, app: TheApp, ticket: TheTicket) -> Response:
     saved = {"Content-Disposition": f'attachment; filename="{ticket.id}.html"'}
     return HTMLResponse(evidence_file(app, ticket.id, language_of(request)), headers=saved | _INERT)
 
 
 @router.get("/files/{blob}")
-def file(app: TheHost, ticket: TheTicket, blob: str) -> Response:
+def file(app: TheApp, ticket: TheTicket, blob: str) -> Response:
     media_type = Evidence(app.store, Record.read(app.store, ticket.id)).blobs.get(blob)
     if not (media_type and (path := app.store.blobs.path(blob)).exists()):
         raise HTTPException(404, f"{ticket.id} has no such file.")
@@ -123,7 +123,7 @@ def file(app: TheHost, ticket: TheTicket, blob: str) -> Response:
 
 
 @router.get("/events/{seq}")
-def event(app: TheHost, ticket: TheTicket, seq: Annotated[int, Path(ge=1, lt=2**31)], image: bool = False) -> Response:
+def event(app: TheApp, ticket: TheTicket, seq: Annotated[int, Path(ge=1, lt=2**31)], image: bool = False) -> Response:
     """One event whole, or the picture that a tool showed its agent."""
     for entry in app.store.history(ticket.id).after(seq - 1, 1):
         match entry.event:

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from remit.cli.command import AsJson, TicketId, load_app, print_json
-from remit.cli.commands.services import require_web
+from remit.cli.commands.serve import require_web
 
 _FOLLOW_SECONDS = 0.2
 
@@ -19,19 +19,13 @@ def list_(
     from remit.cli.views import screens
     from remit.cli.views.terminal import out
     from remit.domain.board import Board
-    from remit.domain.documents import ticket_document
+    from remit.domain.documents import board_documents
 
     stored = load_app().store.tickets()
     board = Board({ticket.id: ticket.card for ticket in stored})
     tickets = [ticket for ticket in stored if everything or ticket.on_board]
     if as_json:
-        critical = set(board.critical_path())
-        print_json(
-            [
-                ticket_document(it) | {"blocked_by": board.blockers(it.id), "critical": it.id in critical}
-                for it in tickets
-            ]
-        )
+        print_json(board_documents(tickets, board))
     else:
         out.print(screens.board(tickets, board, out.width if out.is_terminal else 200))
 

@@ -11,8 +11,7 @@ from remit.domain.errors import RemitError
 from remit.domain.ticket import Ticket
 from remit.run.attempt import end_unclaimed
 from remit.run.claims import Taken
-from remit.run.folder import remove_worktree
-from remit.run.jobs.panel import end_unclaimed_panel
+from remit.run.cleanup import remove_worktree
 from remit.sandbox import remove_tree
 from remit.store import Stopped
 from remit.store.locks import file_lock
@@ -25,14 +24,13 @@ _KEEP_WORKTREE, _KEEP_OUTPUTS = timedelta(days=1), timedelta(days=14)
 async def stop(app: App, id: str, by: str) -> Ticket:
     """Returns once the ticket has ended. Nothing lands after the request is stored."""
     reason = f"stopped by {by}"
-
     ticket = app.store.ticket(id)
     if ticket.status in ("done", "failed"):
         raise RemitError(f"{ticket.id} is {ticket.status} already, so there is nothing to stop.")
     while (ticket := app.store.change(id, lambda it: it.stopping(by, reason))[0]).is_live:
         if app.is_abandoned(ticket):
             with suppress(Taken):
-                return await _wind_up(app, ticket, Stopped(reason))
+                return await end_unclaimed(app, ticket, Stopped(reason))
         await asyncio.sleep(_POLL_SECONDS)
     with suppress(RemitError):
         await _collect(app, ticket, end_abandoned=False)
@@ -69,12 +67,12 @@ async def _collect(app: App, ticket: Ticket, end_abandoned: bool) -> str | None:
     if ticket.status == "running":
         if not (end_abandoned and app.store.liveness.is_gone(ticket)):
             return None
-        ticket = await _wind_up(app, ticket, Stopped("its process was killed"))
-        return f"its process was gone, and it is now {ticket.status}{_kept(ticket)}"
+        ticket = await end_unclaimed(app, ticket, Stopped("its process was killed"))
+        return f"its process was gone, and it is now {ticket.status}{_where_kept(ticket)}"
     has_ended = ticket.status in ("failed", "stopped")
     if has_worktree and has_ended and app.store.liveness.is_gone(ticket) and not await _is_kept(app, ticket):
         ending = Stopped(ticket.reason) if ticket.status == "stopped" else RemitError(ticket.reason)
-        return f"removed its worktree{_kept(await end_unclaimed(app, ticket, ending))}"
+        return f"removed its worktree{_where_kept(await end_unclaimed(app, ticket, ending))}"
     # Holding the next attempt keeps a run from starting in the folder meanwhile.
     with app.store.liveness.hold(ticket.id, ticket.attempt + 1) as held:
         if not held or app.store.ticket(ticket.id).attempt != ticket.attempt:
@@ -84,14 +82,8 @@ async def _collect(app: App, ticket: Ticket, end_abandoned: bool) -> str | None:
             return "removed its folder"
         if has_worktree and (has_ended or idle > _KEEP_WORKTREE) and await _is_kept(app, ticket):
             remove_worktree(folder)
-            return f"removed its worktree{_kept(ticket)}"
+            return f"removed its worktree{_where_kept(ticket)}"
     return None
-
-
-async def _wind_up(app: App, ticket: Ticket, ending: Exception) -> Ticket:
-    if ticket.order.mode == "panel":  # It has no worktree, and may have no repository.
-        return end_unclaimed_panel(app, ticket, ending)
-    return await end_unclaimed(app, ticket, ending)
 
 
 async def _is_kept(app: App, ticket: Ticket) -> bool:
@@ -114,5 +106,5 @@ async def notice_merges(app: App, ids: Sequence[str]) -> None:
                 app.store.change(ticket.id, lambda it: [events.Merged()] if it.card.on_branch else [])
 
 
-def _kept(ticket: Ticket) -> str:
+def _where_kept(ticket: Ticket) -> str:
     return f"; its work is on {ticket.branch}" if ticket.branch else ""

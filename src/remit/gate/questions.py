@@ -1,4 +1,4 @@
-"""Obsolete tests, and failures that the target already has: they cost one question, not the run."""
+"""The question about obsolete tests, and about tests that fail on the target too."""
 
 import hashlib
 from collections.abc import Sequence
@@ -30,12 +30,12 @@ def recall_known_failures(journal: Journal, found: Findings) -> None:
         journal.record(events.Mandated(mandate=journal.ticket.mandate.successor(grants=grants)))
 
 
-def sent_back_already(journal: Journal, found: Findings) -> bool:
+def were_sent_back(journal: Journal, found: Findings) -> bool:
     return found.doubts <= {test for it in journal.all(events.SentBack) for test in it.doubts}
 
 
-async def ask_about(journal: Journal, trees: Trees, base: str, rows: Sequence[Row], found: Findings) -> Gap:
-    """Wait for a person. A Yes changes the mandate and the doubts go, so an answer found here is a No."""
+async def ask_about_tests(journal: Journal, trees: Trees, base: str, rows: Sequence[Row], found: Findings) -> Gap:
+    """Raises NeedsAnswer, or returns the Gap for a No. A Yes changes the mandate, so this is not reached after one."""
     asked: dict[Action, frozenset[str]] = {
         "edit_tests": found.obsolete,
         "known_failures": found.already_failing,

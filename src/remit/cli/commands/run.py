@@ -4,12 +4,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from remit.cli.command import requester
 from remit.cli.command import AsJson, TicketId, load_app
-from remit.cli.commands.acting import report
+from remit.cli.command import print_ticket
 from remit.cli.commands.task_options import with_task_options
 
 if TYPE_CHECKING:
-    from remit.tickets.opening import Task
+    from remit.tickets.task import Task
 
 
 @with_task_options
@@ -19,13 +20,12 @@ async def run(task: "Task", as_json: AsJson = False) -> int:
     Exit status: 0 done, 1 failed or stopped, 2 could not start, 3 waiting for you, 130 interrupted.
     """
     from remit.cli.foreground import run_in_foreground
-    from remit.run.attempt import models_of
-    from remit.tickets.opening import draw_up
+    from remit.tickets.opening import open_ticket
+    from remit.tickets.task import FOREGROUND
 
     app = load_app()
-    opened = await draw_up(app, task)
-    models_of(app, opened.order)
-    return await run_in_foreground(app, app.store.open(opened.model_copy(update={"foreground": True})).id, as_json)
+    ticket = await open_ticket(app, task, requester(app), FOREGROUND, require_models=True)
+    return await run_in_foreground(app, ticket.id, as_json)
 
 
 @with_task_options
@@ -39,17 +39,13 @@ async def add(
     as_json: AsJson = False,
 ) -> None:
     """Put a ticket on the board, for `remit work`."""
-    from dataclasses import replace
-
-    from remit.tickets.board import assignee_named, blockers_named
-    from remit.tickets.opening import draw_up
+    from remit.tickets.board import assignee_named
+    from remit.tickets.opening import open_ticket
+    from remit.tickets.task import Scheduling
 
     app = load_app()
-    person = assignee_named(assignee)
-    place = {"after": blockers_named(app, after or ()), "priority": priority, "assignee": person}
-    opened = await draw_up(app, replace(task, for_person=person is not None))
-    ticket = app.store.open(opened.model_copy(update=place))
-    report(ticket, as_json, f"{ticket.id} is on the board.")
+    ticket = await open_ticket(app, task, requester(app), Scheduling(after or (), priority, assignee_named(assignee)))
+    print_ticket(ticket, as_json, f"{ticket.id} is on the board.")
 
 
 async def resume(id: TicketId, as_json: AsJson = False) -> int:

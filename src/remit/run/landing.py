@@ -1,4 +1,4 @@
-"""The last steps: the receipt, the ref, and the user's checkout."""
+"""Landing what has passed the gate: write the receipt, move the ref, and update the user's checkout."""
 
 import itertools
 import json
@@ -16,11 +16,11 @@ from remit.domain.ticket import Ticket
 from remit.domain.wording import clipped, counted, headline, printable
 from remit.gate import evidence
 from remit.git.checkouts import bring_along, require_clear
-from remit.run.work import Work
+from remit.run.branch import Branch
 from remit.store import Journal
 from remit.workspace.workspace import Workspace
 
-# Hosts act on these words in a commit's message, and turning CI off takes a grant.
+# Forges act on these words in a commit's message, and turning CI off takes a grant.
 _SKIP_CI = re.compile(r"\[(skip[ _-](?:ci|actions)|(?:ci|actions)[ _-]skip|no ci)\]", re.IGNORECASE)
 
 
@@ -45,14 +45,14 @@ def commit_message(ticket: Ticket, summary: str) -> str:
 class Landing:
     journal: Journal
     workspace: Workspace
-    work: Work
+    branch: Branch
 
-    def queue(self, patience: float) -> AbstractAsyncContextManager[None]:
+    def queue(self, timeout: float) -> AbstractAsyncContextManager[None]:
         ticket = self.journal.ticket
         if ticket.mandate.deliver != "merge":
             return nullcontext()
         self.journal.record(events.Entered(phase="queueing"))
-        return self.workspace.repo.queue(ticket.order.target, patience)
+        return self.workspace.repo.queue(ticket.order.target, timeout)
 
     async def land(self, candidate: Candidate) -> bool:
         """False if the target moved meanwhile."""
@@ -71,10 +71,10 @@ class Landing:
             # The store refuses this event from an old attempt, and after a request to stop.
             self.journal.record(events.Landing(commit=commit, parent=candidate.base))
             if not merging:
-                await self._delivered(commit, candidate.base, await self.work.branch.deliver(commit))
+                await self._record_delivery(commit, candidate.base, await self.branch.deliver(commit))
                 return True
             await repo.move(ticket.order.target, commit, candidate.base, f"land {ticket.id}")
-            return await self._follow_through()
+            return await self._finish()
 
     async def recover(self) -> bool:
         """Finish a landing that was cut short, and say whether the ticket is delivered."""
@@ -83,9 +83,9 @@ class Landing:
         if not self.journal.since(events.Delivered, events.Landing):
             return False
         async with self.workspace.repo.lock():
-            return await self._follow_through()
+            return await self._finish()
 
-    async def _follow_through(self) -> bool:
+    async def _finish(self) -> bool:
         repo, ticket = self.workspace.repo, self.journal.ticket
         merging = ticket.mandate.deliver == "merge"
         branches = [ticket.order.target] if merging else [ticket.delivered_on, ticket.branch]
@@ -93,12 +93,12 @@ class Landing:
             if branch and await repo.contains(branch, landing.commit):
                 if merging:
                     await bring_along(repo, branch, landing.parent, landing.commit)
-                    await self.work.branch.drop()
-                await self._delivered(landing.commit, landing.parent, None if merging else branch)
+                    await self.branch.drop()
+                await self._record_delivery(landing.commit, landing.parent, None if merging else branch)
                 return True
         return False
 
-    async def _delivered(self, commit: str, parent: str, branch: str | None) -> None:
+    async def _record_delivery(self, commit: str, parent: str, branch: str | None) -> None:
         committed = Criterion(ok=True, evidence=f"{commit[:7]}  {await self._size(parent, commit)}")
         self.journal.record(
             events.Measured(name="committed", criterion=committed),

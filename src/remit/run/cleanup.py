@@ -6,7 +6,7 @@ from remit.domain.ticket import Ticket
 from remit.sandbox import remove_tree
 
 
-def tidy(folder: Path, ticket: Ticket) -> None:
+def remove_unneeded(folder: Path, ticket: Ticket) -> None:
     """Remove what a ticket whose work is safe no longer needs. One that waits keeps its installs and builds."""
     if ticket.status == "done":
         remove_tree(folder)

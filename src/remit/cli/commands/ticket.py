@@ -1,0 +1,73 @@
+"""Commands that act on a ticket."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from remit.cli.command import print_ticket
+from remit.cli.command import DONE, FAILED, AsJson, RepoOption, SandboxOption, TicketId, load_app, print_json
+from remit.domain.errors import RemitError
+from remit.domain.wording import printable
+
+def answer(
+    id: TicketId,
+    words: Annotated[list[str], typer.Argument(metavar="yes|no|defer|TEXT")],
+    as_json: AsJson = False,
+) -> None:
+    """Answer a ticket's question. `resume` then carries on."""
+    from remit.tickets import answers
+
+    app = load_app()
+    ticket, answered = answers.answer(app, id, " ".join(words), app.user)
+    draft = f" The proposal is now the draft {answered.draft}." if answered.draft else ""
+    print_ticket(ticket, as_json, f"Recorded.{draft} Carry on with `remit resume {ticket.id}`.")
+
+
+def tell(id: TicketId, words: Annotated[list[str], typer.Argument(metavar="TEXT")], as_json: AsJson = False) -> None:
+    """Add to a ticket's request, while it runs or afterwards."""
+    from remit.tickets import messages
+
+    app = load_app()
+    ticket = messages.tell(app, id, " ".join(words), app.user)
+    then = (
+        "Its Executor gets it at the next step." if ticket.status == "running" else f"Run `remit resume {ticket.id}`."
+    )
+    print_ticket(ticket, as_json, f"Recorded. {then}")
+
+
+def approve(
+    ids: Annotated[list[str] | None, typer.Argument(metavar="ID...")] = None,
+    whole_plan: Annotated[bool, typer.Option("--all", help="The whole plan: these tickets', or the latest.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Make drafts ready to run."""
+    from remit.domain.documents import ticket_document
+    from remit.tickets import answers
+
+    app = load_app()
+    tickets = answers.approve(app, ids or (), app.user, whole_plan=whole_plan)
+    if as_json:
+        print_json([ticket_document(ticket) for ticket in tickets])
+    else:
+        print(f"Approved {', '.join(ticket.id for ticket in tickets)}. Start with `remit work`.")
+
+
+async def stop(id: TicketId, as_json: AsJson = False) -> None:
+    """Stop a ticket. Its work is kept, and it can be resumed."""
+    from remit.tickets import cleanup
+
+    app = load_app()
+    ticket = await cleanup.stop(app, id, app.user)
+    kept = f" Its work is on {ticket.branch}." if ticket.branch else ""
+    print_ticket(ticket, as_json, f"{ticket.id} is {ticket.status}.{kept}")
+
+
+async def undo(id: TicketId, as_json: AsJson = False) -> None:
+    """Revert what a ticket landed, with a new commit."""
+    from remit.tickets.undo import undo
+
+    app = load_app()
+    ticket = await undo(app, id, app.user)
+    print_ticket(ticket, as_json, f"{ticket.id} is reverted on {ticket.order.target} by {ticket.undone_by:.7}.")
+
+

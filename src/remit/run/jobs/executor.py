@@ -1,0 +1,228 @@
+"""What a change and a report share: lock the scope, then run the Executor and judge its work, round by round."""
+
+import asyncio
+import time
+from abc import abstractmethod
+from collections.abc import Collection
+from contextlib import aclosing, suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from remit.agents.agent import Agent
+from remit.agents.budget import GaveUp, LimitReached
+from remit.agents.caller import Caller
+from remit.agents.executor import executor
+from remit.agents.knowledge import propose_memory
+from remit.agents.manager import lock_scope
+from remit.agents.outside.program import Program, program_named
+from remit.agents.prompting import prompt, sections
+from remit.agents.tasks import alongside
+from remit.agents.tools.executor_tools import SharedTools
+from remit.domain import events
+from remit.domain.criteria import Criterion
+from remit.domain.errors import CannotStart, RemitError
+from remit.domain.mandate import Mandate
+from remit.domain.proof import Cell
+from remit.domain.ticket import EXECUTOR
+from remit.domain.wording import bulleted, counted, printable
+from remit.gate.gaps import Gap
+from remit.gate.prover import Prover
+from remit.gate.setup import SetupProver
+from remit.gate.verdict import Judges
+from remit.git import GitError
+from remit.models import ContextTooLong
+from remit.run.jobs.base import WorktreeJob
+from remit.sandbox import caveats
+from remit.store import Journal
+from remit.workspace.mcp import Bridge
+from remit.workspace.workspace import PrepareFailed
+
+if TYPE_CHECKING:
+    from remit.agents.outside.executor import OutsideExecutor
+
+_PENDING_SECONDS = 2
+_MEMORY_SECONDS = 30
+
+
+class ExecutorJob(WorktreeJob):
+    _caller: Caller
+    _prover: Prover
+
+    @abstractmethod
+    async def deliver(self, judges: Judges) -> None:
+        """Deliver the work, or raise: a Gap for the Executor, or a Pause for a person."""
+
+    async def perform(self, caller: Caller) -> None:
+        journal, workspace = self.journal, self.work.workspace
+        journal.record(events.Entered(phase="preparing"))
+        for caveat in caveats(workspace.kind, workspace.repo.root, workspace.carry):
+            journal.record(events.Noted(text=caveat))
+        outside = program_named(name, self.app.settings) if (name := journal.ticket.order.agent) else None
+        if outside:
+            from remit.agents.outside.forms import OutsideForms
+
+            outside.locate()  # before the Manager is paid
+            caller = replace(caller, outside_forms=OutsideForms(outside, journal, workspace, caller.limits).reply)
+        self._caller = caller
+        self._prover = Prover(
+            workspace,
+            network=journal.ticket.mandate.allows("network"),
+            cells=_reusable_cells(journal),
+            on_cell=lambda purpose, cell: journal.record(events.CheckRan(purpose=purpose, cell=cell)),
+            keep_log=journal.store.blobs.put_file,
+            fresh_locks=True,
+            landed=self.app.landed_cells.setdefault(journal.ticket.card.place, {}),
+        )
+        setup = SetupProver(self._prover, await self.work.find_base(), derive=not journal.all(events.SetUpProven))
+        await alongside(self._until_delivered(setup, outside), setup.start(journal.ticket.mandate))
+        await self._propose_memory()
+
+    async def _until_delivered(self, setup: SetupProver, outside: Program | None) -> None:
+        # The baseline starts first: the import holds the interpreter's lock, and would delay it by a second.
+        await self.work.workspace.check_started.wait()
+        models_loaded = asyncio.ensure_future(asyncio.to_thread(self._load_models, outside))
+        async with await self._open_tools() as tools:
+            if not outside:
+                tools.sandbox.start_early()
+            await models_loaded
+            await self._lock_scope_and_prove(setup, tools.target.paths)
+            if outside:
+                from remit.agents.outside.executor import OutsideExecutor
+
+                async with aclosing(OutsideExecutor(tools, outside)) as agent:
+                    await self._run_rounds(agent, tools)
+            else:
+                await self._run_rounds(executor(tools), tools)
+
+    def _load_models(self, outside: Program | None) -> None:
+        models = self._caller.models
+        if not outside:
+            models.warm("manager", "executor")
+        elif models.has("manager") and self.journal.ticket.order.mode == "manager":
+            models.warm("manager")
+
+    async def _open_tools(self) -> SharedTools:
+        work, settings, allowed = self.work, self.app.settings, self.journal.ticket.mandate.servers
+        await work.open()
+        for sentence in work.worktree.missing:
+            self.journal.record(events.Noted(text=sentence))
+        target = await work.workspace.repo.trees.list(work.base)
+        servers = {name: server for name, server in settings.mcp.items() if name in allowed}
+        bridge, lsp = Bridge(servers, work.workspace.folder / "mcp"), dict(settings.lsp.items())
+        return SharedTools(self._caller, work.workspace, work.worktree, target, bridge, lsp, share=work.share)
+
+    async def _lock_scope_and_prove(self, setup: SetupProver, paths: Collection[str]) -> None:
+        """The Manager sets the scope while the baseline runs. No Executor is paid before the set-up is proven."""
+        journal, missing = self.journal, self.work.worktree.missing
+        was_locked = journal.ticket.mandate.version > 0
+        locked = journal.ticket.mandate if was_locked else await self._lock_scope(paths)
+        try:
+            proven = await setup.prove(locked)
+        except CannotStart as error:
+            raise CannotStart("\n".join([str(error), *missing])) from None
+        if journal.all(events.SetUpProven):
+            return
+        environment = await self.work.workspace.environment(self.work.base)
+        builds = tuple(build.command for build in environment.builds(environment.source))
+        failing = (
+            " ".join([f"on the target, `{check}`: {cell.outcome}.", *missing])
+            for check, cell in proven.baselines.items()
+            if cell and not cell.passed
+        )
+        mandate = (journal.ticket.mandate if was_locked else locked).with_checks(proven.added)
+        journal.record(
+            *(events.Noted(text=printable(note)) for note in (*proven.warnings, *failing)),
+            events.SetUpProven(added=tuple(map(str, proven.added)), left_out=proven.left_out, builds=builds),
+            *([events.Mandated(mandate=mandate)] if mandate != journal.ticket.mandate else []),
+        )
+
+    async def _lock_scope(self, paths: Collection[str]) -> Mandate:
+        ticket = self.journal.ticket
+        self.journal.record(events.Entered(phase="scoping"))
+        if ticket.order.mode == "manager":
+            return await lock_scope(self._caller, paths)
+        return ticket.mandate.locked(ticket.mandate.paths)
+
+    async def _run_rounds(self, agent: "Agent | OutsideExecutor", tools: SharedTools) -> None:
+        while not self.journal.ticket.delivered:
+            claim = await self._execute(agent, tools)
+            try:
+                await self.deliver(Judges(self._caller, self._prover, claim, tools.lsp))
+            except PrepareFailed as error:
+                await self._send_back(Gap("verified", str(error)))
+            except Gap as gap:
+                await self._send_back(gap)
+
+    async def _execute(self, agent: "Agent | OutsideExecutor", tools: SharedTools) -> events.Finished:
+        minutes = self._caller.limits.minutes
+        seconds_left = minutes * 60 - sum(event.seconds for event in self.journal.all(events.Worked))
+        self.journal.record(events.Entered(phase="working"))
+        started = time.monotonic()
+        try:
+            async with tools, asyncio.timeout(seconds_left) as timeout:
+                return await alongside(agent.run(), self._report_changed_files())
+        except TimeoutError:
+            if not timeout.expired():
+                raise
+            raise LimitReached(f"the time limit of {minutes:g} minutes was reached", "minutes") from None
+        finally:
+            self.journal.record(events.Worked(seconds=time.monotonic() - started))
+
+    async def _send_back(self, gap: Gap) -> None:
+        journal = self.journal
+        used = len(journal.since(events.FollowedUp, events.SentBack))
+        left = self._caller.limits.rounds - used - 1
+        journal.record(events.Measured(name=gap.criterion, criterion=Criterion(ok=False, evidence=str(gap))))
+        if left < 0:
+            await self._propose_memory()
+            raise GaveUp(f"not done after {counted(used + 1, 'try', 'tries')}: {gap}")
+        text = prompt(
+            "outside_sent_back" if journal.ticket.order.agent else "sent_back",
+            gaps=sections(gap.text, _describe_set_aside(journal)),
+            rounds=f"The work can come back {counted(left, 'more time')}." if left else "This is the last round.",
+        )
+        journal.record(events.SentBack(reason=str(gap), doubts=gap.doubts), events.Prompted(agent=EXECUTOR, text=text))
+
+    async def _propose_memory(self) -> None:
+        """The ticket's outcome is settled, and nothing here may change it."""
+        with suppress(RemitError, ContextTooLong, TimeoutError):
+            await asyncio.wait_for(propose_memory(self._caller), _MEMORY_SECONDS)
+
+    async def _report_changed_files(self) -> None:
+        reported: tuple[str, ...] = ()
+        while not self.journal.ticket.mandate.read_only:
+            await asyncio.sleep(_PENDING_SECONDS)
+            with suppress(GitError):  # The agent is changing the files that git is looking at.
+                touched = map(printable, await self.work.worktree.touched())
+                if (files := tuple(sorted({*self.journal.ticket.files, *touched})[:200])) != reported:
+                    self.journal.record(events.Pending(files=(reported := files)))
+
+
+def _describe_set_aside(journal: Journal) -> str:
+    """Tells the Executor what was set aside since it last finished."""
+    reasons: dict[str, str] = {}
+    for event in journal.events:
+        if isinstance(event, events.Finished) and event.agent == EXECUTOR:
+            reasons = {}
+        elif isinstance(event, events.SetAside):
+            reasons |= event.reasons
+    lines = bulleted(f"{path}: {why}" for path, why in list(reasons.items())[:50])
+    return lines and f"These changes were taken out of your worktree. If one is needed, call propose_scope:\n{lines}"
+
+
+def _reusable_cells(journal: Journal) -> dict[tuple[str, str], Cell]:
+    """Earlier attempts' passes. Their failures only just after a Yes to them: else the cause may have been mended."""
+    cells: dict[tuple[str, str], Cell] = {}
+    is_about_tests = is_accepted = False
+    for event in journal.events:
+        match event:
+            case events.CheckRan() if event.purpose != "evidence":
+                cells[event.cell.tree, event.cell.command] = event.cell
+            case events.Asked():
+                is_about_tests = event.question.kind == "tests"
+            case events.Answered():
+                is_accepted = is_about_tests and event.choice == "yes"
+            case events.Claimed():
+                cells = {key: cell for key, cell in cells.items() if cell.passed or is_accepted}
+                is_accepted = False
+    return cells
