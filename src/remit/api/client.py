@@ -20,7 +20,7 @@ from remit.domain.documents import entry_document, ticket_document
 from remit.domain.errors import RemitError
 from remit.run.attempt import run_ticket
 from remit.store import Superseded
-from remit.tickets import answers, cleanup
+from remit.tickets import answers, upkeep
 from remit.tickets.opening import open_ticket
 from remit.tickets.task import FOREGROUND, Requester, Scheduling, Task
 
@@ -66,7 +66,9 @@ class AsyncRemit:
     async def run(self, request: str, **options: Unpack[TaskOptions]) -> Ticket:
         """Take a task as far as it goes. The result's `status` says whether it is done, failed or waiting."""
         with _as_remit_error():
-            ticket = await open_ticket(self._app, _task(request, options), self._requester, FOREGROUND, require_models=True)
+            ticket = await open_ticket(
+                self._app, _task(request, options), self._requester, FOREGROUND, require_models=True
+            )
         return await self.resume(ticket.id)
 
     async def add(
@@ -83,7 +85,11 @@ class AsyncRemit:
             ticket = await run_ticket(self._app, id)
             if ticket.cannot_start:
                 raise RemitError(ticket.reason)
-            if ticket.status == "done" and ticket.mandate.deliver == "pr" and (problem := await publish_now(self._app, ticket)):
+            if (
+                ticket.status == "done"
+                and ticket.mandate.deliver == "pr"
+                and (problem := await publish_now(self._app, ticket))
+            ):
                 logging.getLogger("remit").warning("%s has no pull request yet: %s", ticket.id, problem)
         return await self.ticket(id)
 
@@ -94,7 +100,7 @@ class AsyncRemit:
     async def stop(self, id: str) -> Ticket:
         """Stop a ticket, whichever process runs it, and wait until it has ended. Its work is kept."""
         with _as_remit_error():
-            return _result(await cleanup.stop(self._app, id, self._requester.name))
+            return _result(await upkeep.stop(self._app, id, self._requester.name))
 
     async def ticket(self, id: str) -> Ticket:
         """The ticket as it is now."""

@@ -9,7 +9,25 @@ from typer.core import TyperGroup
 
 from remit import __version__
 from remit.cli.command import command
-from remit.cli.commands import (board, chat, demo, evals, mcp, memory, panel, plan, ratings, rehearse, run, serve, setup, show, ticket, tokens, verify)
+from remit.cli.commands import (
+    board,
+    chat,
+    demo,
+    evals,
+    mcp,
+    memory,
+    panel,
+    plan,
+    ratings,
+    rehearse,
+    run,
+    serve,
+    setup,
+    show,
+    ticket,
+    tokens,
+    verify,
+)
 
 # The sections of `remit --help`. Each command is a function, or a group of subcommands.
 _SECTIONS: dict[str, tuple[Callable[..., Any] | typer.Typer, ...]] = {
@@ -17,7 +35,16 @@ _SECTIONS: dict[str, tuple[Callable[..., Any] | typer.Typer, ...]] = {
     "Review the result": (show.show, show.log, verify.verify, ticket.undo),
     "Steer a ticket": (ticket.answer, ticket.tell, ticket.stop, run.resume),
     "Ask, plan and decide": (chat.ask, plan.plan, panel.panel),
-    "Work through many tickets": (run.add, show.list_, board.work, ticket.approve, board.edit, board.comment, board.retry, board.done),
+    "Work through many tickets": (
+        run.add,
+        show.list_,
+        board.work,
+        ticket.approve,
+        board.edit,
+        board.comment,
+        board.retry,
+        board.done,
+    ),
     "Serve a team": (serve.serve, tokens.group, serve.triggers, serve.why, mcp.mcp),
     "Compare models and agents": (ratings.rate, ratings.stats, evals.group),
     "Maintain": (memory.group, setup.gc),

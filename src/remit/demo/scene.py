@@ -48,7 +48,9 @@ async def demo_app(parts: Sequence[Part], *, keep: bool, pace: float) -> AsyncIt
             app = App(home, load_settings(home))
             for part in parts:
                 task = Task(part.request, "shop", mode="plan" if part.mode == "plan" else "manager")
-                scheduling = Scheduling([f"T-{number}" for number in part.after], part.priority, part.assignee, part.draft)
+                scheduling = Scheduling(
+                    [f"T-{number}" for number in part.after], part.priority, part.assignee, part.draft
+                )
                 await open_ticket(app, task, Requester(app.user, "cli"), scheduling)
             yield app
     finally:

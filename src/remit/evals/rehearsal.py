@@ -11,18 +11,17 @@ from remit.domain.check import LeftOut
 from remit.domain.errors import RemitError
 from remit.domain.frozen import Frozen
 from remit.domain.mandate import Grant, Mandate
-from remit.domain.proof import Cell, read_matrix
+from remit.domain.proof import Cell
 from remit.domain.wording import headline, indented_tail, listed, printable
 from remit.gate import evidence
 from remit.gate.caveats import caveats_of
-from remit.gate.gate import Commit, Gate
 from remit.gate.gaps import doubts_in_words
+from remit.gate.gate import Commit, Gate
 from remit.gate.prover import Prover
 from remit.gate.setup import SetupProver
 from remit.git import Repository
 from remit.git.process import require_git
 from remit.sandbox import choose, remove_tree
-from remit.settings.project import Project
 from remit.tickets.opening import order_and_mandate
 from remit.tickets.task import Requester, Task
 from remit.workspace.hooks import HookRefused
@@ -94,7 +93,9 @@ class Rehearsal:
             workspace,
             network=mandate.allows("network"),
             cells=cells,
-            on_cell=lambda purpose, cell: self.on_progress(f"  {purpose}: {headline(cell.command, 80)}: {cell.outcome}"),
+            on_cell=lambda purpose, cell: self.on_progress(
+                f"  {purpose}: {headline(cell.command, 80)}: {cell.outcome}"
+            ),
             fresh_locks=True,
         )
         proven = await SetupProver(prover, parent).prove(mandate)

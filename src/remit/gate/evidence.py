@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from remit.git import Change
 from remit.domain.criteria import Criterion
 from remit.domain.events import Reviewed, SetAside
 from remit.domain.mandate import Mandate
@@ -11,6 +10,7 @@ from remit.domain.proof import Cell, Findings, Row
 from remit.domain.receipt import Attached, Proof, Review
 from remit.domain.ticket import Ticket
 from remit.domain.wording import bulleted, clipped, counted, listed, printable
+from remit.git import Change
 from remit.store import Journal
 
 

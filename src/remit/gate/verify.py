@@ -6,7 +6,7 @@ network, carry folders and install commands come from the person who verifies.
 
 import json
 import tempfile
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -15,13 +15,12 @@ from remit.app import App
 from remit.domain.criteria import Criterion
 from remit.domain.errors import RemitError
 from remit.domain.order import Order
-from remit.domain.proof import Row, read_matrix
 from remit.domain.receipt import SEAL_TRAILER, Receipt, seal
 from remit.domain.wording import listed, printable
 from remit.gate import evidence
 from remit.gate.caveats import caveats_of
-from remit.gate.gate import Examination, Gate
 from remit.gate.gaps import doubts_in_words
+from remit.gate.gate import Examination, Gate
 from remit.gate.prover import Prover
 from remit.git import Repository
 from remit.git.repository import NOTES

@@ -10,7 +10,7 @@ from remit.app import App
 from remit.channels.channel import Channel
 from remit.domain.check import Check
 from remit.domain.events import Opened
-from remit.domain.mandate import Delivery, Grant, Mandate
+from remit.domain.mandate import Delivery, Mandate
 from remit.domain.scope import intersection, within
 from remit.domain.trigger import Incoming, Source
 from remit.settings.services import Rule

@@ -4,24 +4,23 @@ import shutil
 from collections.abc import Callable
 from contextlib import suppress
 
-from remit.channels.registry import check_services
-from remit.domain.mandate import Mandate
-from remit.domain.order import Order
 from remit.agents.outside.login import Login
 from remit.agents.outside.program import BUILT_IN, presets, program_named
 from remit.app import App
+from remit.channels.registry import check_services
 from remit.daemon.temporal import connection
 from remit.domain.criteria import Criterion
 from remit.domain.errors import RemitError
+from remit.domain.mandate import Mandate
+from remit.domain.order import Order
 from remit.domain.wording import counted, headline, listed
 from remit.gate.prover import Prover
 from remit.gate.setup import SetupProver
-from remit.git import Clone, Repository, Tree
+from remit.git import Clone, Repository
 from remit.git.process import require_git
 from remit.models import Models
 from remit.run.models import all_models
 from remit.sandbox import caveats, choose
-from remit.settings.project import Project
 from remit.tickets.opening import order_and_mandate
 from remit.tickets.task import Requester, Task
 from remit.workspace.target import Target
@@ -134,7 +133,9 @@ async def _temporal(app: App) -> str:
     return f"{settings.address}, namespace {settings.namespace}"
 
 
-async def _repository(app: App, name: str, on_progress: Callable[[str], None], *, sandbox_works: bool) -> dict[str, Criterion]:
+async def _repository(
+    app: App, name: str, on_progress: Callable[[str], None], *, sandbox_works: bool
+) -> dict[str, Criterion]:
     try:
         repo = await app.repository(name)
     except RemitError as error:

@@ -55,7 +55,7 @@ class Initializer:
         file = self.repo.root / PROJECT_FILE
         existing = file.read_bytes() if file.exists() else None
         project = parse_project(existing, str(file))
-        if given := [Check(command=command) for command in self.task.checks if command.strip()]:
+        if given := [Check(command=command) for command in map(str, self.task.checks) if command.strip()]:
             project = project.model_copy(update={"checks": tuple(given)})
         target, tree = await find_branch(self.repo, None)
         try:
@@ -82,7 +82,9 @@ class Initializer:
         failures = [_attempt(project.prepare or (), unproven.checks, unproven.failure)]
         async with models:
             for _ in range(_TRIES):
-                self.on_progress(f"failed    {headline(failures[-1].rpartition('Result: ')[2], 100)}\nasking    a model")
+                self.on_progress(
+                    f"failed    {headline(failures[-1].rpartition('Result: ')[2], 100)}\nasking    a model"
+                )
                 try:
                     tokens = self.app.settings.limits.context_tokens
                     form = await propose_setup(

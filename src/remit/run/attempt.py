@@ -12,6 +12,7 @@ from remit.run.claims import Taken, claim
 from remit.run.cleanup import remove_worktree
 from remit.run.endings import HandedBack, ending_for
 from remit.run.jobs import Job, job_for
+from remit.run.models import models_for_order
 from remit.store import Journal, Narrowed, Stopped, StoreUnavailable, Superseded
 from remit.store.journal import Listener
 
@@ -108,3 +109,6 @@ class Attempt:
                 last_heartbeat = time.monotonic()
                 self._journal.show_life()
                 self._app.require_disk()
+
+
+models_of = models_for_order

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from remit.agents.briefing import INSTRUCTION_FILES, link_target
@@ -57,11 +57,13 @@ async def opening_event(app: App, task: Task, requester: Requester, scheduling: 
         )
     # A person's ticket needs no check and no sandbox, unless a service may hand it to an agent at any time.
     is_persons = scheduling.assignee is not None and requester.admitted_by is None
-    order, mandate = order_and_mandate(app, task, requester, target, needs_check=not (is_persons or task.mode == "plan"))
+    order, mandate = order_and_mandate(
+        app, task, requester, target, needs_check=not (is_persons or task.mode == "plan")
+    )
     if task.reviewer:
         load_personas(target.tree, app.home.config.parent).get(task.reviewer)
     choose("none" if is_persons else task.sandbox)
-    return Opened(order=order, mandate=mandate, **asdict(scheduling) | {"after": after})
+    return Opened(order=order, mandate=mandate, **asdict(replace(scheduling, after=after)))
 
 
 def order_and_mandate(

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 from remit.agents.prompting import quoted, sections
 from remit.app import App
-from remit.domain import events
 from remit.domain.errors import RemitError
 from remit.domain.ticket import Ticket
 from remit.domain.wording import bulleted, headline

@@ -13,8 +13,8 @@ from remit.panels.models import PanelModels
 from remit.panels.request import PanelRequest, check_request
 from remit.panels.subject import subject_for
 from remit.sandbox import choose
-from remit.workspace.target import carry_for, read_settings
 from remit.tickets.task import Requester
+from remit.workspace.target import carry_for, read_settings
 
 
 class _NoFiles:

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from remit.cli.command import AsJson, TicketId, load_app, print_json
-from remit.cli.command import print_ticket
+from remit.cli.command import AsJson, TicketId, load_app, print_json, print_ticket
 
 if TYPE_CHECKING:
     from remit.app import App

@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from remit.cli.command import requester
-from remit.cli.command import DONE, AsJson, ModelOption, RepoOption, SandboxOption, load_app
+from remit.cli.command import DONE, AsJson, ModelOption, RepoOption, SandboxOption, load_app, requester
 from remit.domain.errors import RemitError
 
 

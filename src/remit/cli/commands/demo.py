@@ -23,7 +23,10 @@ async def demo(
     keep: Annotated[bool, typer.Option("--keep", help="Leave the sample repository, to look at it.")] = False,
     as_json: AsJson = False,
 ) -> int:
-    """Watch the real gate catch a scripted model that drifts and claims success too early. Needs no key."""
+    """Watch the gate catch a scripted model's mistakes.
+
+    The model does more than was asked, and claims success too early. Needs no key.
+    """
     from remit.cli.views.terminal import err, text
     from remit.demo.scene import demo_app
     from remit.demo.script import script

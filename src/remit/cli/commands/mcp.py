@@ -15,7 +15,10 @@ def mcp(
     drafts: Annotated[bool, typer.Option("--drafts", help="New tickets wait for `remit approve`.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Serve the board as MCP tools on standard input and output, so that an editor's agent can hand work over."""
+    """Let an editor's agent hand work over, through MCP.
+
+    Serves the board as tools, on standard input and output.
+    """
     if not find_spec("mcp"):
         raise RemitError(f"`remit mcp` needs the mcp extra.\n{to_install('mcp')}")
     import signal

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from remit.cli.command import AsJson, RepoOption, command, load_app, print_json
-from remit.domain.errors import RemitError
 from remit.domain.wording import printable
 
 if TYPE_CHECKING:

@@ -5,8 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from remit.cli.command import requester
-from remit.cli.command import DONE, AsJson, ModelOption, SandboxOption, load_app, print_json
+from remit.cli.command import DONE, AsJson, ModelOption, SandboxOption, load_app, print_json, requester
 from remit.cli.commands.task_options import many
 from remit.domain.errors import RemitError
 
@@ -27,7 +26,9 @@ async def panel(
         str | None, typer.Option(metavar="WHAT", help="To review or attack: a ticket, branch, commit, range or diff.")
     ] = None,
     members: Annotated[int | None, typer.Option(metavar="N", help="At most 12.")] = None,
-    member: Annotated[Many, many("--member", "WHO", "The next member's PERSONA, provider:model, or both with @.")] = None,
+    member: Annotated[
+        Many, many("--member", "WHO", "The next member's PERSONA, provider:model, or both with @.")
+    ] = None,
     role: Annotated[Many, many("--role", "TEXT", "A viewpoint, in place of the kind's own.")] = None,
     mcp: Annotated[Many, many("--mcp", "NAME", "An MCP server that members may use.")] = None,
     rounds: Annotated[int | None, typer.Option(metavar="N", help="At most 3.")] = None,

@@ -9,16 +9,25 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from remit.cli.command import requester
-from remit.cli.command import DONE, FAILED, AsJson, ModelOption, RepoOption, SandboxOption, load_app, print_json
+from remit.cli.command import (
+    DONE,
+    FAILED,
+    AsJson,
+    ModelOption,
+    RepoOption,
+    SandboxOption,
+    load_app,
+    print_json,
+    requester,
+)
 from remit.cli.commands.task_options import many, task_from
 from remit.domain.errors import RemitError
 from remit.domain.wording import printable
 
 if TYPE_CHECKING:
     from remit.app import App
-    from remit.tickets.task import Task
     from remit.domain.ticket import Ticket
+    from remit.tickets.task import Task
 
 Many = list[str] | None
 
@@ -44,8 +53,9 @@ async def plan(
     sandbox: SandboxOption = "auto",
     as_json: AsJson = False,
 ) -> int:
-    """Turn a specification into draft tickets, for `remit approve --all`, or into Jira issues.
+    """Turn a specification into draft tickets or Jira issues.
 
+    Start the drafts with `remit approve --all`.
     Exit status: 0 drafted, 1 failed or stopped, 2 could not start, 3 waiting, 130 interrupted.
     """
     task = task_from(

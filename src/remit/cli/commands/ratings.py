@@ -4,8 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from remit.cli.command import AsJson, TicketId, load_app, print_json
-from remit.cli.command import print_ticket
+from remit.cli.command import AsJson, TicketId, load_app, print_json, print_ticket
 from remit.evals.figures import dollars, percent
 
 if TYPE_CHECKING:

@@ -1,14 +1,22 @@
 """`remit rehearse`."""
 
-import sys
 from collections import Counter
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from remit.cli.command import print_progress
-from remit.cli.command import CANNOT_START, DONE, FAILED, AsJson, RepoOption, SandboxOption, load_app, print_json
-from remit.domain.wording import counted, printable
+from remit.cli.command import (
+    CANNOT_START,
+    DONE,
+    FAILED,
+    AsJson,
+    RepoOption,
+    SandboxOption,
+    load_app,
+    print_json,
+    print_progress,
+)
+from remit.domain.wording import counted
 
 if TYPE_CHECKING:
     from remit.evals.rehearsal import Rehearsed
@@ -24,9 +32,10 @@ async def rehearse(
     sandbox: SandboxOption = "auto",
     as_json: AsJson = False,
 ) -> int:
-    """Would Remit work here? Replay the branch's last commits through the gate, on a copy.
+    """Replay recent commits, to see whether Remit would work here.
 
-    Needs no model. Exit status: 0 each would land or ask, 1 one would not, 2 could not start.
+    They go through the gate, on a copy. Needs no model.
+    Exit status: 0 each would land or ask, 1 one would not, 2 could not start.
     """
     from remit.evals.rehearsal import Rehearsal
     from remit.tickets.task import Task

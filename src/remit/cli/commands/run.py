@@ -4,9 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from remit.cli.command import requester
-from remit.cli.command import AsJson, TicketId, load_app
-from remit.cli.command import print_ticket
+from remit.cli.command import AsJson, TicketId, load_app, print_ticket, requester
 from remit.cli.commands.task_options import with_task_options
 
 if TYPE_CHECKING:

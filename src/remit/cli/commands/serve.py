@@ -24,7 +24,7 @@ async def serve(
     slots: Slots = 4,
     as_json: AsJson = False,
 ) -> None:
-    """Work the board, and serve the web UI, the HTTP API and the webhooks."""
+    """Work the board, and serve the web UI, API and webhooks."""
     require_web("remit serve")
     await serve_board(load_app(), address, port, slots, as_json)
 

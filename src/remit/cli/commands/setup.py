@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from remit.cli.command import print_progress
-from remit.cli.command import DONE, FAILED, AsJson, RepoOption, SandboxOption, load_app, print_json
+from remit.cli.command import DONE, FAILED, AsJson, RepoOption, SandboxOption, load_app, print_json, print_progress
 from remit.domain.wording import printable, visible
 
 if TYPE_CHECKING:
@@ -20,8 +19,9 @@ async def init(
     sandbox: SandboxOption = "auto",
     as_json: AsJson = False,
 ) -> None:
-    """Work out how the repository is installed and checked, prove that, and write it to remit.toml.
+    """Work out how to install and check, and write remit.toml.
 
+    The set-up is proven on a clean checkout.
     Where the usual rules fail and a model is set, it is asked, up to three times.
     """
     from remit.cli.foreground import prompt
@@ -64,9 +64,9 @@ async def doctor(
     sandbox_only: Annotated[bool, typer.Option("--sandbox-only", help="Look at nothing else.")] = False,
     as_json: AsJson = False,
 ) -> int:
-    """Check that a run could start here, by running its checks, and say how to mend what is missing.
+    """Check that a run could start here, and say what is missing.
 
-    Calls no model.
+    Runs the repository's checks on a clean checkout. Calls no model.
     """
     from rich.text import Text
 
@@ -88,13 +88,11 @@ async def gc(
     as_json: AsJson = False,
 ) -> None:
     """Remove leftover worktrees and caches. Work that has not landed is put on a branch first."""
-    from remit.tickets import cleanup
+    from remit.tickets import upkeep
 
     app = load_app()
-    done = [*await cleanup.collect(app), *cleanup.trim(app, every_environment=environments)]
+    done = [*await upkeep.collect(app), *upkeep.trim(app, every_environment=environments)]
     if as_json:
         print_json({"done": done})
     else:
         print(printable("\n".join(done)) or "Nothing to remove.")
-
-

@@ -36,7 +36,7 @@ def show(
     language: Annotated[Literal["en", "zh"], typer.Option("--lang", help="For --html.")] = "en",
     as_json: AsJson = False,
 ) -> None:
-    """Show a ticket's criteria, mandate, cost, diff and what was set aside."""
+    """Show a ticket's evidence, mandate, cost and diff."""
     from remit.cli.views.details import TicketDetails
     from remit.cli.views.terminal import out
 

@@ -1,13 +1,11 @@
 """Commands that act on a ticket."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from remit.cli.command import print_ticket
-from remit.cli.command import DONE, FAILED, AsJson, RepoOption, SandboxOption, TicketId, load_app, print_json
-from remit.domain.errors import RemitError
-from remit.domain.wording import printable
+from remit.cli.command import AsJson, TicketId, load_app, print_json, print_ticket
+
 
 def answer(
     id: TicketId,
@@ -54,10 +52,10 @@ def approve(
 
 async def stop(id: TicketId, as_json: AsJson = False) -> None:
     """Stop a ticket. Its work is kept, and it can be resumed."""
-    from remit.tickets import cleanup
+    from remit.tickets import upkeep
 
     app = load_app()
-    ticket = await cleanup.stop(app, id, app.user)
+    ticket = await upkeep.stop(app, id, app.user)
     kept = f" Its work is on {ticket.branch}." if ticket.branch else ""
     print_ticket(ticket, as_json, f"{ticket.id} is {ticket.status}.{kept}")
 
@@ -69,5 +67,3 @@ async def undo(id: TicketId, as_json: AsJson = False) -> None:
     app = load_app()
     ticket = await undo(app, id, app.user)
     print_ticket(ticket, as_json, f"{ticket.id} is reverted on {ticket.order.target} by {ticket.undone_by:.7}.")
-
-

@@ -11,7 +11,7 @@ Name = Annotated[str, typer.Argument(metavar="NAME", help="Each action is record
 
 group = typer.Typer(
     name="token",
-    help="Give each person or program a token for the web UI and the HTTP API.",
+    help="Manage tokens for the web UI and the HTTP API.",
     no_args_is_help=True,
     rich_markup_mode=None,
 )

@@ -14,9 +14,10 @@ async def verify(
     network: Annotated[bool, typer.Option("--network", help="Let the checks use the network.")] = False,
     as_json: AsJson = False,
 ) -> int:
-    """Check a commit against its receipt: the scope, then the checks, in the sandbox.
+    """Check a commit against its receipt.
 
-    Needs no model and no database. Exit status: 0 it holds, 1 it does not.
+    First the scope, then the checks, in the sandbox. Needs no model and no database.
+    Exit status: 0 it holds, 1 it does not.
     """
     from remit.cli.views import screens
     from remit.cli.views.terminal import out
@@ -36,5 +37,3 @@ async def verify(
     else:
         print(f"{found[:7]} {'holds' if holds else 'does not hold'}.")
     return DONE if holds else FAILED
-
-

@@ -108,7 +108,8 @@ class ExecutorJob(WorktreeJob):
             self.journal.record(events.Noted(text=sentence))
         target = await work.workspace.repo.trees.list(work.base)
         servers = {name: server for name, server in settings.mcp.items() if name in allowed}
-        bridge, lsp = Bridge(servers, work.workspace.folder / "mcp"), dict(settings.lsp.items())
+        bridge = Bridge(servers, work.workspace.folder / "mcp")
+        lsp = {str(language): server for language, server in settings.lsp.items()}
         return SharedTools(self._caller, work.workspace, work.worktree, target, bridge, lsp, share=work.share)
 
     async def _lock_scope_and_prove(self, setup: SetupProver, paths: Collection[str]) -> None:

@@ -6,10 +6,7 @@ the one that it runs under is read-only.
 
 import asyncio
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
-from remit.domain.mandate import Mandate
-from remit.run.jobs.base import WorktreeJob
 from remit.agents.budget import GaveUp
 from remit.agents.caller import Caller
 from remit.agents.planner import Planner, has_code, map_code, refusal
@@ -20,12 +17,12 @@ from remit.domain import events
 from remit.domain.board import Board
 from remit.domain.check import Check
 from remit.domain.errors import Pause, RemitError
+from remit.domain.mandate import Mandate
 from remit.domain.plan import Planned, audit, in_order, overlaps
 from remit.domain.scope import EVERYTHING
 from remit.domain.ticket import Ticket
 from remit.domain.wording import PROSE_MARKS, bulleted, counted, headline, listed, visible
-from remit.run.work import Work
-from remit.sandbox import choose
+from remit.run.jobs.base import WorktreeJob
 from remit.store import Stopped, StoreUnavailable, Superseded
 from remit.workspace.mcp import Bridge
 
@@ -132,7 +129,12 @@ class PlanJob(WorktreeJob):
         """A model wrote it, so it has no grant but those that the person gave."""
         plan = self.journal.ticket
         request = f"{ticket.title}\n\n{ticket.description}"
-        details = {"mode": "manager", "title": ticket.title, "plan": plan.id, "review": plan.order.review or ticket.review}
+        details = {
+            "mode": "manager",
+            "title": ticket.title,
+            "plan": plan.id,
+            "review": plan.order.review or ticket.review,
+        }
         order = plan.order.model_copy(update={"request": request, "scope_given": True, **details})
         mandate = self._allowed.for_draft(f"plan {plan.id}", self._allowed.requester, ticket.globs, ticket.acceptance)
         checks = (Check(command=command) for command in ticket.checks)

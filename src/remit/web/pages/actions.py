@@ -4,12 +4,11 @@ from typing import Literal
 
 from fastapi import APIRouter, Request
 
-from remit.tickets.memories import decide_memory
 from remit.app import App
-from remit.domain import events
 from remit.domain.errors import RemitError
 from remit.domain.ticket import Ticket
-from remit.tickets import answers, board, messages, cleanup
+from remit.tickets import answers, board, messages, upkeep
+from remit.tickets.memories import decide_memory
 from remit.tickets.undo import undo
 from remit.web.auth import By
 from remit.web.filters import digest
@@ -32,7 +31,7 @@ async def act(request: Request, by: By, app: TheApp, ticket: TheTicket, action: 
         case "approve" | "approve-plan":
             answers.approve(app, [id], by, whole_plan=action == "approve-plan")
         case "stop":
-            await cleanup.stop(app, id, by)
+            await upkeep.stop(app, id, by)
         case "resume":
             board.requeue(app, id, by)
         case "undo":

@@ -1,6 +1,5 @@
 """Starting a task, a chat or a plan."""
 
-import asyncio
 from dataclasses import dataclass, replace
 from pathlib import Path
 
