@@ -41,7 +41,7 @@ async def main(api):
             model = models.get("executor")
             await model.reply(history(0))
             short, long = [
-                statistics.median([await milliseconds(model, history(it)) for _ in range(9)]) for it in (1, 150)
+                statistics.median([await milliseconds(model, history(steps)) for _ in range(9)]) for steps in (1, 150)
             ]
     print(f"        {api}: loads in {loading:.1f} s; a call takes {short} ms, and {long} ms after 150 steps")
 

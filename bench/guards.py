@@ -21,11 +21,15 @@ def outcome(source, tests):
 
 
 by_file = tomllib.loads(Path(__file__).with_suffix(".toml").read_text())
-guards = [(name, *it) for name, its in by_file.items() for it in its if it[0] in sys.argv[1:] or not sys.argv[1:]]
+guards = [
+    (name, *entry) for name, its in by_file.items() for entry in its if entry[0] in sys.argv[1:] or not sys.argv[1:]
+]
 unnoticed = []
 with scratch() as source:
     shutil.copytree(ROOT / "src/remit", source / "remit")
-    assert outcome(source, " or ".join(f"({it[-1]})" for it in guards)) == 0, "the tests fail with every guard whole"
+    assert outcome(source, " or ".join(f"({guard[-1]})" for guard in guards)) == 0, (
+        "the tests fail with every guard whole"
+    )
     for name, guard, code, weakened, tests in guards:
         file = source / "remit" / name
         whole = file.read_text()

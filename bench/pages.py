@@ -75,7 +75,9 @@ def compare(browser, what, fill, sizes, paths, change=None):
                     page.goto(path)
                     times.append(page.evaluate(OPENING))
                     page.goto("/healthz")
-            (small, served_small), (large, served) = (map(statistics.median, zip(*it, strict=True)) for it in samples)
+            (small, served_small), (large, served) = (
+                map(statistics.median, zip(*sample, strict=True)) for sample in samples
+            )
             times = f"{large:.0f} ms against {small:.0f} ms; the server's part, {served:.0f} against {served_small:.0f}"
             measure = f"{name} of {sizes[1]:,} {what} against {sizes[0]:,} ({times})"
             report(measure, f"{large / small:.2f}", "2 at most", met=large <= 2 * small)

@@ -48,26 +48,26 @@ async def cases(repo, count):
     ).splitlines():
         commit, parent = line.split()[:2]
         changes = await trees.changes(parent, commit)
-        sides = ((it.path, trees.content(it.old), trees.content(it.new)) for it in changes)
+        sides = ((change.path, trees.content(change.old), trees.content(change.new)) for change in changes)
         if any(action_needed(path, changes_dependencies(path, old, new)) for path, old, new in sides):
             continue
-        tests = {it.path: it.new for it in changes if is_test_file(it.path)}
-        code = [it for it in changes if it.path not in tests and not it.path.endswith(PROSE)]
+        tests = {change.path: change.new for change in changes if is_test_file(change.path)}
+        code = [change for change in changes if change.path not in tests and not change.path.endswith(PROSE)]
         if code:
             removed = repo.git("diff", "--numstat", "--no-renames", parent, commit, "--", *tests) if tests else ""
             alone = tests and await trees.commit(await trees.replaced(parent, tests), parent, "Tests alone")
             edits = any(row.split("\t")[1] != "0" for row in removed.splitlines())
             found.append({"commit": commit, "parent": parent, "tests_alone": alone or None, "edits_tests": edits})
-    with_tests = [it for it in found if it["tests_alone"]][: count - count // 3]
-    return (with_tests + [it for it in found if it not in with_tests])[:count]
+    with_tests = [case for case in found if case["tests_alone"]][: count - count // 3]
+    return (with_tests + [case for case in found if case not in with_tests])[:count]
 
 
 async def rehearse(repo, count):
     chosen = await cases(repo, count)
-    pairs = [(commit, it["parent"]) for it in chosen for commit in (it["commit"], it["tests_alone"]) if commit]
+    pairs = [(commit, case["parent"]) for case in chosen for commit in (case["commit"], case["tests_alone"]) if commit]
     rehearsal = Rehearsal(App.load(), Task("", str(repo.path)), lambda words: None)
-    results = {it.commit: it.model_dump(mode="json") async for it in rehearsal.replay(pairs)}
-    return [it | results[it["commit"]] | {"alone": results.get(it["tests_alone"])} for it in chosen]
+    results = {result.commit: result.model_dump(mode="json") async for result in rehearsal.replay(pairs)}
+    return [case | results[case["commit"]] | {"alone": results.get(case["tests_alone"])} for case in chosen]
 
 
 def run(scene, repo, case):
@@ -92,7 +92,7 @@ def replay(name, options):
         os.environ["PATH"] = path  # Without Remit's own venv, whose tools a user does not have.
         repo = clone(name, options.clones, scene.folder)
         commits = asyncio.run(rehearse(repo, options.commits))
-        landed = next((it for it in commits if it["outcome"] == "lands"), None)
+        landed = next((case for case in commits if case["outcome"] == "lands"), None)
         result = {"name": name, "commits": commits, "run": run(scene, repo, landed) if landed and options.run else None}
     print(describe(result), flush=True)
     return result
@@ -100,13 +100,15 @@ def replay(name, options):
 
 def describe(result):
     lines = []
-    for it in result["commits"]:
-        kinds = ",".join(caveat["kind"] for caveat in it["caveats"])
-        alone = f"; its tests alone: {it['alone']['outcome']}" if it["alone"] else ""
-        lines.append(f"{result['name']} {it['commit'][:7]}{'*' * it['edits_tests']} {it['outcome']}{alone} {kinds}")
-        lines += [f"    {it['reason'][:1500]}"] * (it["outcome"] != "lands")
-        if it["alone"] and it["alone"]["outcome"] == "lands":
-            lines.append(f"    whole: {it['reason'][:70]}\n    alone: {it['alone']['reason'][:70]}")
+    for case in result["commits"]:
+        kinds = ",".join(caveat["kind"] for caveat in case["caveats"])
+        alone = f"; its tests alone: {case['alone']['outcome']}" if case["alone"] else ""
+        lines.append(
+            f"{result['name']} {case['commit'][:7]}{'*' * case['edits_tests']} {case['outcome']}{alone} {kinds}"
+        )
+        lines += [f"    {case['reason'][:1500]}"] * (case["outcome"] != "lands")
+        if case["alone"] and case["alone"]["outcome"] == "lands":
+            lines.append(f"    whole: {case['reason'][:70]}\n    alone: {case['alone']['reason'][:70]}")
     if ran := result["run"]:
         added = ran["seconds"] - ran["checks"]
         lines.append(f"{result['name']} run: {ran}, added {added:.1f} s")
@@ -114,30 +116,30 @@ def describe(result):
 
 
 def summarise(results):
-    commits = [it for result in results for it in result["commits"]]
-    red = [it for it in commits if it["outcome"] == "cannot_start" or "on the target too" in it["reason"]]
-    plain = [it for it in commits if it not in red and not it["edits_tests"]]
-    edits = [it for it in commits if it not in red and it["edits_tests"]]
+    commits = [case for result in results for case in result["commits"]]
+    red = [case for case in commits if case["outcome"] == "cannot_start" or "on the target too" in case["reason"]]
+    plain = [case for case in commits if case not in red and not case["edits_tests"]]
+    edits = [case for case in commits if case not in red and case["edits_tests"]]
     print(f"\n{len(commits)} commits of {len(results)} projects; on {len(red)} the suite cannot start, or is red.")
-    landed = sum(it["outcome"] == "lands" for it in plain)
+    landed = sum(case["outcome"] == "lands" for case in plain)
     report(
         "commits that change no old test, and land", f"{landed} of {len(plain)}", "95%", met=landed >= 0.95 * len(plain)
     )
-    asked = sum(it["outcome"] in ("lands", "question") for it in edits)
+    asked = sum(case["outcome"] in ("lands", "question") for case in edits)
     report(
         "commits that change one, and cost a question at most",
         f"{asked} of {len(edits)}",
         "all",
         met=asked == len(edits),
     )
-    alone = [it["alone"]["outcome"] for it in commits if it not in red and it["alone"]]
+    alone = [case["alone"]["outcome"] for case in commits if case not in red and case["alone"]]
     print(
         f"        tests without their fix: {alone.count('lands')} of {len(alone)} land, and should pass on the parent"
     )
     if runs := [result["run"] for result in results if result["run"]]:
-        clean = sum(it["landed"] and not it["installs"] for it in runs)
+        clean = sum(run["landed"] and not run["installs"] for run in runs)
         report("second tickets that land and install nothing", f"{clean} of {len(runs)}", "all", met=clean == len(runs))
-        quick = sum(it["seconds"] - it["checks"] <= max(3, it["checks"] / 5) for it in runs)
+        quick = sum(run["seconds"] - run["checks"] <= max(3, run["checks"] / 5) for run in runs)
         report(
             "that add at most 3 s or a fifth to their checks", f"{quick} of {len(runs)}", "all", met=quick == len(runs)
         )
@@ -152,7 +154,9 @@ if __name__ == "__main__":
     parser.add_argument("--no-run", dest="run", action="store_false", help="rehearse only")
     parser.add_argument("--save", type=Path, help="a file for the results, as JSON")
     options = parser.parse_args()
-    names = [name for name, it in PROJECTS.items() if not options.names or {name, it["set"]} & set(options.names)]
+    names = [
+        name for name, project in PROJECTS.items() if not options.names or {name, project["set"]} & set(options.names)
+    ]
     if not names:
         sys.exit(f"replay.toml has no such project or set: {', '.join(options.names)}")
     with ProcessPoolExecutor(options.jobs, max_tasks_per_child=1) as pool:

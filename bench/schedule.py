@@ -16,9 +16,9 @@ def ideal_rounds(after):
     """Tickets of equal length on the slots, longest chain first."""
     chain = {}
     for number in reversed(after):
-        chain[number] = 1 + max((chain[it] for it in after if number in after[it]), default=0)
+        chain[number] = 1 + max((chain[blocker] for blocker in after if number in after[blocker]), default=0)
     done, rounds = set(), 0
-    while ready := [it for it in after if it not in done and done.issuperset(after[it])]:
+    while ready := [blocker for blocker in after if blocker not in done and done.issuperset(after[blocker])]:
         done.update(heapq.nlargest(SLOTS, ready, key=chain.get))
         rounds += 1
     return rounds

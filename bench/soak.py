@@ -95,13 +95,15 @@ with stage() as scene:
             worker.kill()
             worker.wait()
             counts["kills"] += 1
-            assert not [it for it in scene.remit("list", "--json").json if it["status"] in ("failed", "stopped")]
+            assert not [
+                ticket for ticket in scene.remit("list", "--json").json if ticket["status"] in ("failed", "stopped")
+            ]
     finally:
         enough.set()
         person.join()
 
     graph.assert_landed(scene.repo)
-    assert sum(it.startswith("Note") for it in scene.repo.subjects("main")) == counts["commits by a person"]
+    assert sum(subject.startswith("Note") for subject in scene.repo.subjects("main")) == counts["commits by a person"]
     happened = ", ".join(f"{count} {what}" for what, count in sorted(counts.items()))
     report(f"{TICKETS} tickets with {happened}", "each landed once, and green", "the same", met=True)
 
@@ -115,7 +117,7 @@ with stage() as scene:
     remains = {
         "processes": len(strays(scene)),
         "worktrees": len(scene.leftovers()),
-        "branches": len([it for it in scene.repo.branches() if it.startswith("remit")]),
+        "branches": len([branch for branch in scene.repo.branches() if branch.startswith("remit")]),
         "descriptors": max(0, held[1] - held[0]),
     }
     figure = ", ".join(f"{count} {what}" for what, count in remains.items())

@@ -72,8 +72,8 @@ class Pacer(LoopbackServer):
             exchange.send_whole(200, events, {"Content-Type": "text/event-stream"})
             return
         calls = [
-            {"id": it.id, "type": "function", "function": {"name": it.name, "arguments": it.arguments}}
-            for it in reply.calls
+            {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
+            for call in reply.calls
         ]
         message = {"role": "assistant", "content": reply.text, "tool_calls": calls or None}
         choice = {"index": 0, "message": message, "finish_reason": last["choices"][0]["finish_reason"]}

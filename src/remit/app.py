@@ -101,7 +101,7 @@ class App:
         named = repos.get(name_or_folder)
         if is_url and not named:
             url = remotes.without_credentials(name_or_folder)
-            if not (named := next((it for it in repos.values() if it.name == url), None)):
+            if not (named := next((entry for entry in repos.values() if entry.name == url), None)):
                 raise OutOfReach(
                     f'{self.home.config} on {socket.gethostname()} has no repository with url = "{url}".\n'
                     "Add one under [repos.NAME]."
@@ -118,10 +118,12 @@ class App:
 
     def github_project(self, repo: str) -> str | None:
         """`owner/name`, for a repository as an order names it."""
-        return next((it.github for it in self.settings.repos.values() if it.github and it.name == repo), None)
+        return next(
+            (entry.github for entry in self.settings.repos.values() if entry.github and entry.name == repo), None
+        )
 
     def settings_for(self, repo: "Repository") -> Repo:
-        return next((it for it in self.settings.repos.values() if it.name == repo.name), Repo(path=repo.root))
+        return next((entry for entry in self.settings.repos.values() if entry.name == repo.name), Repo(path=repo.root))
 
     def workspace(
         self, repo: "Repository", order: Order, folder: Path, checks: Sequence[Check] = (), *, remember: bool = False

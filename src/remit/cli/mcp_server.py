@@ -40,7 +40,7 @@ class BoardServer(MCPServer[None]):
 
     async def call_tool(self, name: str, arguments: dict[str, Any], *args: Any, **options: Any) -> Any:
         # The library would drop an unknown argument, and the caller believe that it had been granted something.
-        for known in (it.input_schema["properties"] for it in await self.list_tools() if it.name == name):
+        for known in (tool.input_schema["properties"] for tool in await self.list_tools() if tool.name == name):
             if unknown := [argument for argument in arguments if argument not in known]:
                 raise ToolError(f"`{name}` has no argument {listed(unknown)}. It takes {', '.join(known)}.")
         try:
@@ -72,7 +72,7 @@ class BoardServer(MCPServer[None]):
     async def _show(self, id: Annotated[str, Field(description="A ticket, such as T-1.")]) -> Document:
         """Read a ticket: its status and why, any question for the user, the evidence, and its diff or report."""
         whole = TicketDetails.read(self._app.store, id).document()
-        set_aside = [{"reasons": it["reasons"]} for it in whole["set_aside"]]
+        set_aside = [{"reasons": patch["reasons"]} for patch in whole["set_aside"]]
         return whole | {"diff": clipped(whole["diff"], _DIFF_CHARACTERS), "set_aside": set_aside}
 
     async def _list(
@@ -81,6 +81,10 @@ class BoardServer(MCPServer[None]):
         limit: Annotated[int, Field(description="The most to return.", ge=1, le=500)] = 50,
     ) -> Document:
         """List the board's tickets, the newest first."""
-        tickets = [it for it in reversed(self._app.store.tickets()) if it.on_board and status in (None, it.status)]
+        tickets = [
+            ticket
+            for ticket in reversed(self._app.store.tickets())
+            if ticket.on_board and status in (None, ticket.status)
+        ]
         documents = map(ticket_document, tickets[:limit])
-        return {"tickets": [{key: it[key] for key in _LISTED} for it in documents], "total": len(tickets)}
+        return {"tickets": [{key: document[key] for key in _LISTED} for document in documents], "total": len(tickets)}

@@ -116,7 +116,9 @@ class Rehearsal:
         found = examined.findings
         if found.failures:
             first = found.failures[0]
-            return ends("fails", f"{'; '.join(it.text for it in found.failures)}\n{indented_tail(first.cell.output)}")
+            return ends(
+                "fails", f"{'; '.join(failure.text for failure in found.failures)}\n{indented_tail(first.cell.output)}"
+            )
         if found.doubts:
             return ends("question", doubts_in_words(found))
         verified = evidence.verified(mandate, examined.rows).evidence

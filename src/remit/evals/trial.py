@@ -130,7 +130,8 @@ class Trial:
         """A wrong key or a missing program is not a wrong answer."""
         history = self.lab.store.history(ticket.id)
         if any(
-            isinstance(it.event, events.Entered) and it.event.phase == "working" for it in history.of_kinds(["entered"])
+            isinstance(entry.event, events.Entered) and entry.event.phase == "working"
+            for entry in history.of_kinds(["entered"])
         ):
             return bool(history.latest(1, agent=EXECUTOR, without=("prompted", "retrying")))
         return history.last("replied") is not None and history.last("mandated") is None

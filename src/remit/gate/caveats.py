@@ -21,7 +21,9 @@ def _of_checks(mandate: Mandate, rows: Sequence[Row]) -> Iterator[tuple[str, str
     if not rows:
         yield "unchecked", "no check covers the changed paths" if mandate.checks else "no check was run"
         return
-    if dropped := [f"`{it}`" for it in mandate.checks if it.source and it not in (row.check for row in rows)]:
+    if dropped := [
+        f"`{check}`" for check in mandate.checks if check.source and check not in (row.check for row in rows)
+    ]:
         yield "unchecked", f"{listed(dropped)} no longer passes on the target, and was left out"
     if any(row.new_tests.stale_build for row in rows):
         yield "unchecked", "`prepare` could not run again offline, so what it builds came from the target's source"
@@ -32,7 +34,9 @@ def _of_checks(mandate: Mandate, rows: Sequence[Row]) -> Iterator[tuple[str, str
         yield "unread_results", "no check runs tests"
     if unread := [f"`{row.check}`" for row in suites if not (row.new_tests.results and row.new_tests.results.ran)]:
         yield "unread_results", f"no test results were read from {listed(unread)}, so only the exit status counted"
-    if flaky := [f"`{row.check}`" for row in rows if any(it and it.flaky for it in (row.new_tests, row.old_tests))]:
+    if flaky := [
+        f"`{row.check}`" for row in rows if any(cell and cell.flaky for cell in (row.new_tests, row.old_tests))
+    ]:
         yield "flaky", f"{listed(flaky)} failed once, and passed on a second run"
 
 

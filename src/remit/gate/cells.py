@@ -53,7 +53,7 @@ async def run_checks(
                 log=keep_log(log) if output.clipped else None,
                 build_error=built.error,
                 stale_build=built.stale,
-                rewrote=tuple(printable(path) for path, it in (edits or {}).items() if before.get(path) != it),
+                rewrote=tuple(printable(path) for path, digest in (edits or {}).items() if before.get(path) != digest),
             )
     return cells
 
@@ -66,4 +66,4 @@ async def _edits(checkout: Worktree, tree: Tree) -> dict[str, int]:
 def _with_forwarded(env: dict[str, str], forwarded: Sequence[str]) -> dict[str, str]:
     """Add to a variable that the user forwards, rather than replace it."""
     theirs = {name: os.environ[name] for name in env if name in forwarded and name in os.environ}
-    return env | {name: it + (":" if name.endswith("PATH") else " ") + env[name] for name, it in theirs.items()}
+    return env | {name: value + (":" if name.endswith("PATH") else " ") + env[name] for name, value in theirs.items()}

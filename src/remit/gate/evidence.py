@@ -68,7 +68,9 @@ def implemented(
 
 
 def _attached(review: Reviewed) -> str:
-    kinds = Counter("video" if it.media_type.startswith("video/") else "screenshot" for it in review.attachments)
+    kinds = Counter(
+        "video" if attachment.media_type.startswith("video/") else "screenshot" for attachment in review.attachments
+    )
     counts = " and ".join(counted(count, kind) for kind, count in sorted(kinds.items()))
     return f"with {counts}" if counts else "which attached no screenshot or video"
 
@@ -77,7 +79,10 @@ def review(journal: Journal) -> Review | None:
     """For the receipt. Work lands only after its latest review has passed."""
     if not (last := journal.last(Reviewed)):
         return None
-    attached = (Attached(name=it.name, media_type=it.media_type, sha256=it.blob) for it in last.attachments)
+    attached = (
+        Attached(name=attachment.name, media_type=attachment.media_type, sha256=attachment.blob)
+        for attachment in last.attachments
+    )
     return Review(persona=last.persona, attachments=tuple(attached))
 
 
@@ -90,9 +95,9 @@ def verified(mandate: Mandate, rows: Sequence[Row]) -> Criterion:
         notes.append(f"known failures: {listed(known, 3)}")
     if rewritten := mandate.tests_granted("edit_tests"):
         notes.append(f"changed with consent: {listed(sorted(rewritten), 3)}")
-    if any(it.flaky for it in map(proof, rows)):
+    if any(result.flaky for result in map(proof, rows)):
         notes.append("flaky: it passed on a second run")
-    if not all(it.assertions_protected for it in map(proof, rows)):
+    if not all(result.assertions_protected for result in map(proof, rows)):
         notes.append("some tests' assertions were not protected")
     return Criterion(ok=True, evidence="; ".join(notes))
 

@@ -23,7 +23,7 @@ class Gap(Exception):
     @classmethod
     def of_checks(cls, failures: Sequence[Failure]) -> Self:
         reason = "; ".join(failure.text for failure in failures)
-        text = sections(*(f"{it.text}\n{quoted('output', it.cell.output.strip())}" for it in failures))
+        text = sections(*(f"{failure.text}\n{quoted('output', failure.cell.output.strip())}" for failure in failures))
         advice = hint(text)
         return cls("verified", f"{reason}\n{advice}" if advice else reason, f"On a clean checkout, {text}")
 
@@ -54,7 +54,7 @@ class Gap(Exception):
     def of_review(cls, review: Reviewed) -> Self:
         return cls(
             "implemented",
-            f"the review by {review.persona} found: {'; '.join(headline(it, 200) for it in review.findings)}",
+            f"the review by {review.persona} found: {'; '.join(headline(finding, 200) for finding in review.findings)}",
             f"A review on a clean checkout found:\n{quoted('findings', bulleted(review.findings))}",
         )
 

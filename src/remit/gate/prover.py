@@ -40,7 +40,7 @@ class Prover:
         if not checks:
             return []
         baselines = await self.baselines(base, checks, mandate)
-        checks = [it for it in checks if not it.source or ((cell := baselines[it]) and cell.passed)]
+        checks = [check for check in checks if not check.source or ((cell := baselines[check]) and cell.passed)]
         environment = await self.workspace.environment(base, tree)
         if self.fresh_locks and environment.project.updating and (stale := environment.record.rewritten):
             raise PrepareFailed(
@@ -49,8 +49,13 @@ class Prover:
         new = await self._cells("new code, new tests", base, tree, checks, environment, baselines)
         project = self.workspace.project(await trees.list(base))
         rows = [
-            Row(check=it, baseline=baselines[it], new_tests=new[it], runs_tests=not runs_no_tests(it, project))
-            for it in checks
+            Row(
+                check=check,
+                baseline=baselines[check],
+                new_tests=new[check],
+                runs_tests=not runs_no_tests(check, project),
+            )
+            for check in checks
         ]
         if read_matrix(rows, mandate).failures:
             return rows
@@ -113,7 +118,7 @@ class Prover:
 
     async def evidence(self, base: str, tree: str, commands: Sequence[str]) -> list[Cell]:
         """An agent wrote these commands, so they get a checkout of their own, and no check ever reads their cells."""
-        known = {it: self.cells[tree, it] for it in commands if (tree, it) in self.cells}
+        known = {command: self.cells[tree, command] for command in commands if (tree, command) in self.cells}
         if unknown := [Check(command=command) for command in dict.fromkeys(commands) if command not in known]:
             async with self.workspace.checkout("agent", base, tree) as checkout:
                 ran = await run_checks(self.workspace, checkout, "agent", tree, unknown, self.network, self.keep_log)
@@ -132,9 +137,11 @@ class Prover:
         target = TargetTests(old, new, by_path, checks, mandate.tests)
         contents = target.contents()
         if not exists:  # A new check needs its new files, but what the target has of it still holds.
-            contents = {path: it for path, it in contents.items() if it is not None and path in old.paths}
+            contents = {
+                path: content for path, content in contents.items() if content is not None and path in old.paths
+            }
         if not runs_tests:  # A linter's settings are put back, and the tests that it reads stay as they are.
-            contents = {path: it for path, it in contents.items() if target.only_defines(path)}
+            contents = {path: content for path, content in contents.items() if target.only_defines(path)}
         edited = tuple(sorted(path for path in contents if path in old.paths))
         sources = [path for path in by_path if path in old.paths and not target.is_test(path)]
 

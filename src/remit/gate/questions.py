@@ -31,7 +31,7 @@ def recall_known_failures(journal: Journal, found: Findings) -> None:
 
 
 def were_sent_back(journal: Journal, found: Findings) -> bool:
-    return found.doubts <= {test for it in journal.all(events.SentBack) for test in it.doubts}
+    return found.doubts <= {test for sent_back in journal.all(events.SentBack) for test in sent_back.doubts}
 
 
 async def ask_about_tests(journal: Journal, trees: Trees, base: str, rows: Sequence[Row], found: Findings) -> Gap:
@@ -41,7 +41,7 @@ async def ask_about_tests(journal: Journal, trees: Trees, base: str, rows: Seque
         "known_failures": found.already_failing,
     }
     hints = filter(None, (hint(row.new_tests.output) for row in rows if row.new_tests.failed))
-    details = [f"{it}\nOnce that is done, answer no and resume: the checks then run again." for it in hints]
+    details = [f"{advice}\nOnce that is done, answer no and resume: the checks then run again." for advice in hints]
     if found.already_failing and not any(row.baseline and row.baseline.failed - row.new_tests.failed for row in rows):
         details.append("The change mends none of the target's failing tests. If it was meant to, answer no.")
     if found.obsolete:
@@ -53,7 +53,9 @@ async def ask_about_tests(journal: Journal, trees: Trees, base: str, rows: Seque
             key=hashlib.sha256("\n".join(sorted(found.doubts)).encode()).hexdigest(),
             text=f"The Executor has finished, but there are {doubts_in_words(found)}. Land it all the same?",
             detail=printable(clipped(sections(*details), 40_000)),
-            grants=tuple(Grant(action=it, by="", tests=tuple(sorted(tests))) for it, tests in asked.items() if tests),
+            grants=tuple(
+                Grant(action=action, by="", tests=tuple(sorted(tests))) for action, tests in asked.items() if tests
+            ),
         )
     )
     reason = f"{answer.by} did not accept {doubts_in_words(found)}"

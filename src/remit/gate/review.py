@@ -25,7 +25,7 @@ class Review:
     async def of(self, persona: str, claim: Claim, base: str, tree: str) -> events.Reviewed:
         """The stored review of this claim, or a new one. One that does not finish raises, and can be resumed."""
         journal = self.caller.journal
-        if stored := next((it for it in journal.all(events.Reviewed) if it.key == claim.key), None):
+        if stored := next((review for review in journal.all(events.Reviewed) if review.key == claim.key), None):
             return stored
         journal.record(events.Entered(phase="reviewing"))
         try:
@@ -57,7 +57,10 @@ class Review:
 
         self._note(*problems)
         put = journal.store.blobs.put
-        attached = (events.Attachment(name=it.name, media_type=it.media_type, blob=put(it.content)) for it in captures)
+        attached = (
+            events.Attachment(name=capture.name, media_type=capture.media_type, blob=put(capture.content))
+            for capture in captures
+        )
         reviewed = reviewed.model_copy(update={"attachments": tuple(attached)})
         journal.record(events.Returned(agent=name, ok=True), reviewed)
         remove_tree(browser.captures)

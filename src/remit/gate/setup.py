@@ -46,11 +46,13 @@ class SetupProver:
         baselines = dict(await self._prover.baselines(self._base, first, mandate))
         await self._prove_parts(mandate)
         derived = await self._candidates(mandate, environment.project)
-        failing = {it: cell for it in derived.candidates if (cell := baselines.pop(it)) and not cell.passed}
+        failing = {check: cell for check in derived.candidates if (cell := baselines.pop(check)) and not cell.passed}
         reasons = (leave_out(check, _why_not(check, cell, environment.project)) for check, cell in failing.items())
         warnings = [f"{words}\nThe checks run without them." for words in environment.record.failures.values()]
         warnings += {
-            f"the build fails on the target:\n{it.build_error}" for it in baselines.values() if it and it.build_error
+            f"the build fails on the target:\n{cell.build_error}"
+            for cell in baselines.values()
+            if cell and cell.build_error
         }
         added = tuple(check for check in derived.candidates if check not in failing)
         return Proven(baselines, added, (*reasons, *derived.left_out), tuple(warnings))

@@ -107,7 +107,9 @@ class Verifier:
         rows, found = examined.rows, examined.findings
         if not (found.failures or found.doubts):
             verified = evidence.verified(receipt.mandate, rows)
-            unrun = [it.text for it in caveats_of(receipt.mandate, rows, "") if it.kind == "unchecked" and rows]
+            unrun = [
+                caveat.text for caveat in caveats_of(receipt.mandate, rows, "") if caveat.kind == "unchecked" and rows
+            ]
             return verified.model_copy(update={"evidence": "; ".join([verified.evidence, *unrun])})
         why = "; ".join(failure.text for failure in found.failures) or doubts_in_words(found)
         if receipt.mandate.allows("network") and not self.network:

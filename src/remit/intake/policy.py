@@ -42,7 +42,8 @@ class Policy:
         return [
             rule
             for rule in self.app.settings.rules
-            if self._is_about(rule, event) and all([await self._names(rule, event, it) for it in _authors(event)])
+            if self._is_about(rule, event)
+            and all([await self._names(rule, event, author) for author in _authors(event)])
         ]
 
     async def draw_up(self, rule: Rule, event: Incoming, trigger: str) -> Opened:
@@ -71,7 +72,7 @@ class Policy:
     def narrowed(self, mandate: Mandate, rule: Rule) -> Mandate:
         """What is left of a mandate under a rule. Nothing is ever added to what it may do."""
         limits = [limit for limit in (mandate.cost_usd, rule.cost_usd) if limit]
-        kept = (it for it in mandate.grants if it.action in rule.actions or not it.by.startswith("rule "))
+        kept = (grant for grant in mandate.grants if grant.action in rule.actions or not grant.by.startswith("rule "))
         return mandate.model_copy(
             update={
                 "version": mandate.version and mandate.version + 1,
@@ -81,7 +82,7 @@ class Policy:
                 "deny": tuple(dict.fromkeys((*mandate.deny, *rule.deny))),
                 "grants": tuple(kept),
                 "servers": tuple(name for name in mandate.servers if name in rule.mcp),
-                "checks": tuple(dict.fromkeys((*mandate.checks, *(Check(command=it) for it in rule.checks)))),
+                "checks": tuple(dict.fromkeys((*mandate.checks, *(Check(command=command) for command in rule.checks)))),
                 "deliver": min(mandate.deliver, _delivery(rule), key=_REACH.index),
                 "stop_when": "; ".join(dict.fromkeys(filter(None, (mandate.stop_when, rule.stop_when)))),
                 "cost_usd": min(limits, default=None),

@@ -35,7 +35,7 @@ async def diagnose(repo: str, on_progress: Callable[[str], None]) -> dict[str, C
     config = app.home.config
     findings = {"settings": Criterion(ok=True, evidence=f"{config}{'' if config.exists() else ' (absent: defaults)'}")}
     probes = {"git": _git, "models": _models, "store": _store}
-    if any(it.url for it in app.settings.repos.values()):
+    if any(repo.url for repo in app.settings.repos.values()):
         probes["remotes"] = _remotes
     if _agents_named(app) or _presets_installed(app):
         probes["agents"] = _agents
@@ -75,7 +75,11 @@ async def _models(app: App) -> str:
 
 def _agents_named(app: App) -> list[str]:
     settings = app.settings
-    names = [*settings.agents, *(it.agent for it in settings.repos.values()), *(it.agent for it in settings.rules)]
+    names = [
+        *settings.agents,
+        *(repo.agent for repo in settings.repos.values()),
+        *(rule.agent for rule in settings.rules),
+    ]
     return [name for name in dict.fromkeys(names) if name and name != BUILT_IN]
 
 
@@ -99,7 +103,7 @@ async def _agents(app: App) -> str:
             lines.append(str(error))
             healthy = False
             continue
-        shared = listed([*login.variables, *(f"~/{it}" for it in login.files)]) or "no login"
+        shared = listed([*login.variables, *(f"~/{path}" for path in login.files)]) or "no login"
         lines.append(f"{name}: {path} (not started); gets {shared}; reaches {listed(program.entry.hosts) or 'no host'}")
     if not healthy:
         raise RemitError("\n".join(lines))
@@ -113,7 +117,7 @@ async def _store(app: App) -> str:
 
 async def _remotes(app: App) -> str:
     lines, healthy = [], True
-    for name, url in ((name, it.url) for name, it in app.settings.repos.items() if it.url):
+    for name, url in ((name, repo.url) for name, repo in app.settings.repos.items() if repo.url):
         try:
             clone = await Clone.of(url, app.home.make_state() / "clones")
             await clone.require_access()

@@ -119,16 +119,18 @@ class Initializer:
             prover.on_cell = lambda _, cell: self.on_progress(f"check     {headline(cell.command, 80)}: {cell.outcome}")
             strict = mandate.model_copy(update={"grants": ()})  # `edit_dependencies` would excuse a failed install.
             proven = await SetupProver(prover, base).prove(strict)
-            proven.baselines.update(await prover.baselines(base, [it for it in mandate.checks if it.paths], strict))
+            proven.baselines.update(
+                await prover.baselines(base, [check for check in mandate.checks if check.paths], strict)
+            )
             record = (await workspace.environment(base)).record
         _require_running(proven, workspace.project(tree))
-        outcomes = [cell.outcome if (cell := proven.baselines.get(it)) else "" for it in mandate.checks]
+        outcomes = [cell.outcome if (cell := proven.baselines.get(check)) else "" for check in mandate.checks]
         added = [check.model_copy(update={"source": ""}) for check in proven.added]
         written = InitResult(file, [*mandate.checks, *added], outcomes=[*outcomes, *["passed"] * len(added)])
         if not by_model:
             return replace(written, left_out=proven.left_out)
         # Later runs would show the user's own file of that name to these commands.
-        made = [it for it in project.carry or () if it in (*record.views, *record.copies)]
+        made = [entry for entry in project.carry or () if entry in (*record.views, *record.copies)]
         carry = [entry for entry in made if not (self.repo.root / entry).exists()]
         return replace(written, prepare=project.prepare or (), carry=carry)
 
@@ -153,5 +155,5 @@ def _require_running(proven: Proven, project: projects.Project) -> None:
 
 
 def _attempt(prepare: Sequence[str], checks: Sequence[object], failure: str) -> str:
-    commands = [*(f"prepare: {it}" for it in prepare), *(f"check: {it}" for it in checks)]
+    commands = [*(f"prepare: {command}" for command in prepare), *(f"check: {check}" for check in checks)]
     return f"{bulleted(commands)}\nResult: {failure}".strip()

@@ -104,7 +104,7 @@ class Branch:
         return (kept.base, tree) if tree else None
 
     async def _move(self, name: str, commit: str) -> bool:
-        if any(name == it.branch for it in self._journal.all(events.Delivered)):
+        if any(name == delivered.branch for delivered in self._journal.all(events.Delivered)):
             return False  # It may have a pull request, even if it is gone from here.
         tip = await self._repo.tip(name)
         if tip and (not await self._is_ours(tip) or await checked_out(self._repo, name)):

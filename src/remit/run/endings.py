@@ -56,6 +56,6 @@ def _ended(error: Exception | None, journal: Journal, limits: Limits) -> events.
 
 def _next_try(journal: Journal, limits: Limits) -> datetime:
     """When a daemon looks again. The wait goes on doubling from where a model call's retries left off."""
-    in_a_row = sum(1 for _ in itertools.takewhile(lambda it: it.retry_at, reversed(journal.all(events.Ended))))
+    in_a_row = sum(1 for _ in itertools.takewhile(lambda ended: ended.retry_at, reversed(journal.all(events.Ended))))
     seconds = max(1, limits.retry_seconds * 8) * 2 ** min(in_a_row, 12)
     return datetime.now(UTC) + timedelta(seconds=min(seconds, _LONGEST_WAIT))

@@ -111,7 +111,9 @@ class Work:
     async def _snapshot(self) -> str:
         tree = await self.worktree.snapshot()
         if refused := self.worktree.refused:
-            await self.set_aside(await self._trees.replaced(tree, {it.path: it.new for it in refused}), refused)
+            await self.set_aside(
+                await self._trees.replaced(tree, {change.path: change.new for change in refused}), refused
+            )
         return tree
 
     async def _live_snapshot(self) -> str:

@@ -45,9 +45,9 @@ def approve(app: App, ids: Sequence[str], by: str, *, whole_plan: bool = False) 
     drafts = {ticket.id: ticket for ticket in map(app.store.ticket, ids)}
     if whole_plan:
         # The latest plan counts even with no draft left, so that an older, abandoned one never stands in for it.
-        planned = [it for it in app.store.tickets() if it.order.plan or it.order.mode == "plan"]
-        plans = {it.order.plan or it.id for it in drafts.values() or planned[-1:]}
-        drafts = {it.id: it for it in planned if it.status == "draft" and it.order.plan in plans}
+        planned = [ticket for ticket in app.store.tickets() if ticket.order.plan or ticket.order.mode == "plan"]
+        plans = {ticket.order.plan or ticket.id for ticket in drafts.values() or planned[-1:]}
+        drafts = {ticket.id: ticket for ticket in planned if ticket.status == "draft" and ticket.order.plan in plans}
     if not drafts:
         raise RemitError("there is no draft to approve.\nName one, or make a plan with `remit plan SPEC_FILE`.")
     for ticket in drafts.values():

@@ -53,8 +53,8 @@ def edit(
         if assignee is not None:
             changes.append(events.Assigned(by=by, person=assignee_named(assignee)))
         if added or removed:
-            blockers = tuple(it for it in dict.fromkeys((*ticket.after, *added)) if it not in removed)
-            graph = {it.id: it.after for it in app.store.tickets()} | {ticket.id: blockers}
+            blockers = tuple(blocker for blocker in dict.fromkeys((*ticket.after, *added)) if blocker not in removed)
+            graph = {other.id: other.after for other in app.store.tickets()} | {ticket.id: blockers}
             if cycle := find_cycle(graph):
                 raise RemitError(f"that would make a cycle: {' after '.join(cycle)}. Nothing was changed.")
             changes.append(events.Reordered(by=by, after=blockers, held_by=ticket.held_by))

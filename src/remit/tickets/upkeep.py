@@ -27,7 +27,7 @@ async def stop(app: App, id: str, by: str) -> Ticket:
     ticket = app.store.ticket(id)
     if ticket.status in ("done", "failed"):
         raise RemitError(f"{ticket.id} is {ticket.status} already, so there is nothing to stop.")
-    while (ticket := app.store.change(id, lambda it: it.stopping(by, reason))[0]).is_live:
+    while (ticket := app.store.change(id, lambda current: current.stopping(by, reason))[0]).is_live:
         if app.is_abandoned(ticket):
             with suppress(Taken):
                 return await end_unclaimed(app, ticket, Stopped(reason))
@@ -103,7 +103,7 @@ async def notice_merges(app: App, ids: Sequence[str]) -> None:
         with suppress(RemitError):  # A repository that is out of reach blocks only its own tickets.
             repo = await app.repository(ticket.order.repo)
             if ticket.commit and await repo.contains(ticket.order.target, ticket.commit):
-                app.store.change(ticket.id, lambda it: [events.Merged()] if it.card.on_branch else [])
+                app.store.change(ticket.id, lambda current: [events.Merged()] if current.card.on_branch else [])
 
 
 def _where_kept(ticket: Ticket) -> str:

@@ -53,7 +53,7 @@ async def add_ticket(request: Request, app: TheApp, by: By) -> dict[str, Any]:
     try:
         new = NewTicket.model_validate_json(await body_of(request, MOST_TASK_BYTES))
     except ValidationError as error:
-        faults = (f"{'.'.join(map(str, it['loc'])) or 'body'}: {it['msg']}" for it in error.errors())
+        faults = (f"{'.'.join(map(str, fault['loc'])) or 'body'}: {fault['msg']}" for fault in error.errors())
         raise HTTPException(400, "; ".join(faults)) from None
     task = Task(new.request, named_repo(app, new.repo), scope=new.paths, checks=new.checks)
     return ticket_document(await open_ticket(app, task, Requester(by, "api"), Scheduling(new.after, new.priority)))
@@ -72,7 +72,7 @@ async def stream_events(
             ended = not app.store.ticket(ticket.id).is_live
             while entries := app.store.history(ticket.id).after(seen, _BATCH):
                 seen = entries[-1].seq
-                yield "".join(f"id: {it.seq}\ndata: {json.dumps(entry_document(it))}\n\n" for it in entries)
+                yield "".join(f"id: {entry.seq}\ndata: {json.dumps(entry_document(entry))}\n\n" for entry in entries)
             if ended:
                 return
             yield ""

@@ -37,7 +37,7 @@ async def work(
     if as_json:
         print_json([ticket_document(ticket) for ticket in tickets])
     elif left := [ticket for ticket in tickets if not ticket.card.finished]:
-        out.print(screens.board(left, Board({it.id: it.card for it in stored}), out.width))
+        out.print(screens.board(left, Board({ticket.id: ticket.card for ticket in stored}), out.width))
     else:
         print("Nothing is left on the board.")
 

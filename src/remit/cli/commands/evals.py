@@ -131,10 +131,10 @@ async def check(
         found = await Evaluation(lab, cases, [Contender("", app.settings)], 1, slots, print_words).prove(cases)
     findings = {case.name: eval_screens.finding(case, found[case.name]) for case in cases}
     if as_json:
-        print_json([{"task": name, **it.model_dump()} for name, it in findings.items()])
+        print_json([{"task": name, **finding.model_dump()} for name, finding in findings.items()])
     else:
         out.print(eval_screens.findings(findings))
-    return DONE if all(it.ok for it in findings.values()) else FAILED
+    return DONE if all(finding.ok for finding in findings.values()) else FAILED
 
 
 @group.command()
@@ -167,23 +167,25 @@ async def mine(
     app = load_app()
     repository = await app.repository(repo)
     name = repo if repo in app.settings.repos else name_from(out, repository)
-    miner = Miner(app, repository, [Check(command=it) for it in check or ()], sandbox)
+    miner = Miner(app, repository, [Check(command=command) for command in check or ()], sandbox)
     found: list[Mined] = []
     passed: list[Passed] = []
     async with aclosing(miner.mine(start, commits)) as history:
-        async for it in history:
-            if not isinstance(it, Mined):
-                passed.append(it)
+        async for commit in history:
+            if not isinstance(commit, Mined):
+                passed.append(commit)
                 continue
-            found.append(it)
+            found.append(commit)
             # At once, so that an interruption keeps what was found.
             out.write_text(suite_text(found, name), encoding="utf-8")
-            print_words(f"[{len(found)}/{tasks}] {it.name}")
+            print_words(f"[{len(found)}/{tasks}] {commit.name}")
             if len(found) == tasks:
                 break
     if as_json:
-        skipped = [{"commit": it.commit, "reason": it.reason, "detail": it.detail} for it in passed]
-        print_json({"suite": str(out) if found else None, "tasks": [it.name for it in found], "skipped": skipped})
+        skipped = [{"commit": commit.commit, "reason": commit.reason, "detail": commit.detail} for commit in passed]
+        print_json(
+            {"suite": str(out) if found else None, "tasks": [commit.name for commit in found], "skipped": skipped}
+        )
     else:
         terminal.out.print(eval_screens.mined(len(found), passed, out))
     return DONE if found else FAILED

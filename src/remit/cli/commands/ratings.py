@@ -47,16 +47,16 @@ async def stats(
         out.print(text("\nRounds and cost are means for a ticket. False claims and files set aside are totals.", "dim"))
 
 
-def _cells(it: "Stats") -> tuple[str, ...]:
-    priced = it.tickets - it.unpriced
-    cost = "–" if it.cost_usd is None else dollars(it.cost_usd / priced) + f" ({priced})" * bool(it.unpriced)
+def _cells(stats: "Stats") -> tuple[str, ...]:
+    priced = stats.tickets - stats.unpriced
+    cost = "–" if stats.cost_usd is None else dollars(stats.cost_usd / priced) + f" ({priced})" * bool(stats.unpriced)
     return (
-        " · ".join(filter(None, (it.agent, it.model))) or "(never replied)",
-        str(it.tickets),
-        percent(it.done_rate),
-        "–" if it.stars is None else f"{it.stars:.1f} ({it.ratings})",
-        f"{it.rounds:.1f}",
-        str(it.false_claims),
-        str(it.set_aside),
+        " · ".join(filter(None, (stats.agent, stats.model))) or "(never replied)",
+        str(stats.tickets),
+        percent(stats.done_rate),
+        "–" if stats.stars is None else f"{stats.stars:.1f} ({stats.ratings})",
+        f"{stats.rounds:.1f}",
+        str(stats.false_claims),
+        str(stats.set_aside),
         cost,
     )

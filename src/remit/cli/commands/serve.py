@@ -43,7 +43,7 @@ async def serve_board(app: "App", address: str, port: int, slots: int, as_json: 
     token, origin = find_token(app.home)
     async with serving(make_app(daemon.services, token), address, port) as url:
         here = url.replace("//0.0.0.0:", "//127.0.0.1:").replace("//[::]:", "//[::1]:")
-        links = [sign_in_link(it, token) for it in (here, app.settings.intake.public_url) if it]
+        links = [sign_in_link(base, token) for base in (here, app.settings.intake.public_url) if base]
         if as_json:
             print_json({"url": url, "sign_in": links[0]})
         else:
@@ -61,16 +61,20 @@ def triggers(as_json: AsJson = False) -> None:
     if as_json:
         print_json([trigger_document(trigger) for trigger in found])
         return
-    for it in found:
-        decision = f"would {it.decision}" if it.observed and it.decision in ("accept", "stop") else it.decision
-        who = " by ".join(filter(None, (it.event.kind.replace("_", " "), it.event.author)))
-        facts = (headline(fact, 80) for fact in (it.event.conversation, it.event.project, who) if fact)
-        print(printable(f"{it.id}  {it.received_at.astimezone():%m-%d %H:%M}  {'  '.join(facts)}"))
-        if words := headline(it.event.text or it.event.title, 100):
+    for trigger in found:
+        decision = (
+            f"would {trigger.decision}"
+            if trigger.observed and trigger.decision in ("accept", "stop")
+            else trigger.decision
+        )
+        who = " by ".join(filter(None, (trigger.event.kind.replace("_", " "), trigger.event.author)))
+        facts = (headline(fact, 80) for fact in (trigger.event.conversation, trigger.event.project, who) if fact)
+        print(printable(f"{trigger.id}  {trigger.received_at.astimezone():%m-%d %H:%M}  {'  '.join(facts)}"))
+        if words := headline(trigger.event.text or trigger.event.title, 100):
             print(printable(f"  │ {words}"))
         print(
             printable(
-                f"  {decision or 'pending'}{f' {it.ticket}' * bool(it.ticket)}: {headline(it.reason, 300)}"
+                f"  {decision or 'pending'}{f' {trigger.ticket}' * bool(it.ticket)}: {headline(trigger.reason, 300)}"
             ).rstrip(": ")
         )
     for unsent in store.outbox.unsent():

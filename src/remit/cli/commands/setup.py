@@ -31,7 +31,9 @@ async def init(
     from remit.tickets.task import Task
 
     async def approve(proposed: "Project") -> bool:
-        commands = [("prepare", it) for it in proposed.prepare or ()] + [("check", it) for it in proposed.checks or ()]
+        commands = [("prepare", command) for command in proposed.prepare or ()] + [
+            ("check", command) for command in proposed.checks or ()
+        ]
         where = "with no sandbox" if sandbox == "none" else "in the sandbox, and `prepare` has network"
         print_progress(f"A model proposes these commands. They run {where}:")
         print_progress("\n".join(f"  {kind:<8} {visible(str(command))}" for kind, command in commands))
@@ -47,10 +49,10 @@ async def init(
         left_out = [step.model_dump() for step in result.left_out]
         print_json(document | {"proven": not result.failure, "reason": result.failure, "left_out": left_out})
         return
-    outcomes = [f": {it}" if it else "" for it in result.outcomes or [""] * len(result.checks)]
+    outcomes = [f": {outcome}" if outcome else "" for outcome in result.outcomes or [""] * len(result.checks)]
     lines = [
         f"{result.file} has these checks:",
-        *(f"  {it}{end}" for it, end in zip(result.checks, outcomes, strict=True)),
+        *(f"  {check}{end}" for check, end in zip(result.checks, outcomes, strict=True)),
     ]
     print(printable("\n".join([*lines, *(f"  installed by: {command}" for command in result.prepare)])))
     if result.left_out:
@@ -74,12 +76,16 @@ async def doctor(
     from remit.onboarding.doctor import check_sandbox, diagnose
 
     findings = {"sandbox": check_sandbox()} if sandbox_only else await diagnose(repo, print_progress)
-    healthy = all(it.ok is not False for it in findings.values())
+    healthy = all(finding.ok is not False for finding in findings.values())
     if as_json:
-        print_json({"ok": healthy, **{name: it.model_dump() for name, it in findings.items()}})
+        print_json({"ok": healthy, **{name: finding.model_dump() for name, finding in findings.items()}})
     else:
-        for name, it in findings.items():
-            out.print(Text.assemble(mark(it.ok), f" {name.replace('_', '-'):<11}", indented(it.evidence, by=13)[13:]))
+        for name, finding in findings.items():
+            out.print(
+                Text.assemble(
+                    mark(finding.ok), f" {name.replace('_', '-'):<11}", indented(finding.evidence, by=13)[13:]
+                )
+            )
     return DONE if healthy else FAILED
 
 

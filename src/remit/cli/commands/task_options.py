@@ -26,7 +26,7 @@ def with_task_options(function: Callable[..., Awaitable[int | None]]) -> Callabl
 
     parameters = [*shared.values(), *own]
     wrapped.__dict__["__signature__"] = inspect.Signature(parameters)
-    wrapped.__annotations__ = {it.name: it.annotation for it in parameters}
+    wrapped.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return wrapped
 
 

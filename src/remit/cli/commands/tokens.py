@@ -41,9 +41,12 @@ def list_(as_json: AsJson = False) -> None:
     """List who has a token, and in which role."""
     holders = load_app().store.tokens.all()
     if as_json:
-        print_json([{"name": it.name, "role": it.role} for it in holders])
+        print_json([{"name": owner.name, "role": owner.role} for owner in holders])
     else:
-        print("\n".join(f"{it.role:<9} {it.name}" for it in holders) or "None yet. Make one: remit token create NAME")
+        print(
+            "\n".join(f"{owner.role:<9} {owner.name}" for owner in holders)
+            or "None yet. Make one: remit token create NAME"
+        )
 
 
 @group.command()

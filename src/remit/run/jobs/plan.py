@@ -67,7 +67,7 @@ class PlanJob(WorktreeJob):
     async def _map(self, tools: SharedTools) -> str:
         """A map of the code, or nothing if that fails: a plan can be made from the list of files."""
         journal = self.journal
-        if journal.all(events.Filled) and not any(it.ok for it in journal.all(events.Returned)):
+        if journal.all(events.Filled) and not any(returned.ok for returned in journal.all(events.Returned)):
             return ""
         journal.record(events.Entered(phase="mapping"))
         try:
@@ -87,7 +87,7 @@ class PlanJob(WorktreeJob):
         """A plan with overlaps and no fault will do, if the Planner finds no better."""
         journal = self.journal
         # Stored plans cost nothing to go through again, and resuming after a failure buys new tries.
-        failures = sum(it.status == "failed" for it in journal.all(events.Ended))
+        failures = sum(ended.status == "failed" for ended in journal.all(events.Ended))
         tries = (self._caller.limits.rounds + 1) * (failures + 1)
         usable: list[Planned] = []
         refused = ""
@@ -105,7 +105,7 @@ class PlanJob(WorktreeJob):
                 usable = plan
             refused = refusal(form, found)
             if len(journal.all(events.SentBack)) <= number < tries - 1:
-                pairs = (f"{it.first!r} and {it.second!r} overlap" for it in found.overlaps)
+                pairs = (f"{overlap.first!r} and {overlap.second!r} overlap" for overlap in found.overlaps)
                 journal.record(events.SentBack(reason=listed((*found.faults, *pairs), 3)))
         if usable:
             return usable
@@ -144,7 +144,7 @@ class PlanJob(WorktreeJob):
 def _report(id: str, drafts: Sequence[Ticket]) -> str:
     """All that a person approves, uncut. As the ticket's report, `resume` and `show` print it too."""
     order, shared = drafts[0].order, drafts[0].mandate
-    critical = Board({it.id: it.card for it in drafts}).critical_path()
+    critical = Board({draft.id: draft.card for draft in drafts}).critical_path()
     summary = {
         "Critical path": " → ".join(critical) if len(critical) > 1 else "",
         "Denied": ", ".join(shared.deny),
@@ -181,8 +181,8 @@ def _draft_lines(draft: Ticket) -> list[str]:
 
 
 def _warnings(drafts: Sequence[Ticket]) -> Iterator[str]:
-    for it in overlaps(
+    for overlap in overlaps(
         {draft.id: draft.after for draft in drafts}, {draft.id: draft.mandate.paths for draft in drafts}
     ):
-        then = "They may run together and conflict" if EVERYTHING in it.globs else "They will not run together"
-        yield f"warning: the paths of {it.first} and {it.second} overlap ({listed(it.globs)}). {then}."
+        then = "They may run together and conflict" if EVERYTHING in overlap.globs else "They will not run together"
+        yield f"warning: the paths of {overlap.first} and {overlap.second} overlap ({listed(overlap.globs)}). {then}."

@@ -31,5 +31,5 @@ def triggers(
         decision=decision,
         triggers=found[:_PAGE],
         older=found[_PAGE - 1].id.removeprefix("E-") if len(found) > _PAGE else None,
-        unsent=[it for it in app.store.outbox.unsent() if it.error][:5],
+        unsent=[message for message in app.store.outbox.unsent() if message.error][:5],
     )

@@ -87,6 +87,6 @@ async def _defaults(app: App, name: str) -> Defaults:
         *files_in(app.home.config.parent / "templates"),
         *files_in(Path(templates.__file__).parent),
     )
-    personas = [it.name for it in load_personas(tree, app.home.config.parent)]
+    personas = [persona.name for persona in load_personas(tree, app.home.config.parent)]
     names = sorted({file.stem for file in files})
     return Defaults(target.branch, target.checks(), target.settings.deny, own.allow, own.github, names, personas)

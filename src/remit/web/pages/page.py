@@ -17,7 +17,7 @@ def page(request: Request, template: str, status: int = 200, /, **values: object
 
     def link(**changes: object) -> str:
         """This page, with other parameters."""
-        query = urlencode({name: it for name, it in {**request.query_params, **changes}.items() if it})
+        query = urlencode({name: value for name, value in {**request.query_params, **changes}.items() if value})
         return f"{request.url.path}?{query}".removesuffix("?")
 
     frame = {
@@ -57,4 +57,4 @@ def _preference(request: Request, name: str) -> str:
 
 def language_of(request: Request) -> str:
     wanted = (_preference(request, "lang"), *request.headers.get("accept-language", "").split(","))
-    return next((code for it in wanted if (code := it.strip()[:2].lower()) in LANGUAGES), "en")
+    return next((code for language in wanted if (code := language.strip()[:2].lower()) in LANGUAGES), "en")

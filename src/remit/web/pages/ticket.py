@@ -51,7 +51,7 @@ def show(
         "ticket": record.ticket,
         "tab": tab,
         "live": live,
-        "memories": [it for it in store.memories.proposed() if it.ticket == id and not at],
+        "memories": [memory for memory in store.memories.proposed() if memory.ticket == id and not at],
         "blockers": cards.blockers(id) if ticket.is_live and id in cards.cards and not at else [],
     }
     if at:
@@ -96,14 +96,14 @@ def _off_the_board(request: Request, app: App, record: Record) -> Values:
         return {"phase": phase, "panel": panel_of(record)}
     if mode == "chat":
         said = events.Opened | events.FollowedUp | events.Delivered
-        return {"call": call, "turns": [it for it in record.milestones if isinstance(it.event, said)]}
+        return {"call": call, "turns": [entry for entry in record.milestones if isinstance(entry.event, said)]}
     snapshot = snapshot_of(request)
-    drafts = app.store.tickets([key for key, it in snapshot.rows.items() if it.plan == id])
-    after = {it.id: [other for other in it.after if snapshot.rows[other].plan == id] for it in drafts}
+    drafts = app.store.tickets([key for key, row in snapshot.rows.items() if row.plan == id])
+    after = {draft.id: [other for other in draft.after if snapshot.rows[other].plan == id] for draft in drafts}
     return {
         "phase": phase,
         "drafts": drafts,
-        "overlaps": overlaps(after, {it.id: it.mandate.paths for it in drafts}),
+        "overlaps": overlaps(after, {draft.id: draft.mandate.paths for draft in drafts}),
         "graph": graph.draw(snapshot, board.Filter(plan=id)),
     }
 
