@@ -146,6 +146,7 @@ def test_a_model_is_a_remit_reference_or_nothing(load):
         (persona("name: qa", "tools: [Read, Grep"), 3, "not valid YAML"),
         (persona("tools: [&a [x, x], *a]"), 2, "alias"),
         (persona("tools: " + "[" * 1000), 1, "not valid YAML"),
+        (persona("name: qa", "\x1b[32mtools: Read"), 3, "control character"),
         (persona("tool: Read"), 2, "Did you mean tools?"),
         (persona("description: Tests", "tools Read"), 3, "key: value"),
         (persona("description: Tests", "  tools: Read"), 3, "key: value"),

@@ -156,8 +156,10 @@ def _load_yaml(text: str, source: str) -> list[tuple[int, str, Any]]:
         # An unclosed quote or bracket is noticed late, so point at where it opened.
         mark = (None if "block" in (error.context or "") else error.context_mark) or error.problem_mark
         line, cause = mark.line + 1 if mark else 1, printable(error.problem or "")
-    except (yaml.YAMLError, RecursionError, ValueError):
-        line, cause = 1, "a control character, or deep nesting"
+    except yaml.reader.ReaderError as error:
+        line, cause = text.count("\n", 0, error.position) + 1, "a control character"
+    except (RecursionError, ValueError):
+        line, cause = 1, "deep nesting, or a bad escape"
     raise RemitError(
         f"{source}, line {line}: the front matter is not valid YAML ({cause}).\n"
         "Write each key at the margin, as `key: value`. Close each quote and bracket, and indent with spaces."
