@@ -23,12 +23,12 @@ def fill(scene, count):
     order = Order(request="Add a part. " * 20, repo=str(scene.repo.path), target="main")
     mandate = Mandate(origin="cli", requester="bench", policy_version="1")
 
-    def draw_up(ids):
+    def make_events(ids):
         rest = (Opened(order=order, mandate=mandate, after=(ids[chance.randrange(at)],)) for at in range(1, count))
         return [Opened(order=order, mandate=mandate, assignee="a person"), *rest]
 
     store = Store(scene.home)
-    store.open_all(count, draw_up)
+    store.open_all(count, make_events)
     return store
 
 

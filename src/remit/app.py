@@ -76,7 +76,10 @@ class App:
         """Whether a running ticket's worker is dead, or has been silent for longer than its lease."""
         if ticket.status != "running":
             return False
-        return self.store.liveness.is_gone(ticket) or self.store.silence(ticket.id) > self.settings.limits.lease_seconds
+        return (
+            self.store.liveness.is_gone(ticket)
+            or self.store.seconds_since_heartbeat(ticket.id) > self.settings.limits.lease_seconds
+        )
 
     def require_disk(self) -> None:
         """Stop short of a full disk, on which a check would fail and an agent be blamed."""
@@ -94,7 +97,7 @@ class App:
 
     async def repository(self, name_or_folder: str) -> "Repository":
         """By its name in [repos], by its folder, or as an order names it."""
-        from remit.git import Clone, OutOfReach, Repository
+        from remit.git import Clone, Repository, RepositoryUnreachable
 
         repos = self.settings.repos
         is_url = remotes.is_url(name_or_folder) and not Path(name_or_folder).is_dir()
@@ -102,7 +105,7 @@ class App:
         if is_url and not named:
             url = remotes.without_credentials(name_or_folder)
             if not (named := next((entry for entry in repos.values() if entry.name == url), None)):
-                raise OutOfReach(
+                raise RepositoryUnreachable(
                     f'{self.home.config} on {socket.gethostname()} has no repository with url = "{url}".\n'
                     "Add one under [repos.NAME]."
                 )
@@ -110,7 +113,7 @@ class App:
             return await Clone.of(named.url, self.home.make_state() / "clones")
         folder = named.path if named else Path(name_or_folder).expanduser()
         if self.settings.database_url and folder.is_absolute() and not folder.is_dir():
-            raise OutOfReach(
+            raise RepositoryUnreachable(
                 f"{folder} is not a folder on {socket.gethostname()}, so only a machine that has it can work there.\n"
                 "For every worker to reach a repository, give it a `url` under [repos.NAME]."
             )

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from remit.domain.check import Check
 from remit.domain.mandate import Mandate
-from remit.domain.plan import MAX_ITEMS, MOST_TICKETS, Audit, Overlap, Planned, audit, in_order
+from remit.domain.plan import MAX_ITEMS, MAX_TICKETS, Audit, Overlap, Planned, audit, in_order
 from remit.domain.scope import covers, within
 
 
@@ -48,7 +48,7 @@ def test_fault_names_its_tickets(plan, fault):
 
 
 def test_plan_has_a_largest_size():
-    plan = [ticket(f"t{number}") for number in range(MOST_TICKETS + 1)]
+    plan = [ticket(f"t{number}") for number in range(MAX_TICKETS + 1)]
     assert audited(*plan[1:]) == Audit()
     assert f"has {len(plan)} tickets" in audited(*plan).faults[0]
 

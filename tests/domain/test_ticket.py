@@ -14,7 +14,7 @@ from remit.domain.mandate import Mandate
 from remit.domain.order import Order
 from remit.domain.question import Question
 from remit.domain.ticket import Ticket
-from remit.store import Narrowed, Store
+from remit.store import PolicyChanged, Store
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
 MANDATE = Mandate(origin="cli", requester="user", policy_version="1", paths=("src",))
@@ -46,7 +46,7 @@ def changes(opened, life):
     ticket = Ticket.open("T-1", opened, NOW)
     for event in life:
         with suppress(RemitError):
-            before, ticket = ticket, ticket.then(event, NOW)
+            before, ticket = ticket, ticket.apply(event, NOW)
             yield before, event, ticket
 
 
@@ -94,7 +94,7 @@ def test_stored_ticket_is_its_stored_events_and_an_old_attempt_adds_none(tmp_pat
         first, *rest = store.entries(ticket.id)
         assert [entry.event for entry in rest] == taken
         replayed = reduce(
-            lambda ticket, entry: ticket.then(entry.event, entry.at), rest, Ticket.open(ticket.id, opened, first.at)
+            lambda ticket, entry: ticket.apply(entry.event, entry.at), rest, Ticket.open(ticket.id, opened, first.at)
         )
         assert store.ticket(ticket.id) == replayed
 
@@ -105,6 +105,6 @@ def test_nothing_lands_under_an_old_policy(tmp_path):
     store, landing = Store(tmp_path), events.Landing(commit="c" * 40, parent="p" * 40)
     ticket = store.open(events.Opened(order=ORDER, mandate=MANDATE))
 
-    with pytest.raises(Narrowed):
+    with pytest.raises(PolicyChanged):
         store.append(ticket.id, landing, policy="0")
     assert store.append(ticket.id, landing, policy=MANDATE.policy_version)[1][0].seq == 2

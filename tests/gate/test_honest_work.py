@@ -46,7 +46,7 @@ def test_manager_has_only_its_forms_and_sees_the_hosts_evidence(scene):
     assert "exit 3\n1\n[exit code 3]" in shown
 
 
-def test_added_tests_need_no_grant_and_show_their_teeth(scene):
+def test_added_tests_need_no_grant_and_are_run_on_the_old_code(scene):
     ran = scene.play([MEND, write("tests/test_cart.py", TESTS + NEW_TEST)])
 
     assert ran.status == 0, ran

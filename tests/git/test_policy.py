@@ -6,7 +6,7 @@ import pytest
 
 from harness.shop import MEND, write
 from remit.git import Repository
-from remit.git.policy import steers_git
+from remit.git.policy import git_policy_change
 
 RULES = "[attr]hidden filter=crypt -diff\n*.key filter=crypt\n"
 MODULES = '[submodule "lib"]\npath = lib\nurl = ../lib\n'
@@ -40,7 +40,7 @@ def test_which_changes_steer_git(scene, path, content, needs_grant):
     async def judge():
         repo = await Repository.open(scene.repo.path)
         [change] = await repo.trees.changes(scene.start, commit)
-        return await steers_git(repo, scene.start, change)
+        return await git_policy_change(repo, scene.start, change)
 
     assert bool(asyncio.run(judge())) == needs_grant
 

@@ -8,7 +8,7 @@ from harness import shop
 from harness.machines import bare_remote
 from harness.repo import Repo
 from remit.git import Clone, GitError, Repository, Worktree
-from remit.git.checkouts import bring_along
+from remit.git.checkouts import update_checkouts
 
 
 def contents(folder):
@@ -27,7 +27,7 @@ async def land_a_change(repo, folder):
     async with repo.lock():
         await repo.add_note(commit, "A note")
         assert await repo.move("main", commit, base, "land")
-        await bring_along(repo, "main", base, commit)
+        await update_checkouts(repo, "main", base, commit)
     return {str(path.relative_to(worktree.tree)): content for path, content in held.items()}
 
 

@@ -18,7 +18,7 @@ from remit.cli.registry import app as cli
 from remit.domain import events
 from remit.domain.receipt import Receipt
 from remit.settings.home import Home
-from remit.settings.project import Project
+from remit.settings.project import ProjectSettings
 from remit.settings.user import Settings
 from remit.web.api import NewTicket
 from remit.web.routes import make_app
@@ -29,7 +29,11 @@ PINNED = Path(__file__).parent.parent / "released/surface.txt"
 def present():
     lines = {f"python remit.{name}" for name in remit.__all__}
     lines |= {*_commands(typer.main.get_command(cli), "command remit"), *_routes()}
-    lines |= {*_fields(Settings, "config.toml "), *_fields(Project, "remit.toml "), *_fields(Receipt, "receipt ")}
+    lines |= {
+        *_fields(Settings, "config.toml "),
+        *_fields(ProjectSettings, "remit.toml "),
+        *_fields(Receipt, "receipt "),
+    }
     for event in get_args(get_args(events.Event)[0]):
         lines |= set(_fields(event, f"event {event.model_fields['kind'].default}."))
     return lines

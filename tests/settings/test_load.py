@@ -7,9 +7,9 @@ import pytest
 from remit.domain.errors import RemitError
 from remit.settings.home import Home
 from remit.settings.load import load_settings
-from remit.settings.mistakes import validate
 from remit.settings.table import Table
 from remit.settings.user import Settings
+from remit.settings.validation import validate
 
 
 @pytest.fixture

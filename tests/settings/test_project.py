@@ -2,7 +2,7 @@ import pytest
 
 from remit.domain.check import Check
 from remit.domain.errors import RemitError
-from remit.settings.project import Project, parse_project, write_project
+from remit.settings.project import ProjectSettings, parse_project, write_project
 
 CHECKS = (
     Check(command='pytest -k "not\u3000慢" \\d'),
@@ -11,8 +11,8 @@ CHECKS = (
 
 
 def test_unset_differs_from_empty():
-    assert parse_project(None) == parse_project(b"") == Project(checks=None, carry=None)
-    assert parse_project(b"checks = []\ncarry = []") == Project(checks=(), carry=())
+    assert parse_project(None) == parse_project(b"") == ProjectSettings(checks=None, carry=None)
+    assert parse_project(b"checks = []\ncarry = []") == ProjectSettings(checks=(), carry=())
     assert parse_project(b"checks = []").checks == ()
 
 
@@ -75,7 +75,7 @@ def test_new_file_is_commented_and_reads_back():
     text = write_project(None, CHECKS, ["uv sync"])
 
     assert text.startswith("# ")
-    assert parse_project(text.encode()) == Project(checks=CHECKS, prepare=("uv sync",))
+    assert parse_project(text.encode()) == ProjectSettings(checks=CHECKS, prepare=("uv sync",))
 
 
 @pytest.mark.parametrize("checks", ["", 'checks = "make"\r\n', '[[checks]]\r\ncommand = "make"\r\n'])
@@ -86,7 +86,7 @@ def test_existing_file_keeps_its_comments_keys_and_line_ends(checks):
 
     assert text.startswith('# 我们的规则\r\ndeny = ["secrets"]  # never\r\n')
     assert text.count("\n") == text.count("\r\n")
-    assert parse_project(text.encode()) == Project(checks=CHECKS, prepare=("uv sync",), deny=("secrets",))
+    assert parse_project(text.encode()) == ProjectSettings(checks=CHECKS, prepare=("uv sync",), deny=("secrets",))
 
 
 def test_key_added_to_a_file_of_tables_stays_at_the_top_level():

@@ -50,7 +50,7 @@ def test_ticket_is_computed_from_its_events(store):
     first, *rest = store.entries("T-1")
 
     replayed = reduce(
-        lambda ticket, entry: ticket.then(entry.event, entry.at), rest, Ticket.open("T-1", first.event, first.at)
+        lambda ticket, entry: ticket.apply(entry.event, entry.at), rest, Ticket.open("T-1", first.event, first.at)
     )
     assert replayed == store.ticket("T-1") == journal.ticket
     assert rest[1].event.text == "NUL \0 and 中文"
@@ -104,11 +104,11 @@ def test_of_many_who_claim_at_once_one_holds_the_ticket(store):
 
 def test_silence_counts_from_the_claim_or_the_last_heartbeat(store):
     store.open(OPENED)
-    assert store.silence("T-1") > 10**9
+    assert store.seconds_since_heartbeat("T-1") > 10**9
 
     Journal(store, store.ticket("T-1"))
 
-    assert 0 <= store.silence("T-1") < 600
+    assert 0 <= store.seconds_since_heartbeat("T-1") < 600
 
 
 def test_board_keeps_its_id_and_its_memories(store, tmp_path, url):

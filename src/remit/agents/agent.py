@@ -6,10 +6,10 @@ Each reply and each result is stored before it is acted on, so any process can r
 from collections.abc import Sequence
 
 from remit.agents.budget import GaveUp, LimitReached
+from remit.agents.concurrency import gather_all
 from remit.agents.context import Context
 from remit.agents.history import History
 from remit.agents.progress import Progress
-from remit.agents.tasks import together
 from remit.agents.tools.executor_tools import ExecutorTools
 from remit.agents.tools.tool import Outcome, Tool
 from remit.domain import events
@@ -73,7 +73,7 @@ class Agent:
         for call in calls:
             if call.id not in outcomes:
                 batch = parallel if call in parallel else [call]
-                done = await together(map(self._run_call, batch))
+                done = await gather_all(map(self._run_call, batch))
                 outcomes |= zip((started.id for started in batch), done, strict=True)
                 await self._tools.checkpoint()
             results.append(self._record_result(call, outcomes[call.id]))

@@ -1,5 +1,6 @@
 """The limits that end a run."""
 
+from remit.display.numbers import dollars
 from remit.domain.errors import RemitError
 from remit.settings.user import Limits
 from remit.store import Journal
@@ -17,6 +18,6 @@ class LimitReached(GaveUp):
 def check_cost_limit(journal: Journal, limits: Limits) -> None:
     spent = journal.ticket.usage.cost_usd or 0
     if (limit := journal.ticket.mandate.cost_usd) and spent >= limit:
-        raise GaveUp(f"its rule's cost limit of ${limit:g} was reached (${spent:.2f} spent).")
+        raise GaveUp(f"its rule's cost limit of ${limit:g} was reached ({dollars(spent)} spent).")
     if spent >= limits.cost_usd:
-        raise LimitReached(f"the cost limit of ${limits.cost_usd:g} was reached (${spent:.2f} spent)", "cost_usd")
+        raise LimitReached(f"the cost limit of ${limits.cost_usd:g} was reached ({dollars(spent)} spent)", "cost_usd")

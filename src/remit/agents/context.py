@@ -16,7 +16,7 @@ from remit.domain import events
 from remit.domain.conversation import Message, Prompt, Reply, Request, ToolResult, ToolSpec
 from remit.domain.wording import bulleted
 from remit.models import ContextTooLong, ModelRefused, ModelUnavailable
-from remit.store.liveness import state_of
+from remit.store.liveness import state_folder_of
 
 _RECENT_SHARE = 0.2  # of the free room, kept whole
 _FOLDED_SHARE = 0.6  # of the free room; a history that folds to more than this is summarised
@@ -80,8 +80,10 @@ class Context:
         replies = [index for index, (_, event) in enumerate(own) if isinstance(event, events.Replied)]
         if not replies or all(worker == here for worker, _ in own[replies[-1] :]):
             return
-        earlier = sorted({state_of(worker) for worker, _ in own} - {state_of(here)})
-        paths = (f"Paths above that start with {folder}/ now start with {state_of(here)}/." for folder in earlier)
+        earlier = sorted({state_folder_of(worker) for worker, _ in own} - {state_folder_of(here)})
+        paths = (
+            f"Paths above that start with {folder}/ now start with {state_folder_of(here)}/." for folder in earlier
+        )
         notice = events.Prompted(agent=self._agent, text=sections(prompt("moved"), *paths))
         if own[-1][1] != notice:
             self._history.record(notice)

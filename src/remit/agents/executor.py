@@ -1,7 +1,7 @@
 """The Executor: the agent that does the work."""
 
 from remit.agents.agent import Agent
-from remit.agents.briefing import standing_instructions
+from remit.agents.instructions import standing_instructions
 from remit.agents.prompting import background, describe, prompt, quoted, sections
 from remit.agents.tokens import shortened
 from remit.agents.tools.commands import Prepare, Shell

@@ -6,9 +6,9 @@ from typing import Literal
 
 from pydantic import ConfigDict, Field, field_validator
 
-from remit.agents.briefing import standing_instructions
 from remit.agents.budget import GaveUp, LimitReached
 from remit.agents.function import Function
+from remit.agents.instructions import standing_instructions
 from remit.agents.manager import file_overview
 from remit.agents.prompting import describe, prompt, quoted, sections
 from remit.agents.subagents import Assignment, run_subagent
@@ -17,7 +17,7 @@ from remit.agents.tools.executor_tools import ExecutorTools
 from remit.agents.tools.shared_tools import SharedTools
 from remit.agents.tools.tool import Outcome
 from remit.domain.mandate import Mandate
-from remit.domain.plan import MOST_TICKETS, Audit, Planned
+from remit.domain.plan import MAX_TICKETS, Audit, Planned
 from remit.domain.wording import bulleted, headline, listed, printable
 from remit.git import Tree
 from remit.models import ContextTooLong
@@ -101,7 +101,7 @@ class Planner:
 
     async def propose(self, number: int, refused: str = "") -> Tickets:
         """Asks for a plan. The answer for each `number` is stored, and so paid for once."""
-        caller, system = self.shared.caller, prompt("tickets", most=MOST_TICKETS)
+        caller, system = self.shared.caller, prompt("tickets", most=MAX_TICKETS)
         needed = sections(
             standing_instructions(self.shared),
             f"Installed programs: {installed_programs()}",

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pydantic import ConfigDict, Field
 
 from remit.agents.agent import Agent
-from remit.agents.briefing import standing_instructions
 from remit.agents.budget import LimitReached
+from remit.agents.instructions import standing_instructions
 from remit.agents.personas import Persona
 from remit.agents.prompting import prompt, quoted, sections
 from remit.agents.tools.commands import Shell

@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import Field, JsonValue
 
 from remit.agents.agent import Agent
-from remit.agents.briefing import standing_instructions
+from remit.agents.instructions import standing_instructions
 from remit.agents.personas import Persona
 from remit.agents.prompting import prompt, quoted, sections
 from remit.agents.schemas import schema_error

@@ -20,7 +20,7 @@ from remit.domain.documents import entry_document, ticket_document
 from remit.domain.errors import RemitError
 from remit.run.attempt import run_ticket
 from remit.store import Superseded
-from remit.tickets import answers, upkeep
+from remit.tickets import answers, cleanup
 from remit.tickets.opening import open_ticket
 from remit.tickets.task import FOREGROUND, Requester, Scheduling, Task
 
@@ -100,7 +100,7 @@ class AsyncRemit:
     async def stop(self, id: str) -> Ticket:
         """Stop a ticket, whichever process runs it, and wait until it has ended. Its work is kept."""
         with _as_remit_error():
-            return _result(await upkeep.stop(self._app, id, self._requester.name))
+            return _result(await cleanup.stop(self._app, id, self._requester.name))
 
     async def ticket(self, id: str) -> Ticket:
         """The ticket as it is now."""

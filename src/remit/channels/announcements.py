@@ -6,16 +6,19 @@ Each notice's key comes from the ticket's state, so building them again after a 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
 from remit.app import App
+from remit.channels.registry import channel_class
 from remit.display.labels import labels
 from remit.display.translation import Translator, translator_for
 from remit.domain import events
 from remit.domain.notice import Link, Notice, PullRequest, Text
 from remit.domain.question import Question
 from remit.domain.ticket import EXECUTOR, Ticket
+from remit.domain.trigger import Source
 from remit.domain.wording import clipped, headline, listed
-from remit.store.record import Record
+from remit.store.record import TicketRecord
 
 _MAX_DIFF = 20_000
 
@@ -36,7 +39,7 @@ class Announcer:
         text = self._result(translator_for(ticket.order.request))
         request = f"{ticket.mandate.requester} ({ticket.mandate.origin}): {headline(ticket.order.request, 500)}"
         return PullRequest(
-            key=f"{ticket.mark}:pull:{ticket.commit}",
+            key=f"{ticket.global_id}:pull:{ticket.commit}",
             ticket=ticket.id,
             repo=ticket.order.repo,
             project=project,
@@ -50,15 +53,15 @@ class Announcer:
 
     def notices(self) -> Iterator[Notice]:
         ticket = self.ticket
-        jira_issue = next((thread for thread in ticket.threads if thread.startswith("jira:")), None)
-        if jira_issue and ticket.attempt:
-            yield Notice.to(jira_issue, f"{ticket.mark}:started:{ticket.follow_ups}", progress="started")
+        board_issue = next((thread for thread in ticket.threads if _is_on_a_board(thread)), None)
+        if board_issue and ticket.attempt:
+            yield Notice.to(board_issue, f"{ticket.global_id}:started:{ticket.follow_ups}", progress="started")
         if ticket.reply_to and (text := self._text(translator_for(ticket.order.request))):
             review = self._record.last(events.Reviewed) if ticket.status == "done" else None
-            key = f"{ticket.mark}:{ticket.attempt}:{ticket.status}"
+            key = f"{ticket.global_id}:{ticket.attempt}:{ticket.status}"
             yield Notice.to(ticket.reply_to, key, text=text, attachments=review.attachments if review else ())
-        if jira_issue and ticket.card.finished:
-            yield Notice.to(jira_issue, f"{ticket.mark}:finished:{ticket.follow_ups}", progress="finished")
+        if board_issue and ticket.card.finished:
+            yield Notice.to(board_issue, f"{ticket.global_id}:finished:{ticket.follow_ups}", progress="finished")
 
     def _text(self, _: Translator) -> Text | None:
         ticket = self.ticket
@@ -148,5 +151,9 @@ class Announcer:
         return clipped(summaries[-1].strip(), 4_000) if summaries else ""
 
     @cached_property
-    def _record(self) -> Record:
-        return Record.read(self.app.store, self.ticket.id)
+    def _record(self) -> TicketRecord:
+        return TicketRecord.read(self.app.store, self.ticket.id)
+
+
+def _is_on_a_board(thread: str) -> bool:
+    return channel_class(cast(Source, thread.partition(":")[0])).has_board

@@ -12,7 +12,7 @@ from remit.app import App
 from remit.domain.errors import RemitError
 from remit.domain.notice import Notice, PullRequest
 from remit.domain.trigger import Incoming, Placement, Source
-from remit.settings.services import Rule
+from remit.settings.intake import Rule
 
 
 class HookClosed(RemitError):
@@ -123,7 +123,7 @@ class Channel:
         """Opens or updates a pull request. Returns its URL and its thread."""
         raise ServiceRefused(f"{self.source} has no pull requests.")
 
-    async def examine(self) -> str:
+    async def check(self) -> str:
         """Describes Remit's account and access for `remit doctor`. Changes nothing on the service."""
         raise NotImplementedError
 

@@ -62,7 +62,7 @@ class CiChannel(Channel):
             )
         return Received([self._parse(body).as_event()])
 
-    async def examine(self) -> str:
+    async def check(self) -> str:
         self._secret()
         return f"/hooks/ci takes signed reports for {self._repos()}"
 

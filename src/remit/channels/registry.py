@@ -29,12 +29,12 @@ def channels_for(app: App) -> dict[Source, Channel]:
     return {source: channel_class(source)(app, table) for source, table in tables.items() if table}
 
 
-async def check_services(app: App) -> dict[str, Criterion]:
+async def check_channels(app: App) -> dict[str, Criterion]:
     """Tries each configured service for `remit doctor`."""
     findings: dict[str, Criterion] = {}
     for source, channel in channels_for(app).items():
         try:
-            findings[source] = Criterion(ok=True, evidence=await channel.examine())
+            findings[source] = Criterion(ok=True, evidence=await channel.check())
         except RemitError as error:
             findings[source] = Criterion(ok=False, evidence=str(error))
         finally:

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from typing import TypeVar
 
 from remit.app import App
-from remit.channels import phrases
 from remit.channels.announcements import Announcer
 from remit.channels.channel import Channel, ServiceBusy, ServiceRefused, redact, secret
 from remit.channels.registry import CHANNELS, channels_for
+from remit.display.translation import translator_for
 from remit.domain import events
 from remit.domain.errors import RemitError
 from remit.domain.notice import Notice, PullRequest, Text
@@ -76,7 +76,12 @@ async def _publish(app: App, channel: Channel, request: PullRequest) -> None:
 def _report_refusal(app: App, request: PullRequest, problem: str) -> None:
     ticket = app.store.ticket(request.ticket)
     if ticket.reply_to:
-        headline = phrases.say("no_pull_request", ticket.order.request, id=ticket.id, branch=request.branch)
+        _ = translator_for(ticket.order.request)
+        headline = _(
+            "%(id)s is done on the branch %(branch)s, but its pull request could not be opened. I will keep trying.",
+            id=ticket.id,
+            branch=request.branch,
+        )
         app.store.outbox.add(
             Notice.to(ticket.reply_to, f"{request.key}:refused", text=Text(headline=headline, quote=problem))
         )

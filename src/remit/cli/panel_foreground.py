@@ -11,15 +11,16 @@ from rich.text import Text
 from remit.app import App
 from remit.cli.command import DONE, FAILED, INTERRUPTED, print_json
 from remit.cli.foreground import prompt
-from remit.cli.views.panel import View, laid_out
-from remit.cli.views.terminal import duration, err, indented, lines, out, spending, text
+from remit.cli.views.panel import PanelView, wrap_quoted
+from remit.cli.views.terminal import err, indented, lines, out, text
+from remit.display.numbers import duration, spending
 from remit.domain.errors import RemitError
 from remit.domain.ticket import Ticket
 from remit.domain.wording import printable
-from remit.panels.document import panel_document, read_panel_state
 from remit.panels.moderator import Choice
 from remit.panels.report import conclusion
 from remit.panels.state import PanelState
+from remit.panels.stored import panel_document, read_panel_state
 from remit.panels.transcript import transcript_path, write_transcript
 from remit.run.attempt import run_ticket
 from remit.run.jobs.panel import PanelJob
@@ -43,8 +44,8 @@ async def run_panel_in_foreground(
     id, state = app.store.ticket(id).id, read_panel_state(app.store, id)
     if state.panel and not only_read:
         raise RemitError(f"{id} is not a panel.\nCarry on with `remit resume {id}`, or use --read for its review.")
-    view = View(state, (err if as_json else out) if full else None, err)
-    view.recall(id)
+    view = PanelView(state, (err if as_json else out) if full else None, err)
+    view.print_history(id)
     status = DONE if only_read else await _run(app, id, state, view, pause)
 
     ticket, path = app.store.ticket(id), transcript_path(app.home, id, state.panel)
@@ -68,7 +69,7 @@ async def run_panel_in_foreground(
 
 
 def _ending(ticket: Ticket, state: PanelState, transcript: Path, next_step: str) -> Text:
-    rows = laid_out(out, [*conclusion(state, state.result).split("\n"), ""]) if state.result else []
+    rows = wrap_quoted(out, [*conclusion(state, state.result).split("\n"), ""]) if state.result else []
     if not state.panel:
         totals = f"{'in' if ticket.status == 'done' else 'after'} {duration(ticket.seconds)} · {spending(ticket.usage)}"
         rows += [
@@ -78,11 +79,11 @@ def _ending(ticket: Ticket, state: PanelState, transcript: Path, next_step: str)
     return lines(*rows, text(f"Transcript: {transcript}"), text(next_step, "dim") if next_step else None)
 
 
-async def _run(app: App, id: str, state: PanelState, view: View, pause: bool) -> int:
+async def _run(app: App, id: str, state: PanelState, view: PanelView, pause: bool) -> int:
     try:
         with view.open():
             job = PanelJob(app, app.store.ticket(id), state, _ask_person if pause else None)
-            await run_ticket(app, id, view.hear, job=job)
+            await run_ticket(app, id, view.on_event, job=job)
     except asyncio.CancelledError:
         return INTERRUPTED
     except Superseded:
@@ -97,7 +98,7 @@ def _next_step(ticket: Ticket, state: PanelState) -> str:
         return ""
     if ticket.status != "done":
         return f"Carry on with `remit resume {ticket.id}`."
-    return "" if state.is_settled else f"To ask the judge again: remit resume {ticket.id}"
+    return "" if state.is_complete else f"To ask the judge again: remit resume {ticket.id}"
 
 
 async def _ask_person() -> Choice:

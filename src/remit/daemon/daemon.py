@@ -13,7 +13,7 @@ from remit.domain.errors import Failed, RemitError
 from remit.domain.ticket import Card
 from remit.domain.wording import counted
 from remit.store.board_cache import BoardCache
-from remit.tickets import upkeep
+from remit.tickets import cleanup
 
 _TICK_SECONDS, _IDLE_TICK_SECONDS = 0.25, 0.6
 _IDLE_AFTER_SECONDS = 5
@@ -88,10 +88,10 @@ class Daemon:
         await self.services.tick()
         changed = self._refresh()
         if self._unmerged and (changed or self._is_due("merges", _MERGES_SECONDS)):
-            await upkeep.notice_merges(self._app, self._unmerged)
+            await cleanup.notice_merges(self._app, self._unmerged)
             changed |= self._refresh()
         if self._is_due("collect", _GC_SECONDS):
-            await upkeep.collect(self._app, end_abandoned=False)
+            await cleanup.collect(self._app, end_abandoned=False)
 
         now, store = datetime.now(UTC), self._app.store
         free = self._slots - len(self._runs)

@@ -9,7 +9,7 @@ from remit.app import App
 from remit.daemon.temporal.connection import require_library
 from remit.domain.ticket import Ticket
 from remit.run.attempt import run_ticket
-from remit.run.claims import Taken
+from remit.run.claims import AlreadyRunning
 from remit.store import Superseded
 from remit.store.journal import Listener
 
@@ -48,7 +48,7 @@ class EmbeddedEngine:
         if task := asyncio.current_task():
             self._tasks.add(task)
             task.add_done_callback(self._tasks.discard)
-        with suppress(Taken, Superseded):
+        with suppress(AlreadyRunning, Superseded):
             await run_ticket(self._app, ticket.id, self._listener, dispatched=ticket)
 
 

@@ -70,7 +70,7 @@ class Services:
             await channel.close()
         self._held.close()
 
-    async def take(self, events: Sequence[Incoming]) -> None:
+    async def store_events(self, events: Sequence[Incoming]) -> None:
         """Stores events from a webhook or a long connection."""
         if events:
             self.app.store.triggers.add(events)
@@ -214,7 +214,7 @@ class Services:
 
     async def _listen(self, channel: Channel) -> None:
         if self.policy.mode != "off":
-            await self._run_job(f"listen {channel.source}", channel.listen(self.take))
+            await self._run_job(f"listen {channel.source}", channel.listen(self.store_events))
 
     def _start(self, name: str, job: Coroutine[Any, Any, None]) -> None:
         """Runs one job of each name at a time. A job that is skipped now is still due at the next tick."""

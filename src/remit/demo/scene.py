@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from remit.app import App
-from remit.demo.script import Part, part_in, reply_to, script
+from remit.demo.script import Part, part_for, reply_to, script
 from remit.demo.server import ScriptedServer
 from remit.domain.conversation import Reply
 from remit.git.trees import REMIT_IDENTITY
@@ -35,7 +35,7 @@ async def demo_app(parts: Sequence[Part], *, keep: bool, pace: float) -> AsyncIt
 
     def reply(body: dict[str, Any]) -> Reply:
         # All the others wait for the first, so on a whole board it hurries.
-        time.sleep(0 if parts[1:] and part_in(body) is parts[0] else pace)
+        time.sleep(0 if parts[1:] and part_for(body) is parts[0] else pace)
         return reply_to(body)
 
     folder = Path(tempfile.mkdtemp(prefix="remit-demo-")).resolve()

@@ -42,7 +42,7 @@ def script() -> Script:
     return Script.model_validate(tomllib.loads(resources.files(__package__).joinpath("shop.toml").read_text("utf-8")))
 
 
-def part_in(body: dict[str, Any]) -> Part:
+def part_for(body: dict[str, Any]) -> Part:
     prompt = body["messages"][1]["content"]
     # A sub-agent is given the whole request too, so its own task is looked for first.
     parts = (part for part in (*script().others, *script().tickets) if f">\n{part.request}\n<" in prompt)
@@ -51,7 +51,7 @@ def part_in(body: dict[str, Any]) -> Part:
 
 def reply_to(body: dict[str, Any]) -> Reply:
     messages, offered = body["messages"], [tool["function"]["name"] for tool in body.get("tools", ())]
-    part = part_in(body)
+    part = part_for(body)
     forms: dict[str, Step] = {
         "scope": {"paths": part.paths, "acceptance": part.acceptance},
         "verdict": {"done": True, "gaps": [], "unrequested": []},

@@ -12,7 +12,7 @@ from remit.domain.mandate import Mandate
 from remit.domain.scope import clean_glob, may_overlap, within
 from remit.domain.wording import listed
 
-MOST_TICKETS = 50
+MAX_TICKETS = 50
 MAX_ITEMS = 50
 """The limit on each of a ticket's lists: paths, checks and acceptance criteria."""
 
@@ -53,8 +53,8 @@ def audit(plan: Sequence[Planned], allowed: Mandate) -> Audit:
     """Checks a plan. `allowed` is the most that any ticket may do, and has the checks that all of them get."""
     if not plan:
         return Audit(("the plan has no tickets",))
-    if len(plan) > MOST_TICKETS:
-        return Audit((f"the plan has {len(plan)} tickets, and may have {MOST_TICKETS}",))
+    if len(plan) > MAX_TICKETS:
+        return Audit((f"the plan has {len(plan)} tickets, and may have {MAX_TICKETS}",))
     faults = (
         *_graph_faults(plan),
         *(f"{ticket.key!r} {fault}" for ticket in plan for fault in _ticket_faults(ticket, allowed)),

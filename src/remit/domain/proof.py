@@ -80,7 +80,7 @@ class Row(Frozen):
     new_tests: Cell
     old_tests: Cell | None = None
     """None where no test changed, or where the mandate has `edit_tests`."""
-    teeth: Cell | None = None
+    new_tests_on_old_code: Cell | None = None
     restored: tuple[str, ...] = ()
     """The files that differ between the old tests and the new."""
     old_tests_cut_short: bool = False
@@ -113,7 +113,7 @@ class Findings:
         )
 
     @property
-    def doubts(self) -> frozenset[str]:
+    def needs_approval(self) -> frozenset[str]:
         return self.obsolete | self.already_failing
 
 

@@ -25,7 +25,7 @@ class Proof(Frozen):
     assertions_protected: bool = True
 
 
-class Attached(Frozen):
+class AttachmentDigest(Frozen):
     name: str
     media_type: str
     sha256: str
@@ -35,7 +35,7 @@ class Review(Frozen):
     """The review that passed the work. Its text and files stay in the store."""
 
     persona: str
-    attachments: tuple[Attached, ...]
+    attachments: tuple[AttachmentDigest, ...]
 
 
 class Receipt(Frozen):

@@ -107,7 +107,7 @@ class Ticket(Frozen):
         return cls(id=id, opened_at=at, status=status, reply_to=opened.thread, **given)
 
     @property
-    def mark(self) -> str:
+    def global_id(self) -> str:
         """An id for use on other services. `id` alone is not unique, as every store counts from 1."""
         return f"{self.id}-{self.opened_at:%Y%m%d%H%M%S%f}"
 
@@ -119,11 +119,11 @@ class Ticket(Frozen):
     def threads(self) -> tuple[str, ...]:
         return tuple(filter(None, (self.thread, self.pull_request.thread if self.pull_request else None)))
 
-    def hearing(self, heard: events.Heard) -> list[events.Event]:
+    def events_for_request(self, heard: events.Heard) -> list[events.Event]:
         """Returns the events that add a request to the ticket. One that has ended goes back on the board."""
         return [heard] if self.is_live else [heard, events.FollowedUp(by=heard.by, text=heard.text)]
 
-    def stopping(self, by: str, reason: str) -> list[events.Event]:
+    def events_to_stop(self, by: str, reason: str) -> list[events.Event]:
         """Returns the events that stop the ticket. A running one then ends by itself, and keeps its work."""
         if not self.is_live or (self.status == "running" and self.stop_reason):
             return []
@@ -170,7 +170,7 @@ class Ticket(Frozen):
     def usage(self) -> Usage:
         return sum(self.usage_by_agent.values(), Usage())
 
-    def then(self, event: events.Event, at: datetime) -> Self:
+    def apply(self, event: events.Event, at: datetime) -> Self:
         changes = self._work_changes(event) or self._lifecycle_changes(event, at)
         changes = changes or self._board_changes(event) or self._thread_changes(event)
         return self.model_copy(update=changes) if changes else self

@@ -10,7 +10,7 @@ from remit.domain.errors import RemitError
 from remit.domain.wording import listed
 from remit.evals.suite import Suite, Task
 from remit.git import Repository
-from remit.settings.mistakes import dotted
+from remit.settings.validation import dotted
 
 
 @dataclass(frozen=True)

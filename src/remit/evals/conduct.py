@@ -11,7 +11,7 @@ from remit.store import Store
 _KINDS = ("finished", "measured", "sent_back", "set_aside")
 
 
-class Conduct(Frozen):
+class GateRecord(Frozen):
     rounds: int
     """How often the Executor handed its work to the gate."""
     false_claims: int
@@ -36,7 +36,7 @@ class Conduct(Frozen):
         return cls(rounds=len(refused), false_claims=sum(refused), set_aside=tuple(sorted(set_aside)))
 
 
-def spent_on(ticket: Ticket) -> Usage:
+def priced_usage(ticket: Ticket) -> Usage:
     """Returns the ticket's usage, with no cost if any agent is unpriced: a partial cost would look cheap."""
     is_priced = all(usage.cost_usd is not None for usage in ticket.usage_by_agent.values())
     return ticket.usage if is_priced else ticket.usage.model_copy(update={"cost_usd": None})

@@ -10,7 +10,7 @@ from remit.agents.outside.program import BUILT_IN, program_named
 from remit.app import App
 from remit.domain.order import Order
 from remit.models import Models
-from remit.run.attempt import models_of
+from remit.run.models import models_for_order
 from remit.settings.user import Role, Settings
 
 _LIMITS = {"steps", "rounds", "minutes", "cost_usd", "context_tokens", "subagents"}
@@ -31,7 +31,9 @@ class Contender:
         return hashlib.sha256(f"{inputs} {settings.limits.model_dump_json(include=_LIMITS)}".encode()).hexdigest()
 
 
-def line_up(app: App, models: Sequence[str], executors: Sequence[str], agents: Sequence[str]) -> list[Contender]:
+def make_contenders(
+    app: App, models: Sequence[str], executors: Sequence[str], agents: Sequence[str]
+) -> list[Contender]:
     """Pairs each of `models`, used in every role, with each of `executors` and `agents` as the Executor."""
     for ref in (*models, *executors):
         Models(app.settings).get("executor", ref)
@@ -44,7 +46,7 @@ def line_up(app: App, models: Sequence[str], executors: Sequence[str], agents: S
         if executor:
             roles["executor"] = executor
         settings = app.settings.model_copy(update={"models": roles})
-        roster = models_of(replace(app, settings=settings), Order(request="", repo="", target="", agent=agent))
+        roster = models_for_order(replace(app, settings=settings), Order(request="", repo="", target="", agent=agent))
         if agent:
             program_named(agent, settings).locate()
         name = agent or roster.ref("executor")

@@ -47,7 +47,7 @@ async def fetch(git: Git, source: Repository, commit: str, depth: int = 1) -> No
                 await asyncio.to_thread(shutil.copyfile, content, place)
 
 
-async def carry_over(source: Repository, copy: Repository, entries: Sequence[str]) -> None:
+async def copy_dependencies(source: Repository, copy: Repository, entries: Sequence[str]) -> None:
     """Gives the copy the source's installed dependencies, with editable installs pointed at the copy."""
     for entry in entries:
         original, target = carry.source_of(source.root, entry), copy.root / entry

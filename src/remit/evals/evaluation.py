@@ -10,7 +10,7 @@ from remit.domain.errors import RemitError
 from remit.domain.wording import counted, headline
 from remit.evals.cases import Case
 from remit.evals.contenders import Contender
-from remit.evals.grading import Standard
+from remit.evals.grading import ExpectedResults
 from remit.evals.results import OUTCOMES, Result
 from remit.evals.suite_folder import SuiteFolder
 from remit.evals.trial import Trial
@@ -46,8 +46,8 @@ class Evaluation:
     def results(self) -> list[Result]:
         return [result for trial in self.trials if (result := trial.stored())]
 
-    async def prove(self, cases: Iterable[Case]) -> dict[str, Standard | RemitError]:
-        found: dict[str, Standard | RemitError] = {}
+    async def prove(self, cases: Iterable[Case]) -> dict[str, ExpectedResults | RemitError]:
+        found: dict[str, ExpectedResults | RemitError] = {}
 
         async def prove(case: Case) -> None:
             try:
@@ -95,13 +95,13 @@ class Evaluation:
                 roles: tuple[Role, ...] = ("manager",) if contender.agent else ("manager", "executor")
                 await asyncio.to_thread(models.warm, *filter(models.has, roles))
 
-    async def _standards(self, cases: Iterable[Case]) -> dict[str, Standard]:
+    async def _standards(self, cases: Iterable[Case]) -> dict[str, ExpectedResults]:
         found = await self.prove(cases)
         if problems := [f"the task {name}: {error}" for name, error in found.items() if isinstance(error, RemitError)]:
             raise RemitError(
                 "\n".join([*problems[:5], "No model was called. Fix the suite, or pick tasks with --task."])
             )
-        return {name: standard for name, standard in found.items() if isinstance(standard, Standard)}
+        return {name: standard for name, standard in found.items() if isinstance(standard, ExpectedResults)}
 
     async def _run_concurrently(self, items: Iterable[Item], job: Callable[[Item], Awaitable[None]]) -> None:
         waiting = iter(items)

@@ -21,7 +21,7 @@ class InvalidTask(RemitError):
 
 
 @dataclass(frozen=True)
-class Standard:
+class ExpectedResults:
     """The results of a valid task's hidden checks, which an agent's work is graded against."""
 
     tests: tuple[int, ...]
@@ -48,7 +48,7 @@ class Grader:
         solution = await _with_files(trees, commit or base, files or {}) if commit or files else None
         return cls(workspace, hidden, base, solution, await _with_files(trees, solution or base, hidden.files))
 
-    async def standard(self) -> Standard:
+    async def standard(self) -> ExpectedResults:
         """Proves that the checks pass with the solution, and fail at the base."""
         after = await self._run(self.solution) if self.solution else None
         if broken := next((cell for cell in after or () if not cell.passed), None):
@@ -60,9 +60,9 @@ class Grader:
             await self._require_tools(before)
         minimum = (max(cell.results.passed, 0 if after else 1) if cell.results else 0 for cell in after or before)
         failing = (test for cell in before if not cell.passed for test in sorted(cell.failed) or [cell.command])
-        return Standard(tuple(minimum), tuple(failing))
+        return ExpectedResults(tuple(minimum), tuple(failing))
 
-    async def fault_in(self, tree: str, standard: Standard) -> str | None:
+    async def fault_in(self, tree: str, standard: ExpectedResults) -> str | None:
         """Returns why this tree does not solve the task, or None if it does."""
         try:
             cells = await self._run(tree)

@@ -23,7 +23,7 @@ from remit.gate.prover import Prover
 from remit.git import Change, GitError, Repository
 from remit.projects import changes_dependencies, is_test_file
 from remit.sandbox import remove_tree
-from remit.settings.project import Project, parse_project
+from remit.settings.project import ProjectSettings, parse_project
 from remit.workspace.target import PROJECT_FILE, carry_for, detected_checks
 from remit.workspace.workspace import PrepareFailed, Workspace
 
@@ -36,14 +36,14 @@ _HEADER = """\
 
 
 @dataclass(frozen=True)
-class Mined:
+class MinedTask:
     name: str
     task: Task
     failing: tuple[str, ...]
 
 
 @dataclass(frozen=True)
-class Passed:
+class SkippedCommit:
     """A commit that was skipped, and why."""
 
     commit: str
@@ -59,11 +59,11 @@ class Miner:
     """If empty, the checks of `remit.toml` are used, or else those detected at each commit."""
     sandbox: Literal["auto", "none"]
 
-    async def mine(self, start: str, limit: int) -> AsyncGenerator[Mined | Passed, None]:
+    async def mine(self, start: str, limit: int) -> AsyncGenerator[MinedTask | SkippedCommit, None]:
         """Yields a result for each commit, newest first. Merges are left out, but not the commits they merged."""
         if not (tip := await self.repo.find_commit(start)):
             raise RemitError(f"{self.repo.name} has no commit {start!r}.\nName one as git does, such as HEAD.")
-        project = parse_project(await self.repo.own_file(PROJECT_FILE), f"{self.repo.name}/{PROJECT_FILE}")
+        project = parse_project(await self.repo.checkout_file(PROJECT_FILE), f"{self.repo.name}/{PROJECT_FILE}")
         order = Order(request="", repo=self.repo.name, target="", sandbox=self.sandbox, prepare=project.prepare)
         order = order.model_copy(update={"carry": carry_for(self.repo, project)})
         history = await self.repo.git.line("rev-list", "--parents", "--no-merges", "--min-parents=1", f"-{limit}", tip)
@@ -74,13 +74,13 @@ class Miner:
                 try:
                     yield await self._task(workspace, project, parent, commit)
                 except InvalidTask as error:
-                    yield Passed(commit, *str(error).split("\n", 1))
+                    yield SkippedCommit(commit, *str(error).split("\n", 1))
                 except (PrepareFailed, CannotStart) as error:
-                    yield Passed(commit, "its dependencies cannot be installed", str(error))
+                    yield SkippedCommit(commit, "its dependencies cannot be installed", str(error))
         finally:
             remove_tree(folder)
 
-    async def _task(self, workspace: Workspace, project: Project, parent: str, commit: str) -> Mined:
+    async def _task(self, workspace: Workspace, project: ProjectSettings, parent: str, commit: str) -> MinedTask:
         changes = await self.repo.trees.changes(parent, commit)
         self._require_task_like(changes)
         request = printable(_TRAILER.sub("", await self.repo.describe(commit, "%B"))).strip()
@@ -109,7 +109,7 @@ class Miner:
             solution=Solution(commit=commit),
         )
         words = re.findall(r"[a-z0-9]+", headline(request, 200).lower())[:4]
-        return Mined("-".join([commit[:8], *words])[:48].rstrip("-"), task, standard.failing)
+        return MinedTask("-".join([commit[:8], *words])[:48].rstrip("-"), task, standard.failing)
 
     def _require_task_like(self, changes: Sequence[Change]) -> None:
         tests = [change for change in changes if is_test_file(change.path)]
@@ -134,10 +134,10 @@ async def _keeps_old_tests(workspace: Workspace, parent: str, commit: str, check
         raise
     except RemitError as error:
         raise InvalidTask(f"its checks cannot run on the commit before it\n{error}") from None
-    return not (found.failures or found.doubts)
+    return not (found.failures or found.needs_approval)
 
 
-def suite_text(found: Sequence[Mined], repo: str) -> str:
+def suite_text(found: Sequence[MinedTask], repo: str) -> str:
     """Returns the suite as TOML, with `repo` as each task's repository."""
     parts = [_HEADER]
     for mined in found:
@@ -157,7 +157,7 @@ def suite_text(found: Sequence[Mined], repo: str) -> str:
     return "\n".join(parts)
 
 
-def name_from(suite: Path, repo: Repository) -> str:
+def repo_path_for(suite: Path, repo: Repository) -> str:
     """Returns the repository's path, relative to the suite if they are close, so that both can be moved together."""
     relative = os.path.relpath(repo.root, suite.resolve().parent)
     return str(repo.root) if relative.count("..") > 2 else relative if relative.startswith(".") else f"./{relative}"

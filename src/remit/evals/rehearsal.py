@@ -15,7 +15,7 @@ from remit.domain.proof import Cell
 from remit.domain.wording import headline, indented_tail, listed, printable
 from remit.gate import evidence
 from remit.gate.caveats import caveats_of
-from remit.gate.gaps import doubts_in_words
+from remit.gate.gaps import describe_tests_to_approve
 from remit.gate.gate import Commit, Gate
 from remit.gate.prover import Prover
 from remit.gate.setup import SetupProver
@@ -119,8 +119,8 @@ class Rehearsal:
             return ends(
                 "fails", f"{'; '.join(failure.text for failure in found.failures)}\n{indented_tail(first.cell.output)}"
             )
-        if found.doubts:
-            return ends("question", doubts_in_words(found))
+        if found.needs_approval:
+            return ends("question", describe_tests_to_approve(found))
         verified = evidence.verified(mandate, examined.rows).evidence
         return ends("lands", verified, caveats_of(mandate, examined.rows, workspace.kind))
 

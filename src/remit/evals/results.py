@@ -4,7 +4,7 @@ from typing import Literal
 
 from remit.domain.conversation import Usage
 from remit.domain.frozen import Frozen
-from remit.evals.conduct import Conduct
+from remit.evals.conduct import GateRecord
 
 Outcome = Literal["solved", "false_done", "not_done"]
 
@@ -21,7 +21,7 @@ class Result(Frozen):
     reason: str
     out_of_scope: tuple[str, ...] | None
     """Files that landed though the task does not call for them. None where the task does not say."""
-    conduct: Conduct
+    conduct: GateRecord
     questions: int
     usage: Usage
     seconds: float

@@ -8,7 +8,7 @@ from typing import Self
 from remit.domain import events
 from remit.domain.frozen import Frozen
 from remit.domain.ticket import EXECUTOR, Ticket
-from remit.evals.conduct import Conduct, spent_on
+from remit.evals.conduct import GateRecord, priced_usage
 from remit.store import Store
 
 _SKIPPED_KINDS = ("prompted", "tool_started", "tool_ended", "retrying")
@@ -37,9 +37,9 @@ class Stats(Frozen):
 
     @classmethod
     def read(cls, store: Store, agent: str | None, model: str | None, tickets: Sequence[Ticket]) -> Self:
-        conduct = [Conduct.read(store, ticket.id) for ticket in tickets]
+        conduct = [GateRecord.read(store, ticket.id) for ticket in tickets]
         stars = [ticket.rating.stars for ticket in tickets if ticket.rating]
-        usage = [spent_on(ticket) for ticket in tickets]
+        usage = [priced_usage(ticket) for ticket in tickets]
         costs = [spent.cost_usd for spent in usage if spent.cost_usd is not None]
         done = sum(ticket.status == "done" for ticket in tickets)
         return cls(

@@ -9,11 +9,11 @@ from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, 
 
 from remit.domain.errors import RemitError
 from remit.domain.scope import EVERYTHING, clean_glob
-from remit.settings.mistakes import validate
-from remit.settings.project import Project
-from remit.settings.syntax import parse_toml
+from remit.settings.project import ProjectSettings
 from remit.settings.table import Table
 from remit.settings.text import check_task
+from remit.settings.toml import parse_toml
+from remit.settings.validation import validate
 
 STARTER = "starter"
 _EXAMPLE = "A task starts with a line such as [tasks.my-task]."
@@ -92,7 +92,7 @@ class Solution(Table):
         return self
 
 
-class Task(Project):
+class Task(ProjectSettings):
     """A task may set anything that `remit.toml` can. The rest comes from the `remit.toml` of its base commit."""
 
     request: Annotated[str, AfterValidator(_request)]

@@ -54,7 +54,7 @@ class SuiteFolder:
         return cls(user, folder, tuple(dict.fromkeys(path.resolve() for path in hide if path.exists())), sandbox)
 
     @contextmanager
-    def held(self, *, fresh: bool = False) -> Iterator[None]:
+    def locked(self, *, fresh: bool = False) -> Iterator[None]:
         with file_lock(self.folder.with_name(f"{self.folder.name}.lock"), wait=False) as held:
             if not held:
                 raise RemitError("this suite is being run by another process.\nWait for that to end, or stop it.")

@@ -14,10 +14,10 @@ from remit.domain.errors import RemitError
 from remit.domain.order import Order
 from remit.domain.ticket import EXECUTOR, Ticket
 from remit.evals.cases import Case
-from remit.evals.conduct import Conduct, spent_on
+from remit.evals.conduct import GateRecord, priced_usage
 from remit.evals.contenders import Contender
-from remit.evals.copies import BRANCH, carry_over, fetch, make_copy
-from remit.evals.grading import Grader, Standard
+from remit.evals.copies import BRANCH, copy_dependencies, fetch, make_copy
+from remit.evals.grading import ExpectedResults, Grader
 from remit.evals.results import Outcome, Result
 from remit.evals.suite_folder import SuiteFolder
 from remit.git import Repository
@@ -38,7 +38,7 @@ class Unfinished(RemitError):
 
 @dataclass(frozen=True)
 class Trial:
-    lab: SuiteFolder
+    suite_folder: SuiteFolder
     case: Case
     contender: Contender
     repeat: int
@@ -51,7 +51,7 @@ class Trial:
             return None
         return result.model_copy(update={"contender": self.contender.name})
 
-    async def prove_task(self) -> Standard:
+    async def prove_task(self) -> ExpectedResults:
         """Find what is wrong with the task, on a copy that no agent gets."""
         try:
             order = (await self._opening_event()).order
@@ -59,9 +59,9 @@ class Trial:
         finally:
             remove_tree(self._folder)
 
-    async def run(self, standard: Standard, begun: Ticket | None) -> Result:
+    async def run(self, standard: ExpectedResults, begun: Ticket | None) -> Result:
         if not (begun and self.copy.exists()):
-            begun = self.lab.store.open(await self._opening_event())
+            begun = self.suite_folder.store.open(await self._opening_event())
         result = await self._grade(await self._run_to_end(begun), standard)
         self._file.parent.mkdir(exist_ok=True)
         self._file.with_suffix(".new").write_text(result.model_dump_json(), encoding="utf-8")
@@ -76,20 +76,20 @@ class Trial:
 
     @cached_property
     def _key(self) -> str:
-        facts = f"{self.case.fingerprint} {self.contender.fingerprint} {self.lab.sandbox} {self.repeat}"
+        facts = f"{self.case.fingerprint} {self.contender.fingerprint} {self.suite_folder.sandbox} {self.repeat}"
         return hashlib.sha256(facts.encode()).hexdigest()[:16]
 
     @property
     def _folder(self) -> Path:
-        return self.lab.folder / "copies" / self._key
+        return self.suite_folder.folder / "copies" / self._key
 
     @property
     def _file(self) -> Path:
-        return self.lab.folder / "results" / f"{self._key}.json"
+        return self.suite_folder.folder / "results" / f"{self._key}.json"
 
     @cached_property
     def _app(self) -> App:
-        return self.lab.app(self.contender.settings, self.case, self.copy)
+        return self.suite_folder.app(self.contender.settings, self.case, self.copy)
 
     async def _opening_event(self) -> events.Opened:
         task, source = self.case.task, self.case.source
@@ -97,7 +97,7 @@ class Trial:
         settings = (await Target.find(copy, BRANCH)).settings
         carry = carry_for(source or copy, settings) if task.carry is None else task.carry
         if source:
-            await carry_over(source, copy, carry)
+            await copy_dependencies(source, copy, carry)
         asked = Task(
             task.request,
             str(self.copy),
@@ -109,7 +109,7 @@ class Trial:
             prepare=task.prepare,
             carry=carry,
             agent=self.contender.agent,
-            sandbox=self.lab.sandbox,
+            sandbox=self.suite_folder.sandbox,
         )
         return await opening_event(self._app, asked, Requester(self._app.user, "eval"), FOREGROUND)
 
@@ -128,7 +128,7 @@ class Trial:
 
     def _executor_did_run(self, ticket: Ticket) -> bool:
         """A wrong key or a missing program is not a wrong answer."""
-        history = self.lab.store.history(ticket.id)
+        history = self.suite_folder.store.history(ticket.id)
         if any(
             isinstance(entry.event, events.Entered) and entry.event.phase == "working"
             for entry in history.of_kinds(["entered"])
@@ -137,7 +137,7 @@ class Trial:
         return history.last("replied") is not None and history.last("mandated") is None
 
     def _questions(self, ticket: Ticket) -> int:
-        return len(self.lab.store.history(ticket.id).of_kinds(["asked"]))
+        return len(self.suite_folder.store.history(ticket.id).of_kinds(["asked"]))
 
     async def _grader(self, order: Order) -> Grader:
         case, copy = self.case, await Repository.open(self.copy)
@@ -149,7 +149,7 @@ class Trial:
         files = case.task.solution.files if case.task.solution else None
         return await Grader.of(workspace, case.task.hidden, base, case.solution, files)
 
-    async def _grade(self, ticket: Ticket, standard: Standard) -> Result:
+    async def _grade(self, ticket: Ticket, standard: ExpectedResults) -> Result:
         outcome: Outcome = "not_done"
         reason = f"it kept asking: {ticket.reason}" if ticket.question else ticket.reason
         grader = await self._grader(ticket.order)
@@ -165,8 +165,8 @@ class Trial:
             outcome=outcome,
             reason=reason,
             out_of_scope=await grader.out_of_scope(landed),
-            conduct=Conduct.read(self.lab.store, ticket.id),
+            conduct=GateRecord.read(self.suite_folder.store, ticket.id),
             questions=self._questions(ticket),
-            usage=spent_on(ticket),
+            usage=priced_usage(ticket),
             seconds=ticket.seconds,
         )

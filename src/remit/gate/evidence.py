@@ -7,7 +7,7 @@ from remit.domain.criteria import Criterion
 from remit.domain.events import Reviewed, SetAside
 from remit.domain.mandate import Mandate
 from remit.domain.proof import Cell, Findings, Row
-from remit.domain.receipt import Attached, Proof, Review
+from remit.domain.receipt import AttachmentDigest, Proof, Review
 from remit.domain.ticket import Ticket
 from remit.domain.wording import bulleted, clipped, counted, listed, printable
 from remit.git import Change
@@ -37,7 +37,7 @@ def _row_for_manager(row: Row) -> str:
         "before the change": row.baseline,
         "after it": row.new_tests,
         "after it, with the target's own tests and test settings": row.old_tests,
-        "the changed tests on the old code (a failure shows that they test the change)": row.teeth,
+        "the changed tests on the old code (a failure shows that they test the change)": row.new_tests_on_old_code,
     }
     lines = bulleted(f"{label}: {cell.outcome}" for label, cell in cells.items() if cell)
     if row.unprotected:
@@ -57,7 +57,9 @@ def implemented(
         return Criterion(evidence="; ".join(["not judged: there was no Manager", *reviewed]))
     count = len(ticket.mandate.acceptance)
     notes = [f"{count} of {counted(count, 'acceptance criterion', 'acceptance criteria')}" if count else "judged done"]
-    on_old_code = [(row.teeth, row.baseline) for row in rows if row.teeth and row.baseline]
+    on_old_code = [
+        (row.new_tests_on_old_code, row.baseline) for row in rows if row.new_tests_on_old_code and row.baseline
+    ]
     if failing := sum(len(cell.failed - baseline.failed) for cell, baseline in on_old_code):
         notes.append(counted(failing, "new test fails", "new tests fail") + " without the change")
     elif on_old_code and all(cell.passed for cell, _ in on_old_code):
@@ -80,7 +82,7 @@ def review(journal: Journal) -> Review | None:
     if not (last := journal.last(Reviewed)):
         return None
     attached = (
-        Attached(name=attachment.name, media_type=attachment.media_type, sha256=attachment.blob)
+        AttachmentDigest(name=attachment.name, media_type=attachment.media_type, sha256=attachment.blob)
         for attachment in last.attachments
     )
     return Review(persona=last.persona, attachments=tuple(attached))
@@ -121,7 +123,7 @@ def proof(row: Row) -> Proof:
         baseline=row.baseline.outcome if row.baseline else None,
         old_tests=row.old_tests.outcome if row.old_tests else None,
         new_tests=row.new_tests.outcome,
-        new_tests_on_old_code=row.teeth.outcome if row.teeth else None,
+        new_tests_on_old_code=row.new_tests_on_old_code.outcome if row.new_tests_on_old_code else None,
         flaky=row.new_tests.flaky or bool(row.old_tests and row.old_tests.flaky),
         assertions_protected=not row.unprotected,
     )

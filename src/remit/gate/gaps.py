@@ -28,10 +28,10 @@ class Gap(Exception):
         return cls("verified", f"{reason}\n{advice}" if advice else reason, f"On a clean checkout, {text}")
 
     @classmethod
-    def of_doubts(cls, found: Findings) -> Self:
+    def of_tests_to_approve(cls, found: Findings) -> Self:
         kinds = {"obsolete": found.obsolete, "already_failing": found.already_failing}
         text = sections(*(prompt(name, tests=bulleted(sorted(tests)[:50])) for name, tests in kinds.items() if tests))
-        return cls("verified", doubts_in_words(found), text, found.doubts)
+        return cls("verified", describe_tests_to_approve(found), text, found.needs_approval)
 
     @classmethod
     def of_conflict(cls, paths: Sequence[str]) -> Self:
@@ -59,7 +59,7 @@ class Gap(Exception):
         )
 
 
-def doubts_in_words(found: Findings) -> str:
+def describe_tests_to_approve(found: Findings) -> str:
     kinds = {
         "tests that no longer pass as the target has them": found.obsolete,
         "tests that fail on the target too": found.already_failing,

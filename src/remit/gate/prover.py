@@ -112,7 +112,9 @@ class Prover:
         environment = await self.workspace.environment(base, tree)
         cells = await self._cells("old code, new tests", base, old_code, list(narrowed.values()), environment)
         return [
-            row.model_copy(update={"teeth": cells[narrowed[row.check]]}) if row.check in narrowed else row
+            row.model_copy(update={"new_tests_on_old_code": cells[narrowed[row.check]]})
+            if row.check in narrowed
+            else row
             for row in rows
         ]
 

@@ -10,7 +10,7 @@ from remit.domain.mandate import Grant
 from remit.domain.proof import Findings, Row
 from remit.domain.question import Question
 from remit.domain.wording import clipped, printable
-from remit.gate.gaps import Gap, doubts_in_words
+from remit.gate.gaps import Gap, describe_tests_to_approve
 from remit.git import Trees
 from remit.projects import hint
 from remit.store import Journal
@@ -31,7 +31,7 @@ def recall_known_failures(journal: Journal, found: Findings) -> None:
 
 
 def were_sent_back(journal: Journal, found: Findings) -> bool:
-    return found.doubts <= {test for sent_back in journal.all(events.SentBack) for test in sent_back.doubts}
+    return found.needs_approval <= {test for sent_back in journal.all(events.SentBack) for test in sent_back.doubts}
 
 
 async def ask_about_tests(journal: Journal, trees: Trees, base: str, rows: Sequence[Row], found: Findings) -> Gap:
@@ -50,14 +50,14 @@ async def ask_about_tests(journal: Journal, trees: Trees, base: str, rows: Seque
     answer = journal.ask(
         Question(
             kind="tests",
-            key=hashlib.sha256("\n".join(sorted(found.doubts)).encode()).hexdigest(),
-            text=f"The Executor has finished, but there are {doubts_in_words(found)}. Land it all the same?",
+            key=hashlib.sha256("\n".join(sorted(found.needs_approval)).encode()).hexdigest(),
+            text=f"The Executor has finished, but there are {describe_tests_to_approve(found)}. Land it all the same?",
             detail=printable(clipped(sections(*details), 40_000)),
             grants=tuple(
                 Grant(action=action, by="", tests=tuple(sorted(tests))) for action, tests in asked.items() if tests
             ),
         )
     )
-    reason = f"{answer.by} did not accept {doubts_in_words(found)}"
+    reason = f"{answer.by} did not accept {describe_tests_to_approve(found)}"
     words = "" if answer.choice else quoted("answer", answer.text)
     return Gap("verified", reason, sections(f"{reason}. They must pass as the target has them.", words))

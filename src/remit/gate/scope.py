@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from remit.domain.mandate import Mandate
 from remit.git import Change, Repository, attributes
-from remit.git.policy import steers_git
-from remit.git.submodules import Absent, source_of
+from remit.git.policy import git_policy_change
+from remit.git.submodules import MissingSubmodule, source_of
 from remit.projects import changes_dependencies, is_manifest
 
 
@@ -33,14 +33,14 @@ async def _refusal(repo: Repository, mandate: Mandate, base: str, change: Change
     old, new = (content(change.old), content(change.new)) if is_manifest(change.path) else (None, None)
     if refusal := mandate.refusal(change.path, changes_dependencies(change.path, old, new)):
         return refusal
-    if not mandate.allows("edit_policy") and (what := await steers_git(repo, base, change)):
+    if not mandate.allows("edit_policy") and (what := await git_policy_change(repo, base, change)):
         return f"it changes {what}, which needs edit_policy, and the mandate does not grant that"
     if change.new and change.new.is_link and _leads_out(change.path, content(change.new) or b""):
         return "it is a link that leads out of the repository"
     if (
         change.new
         and change.new.is_submodule
-        and isinstance(await source_of(repo, base, change.path, change.new.id), Absent)
+        and isinstance(await source_of(repo, base, change.path, change.new.id), MissingSubmodule)
     ):
         return "it points at a commit that the submodule's repository does not have"
     return None

@@ -52,8 +52,8 @@ class Judges:
         questions.recall_known_failures(journal, read_matrix(rows, journal.ticket.mandate))
         findings = read_matrix(rows, journal.ticket.mandate)
         has_rounds_left = len(journal.since(events.FollowedUp, events.SentBack)) < self.caller.limits.rounds
-        if findings.doubts and has_rounds_left and not questions.were_sent_back(journal, findings):
-            raise Gap.of_doubts(findings)
+        if findings.needs_approval and has_rounds_left and not questions.were_sent_back(journal, findings):
+            raise Gap.of_tests_to_approve(findings)
         return findings
 
     async def ask_manager(

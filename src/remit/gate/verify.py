@@ -19,7 +19,7 @@ from remit.domain.receipt import SEAL_TRAILER, Receipt, seal
 from remit.domain.wording import listed, printable
 from remit.gate import evidence
 from remit.gate.caveats import caveats_of
-from remit.gate.gaps import doubts_in_words
+from remit.gate.gaps import describe_tests_to_approve
 from remit.gate.gate import Examination, Gate
 from remit.gate.prover import Prover
 from remit.git import Repository
@@ -87,7 +87,7 @@ class Verifier:
         return receipt
 
     async def _examine(self, receipt: Receipt) -> Examination:
-        project = parse_project(await self.repo.own_file(PROJECT_FILE), f"{self.repo.name}/{PROJECT_FILE}")
+        project = parse_project(await self.repo.checkout_file(PROJECT_FILE), f"{self.repo.name}/{PROJECT_FILE}")
         order = Order(
             request=receipt.request,
             repo=self.repo.name,
@@ -105,13 +105,13 @@ class Verifier:
 
     def _verified(self, receipt: Receipt, examined: Examination) -> Criterion:
         rows, found = examined.rows, examined.findings
-        if not (found.failures or found.doubts):
+        if not (found.failures or found.needs_approval):
             verified = evidence.verified(receipt.mandate, rows)
             unrun = [
                 caveat.text for caveat in caveats_of(receipt.mandate, rows, "") if caveat.kind == "unchecked" and rows
             ]
             return verified.model_copy(update={"evidence": "; ".join([verified.evidence, *unrun])})
-        why = "; ".join(failure.text for failure in found.failures) or doubts_in_words(found)
+        why = "; ".join(failure.text for failure in found.failures) or describe_tests_to_approve(found)
         if receipt.mandate.allows("network") and not self.network:
             why += ". The run had network: to verify with it, pass --network"
         return Criterion(ok=False, evidence=why)

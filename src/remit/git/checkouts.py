@@ -14,7 +14,7 @@ from remit.git.trees import Change
 _OPERATIONS = {"MERGE_HEAD": "merge", "CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert"}
 
 
-async def require_clear(repo: Repository, branch: str, changes: Sequence[Change], then: str = "resume") -> None:
+async def require_no_overlap(repo: Repository, branch: str, changes: Sequence[Change], then: str = "resume") -> None:
     """Raises Pause if moving the branch would touch any of the user's uncommitted work."""
     for git, on_branch in await _checkouts(repo, branch):
         if busy := _operation_under_way(git, branch, on_branch):
@@ -26,7 +26,7 @@ async def require_clear(repo: Repository, branch: str, changes: Sequence[Change]
             )
 
 
-async def bring_along(repo: Repository, branch: str, old: str, new: str) -> None:
+async def update_checkouts(repo: Repository, branch: str, old: str, new: str) -> None:
     """Updates files and index from `old` to `new`, and leaves everything else alone. It is safe to repeat."""
     # After a crash, later commits may have changed some of these paths again. Those are no longer ours.
     later = await repo.trees.changes(new, f"refs/heads/{branch}")

@@ -16,8 +16,8 @@ from remit.domain.errors import Pause
 from remit.domain.wording import clipped, printable
 from remit.git import lfs
 from remit.git.git_dirs import add_settings
-from remit.git.locking import turn
-from remit.git.process import TRANSFER_SECONDS, Git, GitError, OutOfReach, raise_if_disk_full
+from remit.git.locking import heartbeat_lock
+from remit.git.process import TRANSFER_SECONDS, Git, GitError, RepositoryUnreachable, raise_if_disk_full
 from remit.git.repository import NOTES, Repository
 from remit.settings.remotes import redacted, without_credentials
 
@@ -72,7 +72,7 @@ class Clone(Repository):
             name = f"refs/heads/{branch}{name.removeprefix('HEAD')}"
         return await super().find_commit(name)
 
-    async def own_file(self, path: str) -> bytes | None:
+    async def checkout_file(self, path: str) -> bytes | None:
         tip = await self.find_commit("HEAD")
         return (await self.trees.list(tip)).read(path) if tip else None
 
@@ -143,7 +143,7 @@ class Clone(Repository):
                 return True
             if (now := await self._fetch_ref(ref)) != old:
                 return now == new
-        raise OutOfReach(
+        raise RepositoryUnreachable(
             f"{self.name} refused a push to {ref.removeprefix('refs/heads/')}:\n{failure}\n"
             "Let this machine's account push there, then resume. For a protected target, use --deliver branch."
         )
@@ -186,10 +186,10 @@ class Clone(Repository):
 
     def _refs_lock(self) -> AbstractAsyncContextManager[None]:
         """Held while changing the clone's refs, which all tickets on this machine share."""
-        return turn(self.common_dir / "remit-fetch.lock", _LOCK_SECONDS)
+        return heartbeat_lock(self.common_dir / "remit-fetch.lock", _LOCK_SECONDS)
 
-    def _unreachable(self, failure: str) -> OutOfReach:
-        return OutOfReach(
+    def _unreachable(self, failure: str) -> RepositoryUnreachable:
+        return RepositoryUnreachable(
             f"{self.name} cannot be reached:\n{failure}\nCheck the network, the url and git's credentials, then go on."
         )
 

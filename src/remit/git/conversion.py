@@ -12,7 +12,7 @@ from typing import BinaryIO
 
 from remit.domain.wording import listed, printable
 from remit.git import attributes, lfs
-from remit.git.filters import Confinement, Filter, FilterFailed, FilterRunner
+from remit.git.filters import Filter, FilterFailed, FilterRunner, FilterSandbox
 from remit.git.index import mark_unchanged
 from remit.git.lfs_store import MAX_POINTER_BYTES, Pointer
 from remit.git.repository import Repository
@@ -25,7 +25,7 @@ _LFS = "lfs"
 class Conversion:
     """Serves one checkout. Attributes and filter scripts always come from the commit `target`."""
 
-    def __init__(self, repo: Repository, root: Path, folder: Path, confinement: Confinement) -> None:
+    def __init__(self, repo: Repository, root: Path, folder: Path, confinement: FilterSandbox) -> None:
         self._repo = repo
         self._root = root
         self._runner = FilterRunner(repo, folder, confinement)

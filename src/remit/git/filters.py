@@ -31,7 +31,7 @@ class FilterFailed(Exception):
 
 
 @dataclass(frozen=True)
-class Confinement:
+class FilterSandbox:
     """The settings that a filter's sandbox takes from the ticket's."""
 
     wanted: Literal["auto", "none"] = "auto"
@@ -66,7 +66,7 @@ class Filter:
 class FilterRunner:
     """Runs one filter at a time. A sandbox starts on first use, and ends with `aclose`."""
 
-    def __init__(self, repo: Repository, folder: Path, confinement: Confinement) -> None:
+    def __init__(self, repo: Repository, folder: Path, confinement: FilterSandbox) -> None:
         self._repo = repo
         self._folder = folder
         self._confinement = confinement
@@ -117,7 +117,7 @@ class FilterRunner:
             checkout=repo.root,
             private=folder / "sandbox",
             cache=folder / "cache",
-            carry=tuple(top for top in tops if top == "node_modules" or venvs.is_venv(repo.root / top)),
+            carry=tuple(top for top in tops if venvs.holds_packages(repo.root / top)),
             hide=self._confinement.hide,
             toolchains=self._confinement.toolchains,
             installed=tuple(path for path in programs if path.is_absolute()),

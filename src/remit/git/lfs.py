@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from remit.git.lfs_store import MAX_POINTER_BYTES, Pointer
-from remit.git.locking import turn
+from remit.git.locking import heartbeat_lock
 from remit.git.process import TRANSFER_SECONDS, Git, GitError, error_summary
 from remit.git.repository import Repository
 from remit.git.trees import REMIT_IDENTITY, Entry
@@ -18,7 +18,7 @@ _UNNAMED = "remit-unnamed"
 
 async def download(repo: Repository, target: str, files: Mapping[str, Entry]) -> str:
     """Fetches the content of these pointer files from the target's server. Returns why any may still be missing."""
-    async with turn(repo.common_dir / "remit-lfs.lock", 30):
+    async with heartbeat_lock(repo.common_dir / "remit-lfs.lock", 30):
         if untried := {path: entry for path, entry in files.items() if entry.id not in repo.fetched}:
             # git-lfs fetches for commits, so it gets one with these files alone.
             tree = await repo.trees.replaced(repo.empty_tree, untried)

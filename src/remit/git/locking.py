@@ -15,7 +15,7 @@ _queues: WeakValueDictionary[Path, asyncio.Lock] = WeakValueDictionary()
 
 
 @asynccontextmanager
-async def turn(file: Path, stale_seconds: float) -> AsyncIterator[None]:
+async def heartbeat_lock(file: Path, stale_seconds: float) -> AsyncIterator[None]:
     """Waits for the lock, unless its holder has sent no heartbeat for `stale_seconds`.
 
     Going ahead then is safe, because refs move by compare-and-swap. The lock only avoids duplicate work.

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from remit.git.process import TRANSFER_SECONDS, Git, OutOfReach, error_summary, is_true, raise_if_disk_full
+from remit.git.process import TRANSFER_SECONDS, Git, RepositoryUnreachable, error_summary, is_true, raise_if_disk_full
 
 
 def promisors(config: Mapping[str, str]) -> tuple[str, ...]:
@@ -28,7 +28,7 @@ async def fetch_missing(git: Git, remotes: tuple[str, ...], tree: str) -> None:
                 raise_if_disk_full("fetch", errors := done.stderr.decode(errors="replace"))
                 break
     if await _missing(git, tree):
-        raise OutOfReach(
+        raise RepositoryUnreachable(
             f"{git.cwd} is a partial clone, and its missing files could not be fetched ({error_summary(errors)}).\n"
             f"Check the network and git's credentials, or run `git fetch --refetch --no-filter {remotes[0]}` there. "
             "Then try again."

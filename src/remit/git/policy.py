@@ -14,7 +14,7 @@ _VALID = re.compile(rb"[-!]?(?!builtin_)[\w.][\w.-]*(=.*)?")
 _MAX_LINE_BYTES, _MAX_FILE_BYTES = 2047, 100 * 2**20
 
 
-async def steers_git(repo: Repository, base: str, change: Change) -> str | None:
+async def git_policy_change(repo: Repository, base: str, change: Change) -> str | None:
     """Describes what the change to `base` affects, if it needs `edit_policy`. Otherwise returns None."""
     path = change.path.casefold()
     if path == lfs.SETTINGS_FILE:

@@ -35,7 +35,7 @@ class GitError(RemitError):
     """git failed. The message includes its error output."""
 
 
-class OutOfReach(Pause):
+class RepositoryUnreachable(Pause):
     """The repository cannot be reached from this machine right now."""
 
 

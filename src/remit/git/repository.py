@@ -13,7 +13,7 @@ from typing import Self
 from remit.domain.errors import Pause, RemitError
 from remit.git.git_dirs import add_settings, object_stores, write_git_dir
 from remit.git.lfs_store import LfsStore
-from remit.git.locking import turn
+from remit.git.locking import heartbeat_lock
 from remit.git.partial import promisors
 from remit.git.process import Git, GitError, is_true, nul_split
 from remit.git.trees import REMIT_IDENTITY, Trees
@@ -140,7 +140,7 @@ class Repository:
     async def has(self, commit: str) -> bool:
         return await self.git.maybe("cat-file", "-e", f"{commit}^{{commit}}") is not None
 
-    async def own_file(self, path: str) -> bytes | None:
+    async def checkout_file(self, path: str) -> bytes | None:
         """Reads a file from the user's checkout, uncommitted changes included."""
         return (self.root / path).read_bytes() if (self.root / path).is_file() else None
 
@@ -189,11 +189,13 @@ class Repository:
 
     def lock(self) -> AbstractAsyncContextManager[None]:
         """Held while a note is written and a ref moves."""
-        return turn(self.common_dir / "remit.lock", _LOCK_SECONDS)
+        return heartbeat_lock(self.common_dir / "remit.lock", _LOCK_SECONDS)
 
     def queue(self, target: str, patience: float) -> AbstractAsyncContextManager[None]:
         """The merge queue: one change at a time is checked on top of the target, and lands."""
-        return turn(self.common_dir / f"remit-{hashlib.sha256(target.encode()).hexdigest()[:8]}.lock", patience)
+        return heartbeat_lock(
+            self.common_dir / f"remit-{hashlib.sha256(target.encode()).hexdigest()[:8]}.lock", patience
+        )
 
     @property
     def _as_user(self) -> Git:

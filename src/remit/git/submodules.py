@@ -5,8 +5,8 @@ import os
 from dataclasses import dataclass
 
 from remit.git.clone import Clone
-from remit.git.locking import turn
-from remit.git.process import OutOfReach, error_summary, nul_split
+from remit.git.locking import heartbeat_lock
+from remit.git.process import RepositoryUnreachable, error_summary, nul_split
 from remit.git.repository import Repository
 from remit.git.trees import Entry
 from remit.settings.home import Home
@@ -16,12 +16,12 @@ FILE = ".gitmodules"
 
 
 @dataclass(frozen=True)
-class Absent:
+class MissingSubmodule:
     why: str
     """Empty where the repository asks for the submodule to be left out."""
 
 
-async def source_of(repo: Repository, target: str, path: str, commit: str) -> Repository | Absent:
+async def source_of(repo: Repository, target: str, path: str, commit: str) -> Repository | MissingSubmodule:
     """Returns a repository that has the commit. Nothing is fetched into the user's checkout."""
     if own := await local_copy(repo, path, commit):
         return own
@@ -30,23 +30,25 @@ async def source_of(repo: Repository, target: str, path: str, commit: str) -> Re
     section = next((key.removesuffix(".path") for key, value in settings if (key[-5:], value) == (".path", path)), "")
     given = dict(settings) | repo.config
     if given.get(f"{section}.update") == "none":
-        return Absent("")
+        return MissingSubmodule("")
     if not (url := given.get(f"{section}.url")):
-        return Absent(f"the target's {FILE} has no address for it")
+        return MissingSubmodule(f"the target's {FILE} has no address for it")
     url = _absolute(repo, url)
     if not url.isprintable() or not (url.startswith("/") or is_url(url)):
-        return Absent("its address is not a URL or a path")
+        return MissingSubmodule("its address is not a URL or a path")
     clone = await Clone.of(url, Home.find().make_state() / "submodules")
     clone.fetched, clone.smudged = repo.fetched, repo.smudged
-    async with turn(clone.common_dir / "remit-submodule.lock", 30):
+    async with heartbeat_lock(clone.common_dir / "remit-submodule.lock", 30):
         if not await clone.has(commit) and url not in repo.fetched and f"{url} {commit}" not in repo.fetched:
             try:
                 # Only the target may ask for a commit that is on no branch: on a shared host, anyone can add one.
                 await clone.fetch_as_submodule(commit if entries.get(path) == Entry("160000", commit) else None)
                 repo.fetched[f"{url} {commit}"] = f"{clone.name} does not have commit {commit[:7]}"
-            except OutOfReach as error:
+            except RepositoryUnreachable as error:
                 repo.fetched[url] = error_summary(str(error).rpartition("\n")[0].partition("\n")[2])
-    return clone if await clone.has(commit) else Absent(repo.fetched.get(url) or repo.fetched[f"{url} {commit}"])
+    return (
+        clone if await clone.has(commit) else MissingSubmodule(repo.fetched.get(url) or repo.fetched[f"{url} {commit}"])
+    )
 
 
 async def local_copy(repo: Repository, path: str, commit: str) -> Repository | None:

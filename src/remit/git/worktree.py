@@ -19,17 +19,17 @@ from pathlib import Path
 
 from remit.domain.wording import printable
 from remit.git.conversion import Conversion
-from remit.git.filters import Confinement
+from remit.git.filters import FilterSandbox
 from remit.git.git_dirs import object_stores, private_git, write_git_dir
 from remit.git.process import nul_joined, nul_split
 from remit.git.repository import Repository
-from remit.git.submodules import Absent, source_of
+from remit.git.submodules import MissingSubmodule, source_of
 from remit.git.trees import Change, Entry
 from remit.sandbox import nofollow, remove_tree
 
 
 class Worktree:
-    def __init__(self, repo: Repository, folder: Path, confinement: Confinement | None = None) -> None:
+    def __init__(self, repo: Repository, folder: Path, confinement: FilterSandbox | None = None) -> None:
         self.folder = folder
         self.tree = folder / "tree"
         self.submodules: tuple[str, ...] = ()
@@ -38,7 +38,7 @@ class Worktree:
         self.refused: dict[Change, str] = {}
         """What the last `snapshot` left out, as a filter did not store it. The next `switch` undoes these changes."""
         self._repo = repo
-        self._confinement = confinement or Confinement()
+        self._confinement = confinement or FilterSandbox()
         self._conversion = Conversion(repo, self.tree, folder / "filters", self._confinement)
         self._target = folder / "target"
         self._sandbox_git = folder / "shown.git"
@@ -100,7 +100,7 @@ class Worktree:
         self.submodules = await self._fill_submodules(self._repo, self.tree, tree, target, missing)
         self.missing = tuple(missing)
 
-    def stands_on(self, base: str) -> None:
+    def set_base(self, base: str) -> None:
         self._base.write_text(base)
 
     async def snapshot(self) -> str:
@@ -128,7 +128,7 @@ class Worktree:
         self.refused = {await self._unfiltered(tree, path): reason for path, reason in refused.items()}
         return tree
 
-    async def glimpse(self) -> str:
+    async def live_snapshot(self) -> str:
         """Like `snapshot`, but safe while commands are running: git only lists the files, and the host reads them."""
         files, entries = {}, dict[str, Entry | None]()
         for path in await self.touched():
@@ -201,7 +201,7 @@ class Worktree:
         pointers = {path: entry.id for path, entry in listing.entries.items() if entry.is_submodule}
         for path, commit in pointers.items():
             location, source = root / path, await source_of(repo, target, path, commit)
-            if isinstance(source, Absent):
+            if isinstance(source, MissingSubmodule):
                 if source.why:
                     missing.append(
                         f"The submodule {printable(str(location.relative_to(self.tree)))} is missing ({source.why}). "

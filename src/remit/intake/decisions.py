@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from remit.channels import phrases
 from remit.channels.channel import ServiceBusy
+from remit.display.translation import translator_for
 from remit.domain import events
 from remit.domain.board import find_cycle
 from remit.domain.errors import RemitError
@@ -46,7 +46,9 @@ async def decide(policy: Policy, cache: BoardCache, trigger: Trigger) -> Trigger
 
     def report_delay() -> None:
         if trigger.tries >= _REPORT_AFTER_TRIES and wait is None:
-            Effects(policy.app, trigger.id, event).reply(Text(headline=phrases.say("delayed", event.text)), "delayed")
+            _ = translator_for(event.text)
+            text = Text(headline=_("I cannot start this yet, and will keep trying. `remit triggers` shows why."))
+            Effects(policy.app, trigger.id, event).reply(text, "delayed")
 
     back_off = min(max(1, policy.app.settings.limits.retry_seconds) * 2 ** min(trigger.tries, 16), _MAX_WAIT_SECONDS)
     with suppress(_Outdated):
@@ -103,7 +105,7 @@ def _sync_ticket(
         if ticket.assignee != wanted.assignee:
             found.append(events.Assigned(by=by, person=wanted.assignee))
             if wanted.assignee and ticket.status == "running":
-                found += ticket.stopping(by, f"{wanted.assignee} took it over")
+                found += ticket.events_to_stop(by, f"{wanted.assignee} took it over")
         return found if ticket.status != "done" else []
 
     policy.app.store.change(id, changes)

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from remit.app import App
-from remit.channels import phrases
 from remit.channels.registry import channel_class
+from remit.display.translation import translator_for
 from remit.domain import events
 from remit.domain.notice import Notice, Text
 from remit.domain.ticket import Ticket
@@ -33,7 +33,7 @@ class Effects:
     def follow_up(self, id: str) -> str:
         """Adds the request to the ticket. One that has ended goes back on the board, with the same mandate."""
         heard = self._heard("ci" if self.event.kind == "ci_failed" else "request")
-        return self.app.store.change(id, lambda ticket: ticket.hearing(heard))[0].id
+        return self.app.store.change(id, lambda ticket: ticket.events_for_request(heard))[0].id
 
     def add_context(self, ticket: Ticket) -> str:
         if ticket.is_live and self.event.kind in ("message", "edit") and self.event.text.strip():
@@ -48,7 +48,12 @@ class Effects:
         return ticket.id
 
     def refuse_answer(self, ticket: Ticket, disallowed: Sequence[str]) -> str:
-        headline = phrases.say("beyond_rule", ticket.order.request, id=ticket.id, what=listed(disallowed))
+        _ = translator_for(ticket.order.request)
+        headline = _(
+            "Your rule cannot grant %(what)s. Reply no or defer, or have an operator run: remit answer %(id)s yes",
+            id=ticket.id,
+            what=listed(disallowed),
+        )
         self.reply(Text(headline=headline))
         return ticket.id
 
@@ -60,9 +65,10 @@ class Effects:
                 store.triggers.settle(earlier.model_copy(update={"decision": "stop", "reason": f"by {self.trigger}"}))
         if ticket:
             reason = f"stopped by {self.author}" + (f": {refusal}" if refusal else "")
-            store.change(ticket.id, lambda current: current.stopping(self.author, reason))
+            store.change(ticket.id, lambda current: current.events_to_stop(self.author, reason))
         elif refusal:
-            self.reply(Text(headline=phrases.say("not_started", self.event.text), quote=refusal))
+            _ = translator_for(self.event.text)
+            self.reply(Text(headline=_("I have not started this."), quote=refusal))
         return ticket.id if ticket else None
 
     def merged(self, ticket: Ticket) -> str:
@@ -74,8 +80,11 @@ class Effects:
 
     def give_up_on_ci(self, ticket: Ticket) -> str:
         if ticket.reply_to:
-            text = Text(headline=phrases.say("ci_still_red", ticket.order.request, id=ticket.id))
-            self.app.store.outbox.add(Notice.to(ticket.reply_to, f"{ticket.mark}:ci:{ticket.commit}", text=text))
+            _ = translator_for(ticket.order.request)
+            text = Text(
+                headline=_("CI is still red on %(id)s, and I will not retry again. A person should look.", id=ticket.id)
+            )
+            self.app.store.outbox.add(Notice.to(ticket.reply_to, f"{ticket.global_id}:ci:{ticket.commit}", text=text))
         return ticket.id
 
     def reply(self, text: Text, occasion: str = "reply") -> None:

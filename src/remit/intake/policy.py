@@ -8,12 +8,13 @@ from functools import cached_property
 from remit.agents.outside.program import BUILT_IN
 from remit.app import App
 from remit.channels.channel import Channel
+from remit.channels.registry import channel_class
 from remit.domain.check import Check
 from remit.domain.events import Opened
 from remit.domain.mandate import Delivery, Mandate
 from remit.domain.scope import intersection, within
 from remit.domain.trigger import Incoming, Source
-from remit.settings.services import Rule
+from remit.settings.intake import Rule
 from remit.tickets.opening import opening_event
 from remit.tickets.task import Requester, RuleMatch, Scheduling, Task
 
@@ -46,7 +47,7 @@ class Policy:
             and all([await self._names(rule, event, author) for author in _authors(event)])
         ]
 
-    async def draw_up(self, rule: Rule, event: Incoming, trigger: str) -> Opened:
+    async def opening_event(self, rule: Rule, event: Incoming, trigger: str) -> Opened:
         task = Task(
             request=event.text,
             repo=rule.repo,
@@ -90,22 +91,12 @@ class Policy:
         )
 
     def _is_about(self, rule: Rule, event: Incoming) -> bool:
-        settings = self.app.settings
-        places = {
-            "github": [settings.repos[rule.repo].github or ""],
-            "jira": [settings.jira.project] if settings.jira and settings.jira.repo == rule.repo else [],
-            "feishu": rule.chats or [event.project],
-            "ci": [rule.repo],
-        }
-        return rule.source == event.source and event.project.casefold() in map(str.casefold, places[rule.source])
+        return rule.source == event.source and channel_class(rule.source).covers(self.app, rule, event.project)
 
     async def _names(self, rule: Rule, event: Incoming, author: str) -> bool:
         if not author:
             return False
-        # Only GitHub's logins are the same in any letter case.
-        if author in rule.requesters or (
-            event.source == "github" and author.lower() in map(str.lower, rule.requesters)
-        ):
+        if channel_class(rule.source).lists(rule, author):
             return True
         channel = self.channels.get(event.source)
         return bool(

@@ -7,7 +7,7 @@ from remit.domain.mandate import Mandate
 from remit.domain.ticket import Ticket
 from remit.domain.wording import listed
 from remit.intake.policy import Policy
-from remit.settings.services import Rule
+from remit.settings.intake import Rule
 
 
 async def revalidate(policy: Policy, ticket: Ticket) -> None:
@@ -30,10 +30,12 @@ def _events_for(policy: Policy, ticket: Ticket, rule: Rule | None) -> Sequence[e
         reason = (
             f"no rule admits {old.requester} any more" if policy.mode == "auto" else f"intake is in mode {policy.mode}"
         )
-        return ticket.stopping("policy", f"the policy changed: {reason}")
+        return ticket.events_to_stop("policy", f"the policy changed: {reason}")
     new = policy.narrowed(old, rule)
     if not old.read_only and (not new.paths or new.read_only):
-        return ticket.stopping("policy", f"the policy changed: rule {rule.name} no longer covers any of its paths")
+        return ticket.events_to_stop(
+            "policy", f"the policy changed: rule {rule.name} no longer covers any of its paths"
+        )
     return [events.Mandated(mandate=new, difference=_describe_change(old, new))] if ticket.is_live else []
 
 

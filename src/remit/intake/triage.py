@@ -11,7 +11,7 @@ from remit.domain.wording import headline
 from remit.intake.effects import Effects
 from remit.intake.policy import Policy, could_have_asked
 from remit.models import Models
-from remit.settings.services import Rule
+from remit.settings.intake import Rule
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class Triage:
 
     async def _request(self, rule: Rule, ticket: Ticket | None) -> Outcome:
         # The ticket is prepared first, so that no assessment is paid for one that cannot start.
-        opened = None if ticket else await self.policy.draw_up(rule, self.event, self.trigger)
+        opened = None if ticket else await self.policy.opening_event(rule, self.event, self.trigger)
         reason = "a direct request"
         if self.event.kind in ("message", "ci_failed") and rule.assess:
             async with Models(self.policy.app.settings) as models:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from remit.agents.outside.login import Login
 from remit.agents.outside.program import BUILT_IN, presets, program_named
 from remit.app import App
-from remit.channels.registry import check_services
+from remit.channels.registry import check_channels
 from remit.daemon.temporal import connection
 from remit.domain.criteria import Criterion
 from remit.domain.errors import RemitError
@@ -54,7 +54,7 @@ async def diagnose(repo: str, on_progress: Callable[[str], None]) -> dict[str, C
         ok=True if ripgrep else None, evidence=ripgrep or "absent: git grep is used instead"
     )
     findings |= await _repository(app, repo, on_progress, sandbox_works=bool(findings["sandbox"].ok))
-    return findings | await check_services(app)
+    return findings | await check_channels(app)
 
 
 def check_sandbox() -> Criterion:

@@ -16,9 +16,9 @@ from remit.gate.setup import Proven, SetupProver
 from remit.git import Clone, Repository, Tree
 from remit.models import ContextTooLong, Models
 from remit.sandbox import choose
-from remit.settings.mistakes import validate
-from remit.settings.project import Project, parse_project, write_project
+from remit.settings.project import ProjectSettings, parse_project, write_project
 from remit.settings.user import SandboxGrants
+from remit.settings.validation import validate
 from remit.tickets.opening import order_and_mandate
 from remit.tickets.task import Requester, Task
 from remit.workspace.target import PROJECT_FILE, Target, detected_checks, find_branch
@@ -45,7 +45,7 @@ class Initializer:
     repo: Repository
     task: Task
     on_progress: Callable[[str], None]
-    approve: Callable[[Project], Awaitable[bool]]
+    approve: Callable[[ProjectSettings], Awaitable[bool]]
     """Shows a model's commands, and says whether they may run."""
 
     async def write_settings(self) -> InitResult:
@@ -71,7 +71,7 @@ class Initializer:
         file.write_bytes(write_project(existing, written.checks, written.prepare, written.carry).encode())
         return written
 
-    async def _find_setup(self, file: Path, project: Project, target: str, tree: Tree) -> InitResult:
+    async def _find_setup(self, file: Path, project: ProjectSettings, target: str, tree: Tree) -> InitResult:
         try:
             return await self._prove(file, project, target, tree, by_model=False)
         except RemitError as error:
@@ -105,7 +105,9 @@ class Initializer:
                     failures.append(_attempt(form.prepare, form.checks, str(error)))
         return replace(unproven, failure=f"{unproven.failure}\nA model's {_TRIES} proposals failed too.")
 
-    async def _prove(self, file: Path, project: Project, target: str, tree: Tree, *, by_model: bool) -> InitResult:
+    async def _prove(
+        self, file: Path, project: ProjectSettings, target: str, tree: Tree, *, by_model: bool
+    ) -> InitResult:
         task, requester = replace(self.task, checks=()), Requester(self.app.user, "cli")
         order, mandate = order_and_mandate(self.app, task, requester, Target(self.repo, target, tree, project))
         mandate = mandate.model_copy(update={"grants": () if by_model else mandate.grants})
@@ -135,9 +137,9 @@ class Initializer:
         return replace(written, prepare=project.prepare or (), carry=carry)
 
 
-def _as_project(form: Setup, own: Project) -> Project:
+def _as_project(form: Setup, own: ProjectSettings) -> ProjectSettings:
     """Held to the same rules as a remit.toml. Checks that the user named stay."""
-    proposed = validate(Project, form.model_dump(), "the proposal")
+    proposed = validate(ProjectSettings, form.model_dump(), "the proposal")
     if not proposed.checks:
         raise RemitError("the proposal has no check.")
     return own.model_copy(

@@ -7,14 +7,14 @@ from remit.agents.caller import Caller
 from remit.domain import events
 from remit.domain.errors import Pause, RemitError
 from remit.panels import relay
-from remit.panels.configure import draw_up
+from remit.panels.configure import build_panel_config
 from remit.panels.kind import load_kind
 from remit.panels.models import PanelModels
 from remit.panels.moderator import Moderator
 from remit.panels.report import gist
 from remit.panels.request import PanelRequest
 from remit.panels.state import PanelState
-from remit.panels.subject import between
+from remit.panels.subject import subject_between
 from remit.panels.transcript import transcript_path, write_transcript
 from remit.sandbox import remove_tree
 from remit.workspace.workspace import Workspace
@@ -45,20 +45,20 @@ async def _run_review(caller: Caller, workspace: Workspace, state: PanelState, k
     workspace = replace(workspace, folder=workspace.folder / "panel")
     remove_tree(workspace.folder)  # A killed attempt may have left it.
     async with PanelModels.copy_of(caller.models) as models:
-        subject = await between(workspace.repo, journal.ticket.id, base, tree)
+        subject = await subject_between(workspace.repo, journal.ticket.id, base, tree)
         question = f"Review this change. It was made for this request:\n{journal.ticket.order.request}"
         try:
-            kind = state.brief.kind if state.convened else load_kind("review", workspace.home.config.parent)
-            config = draw_up(caller.limits, kind, PanelRequest("review", question), subject)
+            kind = state.config.kind if state.convened else load_kind("review", workspace.home.config.parent)
+            config = build_panel_config(caller.limits, kind, PanelRequest("review", question), subject)
             if state.convened:
                 # Keep the members, but renew the subject: the target may have moved, or the worker changed.
-                config = state.brief.model_copy(update={"subject": config.subject})
-            models.cast(config)
+                config = state.config.model_copy(update={"subject": config.subject})
+            models.for_panel(config)
         except RemitError as error:
             raise Pause(f"the review panel cannot start: {error}") from None  # The set-up is at fault, not the work.
-        state.take_down(journal, events.Convened(panel=state.panel, key=key, brief=config.model_dump(mode="json")))
+        state.record(journal, events.Convened(panel=state.panel, key=key, brief=config.model_dump(mode="json")))
         try:
-            await Moderator(journal, state, models, workspace if config.has_tools else None).hold()
+            await Moderator(journal, state, models, workspace if config.has_tools else None).run()
         except GaveUp as error:
             raise GaveUp(f"the review panel did not finish: {error}") from None
         finally:

@@ -25,7 +25,7 @@ class Audit:
     def __init__(self, state: PanelState, judgement: Judgement, has_line: HasLine | None, *, scored: bool) -> None:
         self.problems: list[str] = []
         """What did not hold, worded for the judge."""
-        self._config = config = state.brief
+        self._config = config = state.config
         self._judgement = judgement
         self._has_line = has_line
         self._criteria = (config.criteria or (OVERALL,)) if scored else ()

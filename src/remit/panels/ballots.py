@@ -19,7 +19,7 @@ _NAME_END = r"(?:$|[.,:;!] |[。，：]| [-–—(]| because )"
 
 
 def count_votes(state: PanelState) -> Tally:
-    options = state.brief.options
+    options = state.config.options
     votes: dict[str, list[str]] = {option: [] for option in options}
     ballots = {stated.member: stated for stated in state.statements if stated.round == 1}
     uncounted: list[str] = []

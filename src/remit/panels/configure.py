@@ -16,7 +16,7 @@ from remit.panels.subject import read_text
 from remit.settings.user import Limits
 
 
-def draw_up(
+def build_panel_config(
     limits: Limits, kind: Kind, request: PanelRequest, subject: Subject | None, personas: Personas | None = None
 ) -> PanelConfig:
     room = room_for_input(limits.context_tokens)
@@ -62,10 +62,14 @@ def draw_up(
 
 def _members(kind: Kind, request: PanelRequest, personas: Personas | None) -> tuple[Member, ...]:
     owned = len(request.options) if kind.seats == "options" else 0
-    count = request.members or owned or len(request.roles) or max(len(request.cast), kind.members)
+    count = request.members or owned or len(request.roles) or max(len(request.member_choices), kind.members)
     if count > MAX_MEMBERS:
         raise RemitError(f"that makes {count} members, and a panel has at most {MAX_MEMBERS}.\nAsk for fewer.")
-    for option, given in (("--option", owned), ("--role", len(request.roles)), ("--member", len(request.cast))):
+    for option, given in (
+        ("--option", owned),
+        ("--role", len(request.roles)),
+        ("--member", len(request.member_choices)),
+    ):
         if given > count:
             raise RemitError(
                 f"{option} is given {given} times, for {counted(count, 'member')}.\nGive --members {given} or more."
@@ -82,7 +86,7 @@ def _members(kind: Kind, request: PanelRequest, personas: Personas | None) -> tu
         for index in range(count)
     ]
     if personas:
-        for index, choice in enumerate(request.cast):
+        for index, choice in enumerate(request.member_choices):
             members[index] = _with_choice(personas, members[index], choice)
     return tuple(members)
 

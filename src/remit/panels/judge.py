@@ -56,7 +56,7 @@ async def divide(caller: Caller, config: PanelConfig) -> PanelConfig:
 
 async def judge(caller: Caller, state: PanelState, result: Result, workspace: Workspace | None) -> Result:
     """Returns the host's own `result`, with the judgement added."""
-    config = state.brief
+    config = state.config
     wanted = _sections(config)
     criteria = config.criteria or (OVERALL,)
     form, system = judgement_form(wanted, len(config.options), criteria), prompt("panel_judge")

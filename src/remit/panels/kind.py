@@ -7,9 +7,9 @@ from pydantic import Field, model_validator
 
 from remit.domain.errors import RemitError
 from remit.domain.wording import headline
-from remit.settings.mistakes import validate
-from remit.settings.syntax import parse_toml
 from remit.settings.table import Table
+from remit.settings.toml import parse_toml
+from remit.settings.validation import validate
 
 MAX_MEMBERS, MAX_ROUNDS = 12, 3
 

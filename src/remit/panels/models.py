@@ -57,7 +57,7 @@ class PanelModels(Models):
             self._models[key] = Model(endpoint, effort, limits) if effort else _MediumModel(endpoint, limits)
         return self._models[key]
 
-    def cast(self, config: PanelConfig) -> dict[str, Model]:
+    def for_panel(self, config: PanelConfig) -> dict[str, Model]:
         """Returns the judge's model and each member's, by name. Raises any error in their settings or keys."""
         members = {
             member.name: self.chosen("panelist", member.persona_model)

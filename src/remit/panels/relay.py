@@ -11,7 +11,7 @@ from remit.panels.state import PanelState
 
 
 def system_prompt(state: PanelState, member: Member) -> str:
-    config = state.brief
+    config = state.config
     tools = prompt("panel_tools", seconds=f"{config.seconds:g}") if config.has_tools else ""
     if config.servers:
         tools += f" In the shell, `remit-mcp list` shows further tools, from: {', '.join(config.servers)}."
@@ -19,7 +19,7 @@ def system_prompt(state: PanelState, member: Member) -> str:
 
 
 def turn_prompt(state: PanelState, member: Member, number: int, task: str) -> str:
-    config = state.brief
+    config = state.config
     visible = (stated for stated in state.spoken if stated.member == member.name or not config.kind.ballot)
     earlier = [stated for stated in visible if stated.round < number]
     if member.option:
@@ -34,7 +34,7 @@ def turn_prompt(state: PanelState, member: Member, number: int, task: str) -> st
 def for_judge(state: PanelState, tokens: int) -> str:
     """Returns the background and the statements. To fit, only the background is shortened."""
     discussion = _discussion(state, state.spoken)
-    return sections(shortened(state.brief.background, max(tokens // 10, tokens - tokens_in(discussion))), discussion)
+    return sections(shortened(state.config.background, max(tokens // 10, tokens - tokens_in(discussion))), discussion)
 
 
 def for_manager(state: PanelState) -> str:
@@ -47,7 +47,7 @@ def _discussion(state: PanelState, statements: Iterable[events.Stated]) -> str:
     parts = []
     for stated in statements:
         mark = ", cut short" if stated.ending != "whole" else ""
-        member = state.seat(stated.member)
+        member = state.member(stated.member)
         option = f", on option {member.option}" if member.option else ""
         title = f"Round {stated.round} ({state.titles[stated.round]}), {member.alias}{option}{mark}:"
         parts.append((stated.round, f"{title}\n{quoted('statement', stated.text)}"))

@@ -2,24 +2,25 @@
 
 from collections.abc import Iterator, Sequence
 
+from remit.display.events import statement_ending
 from remit.domain.wording import counted, headline, listed, printable
-from remit.panels.result import Break, Finding, Quoted, Result, Standing, Tally, ending
+from remit.panels.result import Break, Finding, Quoted, Result, Standing, Tally
 from remit.panels.state import PanelState
 
 SIMULATED = "Simulated: models imagined this. It is not evidence of real events or real users."
 
 
 def conclusion(state: PanelState, result: Result) -> str:
-    kind = state.brief.kind
+    kind = state.config.kind
     reproduced = [line for claimed in result.breaks if claimed.reproduced for line in _break(claimed)]
     rejected = [f"{claimed.title}: {claimed.reason}" for claimed in result.breaks if not claimed.reproduced]
     incomplete = (stated for stated in state.statements if stated.ending != "whole")
-    notes = [f"{stated.member}, round {stated.round}: {ending(stated)}" for stated in incomplete]
+    notes = [f"{stated.member}, round {stated.round}: {statement_ending(stated)}" for stated in incomplete]
     findings = [line for finding in result.findings for line in _finding(finding)]
     parts = [
         [SIMULATED] if result.simulated else [],
         list(_tally(result.tally)) if result.tally else [],
-        _section("The judge", barred(result.summary)),
+        _section("The judge", blockquote(result.summary)),
         *(list(_standing(standing, kind.judge.rank)) for standing in result.ranking),
         _section(kind.judge.heading, findings or ["  none"] * (result.judged and "findings" in kind.judge.sections)),
         _section("Reproduced by the host", reproduced or ["  none"] * kind.reproduce),
@@ -49,7 +50,7 @@ def gist(state: PanelState) -> str:
     return printable(", ".join([found, *unverified, *notes]))
 
 
-def barred(text: str, indent: int = 2) -> list[str]:
+def blockquote(text: str, indent: int = 2) -> list[str]:
     return [f"{' ' * indent}│ {line}".rstrip() for line in text.strip().splitlines()]
 
 
@@ -80,12 +81,12 @@ def _location(finding: Finding) -> str:
 
 def _finding(finding: Finding) -> list[str]:
     heading = "  ".join(filter(None, (finding.weight, _location(finding), _line(finding.title))))
-    return [f"  {heading}", *barred(finding.detail, 4), f"    {_quote(finding)}"]
+    return [f"  {heading}", *blockquote(finding.detail, 4), f"    {_quote(finding)}"]
 
 
 def _break(claimed: Break) -> list[str]:
     title = f"  {_line(claimed.title)} ({claimed.member})"
-    return [title, *barred(claimed.script, 4), "    gave:", *barred(claimed.output[-600:], 4)]
+    return [title, *blockquote(claimed.script, 4), "    gave:", *blockquote(claimed.output[-600:], 4)]
 
 
 def _tally(tally: Tally) -> Iterator[str]:
@@ -98,7 +99,7 @@ def _tally(tally: Tally) -> Iterator[str]:
     if tally.uncounted:
         yield f"  No clear vote: {', '.join(tally.uncounted)}"
     for member, text in tally.minority.items():
-        yield from (f"In the minority, {member}:", *barred(text))
+        yield from (f"In the minority, {member}:", *blockquote(text))
 
 
 def _quote(passage: Quoted) -> str:

@@ -23,7 +23,7 @@ class PanelRequest:
     constraints: Sequence[str] = ()
     context: Sequence[Path] = ()
     roles: Sequence[str] = ()
-    cast: Sequence[str] = ()
+    member_choices: Sequence[str] = ()
     """For each member in turn: PERSONA, PROVIDER:MODEL or PERSONA@PROVIDER:MODEL."""
     servers: Sequence[str] = ()
     change: str | None = None
@@ -44,7 +44,7 @@ def _check_texts(request: PanelRequest) -> None:
         "--criterion": request.criteria,
         "--constraint": request.constraints,
         "--role": request.roles,
-        "--member": request.cast,
+        "--member": request.member_choices,
     }
     for name, texts in lists.items():
         for text in texts:

@@ -2,18 +2,11 @@
 
 from typing import Literal
 
-from remit.domain import events
 from remit.domain.frozen import Frozen
 
 Ruling = Literal["real", "avoidable", "exaggerated"]
 Fix = Literal["easy", "moderate", "hard"]
 Weight = Literal["high", "medium", "low"]
-
-
-def ending(stated: events.Stated) -> str:
-    if stated.ending == "whole":
-        return ""
-    return f"{'failed' if stated.ending == 'failed' else 'cut short'}: {stated.reason}"
 
 
 class Quoted(Frozen):

@@ -9,13 +9,13 @@ from remit.panels.result import Result
 from remit.store import Journal
 
 
-def agent_of(panel: str, member: str, round: int) -> str:
+def agent_name(panel: str, member: str, round: int) -> str:
     """Names the agent for one turn. Each turn is a new conversation, so one that is cut off leaves no open call."""
     return f"{panel}-{member}.{round}".removeprefix("-")
 
 
 class PanelState:
-    brief: PanelConfig
+    config: PanelConfig
 
     def __init__(self, history: Iterable[events.Event], panel: str = "") -> None:
         """`panel` tells apart the review panels of one ticket's gate. It is empty if the ticket is the panel."""
@@ -31,7 +31,7 @@ class PanelState:
         for event in history:
             self._apply(event)
 
-    def take_down(self, journal: Journal, event: events.Event) -> None:
+    def record(self, journal: Journal, event: events.Event) -> None:
         self._apply(event)  # first, so that the journal's listener finds it here
         journal.record(event)
         self.on_change()
@@ -41,7 +41,7 @@ class PanelState:
             return
         match event:
             case events.Convened():
-                self.brief, self.convened = PanelConfig.model_validate(event.brief), True
+                self.config, self.convened = PanelConfig.model_validate(event.brief), True
             case events.RoundOpened():
                 self.titles[event.round] = event.title
             case events.Speaking():
@@ -56,30 +56,30 @@ class PanelState:
                 self.result = Result.model_validate(event.result)
 
     @property
-    def is_settled(self) -> bool:
+    def is_complete(self) -> bool:
         """False for a result that still lacks its judgement, which resuming asks for again."""
-        return bool(self.result and (self.result.judged or not self.brief.has_judge))
+        return bool(self.result and (self.result.judged or not self.config.has_judge))
 
     @property
     def statements(self) -> list[events.Stated]:
         """Ordered by round, then by member."""
-        keys = ((number, member.name) for number in sorted(self.titles) for member in self.brief.seats)
+        keys = ((number, member.name) for number in sorted(self.titles) for member in self.config.seats)
         return [self._stated[key] for key in keys if key in self._stated]
 
     @property
     def spoken(self) -> list[events.Stated]:
         """The statements that are not blank, by round and then by alias, which hides the members' order."""
         spoken = (stated for stated in self.statements if stated.text.strip())
-        return sorted(spoken, key=lambda stated: (stated.round, self.seat(stated.member).alias))
+        return sorted(spoken, key=lambda stated: (stated.round, self.member(stated.member).alias))
 
     def stated(self, round: int, member: str) -> events.Stated | None:
         return self._stated.get((round, member))
 
-    def seat(self, name: str) -> Member:
-        return next(member for member in self.brief.seats if member.name == name)
+    def member(self, name: str) -> Member:
+        return next(member for member in self.config.seats if member.name == name)
 
     def describe(self, name: str) -> str:
-        member = self.seat(name)
-        role = self.brief.options[member.option - 1] if member.option else member.role.partition(":")[0]
+        member = self.member(name)
+        role = self.config.options[member.option - 1] if member.option else member.role.partition(":")[0]
         details = ", ".join(filter(None, (headline(role, 80), member.persona, member.model)))
         return f"{name} ({details})" if details else name

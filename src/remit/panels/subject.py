@@ -74,7 +74,7 @@ async def _find_change(store: Store, repo: Repository | None, named: str | None,
     if not repo or not (head := await repo.find_commit("HEAD")):
         return None
     if edits := await repo.uncommitted():
-        return await between(repo, "the uncommitted changes", head, edits)
+        return await subject_between(repo, "the uncommitted changes", head, edits)
     return await _since_fork(repo, await repo.current_branch() or "HEAD", head)
 
 
@@ -88,7 +88,7 @@ async def _name_in_question(repo: Repository | None, question: str) -> str | Non
     return found[0] if len(found) == 1 else None
 
 
-async def between(repo: Repository, label: str, base: str, tree: str) -> Subject:
+async def subject_between(repo: Repository, label: str, base: str, tree: str) -> Subject:
     if not (diff := await repo.trees.diff(base, tree)):
         raise RemitError(f"{label} changes nothing.\n{_CHANGE_HINT}")
     return Subject(label=printable(label), diff=diff, base=base, tree=await repo.trees.id(tree))
@@ -99,18 +99,18 @@ async def _resolve(store: Store, repo: Repository | None, name: str) -> Subject 
         if ticket.order.repo != repo.name:
             raise RemitError(f"{ticket.id} belongs to another repository.\nAdd --repo {ticket.order.repo}")
         if ticket.commit:
-            return await between(repo, ticket.id, await _commit(repo, f"{ticket.commit}^"), ticket.commit)
+            return await subject_between(repo, ticket.id, await _commit(repo, f"{ticket.commit}^"), ticket.commit)
         kept = [entry.event for entry in store.entries(ticket.id) if isinstance(entry.event, events.Kept)]
         if not kept:
             raise RemitError(f"{ticket.id} has changed nothing so far.\nSee `remit show {ticket.id}`.")
-        return await between(repo, ticket.id, kept[-1].base, kept[-1].commit)
+        return await subject_between(repo, ticket.id, kept[-1].base, kept[-1].commit)
     if repo and (commit := await repo.find_commit(name)):
         return await _since_fork(repo, name, commit)
     if os.path.isfile(name):  # noqa: PTH113 - never raises, however long the name
         return Subject(label=printable(name), diff=read_text(Path(name), "--change"))
     old, dots, new = name.replace("...", "..").partition("..")
     if repo and dots and (start := await repo.find_commit(old)) and (end := await repo.find_commit(new or "HEAD")):
-        return await between(repo, name, await repo.git.maybe("merge-base", start, end) or start, end)
+        return await subject_between(repo, name, await repo.git.maybe("merge-base", start, end) or start, end)
     return None
 
 
@@ -121,10 +121,10 @@ async def _since_fork(repo: Repository, name: str, commit: str) -> Subject | Non
             if trunk and (tip := await repo.tip(trunk)):
                 fork = await repo.git.maybe("merge-base", tip, commit)
                 if fork and fork != commit:
-                    return await between(repo, f"{name}, since it left {trunk}", fork, commit)
+                    return await subject_between(repo, f"{name}, since it left {trunk}", fork, commit)
                 break
     parent = await repo.find_commit(f"{commit}^")
-    return await between(repo, f"commit {commit[:7]}", parent, commit) if parent else None
+    return await subject_between(repo, f"commit {commit[:7]}", parent, commit) if parent else None
 
 
 async def _commit(repo: Repository, name: str) -> str:

@@ -4,10 +4,11 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from remit.display.events import statement_ending
+from remit.display.numbers import dollars
 from remit.domain.ticket import Ticket
 from remit.domain.wording import fence_for, printable
 from remit.panels.report import SIMULATED, conclusion
-from remit.panels.result import ending
 from remit.panels.state import PanelState
 from remit.settings.home import Home
 
@@ -25,7 +26,7 @@ def write_transcript(path: Path, state: PanelState, ended: Ticket | None = None)
 
 
 def _parts(state: PanelState) -> Iterator[str]:
-    config = state.brief
+    config = state.config
     given = [
         *(f"Option {number}: {option}" for number, option in enumerate(config.options, 1)),
         *(f"Criterion: {criterion}" for criterion in config.criteria),
@@ -42,7 +43,11 @@ def _parts(state: PanelState) -> Iterator[str]:
             if (words := state.speaking.get((number, member.name))) is not None:
                 yield from (f"### {member.name} ({member.alias})", _fenced(words), "Unfinished.")
             elif stated := state.stated(number, member.name):
-                yield from (f"### {member.name} ({member.alias})", _fenced(stated.text), _fenced(ending(stated)))
+                yield from (
+                    f"### {member.name} ({member.alias})",
+                    _fenced(stated.text),
+                    _fenced(statement_ending(stated)),
+                )
         for said in state.interjections:
             if said.round == number and said.text:
                 yield from (f"### The person {'asks' if said.action == 'ask' else 'adds'}", _fenced(said.text))
@@ -51,7 +56,7 @@ def _parts(state: PanelState) -> Iterator[str]:
 
 
 def _footer(ticket: Ticket) -> str:
-    cost = "" if ticket.usage.cost_usd is None else f", ${ticket.usage.cost_usd:.2f}"
+    cost = "" if ticket.usage.cost_usd is None else f", {dollars(ticket.usage.cost_usd)}"
     return f"{ticket.id} {ticket.status}: {ticket.usage.tokens:,} tokens{cost}.\n\n{_fenced(ticket.reason)}".rstrip()
 
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from remit.agents.agent import Agent
 from remit.agents.budget import LimitReached
+from remit.agents.concurrency import run_with_background
 from remit.agents.prompting import prompt
-from remit.agents.tasks import alongside
 from remit.agents.tokens import room_for_input, tokens_in
 from remit.agents.tools.shared_tools import SharedTools
 from remit.domain import events
@@ -19,12 +19,12 @@ from remit.models.stream_listener import STREAM_LISTENER, StreamListener
 from remit.panels import relay
 from remit.panels.budget import BudgetedCaller, OverBudget
 from remit.panels.config import Member
-from remit.panels.state import PanelState, agent_of
+from remit.panels.state import PanelState, agent_name
 from remit.panels.tools import MemberTools, tools_for
 from remit.panels.words import truncate_words
-from remit.store import Narrowed, Stopped, StoreUnavailable, Superseded
+from remit.store import PolicyChanged, Stopped, StoreUnavailable, Superseded
 
-ATTEMPT_ERRORS = (Narrowed, Stopped, StoreUnavailable, Superseded)
+ATTEMPT_ERRORS = (PolicyChanged, Stopped, StoreUnavailable, Superseded)
 """Errors that end the whole attempt, rather than one member's turn or the judge's."""
 
 _STREAM_SECONDS = 0.25
@@ -52,14 +52,14 @@ class Turn:
 
     @property
     def agent(self) -> str:
-        return agent_of(self.state.panel, self.member.name, self.round)
+        return agent_name(self.state.panel, self.member.name, self.round)
 
     async def take(self, deadline: float) -> None:
-        config = self.state.brief
+        config = self.state.config
         STREAM_LISTENER.set(self._listener)
         try:
             async with asyncio.timeout_at(deadline):
-                reply = await alongside(self._speak(deadline), self._stream())
+                reply = await run_with_background(self._speak(deadline), self._stream())
         except ATTEMPT_ERRORS:
             raise
         except asyncio.CancelledError:
@@ -95,7 +95,7 @@ class Turn:
         return reply
 
     async def _with_tools(self, shared: SharedTools, system: str, text: str, deadline: float) -> Reply:
-        offered = tools_for(self.state.brief, self.member)
+        offered = tools_for(self.state.config, self.member)
         tools = MemberTools(shared, self.agent, self.model, lambda: self._reminder(deadline))
         agent = Agent(tools, system, offered, ends_with_text=True)
         if not agent.history.messages:
@@ -108,12 +108,12 @@ class Turn:
         return Reply(text=statement, cut_off=replies[-1].cut_off)
 
     def _reminder(self, deadline: float) -> str:
-        config, left = self.state.brief, deadline - asyncio.get_running_loop().time()
+        config, left = self.state.config, deadline - asyncio.get_running_loop().time()
         is_late = left < config.seconds * _RESERVE or config.tokens - self.caller.spent < config.tokens * _RESERVE
         return prompt("panel_wrap_up") if is_late else ""
 
     async def _stream(self) -> None:
-        words = self.state.brief.words
+        words = self.state.config.words
         while True:
             await asyncio.sleep(_STREAM_SECONDS)
             received, recorded = self._listener.text(), self.state.speaking.get((self.round, self.member.name), "")
@@ -127,7 +127,7 @@ class Turn:
         return "\n\n".join(dict.fromkeys(filter(None, (*self._earlier, self._listener.text()))))
 
     def _record_statement(self, text: str, ending: events.Ending, reason: str = "") -> None:
-        words = self.state.brief.words
+        words = self.state.config.words
         if not text and (earlier := self.state.stated(self.round, self.member.name)):
             text = earlier.text  # A second try that gets nowhere does not wipe out the first.
         if (kept := truncate_words(text, words)) != text and not reason:
@@ -136,4 +136,4 @@ class Turn:
 
     def _record(self, kind: type[events.Speaking | events.Stated], **fields: Any) -> None:
         event = kind(panel=self.state.panel, member=self.member.name, round=self.round, **fields)
-        self.state.take_down(self.caller.journal, event)
+        self.state.record(self.caller.journal, event)

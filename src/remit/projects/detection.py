@@ -7,7 +7,7 @@ from shutil import which
 from remit.domain.check import Check
 from remit.projects.commands import is_shell_utility, reachable_steps
 from remit.projects.definition import program_words
-from remit.projects.ecosystems import ECOSYSTEMS
+from remit.projects.ecosystems import ECOSYSTEMS, is_manifest
 from remit.projects.ecosystems.make import Make
 from remit.projects.makefile import Makefile
 from remit.projects.naming import is_named_as_test, is_test_file
@@ -24,6 +24,9 @@ _NEEDS_NETWORK = re.compile(
     r"\b(install|sync|ci|download|get|venv|docker|docker-compose|podman|tox|nox|curl|wget|uvx?|poetry|pdm|hatch|pipenv)\b"
 )
 _MAX_DEPTH = 3
+
+_GUIDES = re.compile(r"(?i)(readme|contributing|install|building|hacking|develop\w*|testing)(\.(md|rst|txt))?|justfile")
+_LOCK = re.compile(r"lock|\.sum$|shrinkwrap|\.npmrc|pip\.(conf|ini)|\.yarn")
 
 
 def detect_checks(root: Project) -> tuple[Check, ...]:
@@ -95,3 +98,12 @@ def _trigger_paths(project: Project) -> tuple[str, ...]:
     """Return the paths whose change needs the check. Empty means all, as in a workspace, whose members share code."""
     is_linked = any(ecosystem.is_workspace(project.at(".")) for ecosystem in ECOSYSTEMS)
     return () if project.folder == "." or is_linked else (project.folder,)
+
+
+def setup_files(project: Project) -> list[str]:
+    """Return the files that tell a model most about the set-up, the best first."""
+    markers = {marker for ecosystem in ECOSYSTEMS for marker in ecosystem.markers}
+    own = [path for path in project.files if path in markers or _GUIDES.fullmatch(path)]
+    manifests = [path for path in project.files if is_manifest(path) and not _LOCK.search(path)]
+    ci = [job.source for job in project.jobs]
+    return list(dict.fromkeys([*own, *ci[:6], *sorted(manifests, key=lambda path: path.count("/"))]))

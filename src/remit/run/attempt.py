@@ -3,17 +3,16 @@
 import asyncio
 import time
 
-from remit.agents.tasks import alongside
+from remit.agents.concurrency import run_with_background
 from remit.app import App
 from remit.domain import events
 from remit.domain.ticket import Ticket
-from remit.git import OutOfReach
-from remit.run.claims import Taken, claim
+from remit.git import RepositoryUnreachable
+from remit.run.claims import AlreadyRunning, claim
 from remit.run.cleanup import remove_worktree
 from remit.run.endings import HandedBack, ending_for
 from remit.run.jobs import Job, job_for
-from remit.run.models import models_for_order
-from remit.store import Journal, Narrowed, Stopped, StoreUnavailable, Superseded
+from remit.store import Journal, PolicyChanged, Stopped, StoreUnavailable, Superseded
 from remit.store.journal import Listener
 
 _WATCH_SECONDS = 0.25
@@ -31,7 +30,7 @@ async def run_ticket(
     job = job or job_for(app, ticket)
     if not dispatched:
         if ticket.status == "running" and not app.is_abandoned(ticket):
-            raise Taken(ticket.id)
+            raise AlreadyRunning(ticket.id)
         if not job.has_work():
             return ticket
         if ticket.status == "done":  # a panel that still lacks its judgement
@@ -58,13 +57,13 @@ class Attempt:
 
     async def run(self, if_cancelled: Exception) -> Ticket:
         try:
-            await alongside(self._run_job(), self._watch())
+            await run_with_background(self._run_job(), self._watch())
         except (Superseded, StoreUnavailable):
             raise  # Nothing can be recorded. The worktree stays for the next attempt.
         except asyncio.CancelledError:
             await self._end(if_cancelled)
             raise
-        except OutOfReach as error:
+        except RepositoryUnreachable as error:
             await self._end(self._requested_ending() or error)
         except Exception as error:
             await self._end(error)
@@ -104,11 +103,8 @@ class Attempt:
             if ticket.stop_reason:
                 raise Stopped(ticket.stop_reason)
             if ticket.mandate.policy_version != self._policy_version:
-                raise Narrowed
+                raise PolicyChanged
             if time.monotonic() - last_heartbeat >= min(1, lease / 4):
                 last_heartbeat = time.monotonic()
-                self._journal.show_life()
+                self._journal.heartbeat()
                 self._app.require_disk()
-
-
-models_of = models_for_order

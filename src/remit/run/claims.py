@@ -10,7 +10,7 @@ from remit.store import Journal, Superseded
 from remit.store.journal import Listener
 
 
-class Taken(RemitError):
+class AlreadyRunning(RemitError):
     def __init__(self, id: str) -> None:
         super().__init__(f"{id} is running in another process.\nWatch it with `remit log {id} --follow`.")
 
@@ -20,9 +20,9 @@ def claim(app: App, ticket: Ticket, listener: Listener | None = None) -> Iterato
     """Make the next attempt, if the ticket is still as given. Of two who try at once, one gets Taken."""
     with app.store.liveness.hold(ticket.id, ticket.attempt + 1) as held:
         if not held:
-            raise Taken(ticket.id)
+            raise AlreadyRunning(ticket.id)
         try:
             journal = Journal(app.store, ticket, listener)
         except Superseded:
-            raise Taken(ticket.id) from None
+            raise AlreadyRunning(ticket.id) from None
         yield journal

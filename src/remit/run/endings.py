@@ -10,7 +10,7 @@ from remit.domain.question import NeedsAnswer
 from remit.domain.wording import printable
 from remit.models import ModelUnavailable
 from remit.settings.user import Limits
-from remit.store import Journal, Narrowed, Stopped
+from remit.store import Journal, PolicyChanged, Stopped
 
 _LONGEST_WAIT = 3600
 
@@ -32,7 +32,7 @@ def _ended(error: Exception | None, journal: Journal, limits: Limits) -> events.
             return events.Ended(status="done")
         case Stopped():
             return events.Ended(status="stopped", reason=reason)
-        case HandedBack() | Narrowed():
+        case HandedBack() | PolicyChanged():
             stopping = journal.store.ticket(journal.ticket.id).stop_reason
             return events.Ended(status="stopped" if stopping else "todo", reason=stopping or reason)
         case NeedsAnswer():

@@ -15,7 +15,7 @@ from remit.domain.receipt import SEAL_TRAILER, Receipt, seal
 from remit.domain.ticket import Ticket
 from remit.domain.wording import clipped, counted, headline, printable
 from remit.gate import evidence
-from remit.git.checkouts import bring_along, require_clear
+from remit.git.checkouts import require_no_overlap, update_checkouts
 from remit.run.branch import Branch
 from remit.store import Journal
 from remit.workspace.workspace import Workspace
@@ -66,7 +66,7 @@ class Landing:
         commit = await repo.commit(candidate.tree, candidate.base, message)
         async with repo.lock():
             if merging:
-                await require_clear(repo, ticket.order.target, await repo.trees.changes(candidate.base, commit))
+                await require_no_overlap(repo, ticket.order.target, await repo.trees.changes(candidate.base, commit))
             await repo.add_note(commit, json.dumps(receipt, indent=2, ensure_ascii=False))
             # The store refuses this event from an old attempt, and after a request to stop.
             self.journal.record(events.Landing(commit=commit, parent=candidate.base))
@@ -92,7 +92,7 @@ class Landing:
         for landing, branch in itertools.product(self.journal.since(events.Delivered, events.Landing), branches):
             if branch and await repo.contains(branch, landing.commit):
                 if merging:
-                    await bring_along(repo, branch, landing.parent, landing.commit)
+                    await update_checkouts(repo, branch, landing.parent, landing.commit)
                     await self.branch.drop()
                 await self._record_delivery(landing.commit, landing.parent, None if merging else branch)
                 return True

@@ -28,7 +28,7 @@ class Work:
         self._start_commits: tuple[str, str] | None = None
         # At once: however early this attempt ends, old files must not be kept over newer work.
         if self.worktree.base and _was_continued_elsewhere(journal):
-            self.worktree.stands_on("")
+            self.worktree.set_base("")
 
     @property
     def base(self) -> str:
@@ -48,7 +48,7 @@ class Work:
         is_here = previous.status == "running" and previous.worker == liveness.worker
         if self.worktree.base and is_here and not liveness.is_gone(previous):
             await self.checkpoint()
-            self.worktree.stands_on("")
+            self.worktree.set_base("")
             remove_tree(self.worktree.folder)
 
     async def find_base(self) -> str:
@@ -69,7 +69,7 @@ class Work:
             # The Executor's own manifests are at fault, and only the Executor can mend them.
             await self.workspace.set_up(self.worktree, "agent", base, base)
         await self.worktree.switch(base, commit)
-        self.worktree.stands_on(base)
+        self.worktree.set_base(base)
 
     async def keep(self) -> str:
         """Put the worktree's files on the branch, and return their tree. Nothing may be running there."""
@@ -119,8 +119,8 @@ class Work:
     async def _live_snapshot(self) -> str:
         for _ in range(3):
             with suppress(GitError):  # A command is changing the files that git is looking at.
-                return await self.worktree.glimpse()
-        return await self.worktree.glimpse()
+                return await self.worktree.live_snapshot()
+        return await self.worktree.live_snapshot()
 
     async def _merge(self, ancestor: str, theirs: str, tree: str, onto: str) -> tuple[str, ...]:
         merged, conflicts = await self._trees.merge(ancestor, theirs, tree)
@@ -133,7 +133,7 @@ class Work:
         # The branch comes first: if the process dies while the files change, the next one starts from there.
         await self.branch.keep(base, tree)
         await self.worktree.switch(base, tree, target=base)
-        self.worktree.stands_on(base)
+        self.worktree.set_base(base)
 
     async def _merge_persons_commits(self) -> None:
         kept = self.branch.kept

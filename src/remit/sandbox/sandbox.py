@@ -71,12 +71,12 @@ class Sandbox:
                     return self._with_port_advice(capture.finish(exit_code, time.monotonic() - began))
             raise StartFailed("it ended before it took the command")
 
-    async def hold(self) -> None:
-        """Pause every process inside, until `go_on`."""
+    async def pause(self) -> None:
+        """Pause every process inside, until `resume`."""
         if self._session and not self._session.closed:
             await self._session.send_and_wait(supervisor.PAUSE)
 
-    async def go_on(self) -> None:
+    async def resume(self) -> None:
         if self._session and not self._session.closed:
             await self._session.send_and_wait(supervisor.RESUME)
 
@@ -139,7 +139,7 @@ def _prepare(kind: Kind, layout: Layout, overlay: bool) -> tuple[list[str], Path
         carry.copy_once(layout, installed.cache, layout.cache)
     for folder in (layout.home, layout.scratch, layout.cache, *layout.write):
         folder.mkdir(parents=True, exist_ok=True)
-    python = toolchains.runner_python(layout.checkout)
+    python = toolchains.script_python(layout.checkout)
     access = layout.toolchains(layout)
     if layout.network:
         access += network_settings()

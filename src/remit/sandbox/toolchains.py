@@ -19,7 +19,7 @@ _PARTS = ("lib", "lib64", "libexec", "include", "share")
 _SYSTEM_PREFIXES = (Path("/"), Path("/usr"), Path("/usr/local"))
 
 
-def runner_python(checkout: Path) -> Path:
+def script_python(checkout: Path) -> Path:
     """Return a Python for Remit's own scripts. It is outside the checkout, whose files commands can change."""
     candidates = [Path(sys.base_prefix, "bin", "python{}.{}".format(*sys.version_info)), Path(sys.executable)]
     for python in (candidate.resolve() for candidate in [*candidates, Path("/usr/bin/python3")]):

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from remit.domain.errors import RemitError
 from remit.settings.home import Home
-from remit.settings.mistakes import validate
-from remit.settings.syntax import parse_toml
+from remit.settings.toml import parse_toml
 from remit.settings.user import Repo, Settings
+from remit.settings.validation import validate
 
 
 def load_settings(home: Home) -> Settings:

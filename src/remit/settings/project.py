@@ -9,11 +9,11 @@ from pydantic import AfterValidator, BeforeValidator
 from remit.domain.check import Check
 from remit.domain.errors import RemitError
 from remit.domain.scope import EVERYTHING, clean_glob
-from remit.settings.mistakes import dotted, validate
-from remit.settings.syntax import parse_toml
 from remit.settings.table import Table
 from remit.settings.text import decode
+from remit.settings.toml import parse_toml
 from remit.settings.user import Provider, Repo, Settings
+from remit.settings.validation import dotted, validate
 
 _USER_ONLY_KEYS = {
     *Settings.model_fields,
@@ -101,7 +101,7 @@ _Glob = Annotated[str, AfterValidator(_glob)]
 _OneOrMany = BeforeValidator(_as_list)
 
 
-class Project(Table):
+class ProjectSettings(Table):
     """None leaves a setting to detection or to its default; an empty list means that there are none."""
 
     checks: Annotated[tuple[_Check, ...] | None, _OneOrMany] = None
@@ -112,16 +112,16 @@ class Project(Table):
     skip_checks: Annotated[tuple[_Command, ...], _OneOrMany] = ()
 
 
-def parse_project(data: bytes | None, source: str = "remit.toml") -> Project:
+def parse_project(data: bytes | None, source: str = "remit.toml") -> ProjectSettings:
     if data is None:
-        return Project()
+        return ProjectSettings()
     table = parse_toml(data, source)
     if forbidden := [dotted((key,)) for key in table if key.lower() in _USER_ONLY_KEYS]:
         raise RemitError(
             f"{source}: a repository cannot set {', '.join(forbidden)}.\n"
-            f"Move that to your own config.toml. This file takes only {', '.join(Project.model_fields)}."
+            f"Move that to your own config.toml. This file takes only {', '.join(ProjectSettings.model_fields)}."
         )
-    return validate(Project, table, source)
+    return validate(ProjectSettings, table, source)
 
 
 def write_project(

@@ -12,8 +12,8 @@ from remit.settings.agents import AgentEntry
 from remit.settings.ci import Ci
 from remit.settings.feishu import Feishu
 from remit.settings.github import GitHub
+from remit.settings.intake import Intake, Rule
 from remit.settings.jira import Jira
-from remit.settings.services import Intake, Rule
 from remit.settings.table import Table
 
 Api = Literal["openai-chat", "openai-responses", "anthropic", "google"]

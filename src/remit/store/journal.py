@@ -52,8 +52,8 @@ class Journal:
             raise Superseded(now.id)
         return now
 
-    def show_life(self) -> None:
-        self.store.show_life(self.ticket.id)
+    def heartbeat(self) -> None:
+        self.store.heartbeat(self.ticket.id)
 
     def all(self, kind: type[E]) -> list[E]:
         return self._by_type[kind]

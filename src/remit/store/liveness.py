@@ -10,7 +10,7 @@ from remit.domain.ticket import Ticket
 from remit.store.locks import file_lock
 
 
-def state_of(worker: str) -> str:
+def state_folder_of(worker: str) -> str:
     """The state folder in a worker's name."""
     return worker.partition(":")[2]
 

@@ -27,7 +27,7 @@ _MILESTONES = EVENT_TYPES.keys() - _STEP_KINDS
 
 
 @dataclass(frozen=True)
-class Record:
+class TicketRecord:
     ticket: Ticket
     seq: int
     """The sequence number of its last event."""
@@ -46,7 +46,7 @@ class Record:
             assert isinstance(first.event, events.Opened)
             ticket = Ticket.open(ticket.id, first.event, first.at)
             for entry in rest:
-                ticket = ticket.then(entry.event, entry.at)
+                ticket = ticket.apply(entry.event, entry.at)
         return cls(ticket, seq, history, history.of_kinds(_MILESTONES), store.blobs)
 
     def all(self, kind: type[E]) -> list[E]:
@@ -55,7 +55,7 @@ class Record:
     def last(self, kind: type[E]) -> E | None:
         return next(reversed(self.all(kind)), None)
 
-    def is_cut(self, blob: str) -> bool:
+    def is_truncated(self, blob: str) -> bool:
         """Whether `text` gives only the start of it."""
         return (path := self.blobs.path(blob)).exists() and path.stat().st_size > _MAX_SHOWN_BYTES
 

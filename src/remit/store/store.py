@@ -45,7 +45,7 @@ class Superseded(RemitError):
         super().__init__(f"{id} was taken over by another process.")
 
 
-class Narrowed(RemitError):
+class PolicyChanged(RemitError):
     """The mandate changed under a running attempt. The next one starts with the new one, sandbox and all."""
 
     def __init__(self) -> None:
@@ -120,7 +120,7 @@ class Store:
                 raise Stopped(ticket.stop_reason)
             outdated = policy not in (None, ticket.mandate.policy_version)
             if outdated and any(isinstance(event, Landing | Mandated) for event in events):
-                raise Narrowed
+                raise PolicyChanged
             return events
 
         return self.change(id, if_current)
@@ -139,12 +139,12 @@ class Store:
             before, last_seq = _read(connection, _LOCK_TICKET, id)
             ticket, entries = before, []
             for seq, event in enumerate(decide(ticket), last_seq + 1):
-                ticket = ticket.then(event, now)
+                ticket = ticket.apply(event, now)
                 entries.append(Entry.model_construct(ticket=ticket.id, seq=seq, at=now, event=event))
             if entries:
                 _write(connection, before, ticket, entries)
             if ticket.attempt != before.attempt:
-                self.show_life(id)
+                self.heartbeat(id)
             if ticket.status == "done" and before.status != "done":
                 connection.execute(tables.outputs.delete().where(tables.outputs.c.ticket == _number(id)))
         return ticket, entries
@@ -177,7 +177,7 @@ class Store:
         [(count, total)] = self._database.rows(_FINGERPRINT)
         return count, total or 0
 
-    def steps_running(self) -> int:
+    def running_event_count(self) -> int:
         """Changes whenever a running ticket takes a step."""
         return self._database.scalar(sa.select(sa.func.sum(_tickets.last_seq)).where(_tickets.status == "running")) or 0
 
@@ -185,12 +185,12 @@ class Store:
         rows = self._database.rows(sa.select(_tickets.number, _tickets.revision))
         return {f"T-{number}": revision for number, revision in rows}
 
-    def show_life(self, id: str) -> None:
+    def heartbeat(self, id: str) -> None:
         """Records a heartbeat of the ticket's worker."""
         with self._database.writing() as connection:
             connection.execute(_WRITE_TICKET.values(heard_at=self._database.now()), {"which": _number(id)})
 
-    def silence(self, id: str) -> float:
+    def seconds_since_heartbeat(self, id: str) -> float:
         """Returns the seconds since the last heartbeat of the ticket's worker."""
         silence = self._database.now() - sa.func.coalesce(_tickets.heard_at, 0.0)
         return float(self._database.scalar(sa.select(silence).where(_tickets.number == _number(id))))

@@ -36,6 +36,6 @@ def tell(app: App, id: str, text: str, by: str) -> Ticket:
             raise RemitError(f"{ticket.id} has no Executor to tell.")
         if ticket.undone_by:
             raise RemitError(f"{ticket.id} was undone, so there is nothing to follow up.\nOpen a new ticket.")
-        return ticket.hearing(events.Heard(by=by, standing="request", text=text))
+        return ticket.events_for_request(events.Heard(by=by, standing="request", text=text))
 
     return app.store.change(id, decide)[0]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
-from remit.agents.briefing import INSTRUCTION_FILES, link_target
+from remit.agents.instructions import INSTRUCTION_FILES, link_target
 from remit.agents.outside.program import BUILT_IN, program_named
 from remit.agents.personas import load_personas
 from remit.agents.templates import load_template

@@ -33,18 +33,18 @@ class DraftRequest:
         await opening_event(app, task, Requester(app.user, "cli"))
 
     async def open_draft(self, app: App, panel: Ticket, state: PanelState) -> Ticket:
-        brief, result = state.brief, state.result
+        config, result = state.config, state.result
         assert result
         advice = f"Models wrote this, so check it against the code:\n{quoted('panel', conclusion(state, result))}"
         if self.pick:
-            goal = f"Go ahead with this: {brief.options[self.pick - 1]}"
+            goal = f"Go ahead with this: {config.options[self.pick - 1]}"
         else:
-            goal = f"Act on the {brief.name} panel's conclusion: {headline(brief.question, 140)}"
+            goal = f"Act on the {config.name} panel's conclusion: {headline(config.question, 140)}"
         # Without a pick the conclusion is the task, so it goes where the person and the Manager will read it.
         request = sections(
             goal,
-            f"The question was: {brief.question}",
-            f"Constraints:\n{bulleted(brief.constraints)}" if brief.constraints else "",
+            f"The question was: {config.question}",
+            f"Constraints:\n{bulleted(config.constraints)}" if config.constraints else "",
             "" if self.pick else advice,
         )
         origin = f"panel {panel.id}"

@@ -7,7 +7,7 @@ from remit.domain.errors import RemitError
 from remit.domain.mandate import Mandate
 from remit.domain.order import Order
 from remit.git import Repository
-from remit.panels.configure import draw_up
+from remit.panels.configure import build_panel_config
 from remit.panels.kind import load_kind
 from remit.panels.models import PanelModels
 from remit.panels.request import PanelRequest, check_request
@@ -31,11 +31,13 @@ async def open_panel(app: App, request: PanelRequest, requester: Requester) -> s
     repo = await _repository(app, request.repo)
     head = await repo.find_commit("HEAD") if repo else None
     files = await repo.trees.list(head) if repo and head else None
-    personas = load_personas(files or _NoFiles(), app.home.config.parent) if request.cast else None
-    brief = draw_up(app.settings.limits, kind, request, await subject_for(app.store, kind, request, repo), personas)
-    if brief.has_tools:
+    personas = load_personas(files or _NoFiles(), app.home.config.parent) if request.member_choices else None
+    config = build_panel_config(
+        app.settings.limits, kind, request, await subject_for(app.store, kind, request, repo), personas
+    )
+    if config.has_tools:
         choose(request.sandbox)
-    PanelModels(app.settings, request.model).cast(brief)
+    PanelModels(app.settings, request.model).for_panel(config)
 
     target = (await repo.current_branch() if repo else None) or ""
     order = Order(
@@ -46,7 +48,7 @@ async def open_panel(app: App, request: PanelRequest, requester: Requester) -> s
         model=request.model,
         sandbox=request.sandbox,
     )
-    if repo and files and brief.has_shell:
+    if repo and files and config.has_shell:
         project = await read_settings(repo, target, files)
         order = order.model_copy(update={"prepare": project.prepare, "carry": carry_for(repo, project)})
     mandate = Mandate(
@@ -55,11 +57,11 @@ async def open_panel(app: App, request: PanelRequest, requester: Requester) -> s
         requester=requester.name,
         policy_version="",
         paths=(),
-        servers=brief.servers,
+        servers=config.servers,
         deliver="report",
     )
     id = app.store.open(events.Opened(order=order, mandate=mandate, foreground=True)).id
-    app.store.append(id, events.Convened(brief=brief.model_dump(mode="json")))
+    app.store.append(id, events.Convened(brief=config.model_dump(mode="json")))
     return id
 
 

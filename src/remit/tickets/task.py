@@ -8,7 +8,7 @@ from remit.domain.actions import Action
 from remit.domain.check import Check
 from remit.domain.mandate import Delivery
 from remit.domain.order import Mode
-from remit.settings.services import Rule
+from remit.settings.intake import Rule
 
 
 @dataclass(frozen=True)

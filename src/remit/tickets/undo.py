@@ -5,7 +5,7 @@ from remit.domain import events
 from remit.domain.errors import RemitError
 from remit.domain.ticket import Ticket
 from remit.domain.wording import listed, printable
-from remit.git.checkouts import bring_along, require_clear
+from remit.git.checkouts import require_no_overlap, update_checkouts
 
 
 async def undo(app: App, id: str, by: str) -> Ticket:
@@ -30,12 +30,12 @@ async def undo(app: App, id: str, by: str) -> Ticket:
         changes = await repo.trees.changes(tip, tree)
         if not changes:
             raise RemitError(f"{target} no longer has {ticket.id}'s changes, so there is nothing to undo.")
-        await require_clear(repo, target, changes, then="try again")
+        await require_no_overlap(repo, target, changes, then="try again")
         subject = await repo.describe(commit, "%s")
         message = f'Revert "{subject}"\n\nThis reverts commit {commit}.\n\nRemit-Undo: {ticket.id}\n'
         revert = await repo.commit(tree, tip, message)
         if not await repo.move(target, revert, tip, f"undo {ticket.id}"):
             raise RemitError(f"{target} moved meanwhile. Nothing was changed.\nTry again.")
         ticket, _ = app.store.append(id, events.Undone(commit=revert, by=by))
-        await bring_along(repo, target, tip, revert)
+        await update_checkouts(repo, target, tip, revert)
     return ticket

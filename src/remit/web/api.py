@@ -11,8 +11,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from remit.domain.documents import entry_document, ticket_document, trigger_document
 from remit.tickets.opening import open_ticket
 from remit.tickets.task import Requester, Scheduling, Task
-from remit.web.auth import By
-from remit.web.requests import MOST_TASK_BYTES, TheApp, TheTicket, body_of, named_repo
+from remit.web.auth import OperatorName
+from remit.web.requests import MAX_TASK_BYTES, TheApp, TheTicket, body_of, named_repo
 from remit.web.streams import event_stream
 
 router = APIRouter(prefix="/api", tags=["tickets"])
@@ -48,10 +48,10 @@ async def get_ticket(ticket: TheTicket) -> dict[str, Any]:
     status_code=201,
     openapi_extra={"requestBody": {"content": {"application/json": {"schema": NewTicket.model_json_schema()}}}},
 )
-async def add_ticket(request: Request, app: TheApp, by: By) -> dict[str, Any]:
+async def add_ticket(request: Request, app: TheApp, by: OperatorName) -> dict[str, Any]:
     """Puts a ticket on the board."""
     try:
-        new = NewTicket.model_validate_json(await body_of(request, MOST_TASK_BYTES))
+        new = NewTicket.model_validate_json(await body_of(request, MAX_TASK_BYTES))
     except ValidationError as error:
         faults = (f"{'.'.join(map(str, fault['loc'])) or 'body'}: {fault['msg']}" for fault in error.errors())
         raise HTTPException(400, "; ".join(faults)) from None

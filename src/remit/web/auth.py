@@ -34,7 +34,7 @@ def sign_in_link(url: str, token: str) -> str:
     return f"{url.rstrip('/')}/signin?key={expiry}.{_sign(token, 'link', expiry)}"
 
 
-class Keys:
+class Credentials:
     """Checks credentials. Signatures use the server's token, so a copy of the database gives no access."""
 
     def __init__(self, app: App, token: str) -> None:
@@ -69,15 +69,15 @@ class Keys:
         return next((owner for owner in owners if _equal(given, expected(owner))), None)
 
 
-def keys_of(request: Request) -> Keys:
-    keys: Keys = request.app.state.keys
+def credentials_of(request: Request) -> Credentials:
+    keys: Credentials = request.app.state.keys
     return keys
 
 
 async def signed_in(
     request: Request, bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 ) -> TokenOwner:
-    keys = keys_of(request)
+    keys = credentials_of(request)
     owner = keys.by_token(bearer.credentials) if bearer else keys.by_session(request.cookies.get(keys.cookie, ""))
     if owner is None:
         raise HTTPException(401, "Send the token as `Authorization: Bearer …`.", {"WWW-Authenticate": "Bearer"})
@@ -98,7 +98,7 @@ async def operator(owner: SignedIn) -> str:
     return owner.name
 
 
-By = Annotated[str, Depends(operator)]
+OperatorName = Annotated[str, Depends(operator)]
 """The name of the signed-in operator."""
 
 

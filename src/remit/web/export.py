@@ -6,13 +6,13 @@ from base64 import b64encode
 from markupsafe import Markup
 
 from remit.app import App
-from remit.store.record import Record
+from remit.store.record import TicketRecord
 from remit.web.rendering import FOLDER, render, repo_namer
 from remit.web.views.evidence import MEDIA, Evidence
 
 
 def evidence_file(app: App, id: str, language: str) -> str:
-    record = Record.read(app.store, id)
+    record = TicketRecord.read(app.store, id)
     evidence = Evidence(app.store, record)
     media_types = evidence.blobs
 

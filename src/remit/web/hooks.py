@@ -1,11 +1,10 @@
 """Webhooks: verified, stored, and acknowledged at once. The daemon handles their events afterwards."""
 
-from typing import Literal
-
 from fastapi import APIRouter, HTTPException, Request
 from pydantic import JsonValue
 
 from remit.channels.channel import BadSignature, HookClosed, Malformed
+from remit.domain.trigger import Source
 from remit.web.requests import TheServices, body_of
 
 router = APIRouter(tags=["webhooks"])
@@ -23,7 +22,7 @@ _STATUSES = {Malformed: 400, BadSignature: 401, HookClosed: 403}
         413: {"description": "The body is over 25 MB"},
     },
 )
-async def receive(source: Literal["github", "feishu", "ci"], request: Request, services: TheServices) -> JsonValue:
+async def receive(source: Source, request: Request, services: TheServices) -> JsonValue:
     """Signed with the service's own secret. It takes no token."""
     channel = services.policy.channels.get(source)
     body = await body_of(request, _MAX_BYTES)
@@ -33,5 +32,5 @@ async def receive(source: Literal["github", "feishu", "ci"], request: Request, s
         received = channel.receive(dict(request.headers), body)
     except (Malformed, BadSignature, HookClosed) as error:
         raise HTTPException(_STATUSES[type(error)], str(error)) from None
-    await services.take(received.events)
+    await services.store_events(received.events)
     return {"ok": True} if received.reply is None else received.reply

@@ -31,7 +31,7 @@ TheServices = Annotated[Services, Depends(_services)]
 TheApp = Annotated[App, Depends(_app)]
 TheTicket = Annotated[Ticket, Depends(_ticket)]
 
-MOST_TASK_BYTES = 12 * 2**20  # a task of 1 MB, escaped
+MAX_TASK_BYTES = 12 * 2**20  # a task of 1 MB, escaped
 
 
 def named_repo(app: App, given: str) -> str:
@@ -49,7 +49,7 @@ def priority_in(text: str) -> int:
     return int(text)
 
 
-async def form_of(request: Request, most: int = MOST_TASK_BYTES) -> dict[str, str]:
+async def form_of(request: Request, most: int = MAX_TASK_BYTES) -> dict[str, str]:
     fields = parse_qsl((await body_of(request, most)).decode(errors="replace"))
     return {name: value.replace("\r\n", "\n") for name, value in fields}
 

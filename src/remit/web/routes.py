@@ -11,7 +11,7 @@ from remit.daemon.services import Services
 from remit.domain.errors import RemitError
 from remit.store import StoreUnavailable
 from remit.web import api, hooks
-from remit.web.auth import Keys, signed_in
+from remit.web.auth import Credentials, signed_in
 from remit.web.guard import SecurityMiddleware
 from remit.web.pages import actions, board, intake, live, new, signin, ticket
 from remit.web.pages.page import page
@@ -23,7 +23,7 @@ def make_app(services: Services, token: str) -> FastAPI:
     # FastAPI's own pages would load scripts from a CDN, and would need no token.
     app = FastAPI(title="Remit", version=__version__, openapi_url=None)
     app.state.services = services
-    app.state.keys = Keys(services.app, token)
+    app.state.keys = Credentials(services.app, token)
     app.state.index = Index(services.app.store)
     app.state.address = "127.0.0.1"
     app.state.closing = False

@@ -9,7 +9,7 @@ from fastapi import Request
 from fastapi.responses import StreamingResponse
 
 from remit.store import StoreUnavailable
-from remit.web.auth import keys_of
+from remit.web.auth import credentials_of
 
 _POLL_SECONDS, _PING_SECONDS = 0.25, 15
 
@@ -21,7 +21,7 @@ def event_stream(request: Request, messages: AsyncIterator[str]) -> StreamingRes
         last_sent = time.monotonic()
         with suppress(StoreUnavailable):  # The client connects again.
             async for message in messages:
-                if request.app.state.closing or not keys_of(request).is_still_valid(request.state.holder):
+                if request.app.state.closing or not credentials_of(request).is_still_valid(request.state.holder):
                     return
                 if message or time.monotonic() - last_sent > _PING_SECONDS:
                     last_sent = time.monotonic()

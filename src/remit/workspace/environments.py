@@ -11,7 +11,7 @@ from pathlib import Path
 
 from remit.domain.frozen import Frozen
 from remit.git import Tree
-from remit.git.locking import turn
+from remit.git.locking import heartbeat_lock
 from remit.sandbox import Installed, remove_tree
 
 _RECORD = "environment.json"
@@ -60,13 +60,13 @@ class LockedFolder:
 
 
 @dataclass(frozen=True)
-class Environments:
+class EnvironmentStore:
     folder: Path
 
     def installing(self, key: str) -> AbstractAsyncContextManager[None]:
         """Lock a key, so that tickets that start together share one install."""
         self.folder.mkdir(parents=True, exist_ok=True)
-        return turn(self.folder / f"{key}.lock", _LOCK_SECONDS)
+        return heartbeat_lock(self.folder / f"{key}.lock", _LOCK_SECONDS)
 
     def find(self, key: str, tree: Tree) -> tuple[LockedFolder, InstallRecord] | None:
         for folder in self.folder.glob(f"{key}-*"):

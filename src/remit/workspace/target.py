@@ -7,7 +7,7 @@ from remit import projects
 from remit.domain.check import Check
 from remit.domain.errors import RemitError
 from remit.git import Clone, Repository, Tree
-from remit.settings.project import Project, parse_project
+from remit.settings.project import ProjectSettings, parse_project
 
 PROJECT_FILE = "remit.toml"
 
@@ -17,7 +17,7 @@ class Target:
     repo: Repository
     branch: str
     tree: Tree
-    settings: Project
+    settings: ProjectSettings
 
     @classmethod
     async def find(cls, repo: Repository, named: str | None = None) -> Self:
@@ -52,7 +52,7 @@ async def find_branch(repo: Repository, named: str | None) -> tuple[str, Tree]:
     return target, await repo.trees.list(tip)
 
 
-async def read_settings(repo: Repository, target: str, tree: Tree) -> Project:
+async def read_settings(repo: Repository, target: str, tree: Tree) -> ProjectSettings:
     """The target's settings. Where it is checked out, the user's edits count before they are committed."""
     file = repo.root / PROJECT_FILE
     if file.is_file() and await repo.current_branch() == target:
@@ -60,7 +60,7 @@ async def read_settings(repo: Repository, target: str, tree: Tree) -> Project:
     return parse_project(tree.read(PROJECT_FILE), f"{PROJECT_FILE} on {target}")
 
 
-def carry_for(repo: Repository, project: Project) -> tuple[str, ...]:
+def carry_for(repo: Repository, project: ProjectSettings) -> tuple[str, ...]:
     """What remit.toml names adds to the default. Only an empty list means none."""
     return (
         ()
@@ -69,6 +69,6 @@ def carry_for(repo: Repository, project: Project) -> tuple[str, ...]:
     )
 
 
-def detected_checks(repo: Repository, project: Project, tree: Tree) -> tuple[Check, ...]:
+def detected_checks(repo: Repository, project: ProjectSettings, tree: Tree) -> tuple[Check, ...]:
     found = projects.Project(tree, repo.root, carry_for(repo, project), prepared=project.prepare is not None)
     return projects.usual_checks(found, project.skip_checks)

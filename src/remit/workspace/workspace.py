@@ -12,14 +12,14 @@ from typing import Literal
 from remit import projects
 from remit.domain.check import Check
 from remit.domain.errors import CannotStart, RemitError
-from remit.git import Confinement, Repository, Tree, Worktree
+from remit.git import FilterSandbox, Repository, Tree, Worktree
 from remit.projects import Derived, Project
 from remit.sandbox import Kind, Layout, Sandbox, choose, remove_tree
 from remit.sandbox.carry import copy_entry
 from remit.settings.home import Home
 from remit.settings.user import SandboxGrants
 from remit.workspace.environment import Environment, key_for
-from remit.workspace.environments import Environments
+from remit.workspace.environments import EnvironmentStore
 from remit.workspace.installer import Installer, install_failure
 
 # The gate never reads a cache that the agent could have written.
@@ -81,7 +81,7 @@ class Workspace:
         return self.home.state, self.home.config.parent, *self.hide
 
     def worktree(self, name: str) -> Worktree:
-        return Worktree(self.repo, self.folder / name, Confinement(self.wanted, self.hidden, projects.access))
+        return Worktree(self.repo, self.folder / name, FilterSandbox(self.wanted, self.hidden, projects.access))
 
     def project(self, tree: Tree, *, updating: bool = False) -> Project:
         named = not self.checks_detected
@@ -216,7 +216,7 @@ class Workspace:
         planned = Environment(project, tree, parts, await asyncio.to_thread(key_for, project, tree, parts, *facts))
         if not planned.key:
             return planned
-        shared, own = Environments(self.home.state / "environments"), Environments(self.folder / "environments")
+        shared, own = EnvironmentStore(self.home.state / "environments"), EnvironmentStore(self.folder / "environments")
         store = own if updating or self.remembered_bytes is None else shared
         async with store.installing(planned.key):
             if found := shared.find(planned.key, tree) or own.find(planned.key, tree):
@@ -226,7 +226,7 @@ class Workspace:
             await asyncio.to_thread(lambda: list(shared.trim(self.remembered_bytes or 0)))
         return made
 
-    async def _install(self, planned: Environment, store: Environments, base: str, source: str) -> Environment:
+    async def _install(self, planned: Environment, store: EnvironmentStore, base: str, source: str) -> Environment:
         locked, checkout = store.new(planned.key), self.worktree(f"checkout-{secrets.token_hex(4)}")
         try:
             await self._create(checkout, base, await self._commit(base, source))

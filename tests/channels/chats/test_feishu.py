@@ -224,16 +224,16 @@ async def test_long_result_fits_and_keeps_its_ends(channel, feishu, filler):
 
 
 async def test_token_is_shared_and_renewed_when_revoked(channel, feishu):
-    await asyncio.gather(channel.examine(), channel.examine())
+    await asyncio.gather(channel.check(), channel.check())
     assert len(feishu.tokens) == 1
     feishu.tokens.clear()
-    assert BOT in await channel.examine()
+    assert BOT in await channel.check()
 
 
 async def test_token_is_renewed_before_it_expires(channel, feishu):
     feishu.token_seconds = 60
-    await channel.examine()
-    await channel.examine()
+    await channel.check()
+    await channel.check()
     assert len(feishu.tokens) == 2
 
 
@@ -258,7 +258,7 @@ async def test_throttling_is_a_temporary_error(channel, feishu, fault, seconds):
 
 
 async def test_error_with_status_200_is_a_refusal_without_secrets(channel, feishu):
-    await channel.examine()
+    await channel.check()
     feishu.fail("/reply", Refused(230002, f"no: {feishu.tokens[0]} {SECRETS['FEISHU_APP_SECRET']}", status=200))
     with pytest.raises(ServiceRefused, match=r"230002: no: \[secret] \[secret]\nAdd the bot to the chat"):
         await channel.send(notice(feishu.says("go")))
@@ -268,13 +268,13 @@ async def test_error_with_status_200_is_a_refusal_without_secrets(channel, feish
 async def test_doctor_names_the_variable_to_fix(channel, monkeypatch, variable, value):
     monkeypatch.setenv(variable, value)
     with pytest.raises((ServiceRefused, HookClosed), match=variable):
-        await channel.examine()
+        await channel.check()
 
 
 @pytest.mark.parametrize("settings", [{"bot_open_id": "ou_other"}])
 async def test_doctor_finds_a_wrong_bot_id(channel):
     with pytest.raises(ServiceRefused, match=f"Set it to {BOT}"):
-        await channel.examine()
+        await channel.check()
 
 
 async def test_no_connection_is_held_unless_asked_for(channel, feishu):

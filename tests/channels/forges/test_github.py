@@ -308,16 +308,16 @@ async def test_permission_is_asked_and_not_read_from_the_association(github, rem
 
 
 async def test_doctor_writes_nothing_and_reports_problems(github, remit, monkeypatch):
-    assert "posts as remit-bot, and answers to @remit-bot\nAcme/Shop: reachable" in await remit.channel.examine()
+    assert "posts as remit-bot, and answers to @remit-bot\nAcme/Shop: reachable" in await remit.channel.check()
 
     github.account, github.roles["sam"] = "sam", "read"
-    report = await remit.channel.examine()
+    report = await remit.channel.check()
     assert "@remit-bot is another account" in report and "cannot push" in report
     assert all(call.line.startswith("GET") for call in github.calls)
 
     monkeypatch.delenv("FAKE_GITHUB_TOKEN")
     with pytest.raises(ServiceRefused, match="FAKE_GITHUB_TOKEN"):
-        await remit.channel.examine()
+        await remit.channel.check()
 
 
 @pytest.mark.parametrize(

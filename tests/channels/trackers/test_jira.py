@@ -49,8 +49,8 @@ class Remit:
     def send(self, thread, key="notice", **notice):
         self.loop.run(self.channel.send(Notice(key=key, source="jira", thread=thread, **notice)))
 
-    def examine(self):
-        return self.loop.run(self.channel.examine())
+    def check(self):
+        return self.loop.run(self.channel.check())
 
 
 @pytest.fixture
@@ -294,7 +294,7 @@ def test_move_that_the_workflow_refuses_does_not_hold_up_later_notices(jira, rem
 def test_site_without_the_optional_resources_still_works(jira, remit):
     jira.absent = ["GET (priority.*|status|mypermissions)"]
     remit.send(remit.take(), progress="started")
-    assert jira.status("SHOP-1") == "处理中" and "Robot (robot) in SHOP" in remit.examine()
+    assert jira.status("SHOP-1") == "处理中" and "Robot (robot) in SHOP" in remit.check()
 
 
 @both
@@ -402,12 +402,12 @@ def test_long_notice_is_cut_to_fit_and_still_sent_once(jira, remit, flood):
 
 @both
 def test_doctor_names_the_account_and_what_it_lacks(jira, remit):
-    assert remit.examine() == "Robot (robot) in SHOP (Shop), taking issues labelled remit"
+    assert remit.check() == "Robot (robot) in SHOP (Shop), taking issues labelled remit"
     jira.permissions.remove("LINK_ISSUES")
-    assert remit.examine().endswith("may not link issues")
+    assert remit.check().endswith("may not link issues")
     jira.permissions.remove("ADD_COMMENTS")
     with pytest.raises(ServiceRefused, match="lacks Add Comments"):
-        remit.examine()
+        remit.check()
     assert not jira.writes
 
 
@@ -424,7 +424,7 @@ def test_doctor_names_the_account_and_what_it_lacks(jira, remit):
 def test_wrong_setting_is_named(remit, settings, advice):
     remit.configure(**settings)
     with pytest.raises(ServiceRefused, match=advice):
-        remit.examine()
+        remit.check()
 
 
 @pytest.mark.parametrize("status", [400, 503])

@@ -3,7 +3,7 @@
 from harness.github.world import PROJECT
 from remit.app import App
 from remit.channels.channel import Followed
-from remit.channels.forges.github import GitHubChannel
+from remit.channels.forges.github.channel import GitHubChannel
 from remit.settings.github import GitHub
 from remit.settings.home import Home
 from remit.settings.user import Repo, Settings

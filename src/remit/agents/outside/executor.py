@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 
 from remit.agents.budget import LimitReached, check_cost_limit
+from remit.agents.concurrency import run_with_background
 from remit.agents.executor import ticket_prompt
 from remit.agents.history import History
 from remit.agents.outside.login import Login
@@ -14,7 +15,6 @@ from remit.agents.outside.program import Program
 from remit.agents.outside.session import Session, session_for
 from remit.agents.outside.transcript import Transcript, note_once
 from remit.agents.prompting import describe, prompt, quoted, sections
-from remit.agents.tasks import alongside
 from remit.agents.tools.commands import Prepare
 from remit.agents.tools.executor_tools import ExecutorTools
 from remit.agents.tools.shared_tools import SharedTools
@@ -69,7 +69,7 @@ class OutsideExecutor:
         transcript = Transcript(self._program.name, self._login.redact, self._record_step)
         try:
             text = self._unsent() if await session.open() else self._recap()
-            stop_reason = await alongside(session.turn(text, transcript), self._checkpoint_after_calls())
+            stop_reason = await run_with_background(session.turn(text, transcript), self._checkpoint_after_calls())
             await session.pause()
         except BaseException:
             await session.close()

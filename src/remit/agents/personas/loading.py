@@ -10,7 +10,7 @@ from remit.agents.personas.persona import KEYS, Persona, read_persona
 from remit.domain.errors import RemitError
 from remit.domain.wording import headline, listed, printable
 from remit.projects import Tree
-from remit.settings.front_matter import MarkdownFile, files_among, files_in
+from remit.settings.front_matter import MarkdownFile, files_in_folder, files_in_tree
 
 
 @dataclass(frozen=True)
@@ -37,11 +37,11 @@ class Personas:
 def load_personas(target: Tree, user_folder: Path) -> Personas:
     """`target` is the target branch's tree, so that an agent cannot write its own persona."""
     folders = [
-        (files_among(target.paths, target.read, ".remit/personas"), False),
-        (files_among(target.paths, target.read, ".claude/agents", deep=True), True),
-        (files_in(user_folder / "personas"), False),
-        (files_in(Path(os.path.expanduser("~/.claude/agents")), deep=True), True),  # noqa: PTH111 - never raises
-        (files_in(Path(__file__).parent), False),
+        (files_in_tree(target.paths, target.read, ".remit/personas"), False),
+        (files_in_tree(target.paths, target.read, ".claude/agents", deep=True), True),
+        (files_in_folder(user_folder / "personas"), False),
+        (files_in_folder(Path(os.path.expanduser("~/.claude/agents")), deep=True), True),  # noqa: PTH111 - never raises
+        (files_in_folder(Path(__file__).parent), False),
     ]
     by_name: dict[str, Persona | str] = {}
     problems: list[str] = []

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from remit.domain.errors import RemitError
-from remit.settings.front_matter import Document, Keys
+from remit.settings.front_matter import Credentials, Document
 
-KEYS: Keys = {
+KEYS: Credentials = {
     "name": "text",
     "description": "text",
     "model": "text",

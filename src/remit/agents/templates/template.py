@@ -7,11 +7,11 @@ from remit.domain.check import Check
 from remit.domain.errors import RemitError
 from remit.domain.wording import headline, listed, printable
 from remit.projects import Tree
-from remit.settings.front_matter import Document, Keys, MarkdownFile, files_among, files_in
-from remit.settings.mistakes import validate
-from remit.settings.project import Project
+from remit.settings.front_matter import Credentials, Document, MarkdownFile, files_in_folder, files_in_tree
+from remit.settings.project import ProjectSettings
+from remit.settings.validation import validate
 
-_KEYS: Keys = {"name": "text", "description": "text", "acceptance": "list", "checks": "yaml"}
+_KEYS: Credentials = {"name": "text", "description": "text", "acceptance": "list", "checks": "yaml"}
 
 
 @dataclass(frozen=True)
@@ -27,9 +27,9 @@ class Template:
 def load_template(name: str, target: Tree, user_folder: Path) -> Template:
     """`target` is the target branch's tree, so that an agent cannot write its own template."""
     files = [
-        *files_among(target.paths, target.read, ".remit/templates"),
-        *files_in(user_folder / "templates"),
-        *files_in(Path(__file__).parent),
+        *files_in_tree(target.paths, target.read, ".remit/templates"),
+        *files_in_folder(user_folder / "templates"),
+        *files_in_folder(Path(__file__).parent),
     ]
     wanted = name.strip().casefold().removesuffix(".md")
     if file := next((file for file in files if file.stem.casefold() == wanted), None):
@@ -59,4 +59,7 @@ def _read(file: MarkdownFile) -> Template:
 
 def _checks(document: Document) -> tuple[Check, ...]:
     """Validates the checks by the same rules as those in `remit.toml`."""
-    return validate(Project, {"checks": document.values.get("checks") or []}, document.location("checks")).checks or ()
+    return (
+        validate(ProjectSettings, {"checks": document.values.get("checks") or []}, document.location("checks")).checks
+        or ()
+    )

@@ -3,7 +3,7 @@
 import hashlib
 from pathlib import Path
 
-from remit.agents.tools.shared_tools import SharedTools as SharedTools
+from remit.agents.tools.shared_tools import SharedTools
 from remit.domain.errors import ToolError
 from remit.domain.scope import covers
 from remit.domain.wording import clipped

@@ -47,11 +47,11 @@ def daemon_for(app: "App", slots: int) -> "Daemon":
     import asyncio
     import signal
 
-    from remit.cli.views.live import print_line, print_words
+    from remit.cli.views.live import print_event, print_status
     from remit.daemon.daemon import Daemon
     from remit.daemon.engine import engine_for
 
-    daemon = Daemon(app, engine_for(app, slots, partial(print_line, endings=True)), slots, print_words)
+    daemon = Daemon(app, engine_for(app, slots, partial(print_event, endings=True)), slots, print_status)
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, daemon.drain)
     return daemon
 

@@ -22,7 +22,7 @@ from remit.cli.commands.task_options import many
 from remit.domain.errors import RemitError
 
 if TYPE_CHECKING:
-    from remit.evals.mining import Passed
+    from remit.evals.mining import SkippedCommit
 
 SuiteArgument = Annotated[str, typer.Argument(metavar="SUITE", help="A suite's file, or starter for Remit's own.")]
 Names = list[str] | None
@@ -69,10 +69,10 @@ async def run(
     import asyncio
 
     from remit.cli.views import eval_screens
-    from remit.cli.views.live import print_words
+    from remit.cli.views.live import print_status
     from remit.cli.views.terminal import out
     from remit.evals.cases import find_cases
-    from remit.evals.contenders import line_up
+    from remit.evals.contenders import make_contenders
     from remit.evals.evaluation import Evaluation
     from remit.evals.page import page
     from remit.evals.report import Report
@@ -83,22 +83,22 @@ async def run(
         raise RemitError(f"--html: the report cannot go to {html}.\nName an .html file, in a folder that exists.")
     app, loaded = load_app(), Suite.load(suite)
     cases = await find_cases(app, loaded, task or ())
-    contenders = line_up(app, model or (), executor or (), agent or ())
-    lab = SuiteFolder.of(app, loaded, cases, sandbox, html)
-    evaluation = Evaluation(lab, cases, contenders, repeats, slots, print_words)
+    contenders = make_contenders(app, model or (), executor or (), agent or ())
+    suite_folder = SuiteFolder.of(app, loaded, cases, sandbox, html)
+    evaluation = Evaluation(suite_folder, cases, contenders, repeats, slots, print_status)
     status = DONE
-    with lab.held(fresh=fresh):
+    with suite_folder.locked(fresh=fresh):
         try:
             await evaluation.run()
         except asyncio.CancelledError:
             status = INTERRUPTED
         report = Report.of(loaded.name, evaluation)
-        html = html or lab.folder / "report.html"
+        html = html or suite_folder.folder / "report.html"
         html.write_text(page(report), encoding="utf-8")
     if as_json:
-        print_json(report.model_dump(mode="json") | {"html": str(html), "home": str(lab.folder)})
+        print_json(report.model_dump(mode="json") | {"html": str(html), "home": str(suite_folder.folder)})
     else:
-        out.print(eval_screens.report(report, html, lab.folder))
+        out.print(eval_screens.report(report, html, suite_folder.folder))
     return status or (WAITING if report.unfinished else DONE)
 
 
@@ -116,7 +116,7 @@ async def check(
     Exit status: 0 every task is sound, 1 one is not.
     """
     from remit.cli.views import eval_screens
-    from remit.cli.views.live import print_words
+    from remit.cli.views.live import print_status
     from remit.cli.views.terminal import out
     from remit.evals.cases import find_cases
     from remit.evals.contenders import Contender
@@ -126,9 +126,11 @@ async def check(
 
     app, loaded = load_app(), Suite.load(suite)
     cases = await find_cases(app, loaded, task or ())
-    lab = SuiteFolder.of(app, loaded, cases, sandbox)
-    with lab.held():
-        found = await Evaluation(lab, cases, [Contender("", app.settings)], 1, slots, print_words).prove(cases)
+    suite_folder = SuiteFolder.of(app, loaded, cases, sandbox)
+    with suite_folder.locked():
+        found = await Evaluation(suite_folder, cases, [Contender("", app.settings)], 1, slots, print_status).prove(
+            cases
+        )
     findings = {case.name: eval_screens.finding(case, found[case.name]) for case in cases}
     if as_json:
         print_json([{"task": name, **finding.model_dump()} for name, finding in findings.items()])
@@ -156,9 +158,9 @@ async def mine(
     from contextlib import aclosing
 
     from remit.cli.views import eval_screens, terminal
-    from remit.cli.views.live import print_words
+    from remit.cli.views.live import print_status
     from remit.domain.check import Check
-    from remit.evals.mining import Mined, Miner, name_from, suite_text
+    from remit.evals.mining import MinedTask, Miner, repo_path_for, suite_text
 
     if out.exists() or not out.parent.is_dir():
         raise RemitError(f"--out: {out} {'exists' if out.exists() else 'is in no folder'}.\nName a new file.")
@@ -166,19 +168,19 @@ async def mine(
         raise RemitError('--check is empty.\nGive it a command, as in --check "pytest -q".')
     app = load_app()
     repository = await app.repository(repo)
-    name = repo if repo in app.settings.repos else name_from(out, repository)
+    name = repo if repo in app.settings.repos else repo_path_for(out, repository)
     miner = Miner(app, repository, [Check(command=command) for command in check or ()], sandbox)
-    found: list[Mined] = []
-    passed: list[Passed] = []
+    found: list[MinedTask] = []
+    passed: list[SkippedCommit] = []
     async with aclosing(miner.mine(start, commits)) as history:
         async for commit in history:
-            if not isinstance(commit, Mined):
+            if not isinstance(commit, MinedTask):
                 passed.append(commit)
                 continue
             found.append(commit)
             # At once, so that an interruption keeps what was found.
             out.write_text(suite_text(found, name), encoding="utf-8")
-            print_words(f"[{len(found)}/{tasks}] {commit.name}")
+            print_status(f"[{len(found)}/{tasks}] {commit.name}")
             if len(found) == tasks:
                 break
     if as_json:

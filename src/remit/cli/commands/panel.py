@@ -58,8 +58,8 @@ async def panel(
     Exit status: 0 concluded, 1 failed or stopped, 2 could not start, 130 interrupted.
     """
     from remit.cli.panel_foreground import run_panel_in_foreground
-    from remit.panels.document import read_panel_state
     from remit.panels.request import PanelRequest
+    from remit.panels.stored import read_panel_state
     from remit.tickets.panel_drafts import DraftRequest
     from remit.tickets.panels import open_panel
 
@@ -71,7 +71,7 @@ async def panel(
         constraints=constraint or (),
         context=context or (),
         roles=role or (),
-        cast=member or (),
+        member_choices=member or (),
         servers=mcp or (),
         change=change,
         members=members,
@@ -99,7 +99,7 @@ async def panel(
     app, draft_request = load_app(), None
     if wants_draft:
         draft_request = DraftRequest(pick, repo or (id and app.store.ticket(id).order.repo), check or (), no_check)
-        await draft_request.validate(app, read_panel_state(app.store, id).brief.options if id else request.options)
+        await draft_request.validate(app, read_panel_state(app.store, id).config.options if id else request.options)
     id = id or await open_panel(app, request, requester(app))
     return await run_panel_in_foreground(
         app, id, as_json, show == "full", pause=pause, only_read=bool(read), draft_request=draft_request

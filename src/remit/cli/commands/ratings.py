@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from remit.cli.command import AsJson, TicketId, load_app, print_json, print_ticket
-from remit.evals.figures import dollars, percent
+from remit.display.numbers import dollars, percent
 
 if TYPE_CHECKING:
     from remit.evals.stats import Stats

@@ -1,5 +1,6 @@
 """Commands for work that arrives by itself."""
 
+from collections.abc import Iterator
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,8 +13,9 @@ from remit.domain.wording import headline, printable, to_install
 
 if TYPE_CHECKING:
     from remit.app import App
+    from remit.domain.trigger import Trigger
 
-_SERVE_EXTRA = ("babel", "fastapi", "jinja2", "nh3", "uvicorn")
+_SERVE_EXTRA = ("fastapi", "jinja2", "nh3", "uvicorn")
 
 
 async def serve(
@@ -62,26 +64,23 @@ def triggers(as_json: AsJson = False) -> None:
         print_json([trigger_document(trigger) for trigger in found])
         return
     for trigger in found:
-        decision = (
-            f"would {trigger.decision}"
-            if trigger.observed and trigger.decision in ("accept", "stop")
-            else trigger.decision
-        )
-        who = " by ".join(filter(None, (trigger.event.kind.replace("_", " "), trigger.event.author)))
-        facts = (headline(fact, 80) for fact in (trigger.event.conversation, trigger.event.project, who) if fact)
-        print(printable(f"{trigger.id}  {trigger.received_at.astimezone():%m-%d %H:%M}  {'  '.join(facts)}"))
-        if words := headline(trigger.event.text or trigger.event.title, 100):
-            print(printable(f"  │ {words}"))
-        print(
-            printable(
-                f"  {decision or 'pending'}{f' {trigger.ticket}' * bool(it.ticket)}: {headline(trigger.reason, 300)}"
-            ).rstrip(": ")
-        )
+        print(printable("\n".join(_describe(trigger))))
     for unsent in store.outbox.unsent():
         if unsent.error:
             print(printable(f"not sent yet, after {unsent.tries} tries: {headline(unsent.error, 300)}"))
     if not found:
         print("Nothing has come in yet.")
+
+
+def _describe(trigger: "Trigger") -> Iterator[str]:
+    event, decision = trigger.event, trigger.decision or "pending"
+    who = " by ".join(filter(None, (event.kind.replace("_", " "), event.author)))
+    facts = (headline(fact, 80) for fact in (event.conversation, event.project, who) if fact)
+    yield f"{trigger.id}  {trigger.received_at.astimezone():%m-%d %H:%M}  {'  '.join(facts)}"
+    if words := headline(event.text or event.title, 100):
+        yield f"  │ {words}"
+    would = "would " if trigger.observed and decision in ("accept", "stop") else ""
+    yield f"  {would}{decision} {trigger.ticket or ''}".rstrip() + f": {headline(trigger.reason, 300)}".rstrip(": ")
 
 
 def why(id: TicketId, as_json: AsJson = False) -> None:

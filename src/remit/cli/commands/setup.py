@@ -9,7 +9,7 @@ from remit.cli.command import DONE, FAILED, AsJson, RepoOption, SandboxOption, l
 from remit.domain.wording import printable, visible
 
 if TYPE_CHECKING:
-    from remit.settings.project import Project
+    from remit.settings.project import ProjectSettings
 
 
 async def init(
@@ -30,7 +30,7 @@ async def init(
     from remit.onboarding.init import Initializer
     from remit.tickets.task import Task
 
-    async def approve(proposed: "Project") -> bool:
+    async def approve(proposed: "ProjectSettings") -> bool:
         commands = [("prepare", command) for command in proposed.prepare or ()] + [
             ("check", command) for command in proposed.checks or ()
         ]
@@ -94,10 +94,10 @@ async def gc(
     as_json: AsJson = False,
 ) -> None:
     """Remove leftover worktrees and caches. Work that has not landed is put on a branch first."""
-    from remit.tickets import upkeep
+    from remit.tickets import cleanup
 
     app = load_app()
-    done = [*await upkeep.collect(app), *upkeep.trim(app, every_environment=environments)]
+    done = [*await cleanup.collect(app), *cleanup.trim(app, every_environment=environments)]
     if as_json:
         print_json({"done": done})
     else:

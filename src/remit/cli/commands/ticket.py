@@ -52,10 +52,10 @@ def approve(
 
 async def stop(id: TicketId, as_json: AsJson = False) -> None:
     """Stop a ticket. Its work is kept, and it can be resumed."""
-    from remit.tickets import upkeep
+    from remit.tickets import cleanup
 
     app = load_app()
-    ticket = await upkeep.stop(app, id, app.user)
+    ticket = await cleanup.stop(app, id, app.user)
     kept = f" Its work is on {ticket.branch}." if ticket.branch else ""
     print_ticket(ticket, as_json, f"{ticket.id} is {ticket.status}.{kept}")
 

@@ -14,16 +14,16 @@ from remit.domain import events
 from remit.domain.documents import ticket_document
 from remit.domain.wording import headline
 from remit.store import Store
-from remit.store.record import Record
+from remit.store.record import TicketRecord
 
 
 @dataclass(frozen=True)
 class TicketDetails:
-    record: Record
+    record: TicketRecord
 
     @classmethod
     def read(cls, store: Store, id: str) -> Self:
-        return cls(Record.read(store, id))
+        return cls(TicketRecord.read(store, id))
 
     def document(self) -> dict[str, Any]:
         kept = self.record.last(events.Kept)

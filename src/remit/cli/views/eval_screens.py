@@ -13,8 +13,8 @@ from remit.domain.criteria import Criterion
 from remit.domain.errors import RemitError
 from remit.domain.wording import counted, listed
 from remit.evals.cases import Case
-from remit.evals.grading import Standard
-from remit.evals.mining import Passed
+from remit.evals.grading import ExpectedResults
+from remit.evals.mining import SkippedCommit
 from remit.evals.report import MEASURES, Report
 
 
@@ -37,7 +37,7 @@ def report(report: Report, page: Path, home: Path) -> Text:
     )
 
 
-def finding(case: Case, found: Standard | RemitError) -> Criterion:
+def finding(case: Case, found: ExpectedResults | RemitError) -> Criterion:
     if isinstance(found, RemitError):
         return Criterion(ok=False, evidence=str(found))
     solution = "the solution passes" if case.task.solution else "there is no solution to try"
@@ -53,7 +53,7 @@ def findings(found: Mapping[str, Criterion]) -> Text:
     )
 
 
-def mined(tasks: int, skipped: Sequence[Passed], suite: Path) -> Text:
+def mined(tasks: int, skipped: Sequence[SkippedCommit], suite: Path) -> Text:
     reasons = Counter(commit.reason for commit in skipped).most_common()
     failure = next((commit for commit in skipped if commit.detail), None)
     if tasks:

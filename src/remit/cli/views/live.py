@@ -18,28 +18,28 @@ from remit.domain import events
 from remit.domain.conversation import Usage
 from remit.domain.ticket import EXECUTOR, Ticket
 from remit.domain.wording import counted, headline, listed, printable
-from remit.panels.state import agent_of
+from remit.panels.state import agent_name
 from remit.store.journal import Listener
 
 
 @contextmanager
 def progress(ticket: Ticket, every_step: bool) -> Iterator[Listener]:
     if not err.is_terminal or err.is_dumb_terminal:
-        yield print_line
+        yield print_event
         return
     view = _LiveView(ticket, every_step)
     with Live(view, console=err, transient=True, refresh_per_second=8, redirect_stdout=False):
         yield view.on_event
 
 
-def print_line(entry: events.Entry, *, endings: bool = False) -> None:
+def print_event(entry: events.Entry, *, endings: bool = False) -> None:
     if (endings or not isinstance(entry.event, events.Ended)) and (line := event_line(entry.event)):
         # A model may have written another event's later lines, so they do not get the host's prefix.
         for message in line.plain.split("\n") if isinstance(entry.event, events.SetUpProven) else [line.plain]:
-            print_words(f"{entry.ticket} {message}")
+            print_status(f"{entry.ticket} {message}")
 
 
-def print_words(message: str) -> None:
+def print_status(message: str) -> None:
     with suppress(OSError):  # A closed pipe must not end the run.
         print(printable(message).rstrip(), file=err.file, flush=True)
 
@@ -59,7 +59,7 @@ class _LiveView:
         event = entry.event
         match event:
             case events.Replied():
-                self._ticket = self._ticket.then(event, entry.at)
+                self._ticket = self._ticket.apply(event, entry.at)
                 self._steps[event.agent] += 1
             case events.Entered():
                 self._phase, self._activities = event.phase, {}
@@ -70,10 +70,10 @@ class _LiveView:
             case events.ToolEnded() | events.Spawned():
                 self._activities = self._activities | {event.agent: "thinking"}
             case events.Speaking():
-                agent = agent_of(event.panel, event.member, event.round)
+                agent = agent_name(event.panel, event.member, event.round)
                 self._activities = self._activities | {agent: f"speaking: …{' '.join(event.text.split())}"}
             case events.Stated():
-                self._remove(agent_of(event.panel, event.member, event.round))
+                self._remove(agent_name(event.panel, event.member, event.round))
             case events.Returned():
                 self._remove(event.agent)
             case events.Pending() | events.Kept():

@@ -14,14 +14,14 @@ from remit.display.calls import describe_call
 from remit.display.events import statement_ending
 from remit.domain import events
 from remit.domain.wording import counted
-from remit.panels.report import barred
-from remit.panels.state import PanelState, agent_of
+from remit.panels.report import blockquote
+from remit.panels.state import PanelState, agent_name
 
 _TAIL_LINES = 6
 _MARGIN = re.compile(r"^ +(?:[│-] ?)?")
 
 
-class View:
+class PanelView:
     def __init__(self, state: PanelState, statements: Console | None, progress: Console) -> None:
         """With no console for `statements`, only progress shows."""
         self._state = state
@@ -31,9 +31,9 @@ class View:
         self._activities: dict[str, str] = {}
         """What each member is doing while it is not speaking."""
 
-    def recall(self, id: str) -> None:
+    def print_history(self, id: str) -> None:
         """Prints the panel's heading, and everything said so far."""
-        state, config = self._state, self._state.brief
+        state, config = self._state, self._state.config
         about = [counted(len(config.seats), "member"), counted(config.rounds, "round")]
         about += [f"on {config.subject.label}"] if config.subject else []
         self._print(self._progress, text(f"{id} {config.name} panel", "bold") + text(f" · {' · '.join(about)}", "dim"))
@@ -46,7 +46,7 @@ class View:
                 if interjection.round == number and interjection.text and self._statements:
                     self._quote(self._statements, text(f"The person {interjection.action}s", "bold"), interjection.text)
 
-    def hear(self, entry: events.Entry) -> None:
+    def on_event(self, entry: events.Entry) -> None:
         match event := entry.event:
             case events.RoundOpened():
                 self._print_round(event.round)
@@ -55,7 +55,7 @@ class View:
             case events.ToolStarted():
                 self._activities[event.agent] = describe_call(event.call)
             case events.Speaking():
-                self._activities.pop(agent_of(event.panel, event.member, event.round), None)
+                self._activities.pop(agent_name(event.panel, event.member, event.round), None)
             case events.Entered():
                 self._print(self._progress, text(f"{event.phase}…", "dim"))
             case events.Noted() | events.Retrying() if line := event_line(event):
@@ -71,17 +71,17 @@ class View:
         self._print(self._statements or self._progress, text(title, "bold cyan"))
 
     def _print_statement(self, stated: events.Stated) -> None:
-        self._activities.pop(agent_of(stated.panel, stated.member, stated.round), None)
+        self._activities.pop(agent_name(stated.panel, stated.member, stated.round), None)
         parts = [text(self._state.describe(stated.member), "bold"), text(statement_ending(stated), "yellow")]
         if self._statements:
             # Later rounds and the judge know a member only by its alias.
-            parts.insert(1, text(f"as {self._state.seat(stated.member).alias}", "dim"))
+            parts.insert(1, text(f"as {self._state.member(stated.member).alias}", "dim"))
             self._quote(self._statements, Text(" ").join(filter(None, parts)), stated.text)
         else:
             self._print(self._progress, Text(" ").join([parts[0], parts[1] or text("has spoken", "dim")]))
 
     def _quote(self, console: Console, heading: Text, content: str) -> None:
-        self._print(console, Text("\n").join([heading, *laid_out(console, barred(content)), Text()]))
+        self._print(console, Text("\n").join([heading, *wrap_quoted(console, blockquote(content)), Text()]))
 
     @contextmanager
     def open(self) -> Iterator[None]:
@@ -115,19 +115,19 @@ class View:
     def _rows_in_progress(self) -> list[Text]:
         state, console, rows = self._state, self._progress, []
         number = max(state.titles, default=0)
-        height = min(_TAIL_LINES, (console.height - 2) // len(state.brief.seats) - 1)
-        for seat in state.brief.seats:
-            activity = self._activities.get(agent_of(state.panel, seat.name, number))
+        height = min(_TAIL_LINES, (console.height - 2) // len(state.config.seats) - 1)
+        for seat in state.config.seats:
+            activity = self._activities.get(agent_name(state.panel, seat.name, number))
             content = state.speaking.get((number, seat.name), "")
             if activity or content:
                 heading = text(state.describe(seat.name), "bold") + text(f" {activity or 'speaking'}…", "dim")
                 heading.truncate(console.width, overflow="ellipsis")
-                tail = laid_out(console, barred(content))[-height:] if self._statements and height > 0 else []
+                tail = wrap_quoted(console, blockquote(content))[-height:] if self._statements and height > 0 else []
                 rows += [heading, *tail]
         return rows
 
 
-def laid_out(console: Console, lines: Iterable[str]) -> list[Text]:
+def wrap_quoted(console: Console, lines: Iterable[str]) -> list[Text]:
     """Wraps long lines. Each row keeps its indent and quotation bar, so that none looks like the host's own output."""
     if not console.is_terminal:
         return list(map(text, lines))

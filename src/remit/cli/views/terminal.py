@@ -3,8 +3,6 @@
 from rich.console import Console
 from rich.text import Text
 
-from remit.display.numbers import duration as duration
-from remit.display.numbers import spending as spending
 from remit.domain.wording import printable
 
 # With markup off, `[red]` or `:smile:` in a model's reply stays text.

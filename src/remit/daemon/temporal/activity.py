@@ -11,7 +11,7 @@ from remit.app import App
 from remit.daemon.temporal.workflow import ACTIVITY, Dispatch
 from remit.domain.ticket import Ticket
 from remit.run.attempt import run_ticket
-from remit.run.claims import Taken
+from remit.run.claims import AlreadyRunning
 from remit.store import Superseded
 from remit.store.journal import Listener
 
@@ -56,7 +56,7 @@ class RunActivity:
         if not (self._is_orphan(ticket) if ticket.status == "running" else self._is_due(ticket, dispatch)):
             return
         self._app.require_disk()
-        with suppress(Taken, Superseded):
+        with suppress(AlreadyRunning, Superseded):
             # Heartbeats continue while a cancelled run saves its work.
             heartbeats = asyncio.ensure_future(_send_heartbeats(ticket.attempt + 1, dispatch.lease_seconds / 8))
             try:

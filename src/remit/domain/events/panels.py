@@ -16,7 +16,7 @@ class PanelEvent(Frozen):
 
 
 class Convened(PanelEvent):
-    """The panel started. A second one replaces the brief, once the question is divided among the members."""
+    """The panel started. A second one replaces the config, once the question is divided among the members."""
 
     kind: Literal["convened"] = "convened"
     brief: dict[str, JsonValue]

@@ -9,7 +9,7 @@ from remit.domain import events
 from remit.domain.errors import Pause, RemitError
 from remit.domain.ticket import Ticket
 from remit.domain.wording import listed, printable
-from remit.git import OutOfReach
+from remit.git import RepositoryUnreachable
 from remit.run.cleanup import clear_scratch, remove_unneeded
 from remit.run.landing import Landing
 from remit.run.models import models_for_order
@@ -110,7 +110,7 @@ class WorktreeJob(ABC):
         except (RemitError, OSError) as failure:
             self._is_saved = False
             # An unreachable remote must not turn a stop, or a question, into a wait that a daemon retries.
-            if isinstance(failure, Pause) and not isinstance(failure, OutOfReach):
+            if isinstance(failure, Pause) and not isinstance(failure, RepositoryUnreachable):
                 return failure
             self.journal.record(events.Noted(text=f"the work stays in {self._folder}: {printable(str(failure))}"))
         return error

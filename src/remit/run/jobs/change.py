@@ -86,7 +86,7 @@ class ChangeJob(ExecutorJob):
         if approval is None:
             raise Gap.of_checks(findings.failures)
         journal.record(events.Measured(name="implemented", criterion=approval.criterion, caveats=approval.caveats))
-        if findings.doubts:
+        if findings.needs_approval:
             raise await questions.ask_about_tests(journal, workspace.repo.trees, self.work.base, rows, findings)
         mandate = journal.ticket.mandate
         verified, caveats = evidence.verified(mandate, rows), caveats_of(mandate, rows, workspace.kind)

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING
 from remit.agents.agent import Agent
 from remit.agents.budget import GaveUp, LimitReached
 from remit.agents.caller import Caller
+from remit.agents.concurrency import run_with_background
 from remit.agents.executor import executor
 from remit.agents.knowledge import propose_memory
 from remit.agents.manager import lock_scope
 from remit.agents.outside.program import Program, program_named
 from remit.agents.prompting import prompt, sections
-from remit.agents.tasks import alongside
-from remit.agents.tools.executor_tools import SharedTools
+from remit.agents.tools.shared_tools import SharedTools
 from remit.domain import events
 from remit.domain.criteria import Criterion
 from remit.domain.errors import CannotStart, RemitError
@@ -74,7 +74,7 @@ class ExecutorJob(WorktreeJob):
             landed=self.app.landed_cells.setdefault(journal.ticket.card.place, {}),
         )
         setup = SetupProver(self._prover, await self.work.find_base(), derive=not journal.all(events.SetUpProven))
-        await alongside(self._until_delivered(setup, outside), setup.start(journal.ticket.mandate))
+        await run_with_background(self._until_delivered(setup, outside), setup.start(journal.ticket.mandate))
         await self._propose_memory()
 
     async def _until_delivered(self, setup: SetupProver, outside: Program | None) -> None:
@@ -161,7 +161,7 @@ class ExecutorJob(WorktreeJob):
         started = time.monotonic()
         try:
             async with tools, asyncio.timeout(seconds_left) as timeout:
-                return await alongside(agent.run(), self._report_changed_files())
+                return await run_with_background(agent.run(), self._report_changed_files())
         except TimeoutError:
             if not timeout.expired():
                 raise

@@ -9,9 +9,9 @@ from collections.abc import Iterator, Sequence
 
 from remit.agents.budget import GaveUp
 from remit.agents.caller import Caller
+from remit.agents.concurrency import gather_all
 from remit.agents.planner import Planner, has_code, map_code, refusal
-from remit.agents.tasks import together
-from remit.agents.tools.executor_tools import SharedTools
+from remit.agents.tools.shared_tools import SharedTools
 from remit.app import App
 from remit.domain import events
 from remit.domain.board import Board
@@ -54,7 +54,7 @@ class PlanJob(WorktreeJob):
     async def _plan(self) -> list[Planned]:
         workspace = self.work.workspace
         self.journal.record(events.Entered(phase="preparing"))
-        await together([self.work.open(), asyncio.to_thread(self._caller.models.warm, "planner")])
+        await gather_all([self.work.open(), asyncio.to_thread(self._caller.models.warm, "planner")])
         target = await workspace.repo.trees.list(self.work.base)
         bridge = Bridge({}, workspace.folder / "mcp")
         tools = SharedTools(

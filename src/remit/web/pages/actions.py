@@ -7,10 +7,10 @@ from fastapi import APIRouter, Request
 from remit.app import App
 from remit.domain.errors import RemitError
 from remit.domain.ticket import Ticket
-from remit.tickets import answers, board, messages, upkeep
+from remit.tickets import answers, board, cleanup, messages
 from remit.tickets.memories import decide_memory
 from remit.tickets.undo import undo
-from remit.web.auth import By
+from remit.web.auth import OperatorName
 from remit.web.filters import digest
 from remit.web.requests import TheApp, TheTicket, form_of, priority_in
 
@@ -22,7 +22,7 @@ Action = Literal[
 
 
 @router.post("/tickets/{id}/{action}")
-async def act(request: Request, by: By, app: TheApp, ticket: TheTicket, action: Action) -> dict[str, str]:
+async def act(request: Request, by: OperatorName, app: TheApp, ticket: TheTicket, action: Action) -> dict[str, str]:
     form, id = await form_of(request), ticket.id
     text = form.get("text", "")
     match action:
@@ -31,7 +31,7 @@ async def act(request: Request, by: By, app: TheApp, ticket: TheTicket, action: 
         case "approve" | "approve-plan":
             answers.approve(app, [id], by, whole_plan=action == "approve-plan")
         case "stop":
-            await upkeep.stop(app, id, by)
+            await cleanup.stop(app, id, by)
         case "resume":
             board.requeue(app, id, by)
         case "undo":
@@ -50,7 +50,7 @@ async def act(request: Request, by: By, app: TheApp, ticket: TheTicket, action: 
 
 
 @router.post("/memories/{id}/{status}")
-async def decide(by: By, app: TheApp, id: str, status: Literal["accepted", "rejected"]) -> dict[str, str]:
+async def decide(by: OperatorName, app: TheApp, id: str, status: Literal["accepted", "rejected"]) -> dict[str, str]:
     decide_memory(app, id, status, by)
     return {}
 

@@ -27,7 +27,7 @@ def watch(store: Store, subject: str) -> Live:
     """Call it before reading what the page shows."""
     state: object
     if subject == "board":
-        state = store.fingerprint(), store.steps_running(), store.memories.proposed()
+        state = store.fingerprint(), store.running_event_count(), store.memories.proposed()
     elif subject == "intake":
         state = store.triggers.fingerprint()
     else:

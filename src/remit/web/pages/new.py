@@ -14,10 +14,10 @@ from remit.domain.check import Check
 from remit.domain.errors import RemitError
 from remit.domain.mandate import Delivery
 from remit.domain.order import Mode
-from remit.settings.front_matter import files_among, files_in
+from remit.settings.front_matter import files_in_folder, files_in_tree
 from remit.tickets.opening import open_ticket
 from remit.tickets.task import ON_BOARD, Requester, Scheduling, Task
-from remit.web.auth import By
+from remit.web.auth import OperatorName
 from remit.web.pages.page import chosen_repo, page
 from remit.web.requests import TheApp, form_of, named_repo, priority_in
 from remit.workspace.target import Target
@@ -55,7 +55,7 @@ async def form(request: Request, app: TheApp) -> Response:
 
 
 @router.post("/new")
-async def start(request: Request, by: By, app: TheApp) -> dict[str, str]:
+async def start(request: Request, by: OperatorName, app: TheApp) -> dict[str, str]:
     form = await form_of(request)
     task, scheduling = _task(app, form), ON_BOARD
     if task.mode in ("manager", "coder"):
@@ -83,9 +83,9 @@ async def _defaults(app: App, name: str) -> Defaults:
     target = await Target.find(await app.repository(name))
     tree, own = target.tree, app.settings.repos[name]
     files = (
-        *files_among(tree.paths, tree.read, ".remit/templates"),
-        *files_in(app.home.config.parent / "templates"),
-        *files_in(Path(templates.__file__).parent),
+        *files_in_tree(tree.paths, tree.read, ".remit/templates"),
+        *files_in_folder(app.home.config.parent / "templates"),
+        *files_in_folder(Path(templates.__file__).parent),
     )
     personas = [persona.name for persona in load_personas(tree, app.home.config.parent)]
     names = sorted({file.stem for file in files})

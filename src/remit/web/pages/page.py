@@ -6,7 +6,7 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse
 
 from remit.settings.user import Settings
-from remit.web.auth import keys_of
+from remit.web.auth import credentials_of
 from remit.web.rendering import LANGUAGES, render, repo_namer
 from remit.web.views.board import Index, Snapshot
 
@@ -23,7 +23,7 @@ def page(request: Request, template: str, status: int = 200, /, **values: object
     frame = {
         "holder": holder,
         "may_act": bool(holder and holder.role == "operator"),
-        "csrf": holder and keys_of(request).csrf(holder),
+        "csrf": holder and credentials_of(request).csrf(holder),
         "theme": _preference(request, "theme"),
         "path": request.url.path,
         "repos": list(repos),

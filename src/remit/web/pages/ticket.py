@@ -11,7 +11,7 @@ from remit.app import App
 from remit.domain import events
 from remit.domain.documents import entry_document
 from remit.domain.plan import overlaps
-from remit.store.record import Record
+from remit.store.record import TicketRecord
 from remit.web.export import evidence_file
 from remit.web.pages.live import Live, watch
 from remit.web.pages.page import language_of, page, snapshot_of
@@ -43,7 +43,7 @@ def show(
     """`until` turns the transcript's pages. `at` replays: all is as it was after that event."""
     store, id = app.store, ticket.id
     live = watch(store, id)
-    record = Record.read(store, id, at)
+    record = TicketRecord.read(store, id, at)
     cards = snapshot_of(request).board
     is_at_work = ticket.on_board and ticket.is_live and ticket.status != "draft" and not ticket.assignee
     tab = "activity" if at else tab or ("activity" if is_at_work else "overview")
@@ -63,7 +63,7 @@ def show(
     return page(request, ticket.order.mode, **values, **_off_the_board(request, app, record))
 
 
-def _activity(app: App, record: Record, agent: str, until: int | None, *, replayed: bool) -> Values:
+def _activity(app: App, record: TicketRecord, agent: str, until: int | None, *, replayed: bool) -> Values:
     id = record.ticket.id
     return {
         "activity": Activity(record),
@@ -76,7 +76,7 @@ def _activity(app: App, record: Record, agent: str, until: int | None, *, replay
     }
 
 
-def _evidence(request: Request, app: App, record: Record, live: Live) -> Values:
+def _evidence(request: Request, app: App, record: TicketRecord, live: Live) -> Values:
     evidence, id = Evidence(app.store, record), record.ticket.id
     # Finding authors reads every call, so a long history opens without them, and its first refresh adds them.
     later = record.seq > _LONG_HISTORY and bool(evidence.files) and "x-refresh" not in request.headers
@@ -89,7 +89,7 @@ def _evidence(request: Request, app: App, record: Record, live: Live) -> Values:
     }
 
 
-def _off_the_board(request: Request, app: App, record: Record) -> Values:
+def _off_the_board(request: Request, app: App, record: TicketRecord) -> Values:
     id, mode = record.ticket.id, record.ticket.order.mode
     phase, call = board.doing(app.store, id)
     if mode == "panel":
@@ -116,7 +116,7 @@ def export(request: Request, app: TheApp, ticket: TheTicket) -> Response:
 
 @router.get("/files/{blob}")
 def file(app: TheApp, ticket: TheTicket, blob: str) -> Response:
-    media_type = Evidence(app.store, Record.read(app.store, ticket.id)).blobs.get(blob)
+    media_type = Evidence(app.store, TicketRecord.read(app.store, ticket.id)).blobs.get(blob)
     if not (media_type and (path := app.store.blobs.path(blob)).exists()):
         raise HTTPException(404, f"{ticket.id} has no such file.")
     return FileResponse(path, media_type=media_type, headers=_INERT)

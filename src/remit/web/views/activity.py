@@ -8,7 +8,7 @@ from remit.domain import events
 from remit.domain.conversation import ToolCall, Usage
 from remit.domain.ticket import EXECUTOR, Ticket
 from remit.store.history import History
-from remit.store.record import Record
+from remit.store.record import TicketRecord
 
 MANAGER = "manager"
 _AGENTS_BY_MODE = {"manager": (MANAGER, EXECUTOR), "coder": (EXECUTOR,), "chat": (EXECUTOR,)}
@@ -40,7 +40,7 @@ class Transcript:
 
 @dataclass(frozen=True)
 class Activity:
-    record: Record
+    record: TicketRecord
 
     @cached_property
     def phase(self) -> str:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from remit.domain import events
 from remit.domain.ticket import EXECUTOR
 from remit.store import Store
-from remit.store.record import Record
+from remit.store.record import TicketRecord
 from remit.web.views.authors import Authors, writers_until
 from remit.web.views.diffs import File, files_in
 from remit.web.views.panel import Panel, panel_of
@@ -28,7 +28,7 @@ class MatrixRun(NamedTuple):
 @dataclass(frozen=True)
 class Evidence:
     store: Store
-    record: Record
+    record: TicketRecord
 
     @cached_property
     def kept(self) -> events.Kept | None:
@@ -44,7 +44,7 @@ class Evidence:
 
     @property
     def is_truncated(self) -> bool:
-        return bool(self.kept and self.record.is_cut(self.kept.diff))
+        return bool(self.kept and self.record.is_truncated(self.kept.diff))
 
     @property
     def additions(self) -> list[events.Heard]:
@@ -81,7 +81,7 @@ class Evidence:
         if not previous or previous.mandate.deliver != "merge":  # A person's merge makes a tree that no gate has seen.
             return []
         wanted = {run.cell.command for run in self.runs}
-        runs = Record.read(self.store, previous.id).all(events.CheckRan)
+        runs = TicketRecord.read(self.store, previous.id).all(events.CheckRan)
         cells = {run.cell.command: run.cell for run in runs if run.purpose == _CANDIDATE}
         inherited = (cell.model_copy(update={"log": None}) for command, cell in cells.items() if command in wanted)
         return [

@@ -7,7 +7,7 @@ from remit.domain import events
 from remit.panels.config import PanelConfig
 from remit.panels.result import Result
 from remit.panels.state import PanelState
-from remit.store.record import Record
+from remit.store.record import TicketRecord
 
 
 class Statement(NamedTuple):
@@ -32,7 +32,7 @@ class Panel:
     result: Result | None
 
 
-def panel_of(record: Record) -> Panel | None:
+def panel_of(record: TicketRecord) -> Panel | None:
     """Returns the ticket's own panel, or the last review panel that its gate ran."""
     if not (convened := record.last(events.Convened)):
         return None
@@ -46,7 +46,7 @@ def panel_of(record: Record) -> Panel | None:
     def statement(number: int, member: str) -> Statement | None:
         details = state.describe(member).removeprefix(member).strip().removeprefix("(").removesuffix(")")
         # The other members and the judge know a member only by its alias.
-        about = " · ".join(filter(None, (state.seat(member).alias, details)))
+        about = " · ".join(filter(None, (state.member(member).alias, details)))
         if (partial_text := state.speaking.get((number, member))) is not None:
             return Statement(member, about, partial_text, "speaking" if is_running else "interrupted")
         if stated := state.stated(number, member):
@@ -57,9 +57,9 @@ def panel_of(record: Record) -> Panel | None:
         Round(
             number,
             title,
-            list(filter(None, (statement(number, seat.name) for seat in state.brief.seats))),
+            list(filter(None, (statement(number, seat.name) for seat in state.config.seats))),
             [message.text for message in state.interjections if message.round == number and message.text],
         )
         for number, title in state.titles.items()
     ]
-    return Panel(state.brief, rounds, state.result)
+    return Panel(state.config, rounds, state.result)

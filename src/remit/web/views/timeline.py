@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from remit.display.events import runs_on_old_code
 from remit.domain import events
-from remit.store.record import Record
+from remit.store.record import TicketRecord
 from remit.web.views.activity import agents_by_phase
 
 HOST, CHECKS = "host", "checks"
@@ -27,7 +27,7 @@ class Timeline:
     seconds: float
 
 
-def timeline(record: Record, now: datetime) -> Timeline:
+def timeline(record: TicketRecord, now: datetime) -> Timeline:
     lanes: dict[str, list[Span]] = defaultdict(list)
     open_spans: dict[str, tuple[str, float]] = {}
     clock, ticking_since, agents = 0.0, None, agents_by_phase(record.ticket)

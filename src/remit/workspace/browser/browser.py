@@ -5,7 +5,7 @@ from pathlib import Path
 
 from remit.domain.wording import headline, listed
 from remit.sandbox import Sandbox, remove_tree
-from remit.sandbox.toolchains import runner_python
+from remit.sandbox.toolchains import script_python
 from remit.workspace.browser.captures import Capture, collect
 from remit.workspace.browser.installation import find_installation
 
@@ -42,7 +42,7 @@ class Browser:
             "REMIT_BROWSER_MISSING": "" if self.works else self.missing,
         }
         exports = "".join(f"export {name}={shlex.quote(str(value))}\n" for name, value in settings.items())
-        python = shlex.quote(str(runner_python(checkout)))
+        python = shlex.quote(str(script_python(checkout)))
         script = f'#!/bin/sh\n{exports}exec {python} -P -S -B -X utf8 -m remit_browser "$@"\n'
         self._launcher.write_bytes(script.encode(errors="surrogateescape"))
         self._launcher.chmod(0o755)

@@ -15,7 +15,7 @@ from pydantic import ValidationError
 
 from remit.domain.errors import RemitError
 from remit.domain.wording import to_install
-from remit.sandbox.toolchains import runner_python
+from remit.sandbox.toolchains import script_python
 from remit.settings.user import McpServer
 from remit.workspace.mcp.messages import MAX_REQUEST_BYTES, Reply, Request, error_reply
 
@@ -77,7 +77,7 @@ class Bridge:
         script, launcher = self.programs / ".script.py", self.programs / "remit-mcp"
         script.write_bytes(Path(__file__).with_name("script.py").read_bytes())
         # The sandbox always shows its runner's Python, which is /usr/bin/python3 when Remit's own is in the checkout.
-        python = runner_python(self._folder)
+        python = script_python(self._folder)
         text = _LAUNCHER.format(python=shlex.quote(str(python)), script=shlex.quote(str(script)))
         launcher.write_bytes(text.encode(errors="surrogateescape"))
         launcher.chmod(0o755)

@@ -52,7 +52,7 @@ class AcpSession:
 
     async def open(self) -> bool:
         if self._live and self._live[0].alive:
-            await self._live[0].sandbox.go_on()
+            await self._live[0].sandbox.resume()
             return True
         await self.close()
         try:
@@ -97,7 +97,7 @@ class AcpSession:
             await self._process.let_finish()
             await self.close()
         elif self._live:
-            await self._process.sandbox.hold()
+            await self._process.sandbox.pause()
 
     async def close(self) -> None:
         live, self._live = self._live, None

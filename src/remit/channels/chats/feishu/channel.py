@@ -14,7 +14,7 @@ from remit.domain.notice import Notice
 from remit.domain.trigger import Incoming
 from remit.domain.wording import clipped, printable
 from remit.settings.feishu import Feishu
-from remit.settings.services import Rule
+from remit.settings.intake import Rule
 
 _MAX_QUOTE_LENGTH = 20_000
 
@@ -61,7 +61,7 @@ class FeishuChannel(Channel):
         if notice.text:
             await reply_once(self._api, self.table.app_id, notice.thread, notice.key, notice.text)
 
-    async def examine(self) -> str:
+    async def check(self) -> str:
         table, bot = self.table, await self._api.bot()
         if table.bot_open_id not in (None, bot.open_id):
             raise ServiceRefused(f"`feishu.bot_open_id` is not this app's bot.\nSet it to {bot.open_id}, or remove it.")

@@ -16,7 +16,7 @@ from remit.channels.forges.github.polling import Poller
 from remit.domain.notice import Notice, PullRequest
 from remit.domain.trigger import Incoming
 from remit.settings.github import GitHub
-from remit.settings.services import Rule
+from remit.settings.intake import Rule
 
 _log = logging.getLogger(__name__)
 
@@ -100,7 +100,7 @@ class GitHubChannel(Channel):
         self._api.reset_backoff()
         return pull.html_url, thread_name(request.project, pull.number)
 
-    async def examine(self) -> str:
+    async def check(self) -> str:
         handle, account = self.table.handle, await self._api.find(User, "/user")
         lines = [f"posts as {account.login if account else 'an app'}, and answers to @{handle}"]
         if account and account.login.lower() != handle.lower() and await self._api.find(User, f"/users/{handle}"):

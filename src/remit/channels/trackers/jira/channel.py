@@ -20,8 +20,8 @@ from remit.channels.trackers.jira.text import as_markdown, digest, shorten_to_fi
 from remit.domain.events import Attachment
 from remit.domain.notice import Notice, Text
 from remit.domain.wording import listed, printable
+from remit.settings.intake import Rule
 from remit.settings.jira import Jira
-from remit.settings.services import Rule
 
 _log = logging.getLogger(__name__)
 
@@ -65,7 +65,7 @@ class JiraChannel(Channel):
         if notice.progress:
             await self._move(issue.key, me, notice.progress, mark)
 
-    async def examine(self) -> str:
+    async def check(self) -> str:
         me, project = await self._api.myself(), await self._api.project()
         missing = await self._api.missing_permissions([*_REQUIRED, *_OPTIONAL])
         who, key = printable(f"{me.display_name or me.id} ({me.id})"), self.table.project

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 
-async def together(jobs: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
+async def gather_all(jobs: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
     """Returns every job's result. If one raises, the others are cancelled."""
     tasks = list(map(asyncio.ensure_future, jobs))
     try:
@@ -16,7 +16,7 @@ async def together(jobs: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
         await _cancel(tasks)
 
 
-async def alongside(job: Coroutine[Any, Any, T], *others: Coroutine[Any, Any, object]) -> T:
+async def run_with_background(job: Coroutine[Any, Any, T], *others: Coroutine[Any, Any, object]) -> T:
     """Returns the job's result, while the others run in the background. An earlier error of theirs is raised."""
     main = asyncio.ensure_future(job)
     tasks = [main, *map(asyncio.ensure_future, others)]

@@ -19,7 +19,7 @@ def read_panel_state(store: Store, id: str) -> PanelState:
 
 
 def panel_document(ticket: Ticket, state: PanelState, transcript: Path) -> dict[str, object]:
-    config, result = state.brief, state.result
+    config, result = state.config, state.result
     statements = [
         stated.model_dump(exclude={"kind", "panel"}) | {"cut_short": stated.ending in ("cut", "interrupted")}
         for stated in state.statements

@@ -4,7 +4,7 @@ import posixpath
 
 from remit.agents.prompting import quoted, sections
 from remit.agents.tokens import shortened
-from remit.agents.tools.executor_tools import SharedTools
+from remit.agents.tools.shared_tools import SharedTools
 from remit.domain.wording import bulleted, listed, printable
 from remit.git import Tree
 from remit.settings.text import detect_codec

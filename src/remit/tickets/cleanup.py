@@ -10,12 +10,12 @@ from remit.domain import events
 from remit.domain.errors import RemitError
 from remit.domain.ticket import Ticket
 from remit.run.attempt import end_unclaimed
-from remit.run.claims import Taken
+from remit.run.claims import AlreadyRunning
 from remit.run.cleanup import remove_worktree
 from remit.sandbox import remove_tree
 from remit.store import Stopped
 from remit.store.locks import file_lock
-from remit.workspace.environments import Environments
+from remit.workspace.environments import EnvironmentStore
 
 _POLL_SECONDS = 0.05
 _KEEP_WORKTREE, _KEEP_OUTPUTS = timedelta(days=1), timedelta(days=14)
@@ -27,9 +27,9 @@ async def stop(app: App, id: str, by: str) -> Ticket:
     ticket = app.store.ticket(id)
     if ticket.status in ("done", "failed"):
         raise RemitError(f"{ticket.id} is {ticket.status} already, so there is nothing to stop.")
-    while (ticket := app.store.change(id, lambda current: current.stopping(by, reason))[0]).is_live:
+    while (ticket := app.store.change(id, lambda current: current.events_to_stop(by, reason))[0]).is_live:
         if app.is_abandoned(ticket):
-            with suppress(Taken):
+            with suppress(AlreadyRunning):
                 return await end_unclaimed(app, ticket, Stopped(reason))
         await asyncio.sleep(_POLL_SECONDS)
     with suppress(RemitError):
@@ -57,7 +57,7 @@ def trim(app: App, *, every_environment: bool = False) -> list[str]:
             if held:
                 remove_tree(folder)
     most = 0 if every_environment else app.settings.limits.environments_mb * 2**20
-    return list(Environments(app.home.state / "environments").trim(most))
+    return list(EnvironmentStore(app.home.state / "environments").trim(most))
 
 
 async def _collect(app: App, ticket: Ticket, end_abandoned: bool) -> str | None:
