@@ -71,6 +71,12 @@ async def rehearse(repo, count):
 
 
 def run(scene, repo, case):
+    """The run in the middle, of three by the time that they add. All must land, and none may install."""
+    runs = sorted((run_once(scene, repo, case) for _ in range(3)), key=lambda ran: ran["seconds"] - ran["checks"])
+    return runs[1] | {"landed": all(ran["landed"] for ran in runs), "installs": sum(ran["installs"] for ran in runs)}
+
+
+def run_once(scene, repo, case):
     """`remit run`, with a scripted model that makes the commit's change. The rehearsal has installed its manifests."""
     repo.git("reset", "-q", "--hard", case["parent"])
     scene.repo = repo
@@ -80,9 +86,9 @@ def run(scene, repo, case):
     seconds = time.monotonic() - began
     return {
         "landed": ran.status == 0 and repo.tip("HEAD^{tree}") == repo.tip(case["commit"] + "^{tree}"),
-        "installs": len(scene.events(kind="installing")),
+        "installs": len(scene.events(ran["id"], kind="installing")),
         "seconds": seconds,
-        "checks": sum(event["cell"]["seconds"] for event in scene.events(kind="check_ran")),
+        "checks": sum(event["cell"]["seconds"] for event in scene.events(ran["id"], kind="check_ran")),
     }
 
 

@@ -1,4 +1,4 @@
-"""What every command starts from."""
+"""The settings and the store, and the repositories and workspaces that follow from them."""
 
 import getpass
 import os
@@ -62,7 +62,7 @@ class App:
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
-        """A folder for work that is no ticket's. One that a killed process leaves goes at the next `gc`."""
+        """A temporary folder for work outside a ticket. If the process is killed, `gc` removes it."""
         from remit.sandbox import remove_tree
 
         folder = self.home.make_state() / "scratch" / secrets.token_hex(4)
@@ -76,13 +76,11 @@ class App:
         """Whether a running ticket's worker is dead, or has been silent for longer than its lease."""
         if ticket.status != "running":
             return False
-        return (
-            self.store.liveness.is_gone(ticket)
-            or self.store.seconds_since_heartbeat(ticket.id) > self.settings.limits.lease_seconds
-        )
+        lease = self.settings.limits.lease_seconds
+        return self.store.liveness.is_gone(ticket) or self.store.seconds_since_heartbeat(ticket.id) > lease
 
     def require_disk(self) -> None:
-        """Stop short of a full disk, on which a check would fail and an agent be blamed."""
+        """Pause before the disk is full, when a check would fail and the agent be blamed."""
         free, least = shutil.disk_usage(self.home.state).free // 2**20, self.settings.limits.free_disk_mb
         if free < least:
             raise Pause(

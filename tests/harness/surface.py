@@ -3,6 +3,7 @@
 To pin what is new: PYTHONPATH=tests python -m harness.surface
 """
 
+import inspect
 import re
 import tempfile
 from pathlib import Path
@@ -13,6 +14,7 @@ import typer.main
 from pydantic import BaseModel
 
 import remit
+from remit.api.client import TaskOptions
 from remit.app import App
 from remit.cli.registry import app as cli
 from remit.domain import events
@@ -28,6 +30,8 @@ PINNED = Path(__file__).parent.parent / "released/surface.txt"
 
 def present():
     lines = {f"python remit.{name}" for name in remit.__all__}
+    lines |= {*_methods(remit.Remit), *_methods(remit.AsyncRemit)}
+    lines |= {line for kind in (remit.Ticket, remit.Event) for line in _fields(kind, f"python remit.{kind.__name__}.") if not is_demand(line)}
     lines |= {*_commands(typer.main.get_command(cli), "command remit"), *_routes()}
     lines |= {
         *_fields(Settings, "config.toml "),
@@ -63,6 +67,22 @@ def _commands(command, name):
                 yield f"{name} {spelling} is required"
     for word, below in getattr(command, "commands", {}).items():
         yield from _commands(below, f"{name} {word}")
+
+
+def _methods(client):
+    for name, method in vars(client).items():
+        if name.startswith("_"):
+            continue
+        yield (prefix := f"python remit.{client.__name__}.{name}")
+        for place, parameter in enumerate(list(inspect.signature(method).parameters.values())[1:], 1):
+            if parameter.kind is parameter.VAR_KEYWORD:
+                yield from (f"{prefix} --{option}" for option in TaskOptions.__annotations__)
+                continue
+            yield f"{prefix} --{parameter.name}"
+            if parameter.kind is parameter.POSITIONAL_OR_KEYWORD:
+                yield f"{prefix} argument {place} is {parameter.name}"
+            if parameter.default is parameter.empty:
+                yield f"{prefix} --{parameter.name} is required"
 
 
 def _routes():
