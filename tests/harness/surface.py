@@ -31,7 +31,12 @@ PINNED = Path(__file__).parent.parent / "released/surface.txt"
 def present():
     lines = {f"python remit.{name}" for name in remit.__all__}
     lines |= {*_methods(remit.Remit), *_methods(remit.AsyncRemit)}
-    lines |= {line for kind in (remit.Ticket, remit.Event) for line in _fields(kind, f"python remit.{kind.__name__}.") if not is_demand(line)}
+    lines |= {
+        line
+        for kind in (remit.Ticket, remit.Event)
+        for line in _fields(kind, f"python remit.{kind.__name__}.")
+        if not is_demand(line)
+    }
     lines |= {*_commands(typer.main.get_command(cli), "command remit"), *_routes()}
     lines |= {
         *_fields(Settings, "config.toml "),

@@ -20,7 +20,7 @@ class Grant(Frozen):
     quote: str = ""
     """The request's words that the Manager relied on."""
     tests: tuple[str, ...] = ()
-    """The grant holds for these tests alone. None means that it has no such limit."""
+    """The grant holds for these tests alone. Empty means that it has no such limit."""
 
     def __str__(self) -> str:
         return f"{self.action} for {', '.join(self.tests)}" if self.tests else self.action

@@ -1,4 +1,4 @@
-"""The gaps in a proof, each stated beside it."""
+"""Finding the caveats: what the checks did not show."""
 
 from collections.abc import Iterator, Sequence
 

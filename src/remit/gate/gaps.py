@@ -1,4 +1,4 @@
-"""What stands between the work and "done", worded for the Executor and for the user."""
+"""The reasons for sending work back, worded for the Executor and for the user."""
 
 from collections.abc import Iterable, Sequence
 from typing import Self

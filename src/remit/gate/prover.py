@@ -24,7 +24,7 @@ class Prover:
     workspace: Workspace
     network: bool
     cells: dict[tuple[str, str], Cell] = field(default_factory=dict)
-    """By tree and command. Each holds for its own environment alone."""
+    """By tree and command. A result counts only in the environment that it came from."""
     on_cell: Callable[[str, Cell], None] = lambda purpose, cell: None
     keep_log: Callable[[Path], str | None] = lambda log: None
     fresh_locks: bool = False

@@ -32,7 +32,7 @@ class SetupProver:
         """Run all that does not depend on the scope, so that it can go on while the Manager sets that."""
         environment = await self._workspace.environment(self._base)
         if not (environment.failure and self._workspace.checks_detected):
-            await self._prover.run_baseline(self._base, await self._first(mandate, environment.project))
+            await self._prover.run_baseline(self._base, await self._unconditional_checks(mandate, environment.project))
         self._workspace.check_started.set()  # None had to run.
 
     async def prove(self, mandate: Mandate) -> Proven:
@@ -42,12 +42,12 @@ class SetupProver:
         environment = await self._workspace.environment(self._base)
         if environment.failure and self._workspace.checks_detected and not mandate.allows("edit_dependencies"):
             raise CannotStart(environment.failure)
-        first = await self._first(mandate, environment.project)
+        first = await self._unconditional_checks(mandate, environment.project)
         baselines = dict(await self._prover.baselines(self._base, first, mandate))
         await self._prove_parts(mandate)
         derived = await self._candidates(mandate, environment.project)
         failing = {check: cell for check in derived.candidates if (cell := baselines.pop(check)) and not cell.passed}
-        reasons = (leave_out(check, _why_not(check, cell, environment.project)) for check, cell in failing.items())
+        reasons = (leave_out(check, _why_left_out(check, cell, environment.project)) for check, cell in failing.items())
         warnings = [f"{words}\nThe checks run without them." for words in environment.record.failures.values()]
         warnings += {
             f"the build fails on the target:\n{cell.build_error}"
@@ -57,7 +57,7 @@ class SetupProver:
         added = tuple(check for check in derived.candidates if check not in failing)
         return Proven(baselines, added, (*reasons, *derived.left_out), tuple(warnings))
 
-    async def _first(self, mandate: Mandate, project: Project) -> Sequence[Check]:
+    async def _unconditional_checks(self, mandate: Mandate, project: Project) -> Sequence[Check]:
         """Checks with `paths` wait until the scope says whether they may apply."""
         own = [check for check in mandate.checks if not check.paths]
         return list(dict.fromkeys((*own, *(await self._candidates(mandate, project)).candidates)))
@@ -70,7 +70,7 @@ class SetupProver:
         return self._derived
 
     async def _prove_parts(self, mandate: Mandate) -> None:
-        """In a monorepo, a scope that names projects needs each to start. One that names none needs any."""
+        """In a monorepo, each project in the scope must start. With no narrower scope, one is enough."""
         checks = [check for check in mandate.checks if check.paths and intersection(check.paths, mandate.paths)]
         if EVERYTHING not in mandate.paths:
             await self._prover.baselines(self._base, checks, mandate)
@@ -84,7 +84,7 @@ class SetupProver:
                         raise
 
 
-def _why_not(check: Check, cell: Cell, project: Project) -> str:
+def _why_left_out(check: Check, cell: Cell, project: Project) -> str:
     if cause := diagnose(check, cell, project):
         return cause.message.removeprefix(f"the check `{check}` ").replace("needs", "it needs", 1)
     if cell.rewrote or cell.exit_code is None:

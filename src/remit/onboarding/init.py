@@ -49,7 +49,7 @@ class Initializer:
     """Shows a model's commands, and says whether they may run."""
 
     async def write_settings(self) -> InitResult:
-        """Checks that remit.toml has already give way only to given ones."""
+        """Existing checks in remit.toml are replaced only by those that the user names."""
         if isinstance(self.repo, Clone):
             raise RemitError(f"{self.repo.name} is a remote.\nRun `remit init` in a checkout, and push {PROJECT_FILE}.")
         file = self.repo.root / PROJECT_FILE
@@ -148,7 +148,7 @@ def _as_project(form: Setup, own: ProjectSettings) -> ProjectSettings:
 
 
 def _require_running(proven: Proven, project: projects.Project) -> None:
-    """Stricter than a run, in which what is missing may be the task."""
+    """Stricter than a run, where creating the missing check may be the task."""
     for check, cell in proven.baselines.items():
         if cell is None:
             raise CannotStart(f"the check `{check}` finds nothing to run on the target.")

@@ -93,7 +93,7 @@ class Branch:
             await self._repo.delete_branch(name)
 
     async def _already_kept(self, base: str) -> tuple[str, str] | None:
-        """The base and the tree that need no keeping. None where the branch is gone, or ahead of its record."""
+        """The base and the tree that the branch already has. None if it is gone, or newer than its last event."""
         kept = self.kept
         if kept is None:
             return base, await self._repo.trees.id(base)

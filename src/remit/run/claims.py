@@ -1,4 +1,4 @@
-"""Becoming the one process that works on a ticket."""
+"""Claiming a ticket, so that only one process works on it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,7 +17,7 @@ class AlreadyRunning(RemitError):
 
 @contextmanager
 def claim(app: App, ticket: Ticket, listener: Listener | None = None) -> Iterator[Journal]:
-    """Make the next attempt, if the ticket is still as given. Of two who try at once, one gets Taken."""
+    """Make the next attempt, if the ticket is still as given. If two try at once, one gets AlreadyRunning."""
     with app.store.liveness.hold(ticket.id, ticket.attempt + 1) as held:
         if not held:
             raise AlreadyRunning(ticket.id)

@@ -1,4 +1,4 @@
-"""What a ticket's folder holds, and for how long."""
+"""Deleting what a ticket's folder no longer needs."""
 
 from pathlib import Path
 
@@ -7,7 +7,7 @@ from remit.sandbox import remove_tree
 
 
 def remove_unneeded(folder: Path, ticket: Ticket) -> None:
-    """Remove what a ticket whose work is safe no longer needs. One that waits keeps its installs and builds."""
+    """Call it once the work is saved. A ticket that waits keeps its installs and builds."""
     if ticket.status == "done":
         remove_tree(folder)
     elif ticket.status in ("failed", "stopped") or ticket.cannot_start:  # The next try starts from the mended target.
@@ -15,8 +15,8 @@ def remove_unneeded(folder: Path, ticket: Ticket) -> None:
 
 
 def remove_worktree(folder: Path) -> None:
-    """All but `outputs`, which the Executor's history points into."""
-    # First the mark that makes a worktree count as work, in case the rest is cut short.
+    """Remove all but `outputs`, which the Executor's history points into."""
+    # This file goes first, so that a half-deleted worktree is never taken for work.
     (folder / "worktree" / "base").unlink(missing_ok=True)
     for path in folder.glob("*"):
         if path.name != "outputs":
@@ -24,6 +24,6 @@ def remove_worktree(folder: Path) -> None:
 
 
 def clear_scratch(folder: Path) -> None:
-    """Checkouts and copies that a killed attempt left."""
+    """Remove the checkouts and copies that a killed attempt left."""
     for path in (*folder.glob("checkout-*"), *folder.glob("copy-*")):
         remove_tree(path)

@@ -1,4 +1,4 @@
-"""What each way of ending an attempt means for the ticket."""
+"""The ticket's status and reason for each way in which an attempt can end."""
 
 import itertools
 import traceback

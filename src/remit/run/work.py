@@ -43,7 +43,7 @@ class Work:
         raise Pause(f"the target, {order.target}, is gone from {order.repo}.\nRestore the branch, then resume.")
 
     async def take_over(self, previous: Ticket) -> None:
-        """Give up a worktree in which a worker that was taken for dead may still be busy."""
+        """Save and abandon the worktree if its last worker lost the lease but may still be running."""
         liveness = self._journal.store.liveness
         is_here = previous.status == "running" and previous.worker == liveness.worker
         if self.worktree.base and is_here and not liveness.is_gone(previous):

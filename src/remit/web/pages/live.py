@@ -19,7 +19,7 @@ router = APIRouter()
 
 class Live(NamedTuple):
     subject: str
-    """`board`, `intake` or a ticket's id."""
+    """The subject is `board`, `intake` or a ticket's id."""
     stamp: str
 
 

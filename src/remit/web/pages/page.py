@@ -1,4 +1,4 @@
-"""What every page has: a language, a theme, a repository, and someone who is looking."""
+"""What every page has: a language, a theme, a repository and a signed-in user."""
 
 from urllib.parse import unquote, urlencode
 

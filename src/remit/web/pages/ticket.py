@@ -40,7 +40,7 @@ def show(
     until: Seq = None,
     at: Seq = None,
 ) -> Response:
-    """`until` turns the transcript's pages. `at` replays: all is as it was after that event."""
+    """`until` pages through the transcript. `at` shows the ticket as it was after that event."""
     store, id = app.store, ticket.id
     live = watch(store, id)
     record = TicketRecord.read(store, id, at)
