@@ -46,7 +46,7 @@ def test_seven_personas_ship(load):
         "stylist",
     ]
     assert all(0 < len(found.description) < 50 for found in personas) and not personas.problems
-    assert personas.get("cartographer").narrow(OFFERED) == ("read_file", "grep", "glob", "lsp", "finish")
+    assert tuple(filter(personas.get("cartographer").allows, OFFERED)) == ("read_file", "grep", "glob", "lsp", "finish")
     with pytest.raises(RemitError, match=r"no persona named 'bulder'.\n.*architect, builder"):
         personas.get("bulder")
 
@@ -82,7 +82,7 @@ def test_a_claude_code_agent_loads_though_it_is_not_yaml(load):
     found = personas.get("Code-Reviewer")
     assert found.description.startswith("Use when: a PR such as #12 is ready.")
     assert (found.model, found.prompt, personas.problems) == (None, "Review.\n\n---\nBriefly.", ())
-    assert found.narrow(OFFERED) == ("read_file", "edit_file", "grep", "finish")
+    assert tuple(filter(found.allows, OFFERED)) == ("read_file", "edit_file", "grep", "finish")
 
 
 @pytest.mark.parametrize(
@@ -103,8 +103,7 @@ def test_a_claude_code_agent_loads_though_it_is_not_yaml(load):
 )
 def test_a_persona_only_narrows(load, lines, kept):
     found = load({".remit/personas/a.md": persona(lines)}).get("a")
-    assert found.narrow(OFFERED) == (*kept.split(), "finish")
-    assert found.narrow(["finish"]) == ("finish",)
+    assert tuple(filter(found.allows, OFFERED)) == (*kept.split(), "finish")
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,9 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from remit.agents.budget import GaveUp, check_cost_limit
+from remit.agents.budget import GaveUp, LimitReached
 from remit.agents.function import BadArguments, Function
+from remit.display.numbers import dollars
 from remit.domain import events
 from remit.domain.conversation import Message, Prompt, Reply, Request, ToolResult
 from remit.models import Model, Models
@@ -24,9 +25,16 @@ class Caller:
     outside_forms: Callable[[Request], Awaitable[Reply]] | None = field(default=None, kw_only=True)
     """Fills in the forms of a role that has no model."""
 
+    def check_cost_limit(self) -> None:
+        spent = self.journal.ticket.usage.cost_usd or 0
+        if (limit := self.journal.ticket.mandate.cost_usd) and spent >= limit:
+            raise GaveUp(f"its rule's cost limit of ${limit:g} was reached ({dollars(spent)} spent).")
+        if spent >= (limit := self.limits.cost_usd):
+            raise LimitReached(f"the cost limit of ${limit:g} was reached ({dollars(spent)} spent)", "cost_usd")
+
     async def reply(self, agent: str, model: Model, request: Request) -> Reply:
         """Returns the model's reply, which the caller must record before it acts on it."""
-        check_cost_limit(self.journal, self.limits)
+        self.check_cost_limit()
 
         def on_retry(cause: str, seconds: float) -> None:
             self.journal.record(events.Retrying(agent=agent, cause=cause, seconds=seconds))
@@ -64,7 +72,7 @@ class Caller:
 
     async def _form_reply(self, role: Role, request: Request) -> Reply:
         if self.outside_forms and not self.models.has(role):
-            check_cost_limit(self.journal, self.limits)
+            self.check_cost_limit()
             return await self.outside_forms(request)
         return await self.reply(role, self.models.get(role), request)
 

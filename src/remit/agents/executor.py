@@ -32,13 +32,9 @@ def executor(shared: SharedTools) -> Agent:
     if not agent.history.messages:
         for problem in shared.personas.problems:
             shared.caller.journal.record(events.Noted(text=problem))
-        agent.history.tell(_first_prompt(shared))
+        personas = "; ".join(f"{persona.name} ({headline(persona.description, 100)})" for persona in shared.personas)
+        agent.history.tell(sections(f"Personas for sub-agents: {personas}", ticket_prompt(shared)))
     return agent
-
-
-def _first_prompt(shared: SharedTools) -> str:
-    personas = "; ".join(f"{persona.name} ({headline(persona.description, 100)})" for persona in shared.personas)
-    return sections(f"Personas for sub-agents: {personas}", ticket_prompt(shared))
 
 
 def ticket_prompt(shared: SharedTools) -> str:

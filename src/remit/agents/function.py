@@ -7,20 +7,19 @@ from functools import cache
 from types import NoneType, UnionType
 from typing import Any, ClassVar, Self, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import ValidationError, model_validator
 
 from remit.domain.conversation import ToolSpec
 from remit.domain.errors import ToolError
 from remit.domain.events import Filled
+from remit.domain.frozen import Frozen
 
 
 class BadArguments(ToolError):
     pass
 
 
-class Function(BaseModel):
-    model_config = ConfigDict(frozen=True, defer_build=True)
-
+class Function(Frozen):
     name: ClassVar[str]
 
     @classmethod

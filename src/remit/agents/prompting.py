@@ -1,6 +1,5 @@
 """Loads prompt files, and quotes text that must stay data inside a prompt."""
 
-from functools import cache
 from importlib import resources
 from string import Template
 
@@ -10,7 +9,8 @@ from remit.domain.wording import bulleted, headline
 
 
 def prompt(name: str, **values: object) -> str:
-    return _template(name).substitute(values)
+    text = resources.files(__package__).joinpath("prompts", f"{name}.md").read_text("utf-8")
+    return Template(text.strip()).substitute(values)
 
 
 def quoted(tag: str, text: str) -> str:
@@ -47,8 +47,3 @@ def describe(mandate: Mandate) -> str:
     if mandate.acceptance:
         text += f"\nAcceptance criteria:\n{bulleted(mandate.acceptance)}"
     return quoted("mandate", text)
-
-
-@cache
-def _template(name: str) -> Template:
-    return Template(resources.files(__package__).joinpath("prompts", f"{name}.md").read_text("utf-8").strip())

@@ -9,7 +9,7 @@ from pydantic import ConfigDict, Field
 from remit.agents.agent import Agent
 from remit.agents.budget import LimitReached
 from remit.agents.instructions import standing_instructions
-from remit.agents.personas import Persona
+from remit.agents.personas.persona import Persona
 from remit.agents.prompting import prompt, quoted, sections
 from remit.agents.tools.commands import Shell
 from remit.agents.tools.executor_tools import ExecutorTools
@@ -92,8 +92,7 @@ async def run_reviewer(shared: SharedReviewTools, persona: Persona, claim: Claim
     """Returns the review's summary and findings. Raises if the agent never calls `finish`."""
     journal, model = shared.caller.journal, shared.caller.models.chosen("subagent", persona.model)
     name = reviewer_name(journal, claim)
-    allowed = persona.narrow(tool.name for tool in _TOOLS)
-    offered = [tool for tool in _TOOLS if tool.name in allowed]
+    offered = [tool for tool in _TOOLS if persona.allows(tool.name)]
     agent = Agent(ReviewerTools(shared, name, model), sections(prompt("review"), persona.prompt), offered)
     if not agent.history.messages:
         task = f"Review the work as {persona.name}."

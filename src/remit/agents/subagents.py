@@ -9,7 +9,7 @@ from pydantic import Field, JsonValue
 
 from remit.agents.agent import Agent
 from remit.agents.instructions import standing_instructions
-from remit.agents.personas import Persona
+from remit.agents.personas.persona import Persona
 from remit.agents.prompting import prompt, quoted, sections
 from remit.agents.schemas import schema_error
 from remit.agents.tools.commands import Shell
@@ -78,8 +78,7 @@ async def run_subagent(parent: ExecutorTools, assignment: Assignment) -> Outcome
     writing: tuple[type[Tool], ...] = (WriteFile, EditFile) if assignment.paths else ()
     offered: list[type[Tool]] = [*_READ_TOOLS, Shell, *writing, FinishSubagent]
     if persona:
-        allowed = persona.narrow(tool.name for tool in offered)
-        offered = [tool for tool in offered if tool.name in allowed]
+        offered = [tool for tool in offered if persona.allows(tool.name)]
     # A persona with no tool for writing must not get one back through the shell or a rename.
     if not set(writing) & set(offered):
         assignment = replace(assignment, paths=())

@@ -68,7 +68,13 @@ def resolve(ref: str, setting: str, settings: Settings) -> Endpoint:
         )
     preset, entry = PRESETS.get(name), settings.providers.get(name)
     if not preset and not entry:
-        raise _unknown_provider(name, setting, sorted({*PRESETS, *settings.providers}))
+        known = sorted({*PRESETS, *settings.providers})
+        nearest = ["google"] if name == "gemini" else get_close_matches(name.lower(), known, n=1)
+        guess = f"Did you mean {nearest[0]!r}? " if nearest else ""
+        raise RemitError(
+            f"{setting} names an unknown provider, {name!r}.\n{guess}"
+            f"Use one of {', '.join(known)}, or add [providers.{name}] to config.toml."
+        )
     entry = entry or Provider()
     api = entry.api or (preset.api if preset else "openai-chat")
     base_url = _base_url(name, entry, preset)
@@ -76,15 +82,6 @@ def resolve(ref: str, setting: str, settings: Settings) -> Endpoint:
     if (sdk := OPTIONAL_SDKS.get(api)) and not (find_spec(sdk.partition(".")[0]) and find_spec(sdk)):
         raise RemitError(f"{name}:{model} needs Remit's {api} extra.\n{to_install(api)}")
     return Endpoint(name, model, api, base_url, key_variable, key, entry.prices.get(model), preset, setting)
-
-
-def _unknown_provider(name: str, setting: str, known: list[str]) -> RemitError:
-    nearest = ["google"] if name == "gemini" else get_close_matches(name.lower(), known, n=1)
-    guess = f"Did you mean {nearest[0]!r}? " if nearest else ""
-    return RemitError(
-        f"{setting} names an unknown provider, {name!r}.\n{guess}"
-        f"Use one of {', '.join(known)}, or add [providers.{name}] to config.toml."
-    )
 
 
 def _base_url(name: str, entry: Provider, preset: Preset | None) -> str:

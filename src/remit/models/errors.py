@@ -20,7 +20,7 @@ class ModelUnavailable(Pause):
 class ContextTooLong(Exception):
     """The request must shrink before it is sent again."""
 
-    def __init__(self, message: str = "the context is too long", limit: int | None = None) -> None:
+    def __init__(self, message: str, limit: int | None) -> None:
         super().__init__(message)
         self.limit = limit
         """The model's limit in tokens, if the provider names it."""

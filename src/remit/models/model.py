@@ -43,7 +43,9 @@ class Model:
                     raise error from None
                 if retries == RETRIES:
                     raise unavailable(failure, f"{self.ref} failed {RETRIES + 1} times in a row") from None
-                wait = max(self._back_off(retries), failure.retry_after or 0)
+                # Jitter keeps agents that failed together from coming back together.
+                back_off = self._limits.retry_seconds * 2.0**retries * random.uniform(1, 1.25)
+                wait = max(back_off, failure.retry_after or 0)
                 if on_retry:
                     on_retry(str(failure), wait)
             await asyncio.sleep(wait)
@@ -62,7 +64,3 @@ class Model:
         client, self._client = self._client, None
         if client:
             await client.close()
-
-    def _back_off(self, retries: int) -> float:
-        # Jitter keeps agents that failed together from coming back together.
-        return self._limits.retry_seconds * 2.0**retries * random.uniform(1, 1.25)

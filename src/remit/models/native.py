@@ -68,8 +68,6 @@ def unpack(
 
 
 def _read(native: JsonValue, api: Api) -> list[Part]:
-    if native is None:
-        return []
     try:
         stored = Native.model_validate(native)
     except ValidationError:

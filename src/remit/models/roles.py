@@ -13,8 +13,8 @@ class Models:
     """The models of one process. Leaving the `async with` block closes their connections."""
 
     def __init__(self, settings: Settings, override: str | None = None) -> None:
-        self._settings = settings
-        self._override = override
+        self.settings = settings
+        self.override = override
         self._models: dict[tuple[str, Effort | None], Model] = {}
         self._lock = threading.Lock()
 
@@ -47,11 +47,11 @@ class Models:
 
     def get(self, role: Role, ref: str | None = None) -> Model:
         ref, setting = (ref, "the chosen model") if ref else self._choice(role)
-        effort = self._settings.effort.get(role) or self._settings.effort.get("default")
+        effort = self.settings.effort.get(role) or self.settings.effort.get("default")
         with self._lock:
             if (ref, effort) not in self._models:
-                endpoint = resolve(ref, setting, self._settings)
-                self._models[ref, effort] = Model(endpoint, effort, self._settings.limits)
+                endpoint = resolve(ref, setting, self.settings)
+                self._models[ref, effort] = Model(endpoint, effort, self.settings.limits)
             return self._models[ref, effort]
 
     def chosen(self, role: Role, ref: str | None) -> Model:
@@ -59,21 +59,21 @@ class Models:
         if not ref:
             return self.get(role)
         usual = self.ref(role).partition(":")[0]
-        in_use = (name.partition(":")[0] for name in self._settings.models.values())
-        allowed = {usual, *self._settings.providers, *in_use}
+        in_use = (name.partition(":")[0] for name in self.settings.models.values())
+        allowed = {usual, *self.settings.providers, *in_use}
         provider, colon, _ = ref.partition(":")
         if colon and provider not in allowed:
             raise RemitError(f"{ref!r} is not a model of the user's providers ({', '.join(sorted(allowed))}).")
         return self.get(role, ref if colon else f"{usual}:{ref}")
 
     def secrets(self) -> frozenset[str]:
-        return keys_in_environment(self._settings)
+        return keys_in_environment(self.settings)
 
     def _choice(self, role: Role) -> tuple[str, str]:
         """Returns a role's model, and the setting that chose it."""
-        if self._override is not None:
-            return self._override, "--model"
+        if self.override is not None:
+            return self.override, "--model"
         for name in (role, "default"):
-            if name in self._settings.models:
-                return self._settings.models[name], f"models.{name}"
+            if name in self.settings.models:
+                return self.settings.models[name], f"models.{name}"
         return default_ref(), "models.default"

@@ -4,14 +4,15 @@ from dataclasses import dataclass, replace
 
 from remit.agents.budget import GaveUp
 from remit.agents.caller import Caller
+from remit.agents.prompting import sections
 from remit.domain import events
 from remit.domain.errors import Pause, RemitError
-from remit.panels import relay
 from remit.panels.configure import build_panel_config
 from remit.panels.kind import load_kind
 from remit.panels.models import PanelModels
 from remit.panels.moderator import Moderator
-from remit.panels.report import gist
+from remit.panels.relay import discussion
+from remit.panels.report import conclusion, gist
 from remit.panels.request import PanelRequest
 from remit.panels.state import PanelState
 from remit.panels.subject import subject_between
@@ -34,7 +35,9 @@ async def review_change(caller: Caller, workspace: Workspace, key: str, base: st
     state = PanelState(caller.journal.events, earlier.get(key, f"review-{len(earlier) + 1}"))
     if not state.result:
         await _run_review(caller, workspace, state, key, base, tree)
-    return Advice(relay.for_manager(state), gist(state))
+    assert state.result
+    # The statements count even if the judge ignored them.
+    return Advice(sections(conclusion(state, state.result), discussion(state, state.spoken)), gist(state))
 
 
 async def _run_review(caller: Caller, workspace: Workspace, state: PanelState, key: str, base: str, tree: str) -> None:
@@ -44,7 +47,7 @@ async def _run_review(caller: Caller, workspace: Workspace, state: PanelState, k
     state.on_change = lambda: write_transcript(path, state)
     workspace = replace(workspace, folder=workspace.folder / "panel")
     remove_tree(workspace.folder)  # A killed attempt may have left it.
-    async with PanelModels.copy_of(caller.models) as models:
+    async with PanelModels(caller.models.settings, caller.models.override) as models:
         subject = await subject_between(workspace.repo, journal.ticket.id, base, tree)
         question = f"Review this change. It was made for this request:\n{journal.ticket.order.request}"
         try:

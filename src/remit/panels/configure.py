@@ -65,11 +65,8 @@ def _members(kind: Kind, request: PanelRequest, personas: Personas | None) -> tu
     count = request.members or owned or len(request.roles) or max(len(request.member_choices), kind.members)
     if count > MAX_MEMBERS:
         raise RemitError(f"that makes {count} members, and a panel has at most {MAX_MEMBERS}.\nAsk for fewer.")
-    for option, given in (
-        ("--option", owned),
-        ("--role", len(request.roles)),
-        ("--member", len(request.member_choices)),
-    ):
+    repeats = {"--option": owned, "--role": len(request.roles), "--member": len(request.member_choices)}
+    for option, given in repeats.items():
         if given > count:
             raise RemitError(
                 f"{option} is given {given} times, for {counted(count, 'member')}.\nGive --members {given} or more."

@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Callable
-from typing import Self
 
 from remit.domain.conversation import Reply, Request
 from remit.models import Model, ModelRefused, Models
 from remit.models.endpoints import Endpoint, resolve
 from remit.panels.config import PanelConfig
-from remit.settings.user import Limits, Role, Settings
+from remit.settings.user import Limits, Role
 
 _ABOUT_EFFORT = re.compile(r"reasoning|thinking|effort", re.IGNORECASE)
 
@@ -37,23 +36,14 @@ class _MediumModel(Model):
 
 
 class PanelModels(Models):
-    @classmethod
-    def copy_of(cls, models: Models) -> Self:
-        """Returns models with the same settings and the same --model, and connections of their own."""
-        return cls(models._settings, models._override)
-
-    @property
-    def settings(self) -> Settings:
-        return self._settings
-
     def get(self, role: Role, ref: str | None = None) -> Model:
         if role not in ("panelist", "judge"):
             return super().get(role, ref)
         ref, setting = (ref, "--member") if ref else self._choice(role)
-        effort = self._settings.effort.get(role) or self._settings.effort.get("default")
+        effort = self.settings.effort.get(role) or self.settings.effort.get("default")
         key = (f"panel {ref}", effort)
         if key not in self._models:
-            endpoint, limits = resolve(ref, setting, self._settings), self._settings.limits
+            endpoint, limits = resolve(ref, setting, self.settings), self.settings.limits
             self._models[key] = Model(endpoint, effort, limits) if effort else _MediumModel(endpoint, limits)
         return self._models[key]
 
@@ -61,7 +51,7 @@ class PanelModels(Models):
         """Returns the judge's model and each member's, by name. Raises any error in their settings or keys."""
         members = {
             member.name: self.chosen("panelist", member.persona_model)
-            if member.persona_model and not (member.model or self._override)
+            if member.persona_model and not (member.model or self.override)
             else self.get("panelist", member.model)
             for member in config.seats
         }

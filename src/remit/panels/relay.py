@@ -6,7 +6,6 @@ from remit.agents.prompting import prompt, quoted, sections
 from remit.agents.tokens import shortened, tokens_in
 from remit.domain import events
 from remit.panels.config import Member
-from remit.panels.report import conclusion
 from remit.panels.state import PanelState
 
 
@@ -28,22 +27,16 @@ def turn_prompt(state: PanelState, member: Member, number: int, task: str) -> st
     else:
         role = member.role and f"{config.kind.seat}: {member.role}"
     alias = f"You are {member.alias}." if earlier else ""
-    return sections(config.background, _discussion(state, earlier), alias, role, quoted("task", task))
+    return sections(config.background, discussion(state, earlier), alias, role, quoted("task", task))
 
 
 def for_judge(state: PanelState, tokens: int) -> str:
     """Returns the background and the statements. To fit, only the background is shortened."""
-    discussion = _discussion(state, state.spoken)
-    return sections(shortened(state.config.background, max(tokens // 10, tokens - tokens_in(discussion))), discussion)
+    said = discussion(state, state.spoken)
+    return sections(shortened(state.config.background, max(tokens // 10, tokens - tokens_in(said))), said)
 
 
-def for_manager(state: PanelState) -> str:
-    """Returns a review's conclusion, then the statements, which count even if the judge ignored them."""
-    assert state.result
-    return sections(conclusion(state, state.result), _discussion(state, state.spoken))
-
-
-def _discussion(state: PanelState, statements: Iterable[events.Stated]) -> str:
+def discussion(state: PanelState, statements: Iterable[events.Stated]) -> str:
     parts = []
     for stated in statements:
         mark = ", cut short" if stated.ending != "whole" else ""

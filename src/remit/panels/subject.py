@@ -99,7 +99,9 @@ async def _resolve(store: Store, repo: Repository | None, name: str) -> Subject 
         if ticket.order.repo != repo.name:
             raise RemitError(f"{ticket.id} belongs to another repository.\nAdd --repo {ticket.order.repo}")
         if ticket.commit:
-            return await subject_between(repo, ticket.id, await _commit(repo, f"{ticket.commit}^"), ticket.commit)
+            if not (parent := await repo.find_commit(f"{ticket.commit}^")):
+                raise RemitError(f"{repo.name} no longer has the commit {ticket.commit}^.\n{_CHANGE_HINT}")
+            return await subject_between(repo, ticket.id, parent, ticket.commit)
         kept = [entry.event for entry in store.entries(ticket.id) if isinstance(entry.event, events.Kept)]
         if not kept:
             raise RemitError(f"{ticket.id} has changed nothing so far.\nSee `remit show {ticket.id}`.")
@@ -125,9 +127,3 @@ async def _since_fork(repo: Repository, name: str, commit: str) -> Subject | Non
                 break
     parent = await repo.find_commit(f"{commit}^")
     return await subject_between(repo, f"commit {commit[:7]}", parent, commit) if parent else None
-
-
-async def _commit(repo: Repository, name: str) -> str:
-    if found := await repo.find_commit(name):
-        return found
-    raise RemitError(f"{repo.name} no longer has the commit {name}.\n{_CHANGE_HINT}")

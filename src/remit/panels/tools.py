@@ -16,13 +16,13 @@ from remit.agents.tools.shared_tools import SharedTools
 from remit.agents.tools.tool import Outcome, Tool
 from remit.domain import events
 from remit.domain.errors import ToolError
-from remit.git import Repository, Worktree
+from remit.git import Repository
 from remit.git.process import Git
 from remit.git.trees import REMIT_IDENTITY
 from remit.models import Model
 from remit.panels.breaks import ClaimBreak
 from remit.panels.config import Member, PanelConfig
-from remit.sandbox import Sandbox, remove_tree
+from remit.sandbox import remove_tree
 from remit.settings.user import Settings
 from remit.workspace.mcp import Bridge
 from remit.workspace.workspace import Workspace
@@ -39,16 +39,6 @@ class MemberTools(ExecutorTools):
 
     def guard(self, path: str, old: bytes | None, new: bytes | None) -> None:
         raise ToolError(f"{path} was not changed: a panel only advises.")
-
-
-class _MemberSharedTools(SharedTools):
-    def restore_outputs(self) -> None:
-        """Restores nothing: the stored outputs are the whole ticket's, and would show what the others ran."""
-
-    def sandbox_for(self, worktree: Worktree) -> Sandbox:
-        """Returns a sandbox with no network, whatever the ticket's mandate grants."""
-        programs = (self.bridge.programs,)
-        return self.workspace.sandbox(worktree, "agent", network=False, read=(self.outputs,), programs=programs)
 
 
 class FinishTurn(Tool):
@@ -85,7 +75,7 @@ async def shared_tools_for(
         await checkout.switch(base, tree)  # so that git shows the change
         target = await workspace.repo.trees.list(base)
         bridge = Bridge(servers, workspace.folder / "mcp")
-        async with _MemberSharedTools(caller, workspace, checkout, target, bridge, {}) as shared:
+        async with SharedTools(caller, workspace, checkout, target, bridge, {}, isolated=True) as shared:
             yield shared
 
 

@@ -40,14 +40,11 @@ def _parts(state: PanelState) -> Iterator[str]:
     for number, title in state.titles.items():
         yield f"## Round {number}: {title}"
         for member in config.seats:
+            heading = f"### {member.name} ({member.alias})"
             if (words := state.speaking.get((number, member.name))) is not None:
-                yield from (f"### {member.name} ({member.alias})", _fenced(words), "Unfinished.")
+                yield from (heading, _fenced(words), "Unfinished.")
             elif stated := state.stated(number, member.name):
-                yield from (
-                    f"### {member.name} ({member.alias})",
-                    _fenced(stated.text),
-                    _fenced(statement_ending(stated)),
-                )
+                yield from (heading, _fenced(stated.text), _fenced(statement_ending(stated)))
         for said in state.interjections:
             if said.round == number and said.text:
                 yield from (f"### The person {'asks' if said.action == 'ask' else 'adds'}", _fenced(said.text))

@@ -3,8 +3,9 @@
 import asyncio
 import re
 from contextlib import suppress
+from functools import partial
 
-from remit.agents.budget import LimitReached, check_cost_limit
+from remit.agents.budget import LimitReached
 from remit.agents.concurrency import run_with_background
 from remit.agents.executor import ticket_prompt
 from remit.agents.history import History
@@ -41,6 +42,7 @@ class OutsideExecutor:
         self._history = History(journal, EXECUTOR)
         self._session: Session | None = None
         self._call_ended = asyncio.Event()
+        self._note = partial(note_once, journal)
         if not self._history.all_messages:
             role = prompt("outside_reporter" if journal.ticket.mandate.read_only else "outside_executor")
             self._history.tell(sections(role, ticket_prompt(shared)))
@@ -164,10 +166,6 @@ class OutsideExecutor:
             self._check_limits()
 
     def _check_limits(self) -> None:
-        limits = self._shared.caller.limits
-        check_cost_limit(self._journal, limits)
-        if self._history.steps >= limits.steps:
-            raise LimitReached(f"the agent {self._program.name} reached the limit of {limits.steps} steps", "steps")
-
-    def _note(self, text: str) -> None:
-        note_once(self._journal, text)
+        self._shared.caller.check_cost_limit()
+        if self._history.steps >= (limit := self._shared.caller.limits.steps):
+            raise LimitReached(f"the agent {self._program.name} reached the limit of {limit} steps", "steps")

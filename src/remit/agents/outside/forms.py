@@ -9,7 +9,7 @@ from functools import partial
 from remit.agents.budget import LimitReached
 from remit.agents.history import as_text
 from remit.agents.outside.login import Login
-from remit.agents.outside.permissions import NoTools
+from remit.agents.outside.permissions import Permissions
 from remit.agents.outside.process import LaunchConfig
 from remit.agents.outside.program import Program
 from remit.agents.outside.session import session_for
@@ -62,7 +62,7 @@ class OutsideForms:
         layout = Layout(empty, empty, folder / "sandbox", folder / "cache", hide=workspace.hidden, toolchains=access)
         launch = LaunchConfig(self._program, Login(self._program), workspace.kind, layout, self._note)
         transcript = Transcript(self._program.name, launch.login.redact, record)
-        session = await session_for(launch, NoTools(), self._limits)
+        session = await session_for(launch, Permissions(), self._limits)
         try:
             async with asyncio.timeout(self._limits.minutes * 60):
                 await session.open()

@@ -7,7 +7,6 @@ import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import Protocol
 
 from remit.agents.tools.executor_tools import ExecutorTools
 from remit.domain.errors import ToolError
@@ -15,19 +14,21 @@ from remit.domain.errors import ToolError
 _WRITE_KINDS = ("edit", "delete", "move")
 
 
-class Permissions(Protocol):
-    """Each raises ToolError, with the reason, to refuse."""
+class Permissions:
+    """Refuses everything, as for a program that fills in the Manager's forms. A refusal is a ToolError."""
 
-    def require(self, kind: str, paths: Sequence[str]) -> None: ...
+    def require(self, kind: str, paths: Sequence[str]) -> None:
+        raise ToolError("no tool may be used for this answer.")
 
     def read(self, path: str) -> str | None:
-        """Returns None if there is no such file."""
+        raise ToolError("no file may be read for this answer.")
 
-    def write(self, path: str, content: str) -> None: ...
+    def write(self, path: str, content: str) -> None:
+        raise ToolError("no file may be written for this answer.")
 
 
 @dataclass(frozen=True)
-class MandatePermissions:
+class MandatePermissions(Permissions):
     tools: ExecutorTools
     root: Path
     """Where the agent finds the worktree."""
@@ -45,6 +46,7 @@ class MandatePermissions:
             self.tools.guard(self._relative(path), None, None)
 
     def read(self, path: str) -> str | None:
+        """Returns None if there is no such file."""
         relative = self._relative(path)
         try:
             return self.tools.files.text(relative)[1]
@@ -63,16 +65,3 @@ class MandatePermissions:
         if ".git" in absolute.relative_to(self.root).parts:
             raise ToolError(f"{path} is git's own, and only the host commits.")
         return str(absolute.relative_to(self.root))
-
-
-class NoTools:
-    """Refuses everything, for a program that fills in the Manager's forms."""
-
-    def require(self, kind: str, paths: Sequence[str]) -> None:
-        raise ToolError("no tool may be used for this answer.")
-
-    def read(self, path: str) -> str | None:
-        raise ToolError("no file may be read for this answer.")
-
-    def write(self, path: str, content: str) -> None:
-        raise ToolError("no file may be written for this answer.")

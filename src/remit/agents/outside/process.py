@@ -123,12 +123,11 @@ class Process:
 
     def error(self, what: str, advice: str = "Fix the cause, then resume.") -> GaveUp:
         """Returns an error that says what the program did, with its standard error and the hosts it was refused."""
-        redact = self.redact
-        lines = [f"the agent {self._launch.program.name} {redact(what).rstrip('.')}."]
-        if stderr := redact(self._stderr.finish(None, 0).excerpt).strip():
+        lines = [f"the agent {self._launch.program.name} {self.redact(what).rstrip('.')}."]
+        if stderr := self.redact(self._stderr.finish(None, 0).excerpt).strip():
             lines += ["Its standard error ends:", *(f"  {line[-300:]}" for line in stderr.splitlines()[-6:])]
         if self._refused_hosts:
-            lines.append(f"It was refused these hosts: {redact(listed(self._refused_hosts))}.")
+            lines.append(f"It was refused these hosts: {self.redact(listed(self._refused_hosts))}.")
         return GaveUp("\n".join([*lines, advice]))
 
     async def let_finish(self, seconds: float = _EXIT_SECONDS) -> None:

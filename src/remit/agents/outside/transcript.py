@@ -24,19 +24,16 @@ class Transcript:
     def __init__(self, model: str, redact: Callable[[str], str], record: Callable[..., None]) -> None:
         self.model = model
         self.last_message = ""
+        self.usage = Usage()
         self.open_calls: dict[str, ToolCall] = {}
         self._redact = redact
         self._record = record
         self._text = ""
-        self._usage = Usage()
 
     def add_text(self, text: str) -> None:
         self._text += text
         if len(self._text) > 2 * _MAX_MESSAGE:
             self._text = clipped(self._redact(self._text), _MAX_MESSAGE)
-
-    def add_usage(self, usage: Usage) -> None:
-        self._usage += usage
 
     def start(self, id: str, name: str, arguments: Mapping[str, str]) -> None:
         cleaned = {key: self._clean(value, _MAX_RESULT) for key, value in arguments.items()}
@@ -58,14 +55,14 @@ class Transcript:
         """A turn that was `answered` always leaves a reply, which shows that its prompt arrived."""
         for id in list(self.open_calls):
             self.end(id, "Error: the turn ended before this call did.", ok=False)
-        if answered or self._text.strip() or self._usage != Usage():
+        if answered or self._text.strip() or self.usage != Usage():
             self._record(self._reply())
 
     def _reply(self, *calls: ToolCall) -> events.Replied:
         text = self._clean(self._text, _MAX_MESSAGE).strip()
-        reply = Reply(text=text, calls=calls, model=self._clean(self.model, 200), usage=self._usage)
+        reply = Reply(text=text, calls=calls, model=self._clean(self.model, 200), usage=self.usage)
         self.last_message = text or self.last_message
-        self._text, self._usage = "", Usage()
+        self._text, self.usage = "", Usage()
         return events.Replied(agent=EXECUTOR, reply=reply)
 
     def _clean(self, text: str, limit: int) -> str:

@@ -1,7 +1,6 @@
 """One persona, and how its file is read."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from remit.domain.errors import RemitError
@@ -38,9 +37,8 @@ class Persona:
     prompt: str
     source: str
 
-    def narrow(self, tool_names: Iterable[str]) -> tuple[str, ...]:
-        """Filters the tools to those that this persona may use. `finish` is always kept."""
-        return tuple(name for name in tool_names if self.tools is None or name in self.tools or name == "finish")
+    def allows(self, tool: str) -> bool:
+        return self.tools is None or tool in self.tools or tool == "finish"
 
 
 def read_persona(document: Document, stem: str, *, claude: bool) -> Persona:

@@ -25,7 +25,6 @@ class ExecutorTools:
         self._model = model
         self.journal = shared.caller.journal
         self.files = shared.files
-        self.language_servers = shared.language_servers
         self.max_result_chars = min(30_000, shared.caller.limits.context_tokens)
         """At most about a third of a small context."""
 

@@ -20,7 +20,7 @@ class Lsp(Tool):
     new_name: str | None = None
 
     async def run(self, tools: ExecutorTools, key: str) -> Outcome:
-        servers = tools.language_servers
+        servers = tools.shared.language_servers
         if self.operation == "diagnostics":
             return Outcome(await servers.diagnostics(self.path))
         if not self.symbol:

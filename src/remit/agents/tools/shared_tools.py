@@ -33,6 +33,8 @@ class SharedTools:
     lsp: Mapping[str, LanguageServer]
     share: Callable[[], Awaitable[None]] | None = field(default=None, kw_only=True)
     """Saves the worktree's files where another machine can fetch them."""
+    isolated: bool = field(default=False, kw_only=True)
+    """No network, whatever the mandate grants, and none of the stored outputs, which show what other agents ran."""
 
     def __post_init__(self) -> None:
         self.outputs = self.workspace.folder / "outputs"
@@ -40,7 +42,8 @@ class SharedTools:
         self.outputs.mkdir(parents=True, exist_ok=True)
         journal = self.caller.journal
         self.stored_outputs = journal.store.outputs(journal.ticket.id)
-        self.restore_outputs()
+        if not self.isolated:
+            self.stored_outputs.restore(self.outputs)
         self.subagent_queue = SubagentQueue(self.caller.limits.subagents)
         self.sandbox = self.sandbox_for(self.worktree)
         self.files = Files(
@@ -53,11 +56,8 @@ class SharedTools:
     def personas(self) -> Personas:
         return load_personas(self.target, self.workspace.home.config.parent)
 
-    def restore_outputs(self) -> None:
-        self.stored_outputs.restore(self.outputs)
-
     def sandbox_for(self, worktree: Worktree) -> Sandbox:
-        network = self.caller.journal.ticket.mandate.allows("network")
+        network = not self.isolated and self.caller.journal.ticket.mandate.allows("network")
         programs = (self.bridge.programs,)
         return self.workspace.sandbox(worktree, "agent", network=network, read=(self.outputs,), programs=programs)
 

@@ -59,7 +59,7 @@ class AcpSession:
             await self._start()
             if await self._resume():
                 return True
-            request = schema.NewSessionRequest(**self._location)
+            request = schema.NewSessionRequest(cwd=str(self._launch.root), mcp_servers=[])
             created = await self._ask("session/new", request, schema.NewSessionResponse)
         except RequestError as error:
             raise self._error_for(error) from None
@@ -85,7 +85,7 @@ class AcpSession:
             self._turn = None
             self._save(_SavedSession(id=self._saved.id, cost=turn.cost))
         if answer.usage:
-            transcript.add_usage(usage_of(answer.usage))
+            transcript.usage += usage_of(answer.usage)
         if answer.stop_reason == "refusal":
             raise self._process.error("refused to go on", "Reword the request, or use another agent.")
         if turn.refusal:
@@ -106,10 +106,6 @@ class AcpSession:
                 await live[1].close()
             finally:
                 await live[0].close()
-
-    @property
-    def _location(self) -> dict[str, Any]:
-        return {"cwd": str(self._launch.root), "mcp_servers": []}
 
     async def _start(self) -> None:
         process = self._process = Process(self._launch)
@@ -136,7 +132,7 @@ class AcpSession:
             return False
         try:
             self._saved = _SavedSession.model_validate_json(self._file.read_bytes())
-            request = schema.LoadSessionRequest(session_id=self._saved.id, **self._location)
+            request = schema.LoadSessionRequest(session_id=self._saved.id, cwd=str(self._launch.root), mcp_servers=[])
             answer = await self._ask(self._resume_method, request, schema.LoadSessionResponse)
         except (FileNotFoundError, ValidationError, RequestError):
             return False

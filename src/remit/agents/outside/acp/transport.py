@@ -8,6 +8,7 @@ from typing import Any
 from remit.agents.outside.process import MAX_LINE_BYTES, Process
 from remit.domain.wording import headline, printable
 
+_ADVICE = 'Only the protocol may go to standard output. For a program that does not speak it, set protocol = "plain".'
 _TURN_BYTES = 2**30
 _LINE_COST = 1024  # Charged for each line, so that a flood of small messages also uses up the budget.
 
@@ -39,7 +40,10 @@ class Transport:
                 return self._fail("floods standard output")
             if line.strip():
                 self._process.note_activity()
-                return _message(line) or self._fail(f"sent broken JSON: {self._excerpt(line)}", _ADVICE)
+                if message := _message(line):
+                    return message
+                excerpt = printable(headline(self._process.redact(line.decode(errors="replace")), 200))
+                return self._fail(f"sent broken JSON: {excerpt}", _ADVICE)
 
     async def close(self) -> None:
         self._process.end_input()
@@ -47,12 +51,6 @@ class Transport:
     def _fail(self, what: str, *advice: str) -> dict[str, Any] | None:
         self._process.fail(self._process.error(what, *advice))
         return None
-
-    def _excerpt(self, line: bytes) -> str:
-        return printable(headline(self._process.redact(line.decode(errors="replace")), 200))
-
-
-_ADVICE = 'Only the protocol may go to standard output. For a program that does not speak it, set protocol = "plain".'
 
 
 def _message(line: bytes) -> dict[str, Any] | None:

@@ -58,7 +58,7 @@ class Turn:
                 self._progress(update)
             case schema.UsageUpdate(cost=schema.Cost(amount=total, currency="USD")) if 0 <= total < 10**6:
                 # A lower total means that a new process began counting from zero.
-                self.transcript.add_usage(Usage(cost_usd=total - self.cost if total >= self.cost else total))
+                self.transcript.usage += Usage(cost_usd=total - self.cost if total >= self.cost else total)
                 self.cost = total
 
     def _progress(self, update: _Call) -> None:
