@@ -3,73 +3,20 @@
 They are stored, so a field may be added with a default, but never renamed or removed.
 """
 
-# Every name imported here is for use as `events.Name`.
-# mypy: implicit-reexport
-# ruff: noqa: F401
+# Every class of these modules is for use as `events.Name`.
+# ruff: noqa: F403, F405
 
 from datetime import datetime
 from typing import Annotated
 
 from pydantic import Field
 
-from remit.domain.events.agents import (
-    AgentEvent,
-    Filled,
-    Finished,
-    Folded,
-    Prompted,
-    Replied,
-    Retrying,
-    Returned,
-    Spawned,
-    Summarised,
-    ToolEnded,
-    ToolStarted,
-    Worked,
-)
-from remit.domain.events.board import Assigned, Commented, MarkedDone, Merged, Prioritised, Rated, Reordered
-from remit.domain.events.gate import (
-    Attachment,
-    CheckRan,
-    Conflicted,
-    Delivered,
-    Installing,
-    Judged,
-    Kept,
-    Landing,
-    Measured,
-    Pending,
-    Reviewed,
-    SentBack,
-    SetAside,
-    SetUpProven,
-)
-from remit.domain.events.life import (
-    Answered,
-    Approved,
-    Asked,
-    Claimed,
-    Ended,
-    Entered,
-    FollowedUp,
-    Mandated,
-    MemoryProposed,
-    Noted,
-    Opened,
-    StopRequested,
-    Undone,
-)
-from remit.domain.events.panels import (
-    Concluded,
-    Convened,
-    Ending,
-    Interjected,
-    PanelEvent,
-    RoundOpened,
-    Speaking,
-    Stated,
-)
-from remit.domain.events.threads import Heard, Published, Standing
+from remit.domain.events.agents import *
+from remit.domain.events.board import *
+from remit.domain.events.gate import *
+from remit.domain.events.life import *
+from remit.domain.events.panels import *
+from remit.domain.events.threads import *
 from remit.domain.frozen import Frozen
 
 Event = Annotated[
