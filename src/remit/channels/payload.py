@@ -1,6 +1,6 @@
 """The base class for JSON that a service sends."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 from pydantic import ValidationError, model_validator
 
@@ -18,6 +18,9 @@ class Payload(Frozen):
         return (
             {key: value for key, value in data.items() if value not in cls.blanks} if isinstance(data, dict) else data
         )
+
+
+P = TypeVar("P", bound=Payload)
 
 
 def first_problem(error: ValidationError, *parents: str) -> str:

@@ -2,23 +2,19 @@
 
 import re
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import httpx2
 from pydantic import ValidationError
 
 from remit.channels.channel import ApiError, ServiceBusy, ServiceRefused, secret
 from remit.channels.http import Client, retry_after
-from remit.channels.payload import Payload
+from remit.channels.payload import P
 from remit.settings.github import GitHub
-
-P = TypeVar("P", bound=Payload)
-Get = Callable[[str], Awaitable[httpx2.Response]]
 
 _CACHE_SIZE = 1000
 _MAX_BACKOFF = 16  # At the rarest, one call in this many is made.
@@ -67,14 +63,31 @@ class Api(Client):
             return await self.get(model, path)
         return None
 
-    async def list_all(self, model: type[P], path: str, inside: str = "", **query: str) -> list[P]:
-        """Returns the items of every page. `inside` names the field, where a list is wrapped in an object."""
-        return await self._pages(self._get, model, path, inside, query)
+    async def list_all(
+        self, model: type[P], path: str, inside: str = "", query: Mapping[str, str] = {}, *, cached: bool = True
+    ) -> list[P]:
+        """Returns the items of every page. `inside` names the field, where a list is wrapped in an object.
+
+        A list that decides whether to write must not be `cached`.
+        """
+        url: str | None = str(httpx2.URL(self.table.api_url + path, params={**query, "per_page": 100}))
+        items: list[P] = []
+        visited = set()
+        while url and url not in visited:
+            visited.add(url)
+            response = await self._get(url) if cached else await self._call("GET", url)
+            page = _json(response)
+            page = page.get(inside, []) if inside and isinstance(page, dict) else page
+            if not isinstance(page, list):
+                raise _not_github()
+            items += (_parse(model, item) for item in page)
+            url = self._next_page(response)
+        return items
 
     async def list_optional(self, model: type[P], path: str, inside: str = "", **query: str) -> list[P]:
         """Like `list_all`, but a list that is not available counts as empty."""
         with if_available():
-            return await self.list_all(model, path, inside, **query)
+            return await self.list_all(model, path, inside, query)
         return []
 
     async def list_with_backoff(self, model: type[P], path: str, inside: str, **query: str) -> list[P]:
@@ -82,7 +95,7 @@ class Api(Client):
         misses = self._misses[path] + 1
         if misses % _MAX_BACKOFF == 0 or misses.bit_count() == 1:
             with if_available():
-                items = await self.list_all(model, path, inside, **query)
+                items = await self.list_all(model, path, inside, query)
                 del self._misses[path]
                 return items
         self._misses[path] = misses
@@ -90,10 +103,6 @@ class Api(Client):
 
     def reset_backoff(self) -> None:
         self._misses.clear()
-
-    async def list_uncached(self, model: type[P], path: str, **query: str) -> list[P]:
-        """Like `list_all`, without the cache: for a list that decides whether to write."""
-        return await self._pages(partial(self._call, "GET"), model, path, "", query)
 
     async def write(self, model: type[P], method: str, path: str, **fields: str) -> P:
         return _parse(model, _json(await self._call(method, self.table.api_url + path, json=fields)))
@@ -120,21 +129,6 @@ class Api(Client):
     def secrets(self) -> tuple[str]:
         return (self.token,)
 
-    async def _pages(self, get: Get, model: type[P], path: str, inside: str, query: dict[str, str]) -> list[P]:
-        url: str | None = str(httpx2.URL(self.table.api_url + path, params={**query, "per_page": 100}))
-        items: list[P] = []
-        visited = set()
-        while url and url not in visited:
-            visited.add(url)
-            response = await get(url)
-            page = _json(response)
-            page = page.get(inside, []) if inside and isinstance(page, dict) else page
-            if not isinstance(page, list):
-                raise _not_github()
-            items += (_parse(model, item) for item in page)
-            url = self._next_page(response)
-        return items
-
     async def _get(self, url: str) -> httpx2.Response:
         """A conditional GET. A 304 response does not count against the rate limit."""
         cached = self._cache.get(url)
@@ -151,13 +145,13 @@ class Api(Client):
         return response
 
     async def _call(
-        self, method: str, url: str, headers: dict[str, str] | None = None, also_ok: int = 0, **options: Any
+        self, method: str, url: str, headers: Mapping[str, str] = {}, also_ok: int = 0, **options: Any
     ) -> httpx2.Response:
         headers = {
             "Authorization": f"Bearer {self.token}",
             "Accept": "application/vnd.github+json",
             "X-GitHub-Api-Version": "2022-11-28",
-            **(headers or {}),
+            **headers,
         }
         response = await self._send(method, url, headers, **options)
         status = response.status_code

@@ -90,7 +90,7 @@ class GitHubChannel(Channel):
             return
         project, number = parse_thread(notice.thread)
         path, marker = f"/repos/{project}/issues/{number}/comments", markdown.marker(notice.key)
-        comments = await self._api.list_uncached(Comment, path)
+        comments = await self._api.list_all(Comment, path, cached=False)
         posted_by = {comment.user.login.lower() for comment in comments if comment.body.startswith(marker)}
         if not (posted_by and posted_by & await self._own_logins()):
             await self._api.write(Post, "POST", path, body=self._api.redact(markdown.body(notice.key, notice.text)))

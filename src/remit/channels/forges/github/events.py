@@ -30,7 +30,7 @@ class ThreadPost:
 
     project: str
     issue: Issue
-    post: Issue | Comment | ReviewComment | Review
+    post: Issue | Comment | Review
 
     def created(self, handle: str) -> Incoming:
         addressed, words = own_words(self.post.body, handle)

@@ -11,11 +11,12 @@ from remit.channels.forges.github.api import Api
 from remit.channels.forges.github.payloads import Annotation, App, CheckRun, WorkflowRun
 from remit.domain.trigger import Incoming
 from remit.domain.wording import clipped, printable
+from remit.sandbox.output import without_escapes
 
 _MAX_CHECKS, _MAX_ANNOTATIONS = 3, 20
 _MAX_LOG_BYTES, _TAIL_LENGTH = 500_000, 6_000
 _TIMEOUT_SECONDS = 30
-_NOISE = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z |\x1b\[[\d;]*m", re.MULTILINE)
+_TIMESTAMP = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ", re.MULTILINE)
 
 
 async def add_failure_details(api: Api, event: Incoming) -> Incoming:
@@ -60,7 +61,7 @@ async def _log(api: Api, project: str, job: int) -> str:
         text = await _download(response) if response.has_redirect_location else response.text
     except (ApiError, httpx2.HTTPError, httpx2.InvalidURL, TimeoutError):
         return ""
-    text = _NOISE.sub("", api.redact(text))
+    text = without_escapes(_TIMESTAMP.sub("", api.redact(text)))
     # What follows the last error is the runner cleaning up.
     before, error, after = text.rpartition("##[error]")
     return (before + error + after.partition("\n")[0] if error else text)[-_TAIL_LENGTH:]

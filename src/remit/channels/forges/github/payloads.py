@@ -66,9 +66,8 @@ class Comment(Post):
     issue_url: str = ""
 
 
-class ReviewComment(Post):
-    id: int
-    pull_request_url: str = ""
+class ReviewComment(Comment):
+    issue_url: str = Field(default="", validation_alias="pull_request_url")
     path: str = ""
     diff_hunk: str = ""
 
@@ -98,23 +97,21 @@ class CheckSuite(Payload):
     latest_check_runs_count: int = 0
 
 
-class CheckRun(Payload):
+class Run(Payload):
     id: int
     head_sha: Sha
     name: str = ""
     conclusion: str = ""
     html_url: str = ""
+
+
+class CheckRun(Run):
     output: Output = Field(default_factory=Output)
     app: App = Field(default_factory=App)
     check_suite: CheckSuite = Field(default_factory=CheckSuite)
 
 
-class WorkflowRun(Payload):
-    id: int
-    head_sha: Sha
-    name: str = ""
-    conclusion: str = ""
-    html_url: str = ""
+class WorkflowRun(Run):
     run_attempt: int = 1
     check_suite_id: int = 0
 

@@ -34,21 +34,14 @@ class Poller:
             since = await self._api.now(f"{self._root}/issues?per_page=1") - _OVERLAP
         # Newest first: what changes between two pages is then read twice, never skipped.
         query = {"since": _timestamp(since), "sort": "updated", "direction": "desc"}
-        issues = _changed_since(since, await self._api.list_all(Issue, f"{self._root}/issues", state="all", **query))
+        listed = await self._api.list_all(Issue, f"{self._root}/issues", query={"state": "all", **query})
+        issues = _changed_since(since, listed)
         known = {issue.number: issue for issue in issues}
         posts = [ThreadPost(self._project, issue, issue) for issue in issues]
-        comments = _changed_since(since, await self._api.list_all(Comment, f"{self._root}/issues/comments", **query))
-        on_diff = _changed_since(
-            since, await self._api.list_optional(ReviewComment, f"{self._root}/pulls/comments", **query)
-        )
-        posts += [
-            ThreadPost(self._project, await self._issue(_number(comment.issue_url), known), comment)
-            for comment in comments
-        ]
-        posts += [
-            ThreadPost(self._project, await self._issue(_number(comment.pull_request_url), known), comment)
-            for comment in on_diff
-        ]
+        comments = await self._api.list_all(Comment, f"{self._root}/issues/comments", query=query)
+        on_diff = await self._api.list_optional(ReviewComment, f"{self._root}/pulls/comments", **query)
+        for comment in (*_changed_since(since, comments), *_changed_since(since, on_diff)):
+            posts.append(ThreadPost(self._project, await self._issue(_number(comment.issue_url), known), comment))
 
         results = []
         for number in sorted({*numbers, *(issue.number for issue in issues if issue.is_pull)}):

@@ -4,9 +4,9 @@ from remit.channels.channel import ApiError, ServiceRefused
 from remit.channels.forges.github import markdown
 from remit.channels.forges.github.api import Api
 from remit.channels.forges.github.payloads import Issue
-from remit.channels.forges.github.pushing import push
+from remit.channels.forges.github.pushing import push_from_checkout, push_from_clone
 from remit.domain.notice import PullRequest
-from remit.git import Repository
+from remit.git import Clone, Repository
 
 
 async def publish(api: Api, repo: Repository, request: PullRequest) -> Issue:
@@ -18,7 +18,10 @@ async def publish(api: Api, repo: Repository, request: PullRequest) -> Issue:
             return pull
         advice = "Ask for the rest in a new ticket." if pull.merged_at else "Reopen it, and then ask again."
         raise ServiceRefused(f"{pull.html_url} is closed, so the new commit was not pushed.\n{advice}")
-    await push(api, repo, request)
+    if isinstance(repo, Clone):
+        await push_from_clone(repo, request)
+    else:
+        await push_from_checkout(api, repo, request)
 
     path = f"/repos/{request.project}/pulls"
     title = api.redact(markdown.title(request.title) or request.ticket)
@@ -39,10 +42,10 @@ async def publish(api: Api, repo: Repository, request: PullRequest) -> Issue:
 
 async def _find_pull(api: Api, request: PullRequest) -> Issue | None:
     # Without the owner, GitHub ignores the filter.
-    head = f"{request.project.partition('/')[0]}:{request.branch}"
+    query = {"head": f"{request.project.partition('/')[0]}:{request.branch}", "state": "all"}
     pulls = [
         pull
-        for pull in await api.list_uncached(Issue, f"/repos/{request.project}/pulls", head=head, state="all")
+        for pull in await api.list_all(Issue, f"/repos/{request.project}/pulls", query=query, cached=False)
         if (not pull.head or pull.head.ref == request.branch)
         # Ticket numbers restart with each state folder, so a closed one may belong to another ticket.
         and (pull.state == "open" or request.replaces or _is_for(pull, request))

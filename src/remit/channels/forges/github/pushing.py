@@ -8,22 +8,14 @@ from remit.channels.forges.github.remote import Remote
 from remit.domain.errors import RemitError
 from remit.domain.notice import PullRequest
 from remit.domain.wording import counted, listed, printable
-from remit.git import Repository
-from remit.git.clone import Clone
+from remit.git import Clone, Repository
 from remit.git.repository import NOTES
 from remit.git.trees import REMIT_IDENTITY
 
 _NOTE_TRIES = 3
 
 
-async def push(api: Api, repo: Repository, request: PullRequest) -> None:
-    if isinstance(repo, Clone):
-        await _push_from_clone(repo, request)
-    else:
-        await _push_from_checkout(api, repo, request)
-
-
-async def _push_from_clone(clone: Clone, request: PullRequest) -> None:
+async def push_from_clone(clone: Clone, request: PullRequest) -> None:
     """A clone's branches and receipts are already on its remote, which it reaches with its own credentials."""
     if (tip := await clone.tip(request.branch)) == request.commit:
         return
@@ -31,7 +23,7 @@ async def _push_from_clone(clone: Clone, request: PullRequest) -> None:
         raise _foreign_commit_error(request)
 
 
-async def _push_from_checkout(api: Api, repo: Repository, request: PullRequest) -> None:
+async def push_from_checkout(api: Api, repo: Repository, request: PullRequest) -> None:
     remote = await Remote.of(repo, request.project, api)
     branch, target = f"refs/heads/{request.branch}", f"refs/heads/{request.target}"
     tips = await remote.tips(branch, target)

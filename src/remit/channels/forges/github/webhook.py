@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Mapping
-from typing import TypeVar
 from urllib.parse import unquote_to_bytes
 
 from pydantic import Field, ValidationError
@@ -11,11 +10,9 @@ from pydantic_core import from_json
 from remit.channels.channel import BadSignature, HookClosed, Malformed, is_signature, secret
 from remit.channels.forges.github import checks, payloads
 from remit.channels.forges.github.events import ThreadPost, closing_event, thread_name
-from remit.channels.payload import Payload, first_problem
+from remit.channels.payload import P, Payload, first_problem
 from remit.domain.trigger import Incoming
 from remit.settings.github import GitHub
-
-P = TypeVar("P", bound=Payload)
 
 
 class _Delivery(Payload):
@@ -34,7 +31,12 @@ class _CommitStatus(payloads.Status):
     sha: payloads.Sha
 
 
-_ACTIVITY = ("issues", "issue_comment", "pull_request", "pull_request_review", "pull_request_review_comment")
+_POSTS: dict[str, tuple[type[payloads.Comment | payloads.Review], str]] = {
+    "issue_comment": (payloads.Comment, "comment"),
+    "pull_request_review_comment": (payloads.ReviewComment, "comment"),
+    "pull_request_review": (payloads.Review, "review"),
+}
+_ACTIVITY = ("issues", "pull_request", *_POSTS)
 _CI = ("check_run", "check_suite", "workflow_run", "status")
 
 
@@ -64,7 +66,10 @@ def _activity_event(name: str, project: str, delivery: _Delivery, body: bytes, h
     activity = _parse(_Activity, body)
     if not (issue := activity.pull_request or activity.issue):
         raise Malformed(f"the {name} event holds no issue or pull request.")
-    post = ThreadPost(project, issue, _post(name, body) or issue)
+    post = ThreadPost(project, issue, issue)
+    if name in _POSTS:
+        model, field = _POSTS[name]
+        post = ThreadPost(project, issue, _parse(model, body, field))
     match delivery.action:
         case "opened" | "created" | "submitted":
             return post.created(handle)
@@ -86,17 +91,6 @@ def _activity_event(name: str, project: str, delivery: _Delivery, body: bytes, h
         text=f"{name}: {delivery.action}",
         url=issue.html_url,
     )
-
-
-def _post(name: str, body: bytes) -> payloads.Comment | payloads.ReviewComment | payloads.Review | None:
-    match name:
-        case "issue_comment":
-            return _parse(payloads.Comment, body, "comment")
-        case "pull_request_review_comment":
-            return _parse(payloads.ReviewComment, body, "comment")
-        case "pull_request_review":
-            return _parse(payloads.Review, body, "review")
-    return None
 
 
 def _ci_event(name: str, project: str, body: bytes) -> Incoming | None:

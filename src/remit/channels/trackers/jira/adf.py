@@ -46,7 +46,7 @@ class Node:
 def read(node: Node, me: str) -> str:
     """Returns the node as Markdown. An unknown kind of node gives the text inside it."""
     match node.type:
-        case kind if kind in _INLINE:
+        case kind if kind in _INLINE or kind in ("media", "blockCard", "embedCard"):
             return _inline(node, me)
         case "codeBlock":
             return code_block("".join(child.text for child in node.content), node.attrs.get("language", ""))
@@ -61,8 +61,6 @@ def read(node: Node, me: str) -> str:
             return "\n".join(f"| {' | '.join(cells)} |" for cells in rows)
         case "rule":
             return "---"
-        case "media" | "blockCard" | "embedCard":
-            return _inline(node, me)
     return "\n\n".join(filter(None, (node.attrs.get("title"), _read_all(node.content, me))))
 
 

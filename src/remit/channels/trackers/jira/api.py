@@ -4,7 +4,7 @@ import asyncio
 from base64 import b64encode
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import quote
 
 import httpx2
@@ -12,6 +12,7 @@ from pydantic import JsonValue, ValidationError
 
 from remit.channels.channel import ApiError, ServiceBusy, ServiceRefused, secret
 from remit.channels.http import Client
+from remit.channels.payload import P
 from remit.channels.trackers.jira import adf, wiki
 from remit.channels.trackers.jira.blocks import Block
 from remit.channels.trackers.jira.payloads import (
@@ -19,7 +20,6 @@ from remit.channels.trackers.jira.payloads import (
     Change,
     Comment,
     Issue,
-    JiraPayload,
     Priority,
     Project,
     ServerInfo,
@@ -29,8 +29,6 @@ from remit.channels.trackers.jira.payloads import (
 )
 from remit.domain.wording import headline, printable
 from remit.settings.jira import Jira
-
-P = TypeVar("P", bound=JiraPayload)
 
 _PAGE_SIZE = 100
 _MAX_READ_WAIT = 10
@@ -83,8 +81,8 @@ class Api(Client):
             return _parse_all(Priority, await self._all_pages(first, "values", "priority/search"))
         return []
 
-    async def statuses(self) -> list[Status]:
-        return _parse_all(Status, await self._find("status"))
+    async def done_statuses(self) -> set[str]:
+        return {status.id for status in _parse_all(Status, await self._find("status")) if status.done}
 
     async def search(self, jql: str, fields: Sequence[str]) -> list[Issue]:
         """The results may lag behind writes."""

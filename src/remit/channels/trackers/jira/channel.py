@@ -99,7 +99,7 @@ class JiraChannel(Channel):
     async def _move(self, key: str, me: str, progress: workflow.Progress, mark: str) -> None:
         api = self._api
         transition = workflow.choose(await api.transitions(key), progress, self.table)
-        done_statuses = {status.id for status in await api.statuses() if status.done}
+        done_statuses = await api.done_statuses()
         # Jira has no conditional move, so these are read last, to keep the race with a person short.
         issue, changelog = await api.issue(key, ["status", "labels"]), await api.changelog(key)
         if not issue or not workflow.may_move(History(self.table, me, issue, changelog, done_statuses), progress, mark):

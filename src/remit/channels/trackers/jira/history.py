@@ -40,10 +40,6 @@ class History:
         return next(filter(self._edits, reversed(self.since_handover)), None)
 
     @property
-    def last_move(self) -> Change | None:
-        return self._last(lambda change: change.of("status"))
-
-    @property
     def writers(self) -> list[str]:
         """Who last wrote each part of the request. Whoever edits the description adopts the first summary."""
         description = self._last(lambda change: change.of("description")) or self._creation
@@ -59,7 +55,7 @@ class History:
         unseen = Change(id=f"after-{self.handover.name}")
         if not self.labelled:
             return "The label was taken off.", self._last(lambda change: change.removes(self.table.label)) or unseen
-        status, move = self.issue.fields.status, self.last_move or unseen
+        status, move = self.issue.fields.status, self._last(lambda change: change.of("status")) or unseen
         if status.done and move.author.id != self.me:
             return f"The issue was moved to {status.name}.", move
         return None

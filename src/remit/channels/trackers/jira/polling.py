@@ -47,7 +47,7 @@ class Poll:
         found = {issue.key: issue for issue in await self.api.search(jql, _SEARCH_FIELDS)}
         self._priorities = await self.api.priorities()
         self._seen = _read_cursor(cursor)
-        keys = [key for key in dict.fromkeys((*found, *self.followed)) if self._is_in_project(key)]
+        keys = [key for key in dict.fromkeys((*found, *self.followed)) if key.rpartition("-")[0] == table.project]
         placements, events = {}, {}
         for key in keys:
             result = found.get(key)
@@ -61,9 +61,6 @@ class Poll:
         states = {key: seen.model_dump() for key, seen in self._seen.items() if key in events or seen.taken}
         ordered = [event for key in _blockers_first(keys, placements) for event in events[key]]
         return Polled(ordered, dict(states), list(placements.values()))
-
-    def _is_in_project(self, key: str) -> bool:
-        return key.rpartition("-")[0] == self.api.table.project
 
     def _can_skip_read(self, result: Issue) -> bool:
         """Whether the search result is enough. Not for live work, whose cancellation must not wait for the index."""
@@ -129,7 +126,7 @@ class Poll:
         if again is None or _content_digest(again) != _content_digest(issue):
             return None
         if self._done_statuses is None:
-            self._done_statuses = {status.id for status in await self.api.statuses() if status.done}
+            self._done_statuses = await self.api.done_statuses()
         history = History(self.api.table, self.me, issue, changelog, self._done_statuses)
         return IssueEvents(history, comments, self.api.issue_url(issue.key))
 

@@ -30,6 +30,7 @@ _ACTIVE = re.compile(
 # Jira looks for mentions even inside a block, and a block cannot escape its own end.
 _ACTIVE_IN_CODE = re.compile(r"\[(?=[~@])|\{(?=noformat)", re.IGNORECASE)
 _JOINER = "\u2060"
+_ADDED_JOINER = re.compile(rf"(?<=[\[{{]){_JOINER}")
 
 
 def read(markup: str, me: str) -> str:
@@ -37,14 +38,10 @@ def read(markup: str, me: str) -> str:
     parts, at = [], 0
     for found in _MACRO.finditer(markup):
         macro, language, inside = found[1].lower(), (found[2] or "").split("|")[0], found[3].strip("\n")
-        block = quoted(read(inside, me)) if macro == "quote" else code_block(_without_joiners(inside), language)
+        block = quoted(read(inside, me)) if macro == "quote" else code_block(_ADDED_JOINER.sub("", inside), language)
         parts += [_prose(markup[at : found.start()], me), block]
         at = found.end()
     return "\n\n".join(filter(None, [*parts, _prose(markup[at:], me)]))
-
-
-def _without_joiners(code: str) -> str:
-    return re.sub(rf"(?<=[\[{{]){_JOINER}", "", code)
 
 
 def _prose(markup: str, me: str) -> str:
