@@ -15,7 +15,8 @@ from remit.store.journal import Listener
 
 
 class Engine(Protocol):
-    async def __aenter__(self) -> Self: ...
+    async def __aenter__(self) -> Self:
+        return self
 
     async def __aexit__(self, *exception: object) -> None:
         """Returns the tickets that still run on this machine to the board, with their work kept."""
@@ -27,16 +28,13 @@ class Engine(Protocol):
         """Return when this attempt has ended, or when someone else turns out to have the ticket."""
 
 
-class EmbeddedEngine:
+class EmbeddedEngine(Engine):
     """Runs tickets as asyncio tasks in this process."""
 
     def __init__(self, app: App, listener: Listener) -> None:
         self._app = app
         self._listener = listener
         self._tasks: set[asyncio.Task[None]] = set()
-
-    async def __aenter__(self) -> Self:
-        return self
 
     async def __aexit__(self, *exception: object) -> None:
         """Nothing to do: cancelling `run` has already returned the tickets to the board."""
@@ -53,9 +51,10 @@ class EmbeddedEngine:
 
 
 def engine_for(app: App, slots: int, listener: Listener) -> Engine:
+    local = EmbeddedEngine(app, listener)
     if not app.settings.temporal:
-        return EmbeddedEngine(app, listener)
+        return local
     require_library()
     from remit.daemon.temporal.engine import TemporalEngine
 
-    return TemporalEngine(app, app.settings.temporal, slots, listener)
+    return TemporalEngine(app, app.settings.temporal, slots, local)

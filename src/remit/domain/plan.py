@@ -61,11 +61,9 @@ def audit(plan: Sequence[Planned], allowed: Mandate) -> Audit:
     )
     if faults:
         return Audit(faults)
-    return Audit(
-        overlaps=tuple(
-            overlaps({ticket.key: ticket.after for ticket in plan}, {ticket.key: ticket.globs for ticket in plan})
-        )
-    )
+    after = {ticket.key: ticket.after for ticket in plan}
+    globs = {ticket.key: ticket.globs for ticket in plan}
+    return Audit(overlaps=tuple(overlaps(after, globs)))
 
 
 def overlaps(after: Mapping[str, Sequence[str]], globs: Mapping[str, Sequence[str]]) -> Iterator[Overlap]:

@@ -61,10 +61,6 @@ class Clone(Repository):
     async def tip(self, branch: str) -> str | None:
         return await self._fetch_ref(f"refs/heads/{branch}")
 
-    async def contains(self, branch: str, commit: str) -> bool:
-        tip = await self.tip(branch)
-        return tip is not None and await self.git.maybe("merge-base", "--is-ancestor", commit, tip) is not None
-
     async def find_commit(self, name: str) -> str | None:
         async with self._refs_lock():
             await self._fetch()

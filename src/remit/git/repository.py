@@ -149,7 +149,8 @@ class Repository:
         return None if self.is_scratch else await self._as_user.maybe("stash", "create")
 
     async def contains(self, branch: str, commit: str) -> bool:
-        return await self.git.maybe("merge-base", "--is-ancestor", commit, f"refs/heads/{branch}") is not None
+        tip = await self.tip(branch)
+        return tip is not None and await self.git.maybe("merge-base", "--is-ancestor", commit, tip) is not None
 
     async def describe(self, commit: str, format: str) -> str:
         return await self.git.line("log", "-1", "--no-show-signature", f"--format={format}", commit, "--")

@@ -36,8 +36,6 @@ async def decide(policy: Policy, cache: BoardCache, trigger: Trigger) -> Trigger
         cache.refresh()
         outcome = await Triage(policy, trigger.id, event, ticket_for(store, cache.board, event)).outcome()
         return _record(policy, trigger, outcome)
-    except _Outdated:
-        return None
     except StoreUnavailable:
         raise
     except RemitError as error:
@@ -51,15 +49,13 @@ async def decide(policy: Policy, cache: BoardCache, trigger: Trigger) -> Trigger
             Effects(policy.app, trigger.id, event).reply(text, "delayed")
 
     back_off = min(max(1, policy.app.settings.limits.retry_seconds) * 2 ** min(trigger.tries, 16), _MAX_WAIT_SECONDS)
-    with suppress(_Outdated):
-        return _record(policy, trigger, Outcome("unavailable", reason, effect=report_delay), wait or back_off)
-    return None
+    return _record(policy, trigger, Outcome("unavailable", reason, effect=report_delay), wait or back_off)
 
 
-def _record(policy: Policy, trigger: Trigger, outcome: Outcome, again_in: float | None = None) -> Trigger:
+def _record(policy: Policy, trigger: Trigger, outcome: Outcome, again_in: float | None = None) -> Trigger | None:
     """Stores the decision and applies its effect, in one transaction."""
     store, acting = policy.app.store, policy.mode == "auto"
-    with store.transaction():
+    with suppress(_Outdated), store.transaction():
         decided = trigger.model_copy(
             update={
                 "decision": outcome.decision,
@@ -72,7 +68,8 @@ def _record(policy: Policy, trigger: Trigger, outcome: Outcome, again_in: float 
         )
         if not store.triggers.settle(decided, again_in=again_in):
             raise _Outdated
-    return decided
+        return decided
+    return None
 
 
 def sync_placements(policy: Policy, cache: BoardCache, source: Source, placements: Sequence[Placement]) -> None:

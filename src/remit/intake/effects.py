@@ -27,9 +27,6 @@ class Effects:
     def author(self) -> str:
         return f"{self.event.author or 'someone'} ({self.event.source})"
 
-    def open(self, opened: events.Opened) -> str:
-        return self.app.store.open(opened).id
-
     def follow_up(self, id: str) -> str:
         """Adds the request to the ticket. One that has ended goes back on the board, with the same mandate."""
         heard = self._heard("ci" if self.event.kind == "ci_failed" else "request")

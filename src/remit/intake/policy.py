@@ -43,8 +43,9 @@ class Policy:
         return [
             rule
             for rule in self.app.settings.rules
-            if self._is_about(rule, event)
-            and all([await self._names(rule, event, author) for author in _authors(event)])
+            if rule.source == event.source
+            and channel_class(rule.source).covers(self.app, rule, event.project)
+            and all([await self._names(rule, event, author) for author in (event.author, *event.co_authors)])
         ]
 
     async def opening_event(self, rule: Rule, event: Incoming, trigger: str) -> Opened:
@@ -90,9 +91,6 @@ class Policy:
             }
         )
 
-    def _is_about(self, rule: Rule, event: Incoming) -> bool:
-        return rule.source == event.source and channel_class(rule.source).covers(self.app, rule, event.project)
-
     async def _names(self, rule: Rule, event: Incoming, author: str) -> bool:
         if not author:
             return False
@@ -119,10 +117,6 @@ def could_have_asked(rule: Rule, mandate: Mandate) -> bool:
 
 def _delivery(rule: Rule) -> Delivery:
     return "pr" if "pull_request" in rule.evidence else rule.deliver
-
-
-def _authors(event: Incoming) -> tuple[str, ...]:
-    return (event.author, *event.co_authors)
 
 
 def _digest(text: str) -> str:

@@ -84,7 +84,7 @@ class Triage:
             if assessment.decision == "ignore":
                 return self._as_context(reason, rule.name)
         if opened:
-            return Outcome("accept", reason, rule.name, lambda: self.effects.open(opened))
+            return Outcome("accept", reason, rule.name, lambda: self.policy.app.store.open(opened).id)
         assert ticket
         return Outcome("accept", reason, rule.name, lambda: self.effects.follow_up(ticket.id))
 

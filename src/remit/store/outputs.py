@@ -36,12 +36,11 @@ class Outputs:
     def restore(self, folder: Path) -> None:
         if not self._database.shared:
             return
-        with self._database.reading() as connection:
-            for name in connection.scalars(sa.select(outputs.c.name).where(self._own)).all():
-                query = sa.select(outputs.c.data).where(self._own, outputs.c.name == name)
-                if not (folder / name).exists() and (data := connection.scalar(query)):
-                    (draft := folder / "restoring").write_bytes(zlib.decompress(data))
-                    draft.replace(folder / name)
+        for (name,) in self._database.rows(sa.select(outputs.c.name).where(self._own)):
+            query = sa.select(outputs.c.data).where(self._own, outputs.c.name == name)
+            if not (folder / name).exists() and (data := self._database.scalar(query)):
+                (draft := folder / "restoring").write_bytes(zlib.decompress(data))
+                draft.replace(folder / name)
 
 
 def _head_and_tail(path: Path) -> bytes:

@@ -186,12 +186,10 @@ class Store:
         return {f"T-{number}": revision for number, revision in rows}
 
     def heartbeat(self, id: str) -> None:
-        """Records a heartbeat of the ticket's worker."""
-        with self._database.writing() as connection:
-            connection.execute(_WRITE_TICKET.values(heard_at=self._database.now()), {"which": _number(id)})
+        own = tables.tickets.update().where(_tickets.number == _number(id))
+        self._database.write(own.values(heard_at=self._database.now()))
 
     def seconds_since_heartbeat(self, id: str) -> float:
-        """Returns the seconds since the last heartbeat of the ticket's worker."""
         silence = self._database.now() - sa.func.coalesce(_tickets.heard_at, 0.0)
         return float(self._database.scalar(sa.select(silence).where(_tickets.number == _number(id))))
 

@@ -1,27 +1,23 @@
 """The Temporal activity, which runs one attempt of a ticket on this worker."""
 
 import asyncio
-from contextlib import suppress
 from datetime import UTC, datetime
 
 from temporalio import activity
 from temporalio.exceptions import ApplicationError
 
 from remit.app import App
+from remit.daemon.engine import Engine
 from remit.daemon.temporal.workflow import ACTIVITY, Dispatch
 from remit.domain.ticket import Ticket
-from remit.run.attempt import run_ticket
-from remit.run.claims import AlreadyRunning
-from remit.store import Superseded
-from remit.store.journal import Listener
 
 
 class RunActivity:
-    def __init__(self, app: App, listener: Listener) -> None:
+    def __init__(self, app: App, local: Engine) -> None:
         self.accepting = True
         self.tasks: set[asyncio.Task[None]] = set()
         self._app = app
-        self._listener = listener
+        self._local = local
         self._last_error: Exception | None = None
 
     @activity.defn(name=ACTIVITY)
@@ -56,13 +52,12 @@ class RunActivity:
         if not (self._is_orphan(ticket) if ticket.status == "running" else self._is_due(ticket, dispatch)):
             return
         self._app.require_disk()
-        with suppress(AlreadyRunning, Superseded):
-            # Heartbeats continue while a cancelled run saves its work.
-            heartbeats = asyncio.ensure_future(_send_heartbeats(ticket.attempt + 1, dispatch.lease_seconds / 8))
-            try:
-                await run_ticket(self._app, ticket.id, self._listener, dispatched=ticket)
-            finally:
-                heartbeats.cancel()
+        # Heartbeats continue while a cancelled run saves its work.
+        heartbeats = asyncio.ensure_future(_send_heartbeats(ticket.attempt + 1, dispatch.lease_seconds / 8))
+        try:
+            await self._local.run(ticket)
+        finally:
+            heartbeats.cancel()
 
     def _is_orphan(self, ticket: Ticket) -> bool:
         """Whether its attempt is the one that Temporal has given up on, or one of a dead `remit run`."""

@@ -12,25 +12,24 @@ from temporalio.service import RPCError
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
 from remit.app import App
+from remit.daemon.engine import Engine
 from remit.daemon.temporal.activity import RunActivity
 from remit.daemon.temporal.connection import RPC_TIMEOUT, connect, unreachable
 from remit.daemon.temporal.workflow import Dispatch, TicketWorkflow
 from remit.domain.ticket import Ticket
 from remit.settings.user import Temporal
-from remit.store.journal import Listener
 
 _POLL_SECONDS = 0.1
 _SHUTDOWN_SECONDS = 5
 
 
-class TemporalEngine:
-    def __init__(self, app: App, settings: Temporal, slots: int, listener: Listener) -> None:
+class TemporalEngine(Engine):
+    def __init__(self, app: App, settings: Temporal, slots: int, local: Engine) -> None:
         self._app = app
         self._settings = settings
         self._slots = slots
-        self._activity = RunActivity(app, listener)
+        self._activity = RunActivity(app, local)
         self._lease = app.settings.limits.lease_seconds
-        self._worker: Worker | None = None
         self._shutdown: asyncio.Task[None] | None = None
 
     async def __aenter__(self) -> Self:
@@ -50,7 +49,7 @@ class TemporalEngine:
 
     def drain(self) -> Collection[asyncio.Task[None]]:
         self._activity.accepting = False
-        if self._worker and not self._shutdown:
+        if not self._shutdown:
             self._shutdown = asyncio.ensure_future(self._worker.shutdown())
         return set(self._activity.tasks)
 
