@@ -1,60 +1,35 @@
 """What Remit knows about projects: how they are installed, built and checked, and what counts as a test."""
 
-from remit.projects.commands import runs_no_tests
-from remit.projects.derived import Derived, derive_checks, leave_out, usual_checks
-from remit.projects.detection import detect_checks
-from remit.projects.diagnosis import blames_source, diagnose, fix_for, has_started
-from remit.projects.ecosystems import (
-    ECOSYSTEMS,
-    access,
-    changes_dependencies,
-    default_carry,
-    holds_tests,
-    ignored,
-    installed_programs,
-    is_manifest,
-    linked_folders,
-)
-from remit.projects.hints import hint
-from remit.projects.naming import is_test_file
-from remit.projects.old_tests import TargetTests, old_tests
-from remit.projects.project import Project
-from remit.projects.runners import Report, misses_coverage, only_tests, runners_of
-from remit.projects.setup import Part, install_inputs, only_installs, propose
-from remit.projects.tree import Tree
-
-__all__ = [
-    "ECOSYSTEMS",
-    "Derived",
-    "Part",
-    "Project",
-    "Report",
-    "TargetTests",
-    "Tree",
-    "access",
-    "blames_source",
-    "changes_dependencies",
-    "default_carry",
-    "derive_checks",
-    "detect_checks",
-    "diagnose",
-    "fix_for",
-    "has_started",
-    "hint",
-    "holds_tests",
-    "ignored",
-    "install_inputs",
-    "installed_programs",
-    "is_manifest",
-    "is_test_file",
-    "leave_out",
-    "linked_folders",
-    "misses_coverage",
-    "old_tests",
-    "only_installs",
-    "only_tests",
-    "propose",
-    "runners_of",
-    "runs_no_tests",
-    "usual_checks",
-]
+from remit.projects.commands import runs_no_tests as runs_no_tests
+from remit.projects.derived import Derived as Derived
+from remit.projects.derived import derive_checks as derive_checks
+from remit.projects.derived import leave_out as leave_out
+from remit.projects.derived import usual_checks as usual_checks
+from remit.projects.detection import detect_checks as detect_checks
+from remit.projects.diagnosis import blames_source as blames_source
+from remit.projects.diagnosis import diagnose as diagnose
+from remit.projects.diagnosis import fix_for as fix_for
+from remit.projects.diagnosis import has_started as has_started
+from remit.projects.diagnosis import misses_coverage as misses_coverage
+from remit.projects.ecosystems import ECOSYSTEMS as ECOSYSTEMS
+from remit.projects.ecosystems import access as access
+from remit.projects.ecosystems import changes_dependencies as changes_dependencies
+from remit.projects.ecosystems import default_carry as default_carry
+from remit.projects.ecosystems import holds_tests as holds_tests
+from remit.projects.ecosystems import ignored as ignored
+from remit.projects.ecosystems import installed_programs as installed_programs
+from remit.projects.ecosystems import is_manifest as is_manifest
+from remit.projects.ecosystems import linked_folders as linked_folders
+from remit.projects.hints import hint as hint
+from remit.projects.naming import is_test_file as is_test_file
+from remit.projects.old_tests import TargetTests as TargetTests
+from remit.projects.old_tests import old_tests as old_tests
+from remit.projects.project import Project as Project
+from remit.projects.runners.narrow import only_tests as only_tests
+from remit.projects.runners.report import Report as Report
+from remit.projects.runners.report import runners_of as runners_of
+from remit.projects.setup import Part as Part
+from remit.projects.setup import install_inputs as install_inputs
+from remit.projects.setup import only_installs as only_installs
+from remit.projects.setup import propose as propose
+from remit.projects.tree import Tree as Tree

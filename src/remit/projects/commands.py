@@ -6,7 +6,7 @@ from remit.domain.check import Check
 from remit.projects.definition import define, program_words
 from remit.projects.ecosystems import ECOSYSTEMS
 from remit.projects.project import Project
-from remit.projects.runners import runners_of
+from remit.projects.runners.report import runners_of
 from remit.projects.shell import Step
 from remit.projects.tree import Tree, name_of
 

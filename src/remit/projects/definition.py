@@ -50,7 +50,6 @@ class Definition:
     """For each package.json or composer.json, the scripts that run."""
     in_workspace: bool = False
     """A script runs in every package that there is."""
-    programs: set[str] = field(default_factory=set)
     reached: list[Step] = field(default_factory=list)
     folders: set[str] = field(default_factory=lambda: {"."})
     """Where programs start, and so where Python looks for modules first."""
@@ -91,7 +90,6 @@ class _Walk:
         self.found = Definition()
 
     def follow(self, step: Step) -> Iterator[Step]:
-        self.found.programs.add(step.program)
         self.found.reached.append(step)
         self.found.folders.add(step.cwd)
         self.found.files.update(map(step.path, step.values(*_CONFIG_OPTIONS)))

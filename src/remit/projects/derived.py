@@ -9,12 +9,12 @@ from fnmatch import fnmatchcase
 
 from remit.domain.check import Check, LeftOut
 from remit.domain.wording import headline, printable
-from remit.projects.ci import JobStep
+from remit.projects.ci.job import JobStep
 from remit.projects.commands import as_checker, is_install, is_shell_utility, reachable_steps
 from remit.projects.detection import detect_checks, overridden_make_check
 from remit.projects.ecosystems import ECOSYSTEMS
 from remit.projects.project import Project
-from remit.projects.runners import runners_of
+from remit.projects.runners.report import runners_of
 from remit.projects.shell import Step, steps
 
 _MAX_CHECKS = 10

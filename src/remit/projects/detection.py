@@ -12,7 +12,7 @@ from remit.projects.ecosystems.make import Make
 from remit.projects.makefile import Makefile
 from remit.projects.naming import is_named_as_test, is_test_file
 from remit.projects.project import Project
-from remit.projects.runners import runners_of
+from remit.projects.runners.report import runners_of
 from remit.projects.shell import steps
 from remit.projects.tree import join, name_of, parent, within
 
@@ -102,8 +102,7 @@ def _trigger_paths(project: Project) -> tuple[str, ...]:
 
 def setup_files(project: Project) -> list[str]:
     """Return the files that tell a model most about the set-up, the best first."""
-    markers = {marker for ecosystem in ECOSYSTEMS for marker in ecosystem.markers}
-    own = [path for path in project.files if path in markers or _GUIDES.fullmatch(path)]
+    own = [path for path in project.files if path in _MARKERS or _GUIDES.fullmatch(path)]
     manifests = [path for path in project.files if is_manifest(path) and not _LOCK.search(path)]
     ci = [job.source for job in project.jobs]
     return list(dict.fromkeys([*own, *ci[:6], *sorted(manifests, key=lambda path: path.count("/"))]))

@@ -1,4 +1,4 @@
-"""Explains failures that are not the code's fault."""
+"""Explains failures whose cause is not a failing test."""
 
 import re
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from remit.projects.ecosystems import ECOSYSTEMS, is_manifest
 from remit.projects.hints import hint, is_offline
 from remit.projects.naming import is_named_as_check
 from remit.projects.project import Project
-from remit.projects.runners import runners_of
+from remit.projects.runners.report import runners_of
 from remit.projects.shell import Step, steps
 from remit.projects.tree import Tree, has_path, join, name_of
 from remit.projects.version_managers import VERSION_ERRORS
@@ -57,6 +57,16 @@ _NO_SUCH_GOAL = re.compile(
     | (?:Command|Script\ not\ found)\ "([\w:.-]+)"
     | Couldn't\ find\ a\ script\ named\ "([\w:.-]+)""",
     re.VERBOSE,
+)
+_LOW_COVERAGE = (
+    r"Coverage for \w+ \([\d.]+%\) does not meet",  # c8, nyc, Vitest
+    r"Uncovered \w+ \(\d+\) exceed",  # Vitest
+    r"Jest: .{0,300}(threshold .{0,60}not met|does not meet .{0,300}threshold|uncovered count|Uncovered count)",
+    r"Required test coverage of [\d.]+% not reached|Coverage failure: total of",  # pytest-cov, coverage.py
+    r"# ERROR: incomplete \w+ coverage|ERROR: incomplete coverage",  # tap
+    r"% \w+ coverage does not meet threshold",  # node:test
+    r"is below the expected minimum coverage",  # SimpleCov
+    r"Coverage checks have not been met|Rule violated for .{0,300}covered",  # JaCoCo
 )
 _ABSENT = r"No such file|not found|[Cc]an(?:no|')t (?:open|find)|Could not find|does not exist|No module named"
 
@@ -108,6 +118,11 @@ def blames_source(output: str, command: str, project: Project) -> bool:
     scripts = {step.path(word) for step in reached for word in program_words(step)}
     places = (path for word in _LOCATION.findall(_PREFIX.sub("", output[-_TAIL:])) if (path := _tracked(word, project)))
     return not _known_fix(output) and any(not is_manifest(path) and path not in scripts for path in places)
+
+
+def misses_coverage(output: str) -> bool:
+    """Whether the output says that a coverage threshold was not met."""
+    return any(re.search(pattern, output) for pattern in _LOW_COVERAGE)
 
 
 def _known_fix(output: str) -> str | None:
@@ -182,8 +197,5 @@ def _is_missing_path(word: str, step: Step, complaints: list[str], tree: Tree) -
         return False
     name = re.escape(word.removeprefix("./").rstrip("/"))
     missed = any(re.search(rf"(?<![\w-]){name}(?![\w.-])", line) for line in complaints)
-    return missed and not any(has_path(tree, step.path(path)) for path in paths) and _looks_like_file(word, step)
-
-
-def _looks_like_file(word: str, step: Step) -> bool:
-    return "." in word or "/" in word or word in step.values("-m", "unittest", "pytest")
+    looks_like_file = "." in word or "/" in word or word in step.values("-m", "unittest", "pytest")
+    return missed and looks_like_file and not any(has_path(tree, step.path(path)) for path in paths)

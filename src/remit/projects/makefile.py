@@ -104,9 +104,6 @@ class Makefile:
     def targets_of(self, rule: Statement) -> list[str]:
         return self.expand(" ".join(rule.targets)).split()
 
-    def has_target(self, name: str) -> bool:
-        return any(name in self.targets_of(rule) for rule in self.statements)
-
     def default_goals(self) -> list[str]:
         names = (name for rule in self.statements for name in self.targets_of(rule))
         first = next((name for name in names if not name.startswith(".") and "%" not in name), "")
@@ -125,20 +122,16 @@ class Makefile:
 
     def commands(self, goals: Iterable[str]) -> Iterator[str]:
         """Yield the shell commands that these goals may run."""
-        rules = self.reach(goals)[1]
-        for rule, line in self._recipe_lines(rules):
-            needs = self.expand(rule.needs).split()
-            line = line.replace("$<", " ".join(needs[:1])).replace("$^", " ".join(needs))
-            yield self.expand(line).replace("$$", "$").lstrip("@+- \t")
-
-    def _recipe_lines(self, rules: list[Statement]) -> Iterator[tuple[Statement, str]]:
-        rule = None
+        rules, rule = self.reach(goals)[1], None
         for statement in self.statements:
             if statement.targets:
                 rule = statement if statement in rules else None
-            stray = [statement.head] if statement.head.startswith("\t") else []
-            if rule:
-                yield from ((rule, line) for line in (*statement.recipe, *stray))
+            if rule is None:
+                continue
+            for line in [statement.head] if statement.head.startswith("\t") else statement.recipe:
+                needs = self.expand(rule.needs).split()
+                line = line.replace("$<", " ".join(needs[:1])).replace("$^", " ".join(needs))
+                yield self.expand(line).replace("$$", "$").lstrip("@+- \t")
 
 
 def _makes(targets: list[str], names: set[str]) -> bool:

@@ -7,7 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, TypeVar, cast
 
-from remit.projects.ci import Job, read_jobs
+from remit.projects.ci import github, gitlab, pre_commit
+from remit.projects.ci.job import Job
 from remit.projects.tree import Tree, join, name_of, parent, read_table, read_text, within
 
 T = TypeVar("T")
@@ -59,7 +60,7 @@ class Project:
     @cached_property
     def jobs(self) -> list[Job]:
         """The repository's CI."""
-        return read_jobs(self.tree)
+        return [job for service in (github, gitlab, pre_commit) for job in service.jobs(self.tree)]
 
     def has(self, *names: str) -> bool:
         """Whether any of these files is committed."""

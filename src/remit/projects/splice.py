@@ -14,7 +14,7 @@ from typing import Any
 
 import tomlkit
 
-from remit.projects.tree import parse_ini
+from remit.projects.tree import parse_ini, value_at
 
 Key = tuple[str, ...]
 Splicer = Callable[[str, str], str]
@@ -61,18 +61,12 @@ def splice_lines(old: str, new: str, pattern: str) -> str:
 
 def _splice(old: str, new: str, keys: Iterable[Key], parse: Callable[[str], Any], dump: Callable[[Any], str]) -> str:
     before, after = parse(old), parse(new)
-    differing = [key for key in keys if _get(before, key) != _get(after, key)]
+    differing = [key for key in keys if value_at(before, key) != value_at(after, key)]
     if not differing:
         return new
     for key in differing:
-        _put(after, key, _get(before, key))
+        _put(after, key, value_at(before, key))
     return dump(after)
-
-
-def _get(table: Any, key: Key) -> Any:
-    for name in key:
-        table = table.get(name) if isinstance(table, dict) else None
-    return table
 
 
 def _put(table: Any, key: Key, value: Any) -> None:

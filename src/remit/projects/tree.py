@@ -4,7 +4,7 @@ import configparser
 import json
 import posixpath
 import tomllib
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import lru_cache
 from typing import Any, Protocol
 
@@ -55,10 +55,14 @@ def read_text(tree: Tree, path: str) -> str:
 
 def read_table(tree: Tree, path: str, *keys: str) -> dict[str, Any]:
     """Return the table under these keys of a JSON or TOML file."""
-    value = _parsed(read_text(tree, path), is_json=path.endswith(".json"))
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
+    value = value_at(_parsed(read_text(tree, path), is_json=path.endswith(".json")), keys)
     return value if isinstance(value, dict) else {}
+
+
+def value_at(table: Any, keys: Iterable[str]) -> Any:
+    for key in keys:
+        table = table.get(key) if isinstance(table, dict) else None
+    return table
 
 
 @lru_cache(maxsize=16)

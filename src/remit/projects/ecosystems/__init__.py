@@ -2,8 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from fnmatch import translate
-from functools import cache
 from pathlib import Path
 from shutil import which
 
@@ -44,6 +42,10 @@ ECOSYSTEMS: tuple[Ecosystem, ...] = (
     Make(),
     *others.ALL,
 )
+_MANIFESTS = [manifest for ecosystem in ECOSYSTEMS for manifest in ecosystem.manifests.items()]
+# One pattern, with a group for each manifest, since every path of a large tree is looked up.
+_GROUPS = ["|".join(map(re.escape, globs.split())).replace(r"\*", "[^/]*") for globs, _ in _MANIFESTS]
+_MANIFEST_PATH = "(?s:.*/)?(?:{})".format("|".join(f"({group})" for group in _GROUPS))
 
 
 def access(layout: Layout, linked: Sequence[Path] = ()) -> Access:
@@ -114,21 +116,5 @@ def changes_dependencies(path: str, old: bytes | None, new: bytes | None) -> boo
 
 
 def _reader(path: str) -> DependencyReader | None:
-    parts = path.casefold().split("/")
-    for depth, pattern, readers in _readers():
-        if found := pattern.match("/".join(parts[-depth:])):
-            return readers[str(found.lastgroup)]
-    return None
-
-
-@cache
-def _readers() -> list[tuple[int, re.Pattern[str], dict[str, DependencyReader]]]:
-    """Compile one pattern for each path depth, since every path of a large tree is looked up."""
-    manifests = (manifest for ecosystem in ECOSYSTEMS for manifest in ecosystem.manifests.items())
-    globs = [(glob, reader) for names, reader in manifests for glob in names.split()]
-    tables = []
-    for depth in sorted({glob.count("/") + 1 for glob, _ in globs}):
-        named = {f"glob{index}": pair for index, pair in enumerate(globs) if pair[0].count("/") + 1 == depth}
-        pattern = re.compile("|".join(f"(?P<{name}>{translate(glob)})" for name, (glob, _) in named.items()))
-        tables.append((depth, pattern, {name: reader for name, (_, reader) in named.items()}))
-    return tables
+    found = re.fullmatch(_MANIFEST_PATH, path.casefold())
+    return _MANIFESTS[found.lastindex - 1][1] if found and found.lastindex else None

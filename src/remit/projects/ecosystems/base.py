@@ -71,7 +71,7 @@ class Ecosystem:
     markers: tuple[str, ...] = ()
     """Any of these files marks a project's folder."""
     manifests: Mapping[str, DependencyReader] = {}
-    """How to read each manifest. A key is lower-case globs for the ends of paths, separated by spaces."""
+    """How to read each manifest. A key is the ends of paths, in lower case and with any `*`, separated by spaces."""
     install_inputs: tuple[str, ...] = ()
     """Globs for files that affect an install and need no grant to change, such as a version file."""
     programs: frozenset[str] = frozenset()

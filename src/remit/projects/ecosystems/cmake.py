@@ -16,12 +16,23 @@ _TESTS_OFF = re.compile(r"""(?im)^\s*option\s*\(\s*(\w*TEST(?:S|ING)?)\s+"[^"]*"
 _DOWNLOADS = '-DFETCHCONTENT_BASE_DIR="$XDG_CACHE_HOME/cmake"'
 
 
-class CMake(Ecosystem):
+class BuildSystem(Ecosystem):
+    """What CMake and Meson share."""
+
+    outputs = ("build", "_build")
+    overrides_make = True
+
+    def test_sources(self, tree: Tree) -> Iterable[str]:
+        lists = (path for path in tree.paths if name_of(path) in self.build_lists)
+        words = (join(parent(path), word) for path in lists for word in re.findall(r"[\w./-]+", read_text(tree, path)))
+        return test_programs(tree, words)
+
+
+class CMake(BuildSystem):
     markers = ("CMakeLists.txt",)
     manifests = {"cmakelists.txt": matching_text(_FETCH)}
     programs = frozenset({"cmake", "ctest"})
     toolchain = ("cmake",)
-    outputs = ("build", "_build")
     install_hints = {"cmake ctest": "Install CMake"}
     environment_errors = {
         r"Could NOT find \w+|Could not find a package configuration file": "Install the package that CMake names.",
@@ -31,7 +42,6 @@ class CMake(Ecosystem):
         r"No CMAKE_\w+_COMPILER could be found": "Install a C and C++ compiler.",
     }
     build_lists = markers
-    overrides_make = True
 
     def check(self, project: Project) -> str | None:
         if not has_ctest(project):
@@ -46,9 +56,6 @@ class CMake(Ecosystem):
             return Installation()
         return Installation(install=[f"{_configure(project)} {_DOWNLOADS}"], versions=["cmake --version"])
 
-    def test_sources(self, tree: Tree) -> Iterable[str]:
-        return sources_in_lists(tree, "CMakeLists.txt")
-
 
 def has_ctest(project: Project) -> bool:
     return project.has("CMakeLists.txt") and _ADDS_TESTS.search(_lists(project)) is not None
@@ -56,12 +63,6 @@ def has_ctest(project: Project) -> bool:
 
 def build_folder(project: Project) -> str:
     return "_build" if project.has_folder("build") or project.has("build") else "build"
-
-
-def sources_in_lists(tree: Tree, name: str) -> Iterable[str]:
-    lists = (path for path in tree.paths if name_of(path) == name)
-    words = (join(parent(path), word) for path in lists for word in re.findall(r"[\w./-]+", read_text(tree, path)))
-    return test_programs(tree, words)
 
 
 def _lists(project: Project) -> str:

@@ -124,18 +124,14 @@ def _properties(users: Path) -> dict[str, str]:
     return {key: value for key, value in properties.items() if _PROPERTIES.fullmatch(key)}
 
 
-def _is_mirror(script: str) -> bool:
-    """Whether an init script names a mirror and seems to hold no secret. Downloads are cached by the mirror's URL."""
-    return "repositories" in script and not _SECRET.search(script)
-
-
 def _seed(users: Path, home: Path) -> None:
     properties = _properties(users) | _NO_DAEMONS
     (home / "gradle.properties").write_text("".join(f"{key}={value}\n" for key, value in properties.items()), "utf-8")
     (home / "init.d").mkdir()
     (home / "init.d/remit-offline.gradle").write_text(_OFFLINE)
     for script in (*users.glob("init.gradle*"), *users.glob("init.d/*.gradle*")):
-        if _is_mirror(text := host_text(script)):
+        # Downloads are cached by their mirror's URL, so a script that names one is copied, unless it may hold a secret.
+        if "repositories" in (text := host_text(script)) and not _SECRET.search(text):
             (home / script.relative_to(users)).write_text(text, "utf-8")
     link_downloads(users / "caches/modules-2", home / "caches/modules-2", ".jar", ".aar", ".zip", ".pom", ".module")
     jvm.link_distributions(users, home)

@@ -8,9 +8,7 @@ from remit.domain.check import Check
 from remit.projects.project import Project
 from remit.projects.shell import Step, steps
 from remit.projects.tree import join
-from remit.projects.user_files import link_each, sdk
-from remit.sandbox.access import Access
-from remit.sandbox.layout import Layout
+from remit.projects.user_files import link_each
 
 GRADLE_FILES = ("settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts")
 JDK_ERRORS = {
@@ -32,12 +30,6 @@ def build_files(tree: Path) -> list[Path]:
         is_last = here or len(Path(folder).relative_to(tree).parts) == _MAX_DEPTH
         below[:] = [name for name in below if not (is_last or name.startswith(".") or name == "node_modules")]
     return found
-
-
-def java(layout: Layout, *, is_used: bool) -> Access:
-    options = f'-Duser.home="{layout.home}"'  # The JVM takes its home from passwd.
-    # The JVM prints this variable at each start, so it is set only where needed.
-    return sdk("JAVA_HOME") + Access(env={"JAVA_TOOL_OPTIONS": options} if is_used else {})
 
 
 def calls(project: Project, checks: Sequence[Check], *programs: str) -> Iterator[Step]:

@@ -41,7 +41,8 @@ class Make(Ecosystem):
 
     def check(self, project: Project) -> str | None:
         makefile = Makefile(project.tree, project.folder)
-        return next((f"make {goal}" for goal in ("test", "check", "tests") if makefile.has_target(goal)), None)
+        targets = {name for rule in makefile.statements for name in makefile.targets_of(rule)}
+        return next((f"make {goal}" for goal in ("test", "check", "tests") if goal in targets), None)
 
     def goals(self, step: Step, project: Project) -> Sequence[str]:
         return [word for word in step.operands("-C", "-f") if "=" not in word] if step.program == "make" else ()

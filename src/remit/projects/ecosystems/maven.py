@@ -14,7 +14,7 @@ from remit.projects.ecosystems.maven_settings import coordinates, local_reposito
 from remit.projects.manifests import matching_text, whole_file
 from remit.projects.project import Project
 from remit.projects.splice import Splicer, splice_passages
-from remit.projects.user_files import user_folder
+from remit.projects.user_files import sdk, user_folder
 from remit.sandbox.access import Access, from_host, host_text, index_settings, local_paths
 from remit.sandbox.layout import Layout
 
@@ -104,7 +104,8 @@ class Maven(Ecosystem):
     def access(self, layout: Layout) -> Access:
         builds = jvm.build_files(layout.tree)
         is_used = any(file.name == "pom.xml" or "mavenLocal" in host_text(file) for file in builds)
-        own = jvm.java(layout, is_used=bool(builds))
+        # The JVM takes its home from passwd. It prints this variable at each start, so it is set only where needed.
+        own = sdk("JAVA_HOME") + Access(env={"JAVA_TOOL_OPTIONS": f'-Duser.home="{layout.home}"'} if builds else {})
         installed = [Path(found).resolve().parent.parent for found in filter(None, [which("mvn")])]
         # Not the whole of `conf`, whose settings.xml may hold passwords.
         own += Access([folder / part for folder in installed for part in ("boot", "conf/logging")])

@@ -1,14 +1,14 @@
 """Meson."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from remit.domain.check import Check
-from remit.projects.ecosystems.base import Ecosystem, Installation
-from remit.projects.ecosystems.cmake import build_folder, has_ctest, sources_in_lists
+from remit.projects.ecosystems.base import Installation
+from remit.projects.ecosystems.cmake import BuildSystem, build_folder, has_ctest
 from remit.projects.manifests import whole_file
 from remit.projects.project import Project
-from remit.projects.tree import Tree, name_of
+from remit.projects.tree import name_of
 
 _ADDS_TESTS = re.compile(r"(?m)^\s*test\s*\(")
 _TESTS_OFF = re.compile(
@@ -16,12 +16,11 @@ _TESTS_OFF = re.compile(
 )
 
 
-class Meson(Ecosystem):
+class Meson(BuildSystem):
     markers = ("meson.build",)
     manifests = {"subprojects/*.wrap": whole_file}
     programs = frozenset({"meson"})
     toolchain = ("meson",)
-    outputs = ("build", "_build")
     install_hints = {"meson ninja": "Install Meson and Ninja"}
     environment_errors = {
         r'ERROR: (Dependency "[^"]+" not found|Unknown compiler|Could not detect Ninja|Program .* not found)': (
@@ -30,7 +29,6 @@ class Meson(Ecosystem):
         r"Meson version is \S+ but project requires": "Install a newer Meson.",
     }
     build_lists = markers
-    overrides_make = True
 
     def check(self, project: Project) -> str | None:
         lists = [file for file in project.files if name_of(file) == "meson.build"][:60]
@@ -49,6 +47,3 @@ class Meson(Ecosystem):
             return Installation()
         # A wrap is often only the fallback for a library that the system has.
         return Installation(install=["meson subprojects download"], keeps=("subprojects",), optional=True)
-
-    def test_sources(self, tree: Tree) -> Iterable[str]:
-        return sources_in_lists(tree, "meson.build")

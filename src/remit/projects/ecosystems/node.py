@@ -139,7 +139,8 @@ class Node(Ecosystem):
         return next((command for module, command in runners.items() if module in sources), None)
 
     def installation(self, project: Project, checks: Sequence[Check]) -> Installation:
-        if not project.has("package.json") or _is_member(project):
+        root_installs_it = join(project.folder) != "." and not project.has(*_LOCKS) and _is_workspace(project.at("."))
+        if not project.has("package.json") or root_installs_it:
             return Installation()
         manager = _manager(project)
         declared = any(project.table("package.json", key) for key in ("dependencies", "devDependencies"))
@@ -265,11 +266,6 @@ def _package_of(project: Project, manager: str, version: str) -> str:
 
 def _is_workspace(project: Project) -> bool:
     return "workspaces" in project.table("package.json") or project.has("pnpm-workspace.yaml")
-
-
-def _is_member(project: Project) -> bool:
-    """Whether the root's install covers this folder."""
-    return join(project.folder) != "." and not project.has(*_LOCKS) and _is_workspace(project.at("."))
 
 
 def _build(project: Project, manager: str) -> Iterator[str]:

@@ -36,7 +36,7 @@ class TargetTests:
         """`globs` count as tests, beside those that are detected."""
         self._old, self._new, self._changed, self._globs = old, new, changed, globs
         self._definition = define(checks, old)
-        self._settings = settings_for(self._definition.programs)
+        self._settings = settings_for({step.program for step in self._definition.reached})
         self._setup_files = setup_files(old, self._definition.files)
         self._collected = collected(old)
 

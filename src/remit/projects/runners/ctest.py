@@ -2,18 +2,13 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
 
 from remit.projects.runners.base import Reader, Run, Runner
 from remit.projects.runners.files import File
-from remit.projects.runners.junit import outcome_of, read_junit
+from remit.projects.runners.junit import Case, outcome_of, read_junit
 from remit.projects.runners.tally import IncompleteReport, Outcome, Tally
 from remit.projects.shell import locate
 from remit.projects.tree import join
-
-if TYPE_CHECKING:
-    from junitparser import TestCase
-
 
 _SUMMARY = r"\d+% tests passed(?:, (\d{1,9}) tests? failed)? out of \d+"
 _TEST = re.compile(r" *\d+/(\d{1,9}) Test +#(\d{1,9}): (.*?) \.*(?:   (Passed)|\*\*\*(.*?)) +[\d.]+ sec")
@@ -41,7 +36,7 @@ class Ctest(Runner):
         return {_SUMMARY: _read_log}
 
 
-def _outcome(case: "TestCase") -> Outcome:
+def _outcome(case: Case) -> Outcome:
     """Count a test whose program is missing as failed, although the report calls it skipped."""
     if case._elem.get("status") == "disabled":
         return "skipped"

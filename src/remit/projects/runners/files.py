@@ -3,12 +3,13 @@
 import os
 import stat
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from remit.projects.runners.tally import IncompleteReport
+from remit.sandbox import nofollow
 from remit.sandbox.output import without_escapes
 
 _BLOCK = 1 << 20
@@ -16,7 +17,6 @@ _MAX_SIZE = 128 << 20
 _LONGEST_LINE = 1000
 _MAX_FILES = 50_000
 _MAX_DEPTH = 40
-_OPEN_FLAGS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
 
 
 class File(NamedTuple):
@@ -26,23 +26,17 @@ class File(NamedTuple):
 
 def blocks(path: Path) -> Iterator[str]:
     """Yield a regular file in blocks of whole lines, without colours. Yield nothing for any other kind of file."""
-    try:
-        descriptor = os.open(path, _OPEN_FLAGS)
-    except OSError:
+    if not (file := _open_regular(path.parent, path.name)):
         return
-    try:
-        if not stat.S_ISREG(os.fstat(descriptor).st_mode):
-            return
+    with file:
         unfinished = b""
         for _ in range(_MAX_SIZE // _BLOCK):
-            if not (block := os.read(descriptor, _BLOCK)):
+            if not (block := file.read(_BLOCK)):
                 break
             whole, _newline, rest = (unfinished + block).rpartition(b"\n")
             unfinished = rest[: _LONGEST_LINE * 16]
             yield _plain(whole)
         yield _plain(unfinished)
-    finally:
-        os.close(descriptor)
 
 
 def lines(path: Path, longest: int = _LONGEST_LINE) -> Iterator[str]:
@@ -61,50 +55,44 @@ def find(top: Path, glob: str, wanted: Callable[[str, os.stat_result], bool] = l
     """Return the matching regular files under `top`, sorted by path."""
     found: dict[str, str] = {}
     room = _MAX_SIZE
-    with _opened(str(top), None, os.O_DIRECTORY) as root:
-        for folder, path in _matches(root, "", glob.split("/")) if root is not None else ():
-            with _opened(path.rpartition("/")[2], folder) as file:
-                if file is None or not stat.S_ISREG((status := os.fstat(file)).st_mode) or not wanted(path, status):
-                    continue
+    for path in _matches(top, (), glob.split("/")):
+        if not (file := _open_regular(top, path)):
+            continue
+        with file:
+            if wanted(path, status := os.fstat(file.fileno())):
                 room -= status.st_size
                 if room < 0 or len(found) >= _MAX_FILES:
                     raise IncompleteReport
-                found[path] = os.read(file, status.st_size).decode("utf-8-sig", "replace")
+                found[path] = file.read(status.st_size).decode("utf-8-sig", "replace")
     return [File(*item) for item in sorted(found.items())]
 
 
-def _matches(folder: int, prefix: str, parts: Sequence[str]) -> Iterator[tuple[int, str]]:
-    """Walk by descriptors, because a process that the check left running can swap a folder for a link."""
+def _matches(top: Path, folders: tuple[str, ...], parts: Sequence[str]) -> Iterator[str]:
+    """Yield the paths below `top/folders` that match the remaining parts of a glob."""
     part, *rest = parts
-    if prefix.count("/") > _MAX_DEPTH:
+    if len(folders) > _MAX_DEPTH:
         return
+    names = []
+    with suppress(OSError), nofollow.walk(top, folders) as folder, os.scandir(folder) as entries:
+        names = [entry.name for entry in entries if entry.is_dir(follow_symlinks=False) or not (rest or part == "**")]
     if part == "**":
-        yield from _matches(folder, prefix, rest or ["*"])
-    with os.scandir(folder) as entries:
-        names = [entry.name for entry in entries if (entry.is_dir(follow_symlinks=False) or not (rest or part == "**"))]
+        yield from _matches(top, folders, rest or ["*"])
+        for name in set(names) - {".git", ".venv", "node_modules"}:
+            yield from _matches(top, (*folders, name), parts)
+        return
     for name in names:
-        if part == "**" and name in (".git", ".venv", "node_modules"):
-            continue
-        if name != part and not fnmatchcase(name, part):
-            continue
-        if not rest and part != "**":
-            yield folder, prefix + name
-            continue
-        with _opened(name, folder, os.O_DIRECTORY) as inner:
-            if inner is not None:
-                yield from _matches(inner, f"{prefix}{name}/", parts if part == "**" else rest)
+        if name == part or fnmatchcase(name, part):
+            yield from _matches(top, (*folders, name), rest) if rest else ["/".join((*folders, name))]
 
 
-@contextmanager
-def _opened(name: str, folder: int | None, flags: int = 0) -> Iterator[int | None]:
-    descriptor = None
-    with suppress(OSError):
-        descriptor = os.open(name, _OPEN_FLAGS | flags, dir_fd=folder)
-    try:
-        yield descriptor
-    finally:
-        if descriptor is not None:
-            os.close(descriptor)
+def _open_regular(top: Path, path: str) -> BinaryIO | None:
+    *folders, name = path.split("/")
+    with suppress(OSError), nofollow.walk(top, folders) as folder:
+        file = nofollow.open_file(folder, name)
+        if stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+            return file
+        file.close()
+    return None
 
 
 def _plain(block: bytes) -> str:

@@ -8,8 +8,7 @@ from collections.abc import Iterable, Sequence
 
 from remit.projects.runners.base import Launch, Reader, Run
 from remit.projects.runners.files import File
-from remit.projects.runners.narrow import script_behind
-from remit.projects.runners.node import NodeRunner, Outline, one_name_per_test
+from remit.projects.runners.node import NodeRunner, Outline, one_name_per_test, script_behind
 from remit.projects.runners.tally import IncompleteReport, Outcome, Tally, counts
 from remit.projects.shell import is_simple, steps
 from remit.projects.splice import Settings
@@ -19,8 +18,6 @@ _SUMMARY = re.compile(r"Tests: +(.*\d+ total)")
 _FILE = re.compile(r" ?(PASS|FAIL) +(\S.*?)(?: \([\d.]+ m?s.*\))?")
 _SUITES = re.compile(r"Test Suites: (.*)")
 _UNLOADED = "Test suite failed to run"
-
-
 _OUTCOMES: dict[str, Outcome] = {"passed": "passed", "failed": "failed"}
 _HOOK = r"""
 const theirs = /^--($|json|output-?file|watch|list-?tests|show-?config|clear-?cache|version|help)/i

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
+from xml.etree import ElementTree
 
 from remit.projects.runners.files import File
 from remit.projects.runners.tally import IncompleteReport, Outcome, Tally
@@ -10,20 +11,20 @@ from remit.projects.runners.tally import IncompleteReport, Outcome, Tally
 if TYPE_CHECKING:
     from junitparser import TestCase
 
+Case: TypeAlias = "TestCase"
+
 # Entities can be declared only in a DOCTYPE, and that only before the root element.
 _NO_DOCTYPE = re.compile(r"(?:\s+|<\?.*?\?>|<!--.*?-->)*+<testsuite", re.DOTALL)
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")  # runners copy these from a test's output
 _MAX_ELEMENTS = 2_000_000
 
 
-def outcome_of(case: "TestCase") -> Outcome:
+def outcome_of(case: Case) -> Outcome:
     kinds = {type(result).__name__ for result in case.result}
     return "failed" if kinds - {"Skipped"} else "skipped" if kinds else "passed"
 
 
-def read_junit(reports: Iterable[File], tally: Tally, outcome: Callable[["TestCase"], Outcome] = outcome_of) -> None:
-    from xml.etree import ElementTree
-
+def read_junit(reports: Iterable[File], tally: Tally, outcome: Callable[[Case], Outcome] = outcome_of) -> None:
     from junitparser import TestCase
 
     for report in reports:

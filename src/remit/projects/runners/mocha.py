@@ -10,8 +10,6 @@ from remit.projects.splice import Settings
 
 _SUMMARY = re.compile(r"  (\d{1,9}) passing \(\d+\w+\)")
 _COUNT = re.compile(r"  (\d{1,9}) (pending|failing)")
-
-
 _HOOK = r"""
 const home = started(/(\/mocha)\/(bin\/_?mocha(\.js)?|lib\/cli\/cli\.js)$/)
 if (home) {

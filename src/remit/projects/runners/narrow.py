@@ -2,13 +2,16 @@
 
 import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Sequence
 
+from remit.domain.check import Check
 from remit.domain.scope import covers
 from remit.projects.naming import is_test_case
 from remit.projects.runners.base import Runner
+from remit.projects.runners.node import script_behind
+from remit.projects.runners.table import RUNNERS
 from remit.projects.shell import Step, is_simple, quoted_words, steps, unquote
-from remit.projects.tree import Tree, has_path, join, name_of, npm_scripts
+from remit.projects.tree import Tree, has_path, join, name_of, within
 
 _SCRIPT = r"\.[cm]?[jt]sx?"
 # Options whose value may be a path, and is no test.
@@ -18,21 +21,17 @@ _VALUED = re.compile(
 )
 
 
-def script_behind(command: str, cwd: str, tree: Tree) -> str | None:
-    """Return the script that a command such as `npm test` runs, unless a `pre` script runs first."""
-    asked = re.fullmatch(r"(?:npm|pnpm|yarn|bun(?= run)) (?:run )?([\w:-]+)", command.strip())
-    scripts = npm_scripts(tree, cwd)
-    return scripts.get(asked[1]) if asked and f"pre{asked[1]}" not in scripts else None
-
-
-def narrow(command: str, cwd: str, tests: list[str], tree: Tree, runners: Iterable[Runner]) -> str | None:
+def only_tests(check: Check, changed_tests: Sequence[str], tree: Tree) -> str | None:
+    """Return the check's command narrowed to these test files, or None if it cannot be narrowed."""
+    command, cwd = check.command, join(check.cwd)
+    tests = [test for path in changed_tests if path in tree.paths and (test := within(cwd, path))]
     if script := script_behind(command, cwd, tree):
         command = script if script.startswith("node ") else f'PATH="$PWD/node_modules/.bin:$PATH" {script}'
     found = [step.as_module() for step in steps(command, cwd)]
     if len(found) != 1 or not is_simple(command):
         return None
     step = found[0]
-    for runner in runners:
+    for runner in RUNNERS:
         # A wrapper script may take other arguments than the runner that it starts.
         if runner.narrows_to and runner.starts(step, tree) and not re.fullmatch(r"python|.*\.py", step.program):
             kept, named = ([command], []) if runner.keeps_operands else _split(command, step, tree, runner)

@@ -5,6 +5,7 @@ import re
 
 from remit.projects.runners.base import Launch, Runner
 from remit.projects.runners.tally import IncompleteReport
+from remit.projects.tree import Tree, npm_scripts
 
 SCRIPT = r".*\.[cm]?[jt]sx?"
 
@@ -68,6 +69,13 @@ class Outline:
             return [*self._suites, match[1]]
         self._suites.append(line.strip())
         return None
+
+
+def script_behind(command: str, cwd: str, tree: Tree) -> str | None:
+    """Return the script that a command such as `npm test` runs, unless a `pre` script runs first."""
+    asked = re.fullmatch(r"(?:npm|pnpm|yarn|bun(?= run)) (?:run )?([\w:-]+)", command.strip())
+    scripts = npm_scripts(tree, cwd)
+    return scripts.get(asked[1]) if asked and f"pre{asked[1]}" not in scripts else None
 
 
 def one_name_per_test(names: list[str], expected: int) -> list[str]:

@@ -2,19 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from remit.projects.runners.base import Launch, Run, Runner
 from remit.projects.runners.files import File
-from remit.projects.runners.junit import outcome_of, read_junit
+from remit.projects.runners.junit import Case, outcome_of, read_junit
 from remit.projects.runners.tally import Outcome, Tally
 from remit.projects.shell import Step
 from remit.projects.splice import Settings
 from remit.projects.tree import Tree, name_of, read_text
-
-if TYPE_CHECKING:
-    from junitparser import TestCase
-
 
 _HOOK = r"""<?php
 (function () {
@@ -58,7 +53,7 @@ class Phpunit(Runner):
         tally.stopped_early |= stops and bool(tally.results().failed)
 
 
-def _outcome(case: "TestCase") -> Outcome:
+def _outcome(case: Case) -> Outcome:
     """Count a test that asserts nothing as skipped: the report calls it an error, but the run passes."""
     is_risky = case.result and all("RiskyTest" in (result.type or "") for result in case.result)
     return "skipped" if is_risky else outcome_of(case)

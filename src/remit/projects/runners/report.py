@@ -29,7 +29,7 @@ class Report:
     def __init__(self, check: Check, tree: Tree, folder: Path) -> None:
         """`folder` is new and empty, and the check can write in it at that path."""
         self._check, self._tree, self._folder = check, tree, folder
-        self._steps = {} if check.results else reached(check, tree)
+        self._steps = {} if check.results else runners_of(check, tree)
         marked = (runner for runner in RUNNERS if _has_marker(runner, tree))
         likely = self._steps if self._steps or check.results else list(marked)
         self._prepared = [runner for runner in RUNNERS if runner.always or runner in likely]
@@ -81,15 +81,11 @@ class Report:
             tally.stopped_early = True
 
 
-def reached(check: Check, tree: Tree) -> dict[Runner, list[Step]]:
-    """Return the runners that the command leads to, each with the steps that start it."""
+def runners_of(check: Check, tree: Tree) -> dict[Runner, list[Step]]:
+    """Return the runners that the command reaches through make, npm and scripts, with the steps that start each."""
     seen = define([check], tree).reached
     programs = [step for step in seen if step.as_module() is step]  # the walk gives `python -m x` as `x` too
     return {runner: found for runner in RUNNERS if (found := [step for step in programs if runner.starts(step, tree)])}
-
-
-def _has_marker(runner: Runner, tree: Tree) -> bool:
-    return bool(runner.marker) and any(map(re.compile(runner.marker).fullmatch, tree.paths))
 
 
 def _count_lines(log: Path, patterns: set[str]) -> Counter[str]:
@@ -99,3 +95,7 @@ def _count_lines(log: Path, patterns: set[str]) -> Counter[str]:
         for pattern in patterns:
             found[pattern] += sum(1 for _ in re.finditer(f"\n(?:{pattern})", text, re.MULTILINE))
     return found
+
+
+def _has_marker(runner: Runner, tree: Tree) -> bool:
+    return bool(runner.marker) and any(map(re.compile(runner.marker).fullmatch, tree.paths))

@@ -14,8 +14,6 @@ _FILES = re.compile(r" +Test Files  (.*\(\d+\))")
 _SECTION = re.compile(r"⎯+ (Failed Suites|Failed Tests|Unhandled Errors) .*")
 _FAILURE = re.compile(r" FAIL  +(.*?)(?: \[ .* \])?")
 _PASS = re.compile(r" ✓ (\S+\.[cm]?[jt]sx? > .*?)(?: \d+ms)?")
-
-
 _HOOK = r"""
 let report
 module.exports = class {

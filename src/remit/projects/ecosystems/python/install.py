@@ -14,7 +14,7 @@ from remit.projects.ecosystems.python.requirements import (
     as_in_ci,
     extras_of,
     for_tests,
-    for_tools,
+    for_tool,
     groups_of,
 )
 from remit.projects.project import Project
@@ -118,7 +118,7 @@ def _install(project: Project, base: interpreter.Interpreter | None, tools_used:
         retry = f" || {_PIP} {shlex.join(fallback)}" if fallback and fallback != arguments else ""
         yield f"{_PIP} {shlex.join(arguments)}{retry}"
     for program in (tool for tool in tools_used if tool != "pytest"):  # One that fails only leaves its check out.
-        yield f"test -x .venv/bin/{program} || {_PIP} {shlex.join(for_tools(project, [program]))} || true"
+        yield f"test -x .venv/bin/{program} || {_PIP} {shlex.join(for_tool(project, program))} || true"
     # Last, since a tool may have brought in a released copy of this very project.
     extras = [name for name in dict.fromkeys(wanted.extras) if name in extras_of(project) and not manager]
     itself = f"{_PIP} {'--no-deps ' * bool(manager)}-e " + shlex.quote(f".[{','.join(extras)}]" if extras else ".")

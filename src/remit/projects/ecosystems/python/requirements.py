@@ -1,7 +1,7 @@
 """What a Python project's tests need installed, going by its manifests, its task files and its CI."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from packaging.requirements import InvalidRequirement, Requirement
@@ -93,8 +93,8 @@ def as_in_ci(project: Project) -> Requirements:
     return wanted
 
 
-def for_tools(project: Project, programs: Iterable[str]) -> list[str]:
-    """Return requirements for these linters, at the versions that the project names and with their plugins."""
+def for_tool(project: Project, program: str) -> list[str]:
+    """Return requirements for a linter, at the version that the project names and with its plugins."""
     everything = Requirements(extras=list(extras_of(project)), groups=list(groups_of(project)))
     everything.files = [file for file in project.files if re.fullmatch(r"[\w-]*requirements[\w/-]*\.txt", file)]
     for task in all_tasks(project).values():
@@ -104,13 +104,11 @@ def for_tools(project: Project, programs: Iterable[str]) -> list[str]:
         for command in steps(step.script, step.cwd):
             everything.add(_installed_by(command, project), project)
     lines = [line for line in everything.listed(project) if (requirement := parsed(line)) and not requirement.url]
-    found = []
-    for tool in ({"lint-imports": "import-linter"}.get(program, program) for program in programs):
-        named = [line for line in lines if name_in(line) == tool] or [tool]
-        found.append(_locked(project, tool) or next((line for line in named if "==" in line), named[0]))
-        plugins = ("types-",) if tool == "mypy" else (f"{tool}-",) if tool in ("flake8", "pylint") else ()
-        found += {name_in(line): line for line in lines if name_in(line).startswith(plugins)}.values()
-    return found
+    tool = "import-linter" if program == "lint-imports" else program
+    named = [line for line in lines if name_in(line) == tool] or [tool]
+    pinned = _locked(project, tool) or next((line for line in named if "==" in line), named[0])
+    plugins = ("types-",) if tool == "mypy" else (f"{tool}-",) if tool in ("flake8", "pylint") else ()
+    return [pinned, *{name_in(line): line for line in lines if name_in(line).startswith(plugins)}.values()]
 
 
 def parsed(line: str) -> Requirement | None:
