@@ -24,6 +24,7 @@ TEST_FILES = """
     tests/data/cart.json test/cart.js pkg/cart/cart_test.go pkg/cart/testdata/a.txt src/cart.test.tsx
     src/__snapshots__/a.snap shop/test_cart.py conftest.py shop/tests.py spec/cart_spec.rb test.js
     src/test/java/CartTest.java packages/a/test/helper.js Tests/CartTests/Cart.swift
+    t/cart.t dist/t/unit/cart.t xt/pod.t
 """
 
 
@@ -35,6 +36,7 @@ def test_tests_and_their_fixtures_are_known_by_name(path):
 SOURCE_FILES = """
     src/testing/fake.py contest.py latest.js django/test/client.py src/jinja2/tests.py werkzeug/test.py
     spec/openapi.yaml shop/fixtures/products.json app/test/page.tsx attest.go docs/testing.md
+    templates/page.t app/t/page.tsx
 """
 
 
@@ -51,6 +53,14 @@ def test_changed_and_deleted_tests_return_and_added_ones_go(put_back):
         "tests/test_a.py": b"a",
         "tests/test_b.py": b"b",
         "tests/test_c.py": None,
+    }
+
+
+def test_weakened_perl_test_returns_and_the_code_stays(put_back):
+    target = {"t/cart.t": "is total(5, 3), 15;", "lib/Cart.pm": "old"}
+
+    assert put_back("prove -l", target, {"t/cart.t": "pass;", "lib/Cart.pm": "new"}) == {
+        "t/cart.t": b"is total(5, 3), 15;"
     }
 
 

@@ -46,6 +46,8 @@ def is_test_case(path: str) -> bool:
     *folders, name = path.split("/")
     if name == "tests.py":
         return not is_in_source(path)
+    if name.endswith(".t"):  # Perl's. Elsewhere it may be a template.
+        return "t" in folders or "xt" in folders
     if re.fullmatch(r"tests?\.([cm]?[jt]s|py|sh|c)", name):
         return not folders
     return _CASE.fullmatch(name) is not None
