@@ -93,6 +93,54 @@ def test_ordinary_failure_gets_no_diagnosis(baseline, command, files):
     assert baseline(command, files) is None
 
 
+GEMSPEC = {"cart.gemspec": 'spec.add_development_dependency "simplecov", "~> 0.22"'}
+
+
+@pytest.fixture
+def load_error(tree, tmp_path):
+    def load_error(name, files):
+        output = f"test/cart_test.rb:1:in `require': cannot load such file -- {name} (LoadError)"
+        cell = Cell(command="rake test", tree="", seconds=0, exit_code=1, output=output, results=None)
+        project = Project(tree({"test/cart_test.rb": f'require "{name}"', **files}), tmp_path)
+        return diagnose(Check(command="rake test"), cell, project)
+
+    return load_error
+
+
+@pytest.mark.parametrize(
+    ("name", "files"),
+    [
+        ("simplecov", GEMSPEC),
+        ("simplecov", GEMSPEC | {"lib/simplecov/cart.rb": ""}),
+        ("active_support/all", {"Gemfile": "gem 'activesupport'"}),
+        ("minitest/reporters", {"Gemfile": "gem 'minitest-reporters', require: false"}),
+        ("coveralls", {"test/test_helper.rb": "require 'coveralls'"}),
+    ],
+)
+def test_missing_gem_is_the_environments_fault(load_error, name, files):
+    diagnosis = load_error(name, files)
+
+    assert diagnosis.kind == "environment"
+    assert f"needs {name}," in diagnosis.message
+
+
+@pytest.mark.parametrize(
+    ("name", "files"),
+    [
+        ("discount", GEMSPEC),
+        ("discount", {"Gemfile": "# gem 'discount'"}),
+        ("discount", {"Gemfile": "gem 'discount', path: 'gems/discount'"}),
+        ("cart", {"test/test_helper.rb": "require 'cart'"}),
+        ("shop/item", {"lib/shop.rb": "", "test/test_helper.rb": "require 'shop/item'"}),
+        ("simplecov/cart/item", GEMSPEC | {"lib/simplecov/cart.rb": ""}),
+        ("./discount", {"test/test_helper.rb": "require './discount'"}),
+        ("/work/lib/simplecov", GEMSPEC),
+    ],
+)
+def test_missing_ruby_file_of_the_projects_own_is_the_baseline(load_error, name, files):
+    assert load_error(name, files) is None
+
+
 def test_refused_connection_names_its_port(run):
     need("node")
     with socket.socket() as unanswered:

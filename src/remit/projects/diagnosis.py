@@ -85,7 +85,7 @@ def diagnose(check: Check, cell: Cell, project: Project) -> Diagnosis | None:
         return None
     here = project.at(join(check.cwd))
     if name := next(filter(None, (ecosystem.missing_dependency(output, here) for ecosystem in ECOSYSTEMS)), None):
-        lead = f"the check `{check}` needs {name}, which the project declares and its environment lacks"
+        lead = f"the check `{check}` needs {name}, which the project depends on and its environment lacks"
         return Diagnosis("environment", lead, "Install the project's dependencies again.")
     never_started = cell.results is None and runners_of(check, project.tree) and not _names_own_file(output, here)
     if _known_fix(output) or never_started:

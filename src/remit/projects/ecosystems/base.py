@@ -164,5 +164,5 @@ class Ecosystem:
         return ()
 
     def missing_dependency(self, output: str, project: Project) -> str | None:
-        """Return a declared dependency that the output reports as missing."""
+        """Return a dependency of the project that the output reports as missing."""
         return None

@@ -6,6 +6,7 @@ import shlex
 import subprocess
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, partial
+from itertools import accumulate
 from pathlib import Path
 
 from remit.domain.check import Check
@@ -28,6 +29,10 @@ _INSTALL_GEMSPECS = (
     'Dir["*.gemspec"].flat_map { |file| Gem::Specification.load(file).dependencies }'
     ".each { |gem| Gem.install(gem.name, gem.requirement) if gem.matching_specs.empty? }"
 )
+_DECLARED_GEM = re.compile(r"""(?m)^[^#\n]*(?:\bgem|_dependency)[ (]+(?:["']|%q.)([\w.-]++)(?!.*\bpath\b)""")
+_HELPER = re.compile(r"(tests?|spec)/(.*/)?(support/.*|\w*helper\w*)\.rb")
+# The library that a path is part of, or is named after: `cart` for lib/cart/item.rb and test/cart_test.rb.
+_LIBRARY = re.compile(r"(?:(?:lib|ext|tests?|spec)/)?(?:test_)?([\w-]+?)(?:_test|_spec)?[./]")
 _PUBLIC_SETTING = re.compile(r"BUNDLE_(MIRROR__[^@]+|BUILD__\w+|SSL_CA_CERT|WITHOUT|FORCE_RUBY_PLATFORM)")
 
 
@@ -134,6 +139,28 @@ class Ruby(Ecosystem):
         if step.program == "rake" and step.arguments and {"rubocop", "standard", "lint"}.issuperset(step.arguments):
             command = step.command_line
         return command and _with_bundler(project, command)
+
+    def missing_dependency(self, output: str, project: Project) -> str | None:
+        missing = re.findall(r"cannot load such file -- (\w[\w./-]*)", output)
+        return next((name for name in missing if _is_from_gem(name, project)), None)
+
+
+def _is_from_gem(required: str, project: Project) -> bool:
+    """Whether a required name belongs to a dependency, and not to the project, whose task may be to write it."""
+    manifests = "\n".join(map(project.text, (*_GEMFILES, *_gemspecs(project))))
+    declared = set(map(_without_separators, _DECLARED_GEM.findall(manifests)))
+    if _without_separators(required) in declared:
+        return True
+    own = {_without_separators(found[1]) for found in map(_LIBRARY.match, project.files) if found}
+    libraries = set(accumulate(map(_without_separators, required.split("/"))))
+    helpers = "\n".join(map(project.text, filter(_HELPER.fullmatch, project.own_files)))
+    helper_needs_it = re.search(rf"""\brequire[ (]+["']{re.escape(required)}["']""", helpers)
+    return not libraries & own and bool(libraries & declared or helper_needs_it)
+
+
+def _without_separators(name: str) -> str:
+    """Return a key that a gem shares with its file, as activesupport does with active_support."""
+    return re.sub(r"[-_/]", "", name).lower()
 
 
 def _gemspecs(project: Project) -> list[str]:
