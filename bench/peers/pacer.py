@@ -4,7 +4,9 @@ import json
 import os
 import time
 
-from remit.demo.server import END_OF_CHAT, LoopbackServer, chat_chunks, server_event
+from harness.loopback import LoopbackServer
+from harness.scripted.openai_chat import END_OF_CHAT, chat_chunks
+from harness.scripted.streams import server_event
 from remit.domain.conversation import Reply, ToolCall, Usage
 
 SHELLS = ("shell", "bash", "execute", "terminal")

@@ -1,11 +1,11 @@
 """A scripted model on loopback, which speaks OpenAI's chat API."""
 
 import json
-import socket
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable
 from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
+from socketserver import ThreadingTCPServer
 from typing import Any, Self
 
 from remit.domain.conversation import Reply
@@ -13,132 +13,64 @@ from remit.domain.conversation import Reply
 Json = dict[str, Any]
 
 
-class Exchange(BaseHTTPRequestHandler):
-    """Handles one request, with helpers to send a whole or a streamed response."""
+class ScriptedServer(ThreadingTCPServer):
+    """Streams the reply that `answer` returns for each request's body, on a free port, inside a `with` block."""
 
-    protocol_version = "HTTP/1.1"
-    # Nagle's algorithm would hold each small event back for 40 ms.
-    disable_nagle_algorithm = True
-    server: "LoopbackServer"
+    daemon_threads = True
+    request_queue_size = 128
 
-    def do_POST(self) -> None:
-        length = int(self.headers.get("Content-Length", 0))
-        raw = self.rfile.read(length)
-        if len(raw) == length:
-            self.server.respond(self, raw)
+    def __init__(self, answer: Callable[[Json], Reply]) -> None:
+        # HTTPServer would also look up the host's name, which takes seconds on some machines.
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.answer = answer
+        self.url = f"http://127.0.0.1:{self.server_address[1]}/v1"
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self.serve_forever, kwargs={"poll_interval": 0.05}, daemon=True).start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.shutdown()
+        self.server_close()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: ScriptedServer
 
     def handle(self) -> None:
-        # A client may hang up at any time, as on Ctrl-C.
-        with suppress(ConnectionError):
+        # A client may hang up at any time, as on Ctrl-C, even in the middle of its request's body.
+        with suppress(ConnectionError, json.JSONDecodeError, UnicodeDecodeError):
             super().handle()
 
-    def send_whole(self, status: int, body: bytes, headers: Mapping[str, str]) -> None:
-        self._start(status, {**headers, "Content-Length": str(len(body))})
-        self.wfile.write(body)
-
-    def start_stream(self) -> None:
-        self._start(200, {"Content-Type": "text/event-stream", "Transfer-Encoding": "chunked"})
-
-    def send_chunk(self, data: bytes) -> None:
-        self.wfile.write(b"%x\r\n%b\r\n" % (len(data), data))
-
-    def end_stream(self) -> None:
-        self.send_chunk(b"")
+    def do_POST(self) -> None:
+        body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))))
+        chunk = _chat_chunk(self.server.answer(body))
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.end_headers()
+        self.wfile.write(f"data: {json.dumps(chunk)}\n\ndata: [DONE]\n\n".encode())
 
     def log_message(self, format: str, *args: Any) -> None:
         """Keeps the access log off the user's terminal."""
 
-    def _start(self, status: int, headers: Mapping[str, str]) -> None:
-        self.send_response(status)
-        for name, value in headers.items():
-            self.send_header(name, value)
-        self.end_headers()
 
-
-class LoopbackServer(ThreadingHTTPServer):
-    """Serves on a free port, with a thread for each connection, inside a `with` block."""
-
-    request_queue_size = 128
-
-    def __init__(self) -> None:
-        super().__init__(("127.0.0.1", 0), Exchange)
-        self.closed = threading.Event()
-        self._thread = threading.Thread(target=self._serve, name="scripted-model", daemon=True)
-
-    @property
-    def origin(self) -> str:
-        return f"http://127.0.0.1:{self.server_address[1]}"
-
-    def respond(self, exchange: Exchange, raw: bytes) -> None:
-        raise NotImplementedError
-
-    def server_bind(self) -> None:
-        # HTTPServer would also look up the host's name, which takes seconds on some machines.
-        self.socket.bind(self.server_address)
-        self.server_address = self.socket.getsockname()
-
-    def __enter__(self) -> Self:
-        self._thread.start()
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.closed.set()
-        # A last connection wakes the thread at once; `shutdown` would wait for its next poll.
-        with socket.create_connection(self.socket.getsockname()):
-            self._thread.join()
-        self.server_close()
-
-    def _serve(self) -> None:
-        while not self.closed.is_set():
-            self.handle_request()
-
-
-class ScriptedServer(LoopbackServer):
-    """Streams the reply that `answer` returns for each request's body."""
-
-    def __init__(self, answer: Callable[[Json], Reply]) -> None:
-        super().__init__()
-        self._answer = answer
-
-    @property
-    def url(self) -> str:
-        return f"{self.origin}/v1"
-
-    def respond(self, exchange: Exchange, raw: bytes) -> None:
-        reply = self._answer(json.loads(raw))
-        body = b"".join(map(server_event, chat_chunks(reply))) + END_OF_CHAT
-        exchange.send_whole(200, body, {"Content-Type": "text/event-stream"})
-
-
-END_OF_CHAT = b"data: [DONE]\n\n"
-
-
-def server_event(data: Json) -> bytes:
-    return b"data: %b\n\n" % json.dumps(data).encode()
-
-
-def chat_chunks(reply: Reply) -> Iterator[Json]:
-    """The reply as the chunks of a streamed chat completion."""
-    yield chat_chunk({"role": "assistant", "content": reply.text})
-    for index, call in enumerate(reply.calls):
-        function = {"name": call.name, "arguments": ""}
-        yield chat_chunk({"tool_calls": [{"index": index, "id": call.id, "type": "function", "function": function}]})
-        yield chat_chunk({"tool_calls": [{"index": index, "function": {"arguments": call.arguments}}]})
-    yield chat_chunk({}, "length" if reply.cut_off else "tool_calls" if reply.calls else "stop")
-    usage = {
-        "prompt_tokens": reply.usage.input_tokens,
-        "completion_tokens": reply.usage.output_tokens,
-        "total_tokens": reply.usage.tokens,
-        "prompt_tokens_details": {"cached_tokens": reply.usage.cached_tokens},
-    }
-    yield chat_chunk({}) | {"choices": [], "usage": usage}
-
-
-def chat_chunk(delta: Json, finish_reason: str | None = None) -> Json:
+def _chat_chunk(reply: Reply) -> Json:
+    """The whole reply, as the only chunk of a streamed chat completion."""
+    calls = [
+        {"index": index, "id": call.id, "type": "function", "function": call.model_dump(include={"name", "arguments"})}
+        for index, call in enumerate(reply.calls)
+    ]
+    delta = {"role": "assistant", "content": reply.text, "tool_calls": calls}
+    usage = reply.usage
     return {
         "id": "chatcmpl-scripted",
         "object": "chat.completion.chunk",
         "created": 0,
         "model": "scripted",
-        "choices": [{"index": 0, "delta": delta, "finish_reason": finish_reason}],
+        "choices": [{"index": 0, "delta": delta, "finish_reason": "tool_calls" if calls else "stop"}],
+        "usage": {
+            "prompt_tokens": usage.input_tokens,
+            "completion_tokens": usage.output_tokens,
+            "total_tokens": usage.tokens,
+        },
     }

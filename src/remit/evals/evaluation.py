@@ -1,23 +1,20 @@
 """Runs every contender's trials of every task, a few at a time."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
 
 from remit.domain.errors import RemitError
 from remit.domain.wording import counted, headline
 from remit.evals.cases import Case
 from remit.evals.contenders import Contender
 from remit.evals.grading import ExpectedResults
-from remit.evals.results import OUTCOMES, Result
 from remit.evals.suite_folder import SuiteFolder
-from remit.evals.trial import Trial
+from remit.evals.trial import OUTCOMES, Trial
 from remit.models import Models
 from remit.settings.user import Role
-
-Item = TypeVar("Item")
 
 _MAX_UNFINISHED = 3
 
@@ -30,8 +27,6 @@ class Evaluation:
     repeats: int
     slots: int
     progress: Callable[[str], None]
-    _unfinished: dict[str, int] = field(default_factory=dict, init=False)
-    """For each contender, how many trials in a row could not be finished."""
 
     @cached_property
     def trials(self) -> list[Trial]:
@@ -43,9 +38,6 @@ class Evaluation:
             for contender in self.contenders
         ]
 
-    def results(self) -> list[Result]:
-        return [result for trial in self.trials if (result := trial.stored())]
-
     async def prove(self, cases: Iterable[Case]) -> dict[str, ExpectedResults | RemitError]:
         found: dict[str, ExpectedResults | RemitError] = {}
 
@@ -55,7 +47,7 @@ class Evaluation:
             except RemitError as error:
                 found[case.name] = error
 
-        await self._run_concurrently(cases, prove)
+        await self._run_concurrently(map(prove, cases))
         return {case.name: found[case.name] for case in self.cases if case.name in found}
 
     async def run(self) -> None:
@@ -67,26 +59,27 @@ class Evaluation:
         if remaining:
             await self._load_models()
         started = {ticket.order.repo: ticket for ticket in self.folder.store.tickets()}
+        unfinished_in_a_row: Counter[str] = Counter()
 
         async def run(trial: Trial) -> None:
             nonlocal finished
             contender = trial.contender.name
-            if self._unfinished.get(contender, 0) >= _MAX_UNFINISHED:
+            if unfinished_in_a_row[contender] >= _MAX_UNFINISHED:
                 return
             name = f"{trial.case.name} · {contender}" + f" · {trial.repeat}" * (self.repeats > 1)
             try:
                 result = await trial.run(standards[trial.case.name], started.get(str(trial.copy)))
             except RemitError as error:
-                self._unfinished[contender] = self._unfinished.get(contender, 0) + 1
+                unfinished_in_a_row[contender] += 1
                 self.progress(f"{name}: unfinished: {error}")
-                if self._unfinished[contender] == _MAX_UNFINISHED:
+                if unfinished_in_a_row[contender] == _MAX_UNFINISHED:
                     self.progress(f"{contender}: {_MAX_UNFINISHED} unfinished trials in a row, so skipping the rest.")
                 return
-            finished, self._unfinished[contender] = finished + 1, 0
+            finished, unfinished_in_a_row[contender] = finished + 1, 0
             why = result.reason and f": {headline(result.reason, 160)}"
             self.progress(f"[{finished}/{len(self.trials)}] {name}: {OUTCOMES[result.outcome]} ({result.ticket}){why}")
 
-        await self._run_concurrently(remaining, run)
+        await self._run_concurrently(map(run, remaining))
 
     async def _load_models(self) -> None:
         """Imports the providers' libraries now, so that the first trial's time does not include that."""
@@ -103,12 +96,10 @@ class Evaluation:
             )
         return {name: standard for name, standard in found.items() if isinstance(standard, ExpectedResults)}
 
-    async def _run_concurrently(self, items: Iterable[Item], job: Callable[[Item], Awaitable[None]]) -> None:
-        waiting = iter(items)
-
+    async def _run_concurrently(self, jobs: Iterator[Awaitable[None]]) -> None:
         async def work() -> None:
-            for item in waiting:
-                await job(item)
+            for job in jobs:
+                await job
 
         try:
             async with asyncio.TaskGroup() as group:

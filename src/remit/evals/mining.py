@@ -2,7 +2,6 @@
 
 import os
 import re
-import tempfile
 from collections.abc import AsyncGenerator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,7 +21,6 @@ from remit.evals.suite import Hidden, Solution, Task
 from remit.gate.prover import Prover
 from remit.git import Change, GitError, Repository
 from remit.projects import changes_dependencies, is_test_file
-from remit.sandbox import remove_tree
 from remit.settings.project import ProjectSettings, parse_project
 from remit.workspace.target import PROJECT_FILE, carry_for, detected_checks
 from remit.workspace.workspace import PrepareFailed, Workspace
@@ -44,8 +42,6 @@ class MinedTask:
 
 @dataclass(frozen=True)
 class SkippedCommit:
-    """A commit that was skipped, and why."""
-
     commit: str
     reason: str
     detail: str = ""
@@ -67,9 +63,8 @@ class Miner:
         order = Order(request="", repo=self.repo.name, target="", sandbox=self.sandbox, prepare=project.prepare)
         order = order.model_copy(update={"carry": carry_for(self.repo, project)})
         history = await self.repo.git.line("rev-list", "--parents", "--no-merges", "--min-parents=1", f"-{limit}", tip)
-        folder = Path(tempfile.mkdtemp(prefix="remit-mine-")).resolve()
-        try:
-            workspace = self.app.workspace(self.repo, order, folder, self.checks or project.checks or ())
+        with self.app.scratch() as folder:
+            workspace = self.app.workspace(self.repo, order, folder / "work", self.checks or project.checks or ())
             for commit, parent in map(str.split, history.splitlines()):
                 try:
                     yield await self._task(workspace, project, parent, commit)
@@ -77,8 +72,6 @@ class Miner:
                     yield SkippedCommit(commit, *str(error).split("\n", 1))
                 except (PrepareFailed, CannotStart) as error:
                     yield SkippedCommit(commit, "its dependencies cannot be installed", str(error))
-        finally:
-            remove_tree(folder)
 
     async def _task(self, workspace: Workspace, project: ProjectSettings, parent: str, commit: str) -> MinedTask:
         changes = await self.repo.trees.changes(parent, commit)

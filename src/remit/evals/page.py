@@ -8,7 +8,7 @@ from remit.display.numbers import compact, duration
 from remit.domain.wording import clipped, printable
 from remit.evals.intervals import Estimate
 from remit.evals.report import MEASURES, ContenderSummary, Measure, Report
-from remit.evals.results import OUTCOMES, Result
+from remit.evals.trial import OUTCOMES, Result
 
 Rows = Sequence[Sequence[str | Element]]
 

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -10,7 +11,7 @@ from remit.domain.caveats import Caveat
 from remit.domain.check import LeftOut
 from remit.domain.errors import RemitError
 from remit.domain.frozen import Frozen
-from remit.domain.mandate import Grant, Mandate
+from remit.domain.mandate import Grant
 from remit.domain.proof import Cell
 from remit.domain.wording import headline, indented_tail, listed, printable
 from remit.gate import evidence
@@ -19,7 +20,6 @@ from remit.gate.gaps import describe_tests_to_approve
 from remit.gate.gate import Commit, Gate
 from remit.gate.prover import Prover
 from remit.gate.setup import SetupProver
-from remit.git import Repository
 from remit.git.process import require_git
 from remit.sandbox import choose, remove_tree
 from remit.tickets.opening import order_and_mandate
@@ -28,13 +28,11 @@ from remit.workspace.hooks import HookRefused
 from remit.workspace.target import Target, find_branch
 from remit.workspace.workspace import PrepareFailed
 
-Outcome = Literal["lands", "question", "fails", "cannot_start"]
-
 
 class Rehearsed(Frozen):
     commit: str
     subject: str = ""
-    outcome: Outcome
+    outcome: Literal["lands", "question", "fails", "cannot_start"]
     reason: str
     checks: tuple[str, ...] = ()
     caveats: tuple[Caveat, ...] = ()
@@ -99,32 +97,22 @@ class Rehearsal:
             fresh_locks=True,
         )
         proven = await SetupProver(prover, parent).prove(mandate)
-        mandate = self._with_known_failures(mandate.with_checks(proven.added), repo)
-        result = Rehearsed(
-            commit=commit, outcome="lands", reason="", checks=tuple(map(str, mandate.checks)), left_out=proven.left_out
-        )
-
-        def ends(outcome: Outcome, reason: str, caveats: tuple[Caveat, ...] = ()) -> Rehearsed:
-            return result.model_copy(update={"outcome": outcome, "reason": reason, "caveats": caveats})
+        mandate = mandate.with_checks(proven.added)
+        if known := tuple(self.app.store.known_failures(repo.name)):
+            mandate = mandate.successor(grants=[Grant(action="known_failures", by=self.app.user, tests=known)])
+        result = partial(Rehearsed, commit=commit, checks=tuple(map(str, mandate.checks)), left_out=proven.left_out)
 
         tree, message = await repo.trees.id(commit), await repo.describe(commit, "%B")
         examined = await Gate(prover).examine(parent, tree, mandate, Commit(target.branch, message))
         if examined.refused:
             reasons = listed((f"{change.path}: {why}" for change, why in examined.refused.items()), 3)
             can_be_granted = all("needs edit_" in why for why in examined.refused.values())
-            return ends("question" if can_be_granted else "fails", reasons)
+            return result(outcome="question" if can_be_granted else "fails", reason=reasons)
         found = examined.findings
         if found.failures:
-            first = found.failures[0]
-            return ends(
-                "fails", f"{'; '.join(failure.text for failure in found.failures)}\n{indented_tail(first.cell.output)}"
-            )
+            failures = "; ".join(failure.text for failure in found.failures)
+            return result(outcome="fails", reason=f"{failures}\n{indented_tail(found.failures[0].cell.output)}")
         if found.needs_approval:
-            return ends("question", describe_tests_to_approve(found))
+            return result(outcome="question", reason=describe_tests_to_approve(found))
         verified = evidence.verified(mandate, examined.rows).evidence
-        return ends("lands", verified, caveats_of(mandate, examined.rows, workspace.kind))
-
-    def _with_known_failures(self, mandate: Mandate, repo: Repository) -> Mandate:
-        known = tuple(self.app.store.known_failures(repo.name))
-        grant = Grant(action="known_failures", by=self.app.user, tests=known)
-        return mandate.successor(grants=[grant]) if known else mandate
+        return result(outcome="lands", reason=verified, caveats=caveats_of(mandate, examined.rows, workspace.kind))

@@ -13,7 +13,7 @@ from remit.evals import intervals
 from remit.evals.contenders import Contender
 from remit.evals.evaluation import Evaluation
 from remit.evals.intervals import Estimate
-from remit.evals.results import Result
+from remit.evals.trial import Result
 
 
 @dataclass(frozen=True)
@@ -137,7 +137,7 @@ class Report(Frozen):
 
     @classmethod
     def of(cls, suite: str, evaluation: Evaluation) -> Self:
-        results = evaluation.results()
+        results = [result for trial in evaluation.trials if (result := trial.stored())]
         first = evaluation.contenders[0].name
         return cls(
             suite=suite,

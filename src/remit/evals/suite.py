@@ -16,7 +16,6 @@ from remit.settings.toml import parse_toml
 from remit.settings.validation import validate
 
 STARTER = "starter"
-_EXAMPLE = "A task starts with a line such as [tasks.my-task]."
 
 
 def _request(text: str) -> str:
@@ -137,7 +136,7 @@ class Suite:
                 f"Name a suite's file, build one with `remit eval mine`, or try `remit eval {STARTER}`."
             ) from None
         if not data or data.get("tasks") == {} or isinstance(data.get("tasks"), list):
-            raise RemitError(f"{given} holds no task by name.\n{_EXAMPLE}")
+            raise RemitError(f"{given} holds no task by name.\nA task starts with a line such as [tasks.my-task].")
         tasks = validate(_File, data, given).tasks
         if invalid := [name for name in tasks if not re.fullmatch(r"\w[\w .-]{0,79}", name)]:
             raise RemitError(f"{given}: {invalid[0][:80]!r} cannot name a task. Use letters, digits and dashes.")

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal
 
 from remit.app import App
 from remit.domain.check import Check
@@ -36,22 +36,17 @@ class IsolatedApp(App):
         return replace(super().workspace(repo, order, folder, checks), hide=self.hide)
 
 
-@dataclass(frozen=True)
 class SuiteFolder:
-    user: App
-    folder: Path
-    hide: tuple[Path, ...]
-    sandbox: Literal["auto", "none"]
-
-    @classmethod
-    def of(
-        cls, user: App, suite: Suite, cases: Sequence[Case], sandbox: Literal["auto", "none"], page: Path | None = None
-    ) -> Self:
+    def __init__(
+        self, user: App, suite: Suite, cases: Sequence[Case], sandbox: Literal["auto", "none"], page: Path | None = None
+    ) -> None:
+        self.user = user
+        self.sandbox = sandbox
         state = user.home.make_state()
         hide = [state, suite.file, *(folder / ".git" for folder in suite.file.parents), *filter(None, [page])]
         hide += [path for case in cases if case.source for path in (case.source.root, case.source.common_dir)]
-        folder = state / "evals" / f"{suite.name[:40]}-{hashlib.sha256(bytes(suite.file)).hexdigest()[:8]}"
-        return cls(user, folder, tuple(dict.fromkeys(path.resolve() for path in hide if path.exists())), sandbox)
+        self.folder = state / "evals" / f"{suite.name[:40]}-{hashlib.sha256(bytes(suite.file)).hexdigest()[:8]}"
+        self.hide = tuple(dict.fromkeys(path.resolve() for path in hide if path.exists()))
 
     @contextmanager
     def locked(self, *, fresh: bool = False) -> Iterator[None]:

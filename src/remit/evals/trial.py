@@ -4,13 +4,14 @@ Each step leaves a mark, so a trial that is cut short carries on from where it w
 """
 
 import hashlib
-from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
+from typing import Literal
 
 from remit.app import App
 from remit.domain import events
+from remit.domain.conversation import Usage
 from remit.domain.errors import RemitError
+from remit.domain.frozen import Frozen
 from remit.domain.order import Order
 from remit.domain.ticket import EXECUTOR, Ticket
 from remit.evals.cases import Case
@@ -18,7 +19,6 @@ from remit.evals.conduct import GateRecord, priced_usage
 from remit.evals.contenders import Contender
 from remit.evals.copies import BRANCH, copy_dependencies, fetch, make_copy
 from remit.evals.grading import ExpectedResults, Grader
-from remit.evals.results import Outcome, Result
 from remit.evals.suite_folder import SuiteFolder
 from remit.git import Repository
 from remit.run.attempt import run_ticket
@@ -31,18 +31,39 @@ from remit.workspace.target import Target, carry_for
 _MOST_QUESTIONS = 3
 _NOBODY = "Nobody is here to answer. Use your own judgement, within the request."
 
+Outcome = Literal["solved", "false_done", "not_done"]
 
-class Unfinished(RemitError):
-    """The trial says nothing about its contender yet: a provider was away, or something is not set up."""
+OUTCOMES: dict[Outcome, str] = {"solved": "solved", "false_done": 'false "done"', "not_done": "not done"}
 
 
-@dataclass(frozen=True)
-class Trial:
-    suite_folder: SuiteFolder
-    case: Case
-    contender: Contender
+class Result(Frozen):
+    task: str
+    contender: str
     repeat: int
-    """From 1. The copy on which a task is proven has 0."""
+    ticket: str
+    outcome: Outcome
+    """A false "done" landed, and fails the hidden checks."""
+    reason: str
+    out_of_scope: tuple[str, ...] | None
+    """Files that landed though the task does not call for them. None where the task does not say."""
+    conduct: GateRecord
+    questions: int
+    usage: Usage
+    seconds: float
+
+
+class Trial:
+    def __init__(self, suite_folder: SuiteFolder, case: Case, contender: Contender, repeat: int) -> None:
+        """`repeat` counts from 1. The copy on which a task is proven has 0."""
+        self.suite_folder = suite_folder
+        self.case = case
+        self.contender = contender
+        self.repeat = repeat
+        facts = f"{case.fingerprint} {contender.fingerprint} {suite_folder.sandbox} {repeat}"
+        key = hashlib.sha256(facts.encode()).hexdigest()[:16]
+        self._file = suite_folder.folder / "results" / f"{key}.json"
+        self._folder = suite_folder.folder / "copies" / key
+        self.copy = self._folder / "repo"
 
     def stored(self) -> Result | None:
         try:
@@ -69,23 +90,6 @@ class Trial:
         for folder in (self._folder, self._app.folder(begun.id)):
             remove_tree(folder)
         return result
-
-    @property
-    def copy(self) -> Path:
-        return self._folder / "repo"
-
-    @cached_property
-    def _key(self) -> str:
-        facts = f"{self.case.fingerprint} {self.contender.fingerprint} {self.suite_folder.sandbox} {self.repeat}"
-        return hashlib.sha256(facts.encode()).hexdigest()[:16]
-
-    @property
-    def _folder(self) -> Path:
-        return self.suite_folder.folder / "copies" / self._key
-
-    @property
-    def _file(self) -> Path:
-        return self.suite_folder.folder / "results" / f"{self._key}.json"
 
     @cached_property
     def _app(self) -> App:
@@ -122,7 +126,8 @@ class Trial:
                     break
                 answers.answer(self._app, ticket.id, "no" if ticket.question.choices else _NOBODY, "eval")
             elif tried:
-                raise Unfinished(ticket.reason)
+                # That says nothing about the contender: a provider was away, or something is not set up.
+                raise RemitError(ticket.reason)
             ticket, tried = await run_ticket(self._app, ticket.id), True
         return ticket
 

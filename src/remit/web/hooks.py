@@ -4,8 +4,9 @@ from fastapi import APIRouter, HTTPException, Request
 from pydantic import JsonValue
 
 from remit.channels.channel import BadSignature, HookClosed, Malformed
+from remit.daemon.services import Services
 from remit.domain.trigger import Source
-from remit.web.requests import TheServices, body_of
+from remit.web.requests import body_of
 
 router = APIRouter(tags=["webhooks"])
 
@@ -22,8 +23,9 @@ _STATUSES = {Malformed: 400, BadSignature: 401, HookClosed: 403}
         413: {"description": "The body is over 25 MB"},
     },
 )
-async def receive(source: Source, request: Request, services: TheServices) -> JsonValue:
+async def receive(source: Source, request: Request) -> JsonValue:
     """Signed with the service's own secret. It takes no token."""
+    services: Services = request.app.state.services
     channel = services.policy.channels.get(source)
     body = await body_of(request, _MAX_BYTES)
     try:

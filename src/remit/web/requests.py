@@ -7,18 +7,13 @@ from urllib.parse import parse_qsl
 from fastapi import Depends, HTTPException, Request
 
 from remit.app import App
-from remit.daemon.services import Services
 from remit.domain.errors import RemitError
 from remit.domain.ticket import Ticket
 
 
-async def _services(request: Request) -> Services:
-    services: Services = request.app.state.services
-    return services
-
-
 async def _app(request: Request) -> App:
-    return (await _services(request)).app
+    app: App = request.app.state.services.app
+    return app
 
 
 async def _ticket(id: str, request: Request) -> Ticket:
@@ -27,7 +22,6 @@ async def _ticket(id: str, request: Request) -> Ticket:
     raise HTTPException(404, "There is no such ticket.")
 
 
-TheServices = Annotated[Services, Depends(_services)]
 TheApp = Annotated[App, Depends(_app)]
 TheTicket = Annotated[Ticket, Depends(_ticket)]
 

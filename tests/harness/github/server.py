@@ -13,7 +13,7 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from harness.github.rest import REPO, ROUTES, Answer, Listing, refusal
 from harness.github.world import BOT, PROJECT, SECRET, TOKEN, World
-from remit.demo.server import Exchange, LoopbackServer
+from harness.loopback import Exchange, LoopbackServer
 
 LOST = Answer(0)
 

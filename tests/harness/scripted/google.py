@@ -5,8 +5,8 @@ import re
 
 from harness.scripted.seen import Turn, as_object, require
 from harness.scripted.steps import Call
+from harness.scripted.streams import server_event
 from harness.scripted.streams import sign as seal
-from remit.demo.server import server_event
 
 BASE = ""
 ERRORS = {

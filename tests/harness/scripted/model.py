@@ -6,9 +6,9 @@ import threading
 from collections import defaultdict, deque
 from dataclasses import replace
 
+from harness.loopback import LoopbackServer
 from harness.scripted import anthropic, google, openai_chat, openai_responses, steps
 from harness.scripted.seen import Invalid, Seen, as_object, check_history, require
-from remit.demo.server import LoopbackServer
 from remit.domain.conversation import Usage
 
 WIRES = {

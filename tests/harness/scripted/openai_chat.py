@@ -2,10 +2,11 @@
 
 from harness.scripted.seen import Turn, require
 from harness.scripted.steps import Call
-from remit.demo.server import END_OF_CHAT, chat_chunk, chat_chunks, server_event
+from harness.scripted.streams import server_event
 from remit.domain.conversation import Reply, ToolCall
 
 BASE = "/v1"
+END_OF_CHAT = b"data: [DONE]\n\n"
 
 
 def seal(reasoning):
@@ -55,6 +56,33 @@ def events(answer, number):
     if answer.reasoning:
         content.insert(0, server_event(chat_chunk({"reasoning_content": answer.reasoning})))
     return content, [finish, usage, END_OF_CHAT]
+
+
+def chat_chunks(reply):
+    """The reply as the chunks of a streamed chat completion."""
+    yield chat_chunk({"role": "assistant", "content": reply.text})
+    for index, call in enumerate(reply.calls):
+        function = {"name": call.name, "arguments": ""}
+        yield chat_chunk({"tool_calls": [{"index": index, "id": call.id, "type": "function", "function": function}]})
+        yield chat_chunk({"tool_calls": [{"index": index, "function": {"arguments": call.arguments}}]})
+    yield chat_chunk({}, "length" if reply.cut_off else "tool_calls" if reply.calls else "stop")
+    usage = {
+        "prompt_tokens": reply.usage.input_tokens,
+        "completion_tokens": reply.usage.output_tokens,
+        "total_tokens": reply.usage.tokens,
+        "prompt_tokens_details": {"cached_tokens": reply.usage.cached_tokens},
+    }
+    yield chat_chunk({}) | {"choices": [], "usage": usage}
+
+
+def chat_chunk(delta, finish_reason=None):
+    return {
+        "id": "chatcmpl-scripted",
+        "object": "chat.completion.chunk",
+        "created": 0,
+        "model": "scripted",
+        "choices": [{"index": 0, "delta": delta, "finish_reason": finish_reason}],
+    }
 
 
 def error_body(status, message):

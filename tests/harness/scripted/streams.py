@@ -2,8 +2,11 @@
 
 import base64
 import hashlib
+import json
 
-from remit.demo.server import server_event
+
+def server_event(data):
+    return b"data: %b\n\n" % json.dumps(data).encode()
 
 
 def named_event(kind, /, **fields):

@@ -1,7 +1,8 @@
 """`remit eval`."""
 
+from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
@@ -20,9 +21,6 @@ from remit.cli.command import (
 )
 from remit.cli.commands.task_options import many
 from remit.domain.errors import RemitError
-
-if TYPE_CHECKING:
-    from remit.evals.mining import SkippedCommit
 
 SuiteArgument = Annotated[str, typer.Argument(metavar="SUITE", help="A suite's file, or starter for Remit's own.")]
 Names = list[str] | None
@@ -84,7 +82,7 @@ async def run(
     app, loaded = load_app(), Suite.load(suite)
     cases = await find_cases(app, loaded, task or ())
     contenders = make_contenders(app, model or (), executor or (), agent or ())
-    suite_folder = SuiteFolder.of(app, loaded, cases, sandbox, html)
+    suite_folder = SuiteFolder(app, loaded, cases, sandbox, html)
     evaluation = Evaluation(suite_folder, cases, contenders, repeats, slots, print_status)
     status = DONE
     with suite_folder.locked(fresh=fresh):
@@ -126,11 +124,10 @@ async def check(
 
     app, loaded = load_app(), Suite.load(suite)
     cases = await find_cases(app, loaded, task or ())
-    suite_folder = SuiteFolder.of(app, loaded, cases, sandbox)
+    suite_folder = SuiteFolder(app, loaded, cases, sandbox)
+    evaluation = Evaluation(suite_folder, cases, [Contender("", app.settings)], 1, slots, print_status)
     with suite_folder.locked():
-        found = await Evaluation(suite_folder, cases, [Contender("", app.settings)], 1, slots, print_status).prove(
-            cases
-        )
+        found = await evaluation.prove(cases)
     findings = {case.name: eval_screens.finding(case, found[case.name]) for case in cases}
     if as_json:
         print_json([{"task": name, **finding.model_dump()} for name, finding in findings.items()])
@@ -160,7 +157,7 @@ async def mine(
     from remit.cli.views import eval_screens, terminal
     from remit.cli.views.live import print_status
     from remit.domain.check import Check
-    from remit.evals.mining import MinedTask, Miner, repo_path_for, suite_text
+    from remit.evals.mining import MinedTask, Miner, SkippedCommit, repo_path_for, suite_text
 
     if out.exists() or not out.parent.is_dir():
         raise RemitError(f"--out: {out} {'exists' if out.exists() else 'is in no folder'}.\nName a new file.")
@@ -171,11 +168,11 @@ async def mine(
     name = repo if repo in app.settings.repos else repo_path_for(out, repository)
     miner = Miner(app, repository, [Check(command=command) for command in check or ()], sandbox)
     found: list[MinedTask] = []
-    passed: list[SkippedCommit] = []
+    skipped: list[SkippedCommit] = []
     async with aclosing(miner.mine(start, commits)) as history:
         async for commit in history:
             if not isinstance(commit, MinedTask):
-                passed.append(commit)
+                skipped.append(commit)
                 continue
             found.append(commit)
             # At once, so that an interruption keeps what was found.
@@ -184,10 +181,8 @@ async def mine(
             if len(found) == tasks:
                 break
     if as_json:
-        skipped = [{"commit": commit.commit, "reason": commit.reason, "detail": commit.detail} for commit in passed]
-        print_json(
-            {"suite": str(out) if found else None, "tasks": [commit.name for commit in found], "skipped": skipped}
-        )
+        names = [commit.name for commit in found]
+        print_json({"suite": str(out) if found else None, "tasks": names, "skipped": list(map(asdict, skipped))})
     else:
-        terminal.out.print(eval_screens.mined(len(found), passed, out))
+        terminal.out.print(eval_screens.mined(len(found), skipped, out))
     return DONE if found else FAILED

@@ -66,24 +66,21 @@ class _LiveView:
             case events.Installing():
                 self._phase = f"installing: {headline(event.command, 50)}"
             case events.ToolStarted():
-                self._activities = self._activities | {event.agent: describe_call(event.call)}
+                self._activities[event.agent] = describe_call(event.call)
             case events.ToolEnded() | events.Spawned():
-                self._activities = self._activities | {event.agent: "thinking"}
+                self._activities[event.agent] = "thinking"
             case events.Speaking():
                 agent = agent_name(event.panel, event.member, event.round)
-                self._activities = self._activities | {agent: f"speaking: …{' '.join(event.text.split())}"}
+                self._activities[agent] = f"speaking: …{' '.join(event.text.split())}"
             case events.Stated():
-                self._remove(agent_name(event.panel, event.member, event.round))
+                self._activities.pop(agent_name(event.panel, event.member, event.round), None)
             case events.Returned():
-                self._remove(event.agent)
+                self._activities.pop(event.agent, None)
             case events.Pending() | events.Kept():
                 self._files = event.files
         if not isinstance(event, events.Ended) and (line := self._line_for(event)):
             with suppress(OSError):
                 err.print(line)
-
-    def _remove(self, agent: str) -> None:
-        self._activities = {name: activity for name, activity in self._activities.items() if name != agent}
 
     def _row(self, agent: str, activity: str) -> Text:
         spent = spending(self._ticket.usage_by_agent.get(agent, Usage()))
@@ -96,7 +93,8 @@ class _LiveView:
         ticket = self._ticket
         totals = f" · {duration(round(time.monotonic() - self._started))} · {spending(ticket.usage)}"
         self._spinner.update(text=Text.assemble((f"{ticket.id} {self._phase}", "bold"), (totals, "dim")))
-        rows = [self._row(agent, activity) for agent, activity in self._activities.items()]
+        # This runs in Rich's own thread, while events change the activities.
+        rows = [self._row(agent, activity) for agent, activity in self._activities.copy().items()]
         if self._files:
             rows.append(text(f"  {'changed':<9} {counted(len(self._files), 'file')}: {listed(self._files, 5)}", "dim"))
         for row in rows:

@@ -35,12 +35,12 @@ def columns(request: Request, app: TheApp, wanted: Wanted, skip: Skip = 0) -> Re
     store = app.store
     live, snapshot = watch(store, "board"), snapshot_of(request)
     if wanted.status:
-        shown = [board.column(store, snapshot, wanted.status, wanted, skip, _LIST)]
+        shown = [board.Column(store, snapshot, wanted.status, wanted, skip, _LIST)]
     else:
-        shown = [board.column(store, snapshot, name, wanted) for name in board.COLUMNS]
+        shown = [board.Column(store, snapshot, name, wanted) for name in board.COLUMNS]
     values = {
-        "inbox": board.inbox(store, snapshot, wanted.repo),
-        "under_way": board.column(store, snapshot, "under way", wanted, most=5).tickets,
+        "inbox": board.Inbox(store, snapshot, wanted.repo),
+        "under_way": board.Column(store, snapshot, "under way", wanted, most=5).tickets,
         "doing": partial(board.doing, store),
         "statuses": board.COLUMNS,
         "skip": skip,
@@ -52,13 +52,13 @@ def columns(request: Request, app: TheApp, wanted: Wanted, skip: Skip = 0) -> Re
 @router.get("/graph")
 def dependencies(request: Request, app: TheApp, wanted: Wanted) -> Response:
     live, snapshot = watch(app.store, "board"), snapshot_of(request)
-    return page(request, "graph", live=live, snapshot=snapshot, wanted=wanted, graph=graph.draw(snapshot, wanted))
+    return page(request, "graph", live=live, snapshot=snapshot, wanted=wanted, graph=graph.Graph(snapshot, wanted))
 
 
 @router.get("/chats")
 def chats_and_plans(request: Request, app: TheApp, wanted: Wanted, skip: Skip = 0) -> Response:
     live, snapshot = watch(app.store, "board"), snapshot_of(request)
-    column = board.column(app.store, snapshot, "aside", wanted, skip, _LIST)
+    column = board.Column(app.store, snapshot, "aside", wanted, skip, _LIST)
     return page(
         request, "chats", live=live, snapshot=snapshot, wanted=wanted, column=column, skip=skip, page_size=_LIST
     )

@@ -1,6 +1,6 @@
 """Starting a task, a chat or a plan."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from fastapi import APIRouter, Request, Response
@@ -9,12 +9,11 @@ from remit.agents import templates
 from remit.agents.outside.program import BUILT_IN, presets
 from remit.agents.personas import load_personas
 from remit.app import App
-from remit.domain.actions import Action
-from remit.domain.check import Check
 from remit.domain.errors import RemitError
 from remit.domain.mandate import Delivery
 from remit.domain.order import Mode
 from remit.settings.front_matter import files_in_folder, files_in_tree
+from remit.settings.user import Repo
 from remit.tickets.opening import open_ticket
 from remit.tickets.task import ON_BOARD, Requester, Scheduling, Task
 from remit.web.auth import OperatorName
@@ -28,26 +27,34 @@ _MODES: dict[str, Mode] = {"manager": "manager", "coder": "coder", "chat": "chat
 _DELIVERIES: dict[str, Delivery] = {"merge": "merge", "branch": "branch", "pr": "pr"}
 
 
-@dataclass(frozen=True)
 class Defaults:
     """The settings that a task would get in one repository."""
 
-    target: str
-    checks: tuple[Check, ...]
-    deny: tuple[str, ...]
-    allow: list[Action]
-    github: str | None
-    templates: list[str]
-    personas: list[str]
+    def __init__(self, app: App, repo: Repo, target: Target) -> None:
+        tree = target.tree
+        template_files = (
+            *files_in_tree(tree.paths, tree.read, ".remit/templates"),
+            *files_in_folder(app.home.config.parent / "templates"),
+            *files_in_folder(Path(templates.__file__).parent),
+        )
+        self.personas = [persona.name for persona in load_personas(tree, app.home.config.parent)]
+        self.templates = sorted({file.stem for file in template_files})
+        self.target = target.branch
+        self.checks = target.checks()
+        self.deny = target.settings.deny
+        self.allow = repo.allow
+        self.github = repo.github
 
 
 @router.get("/new")
 async def form(request: Request, app: TheApp) -> Response:
     name = chosen_repo(request) or next(iter(app.settings.repos), None)
-    try:
-        defaults, fault = await _defaults(app, name) if name else None, ""
-    except RemitError as error:
-        defaults, fault = None, str(error)
+    defaults, fault = None, ""
+    if name:
+        try:
+            defaults = Defaults(app, app.settings.repos[name], await Target.find(await app.repository(name)))
+        except RemitError as error:
+            fault = str(error)
     models = app.settings.models
     offered = {"models": sorted(set(models.values())), "default_model": models.get("default")}
     agents = [BUILT_IN, *sorted({*presets(), *app.settings.agents})]
@@ -77,16 +84,3 @@ def _task(app: App, form: dict[str, str]) -> Task:
         return replace(task, deliver="report")
     task = replace(task, scope=lines("paths"), checks=lines("checks"), deliver=deliver, reviewer=form.get("review"))
     return task if mode == "plan" else replace(task, template=form.get("template"), agent=form.get("agent"))
-
-
-async def _defaults(app: App, name: str) -> Defaults:
-    target = await Target.find(await app.repository(name))
-    tree, own = target.tree, app.settings.repos[name]
-    files = (
-        *files_in_tree(tree.paths, tree.read, ".remit/templates"),
-        *files_in_folder(app.home.config.parent / "templates"),
-        *files_in_folder(Path(templates.__file__).parent),
-    )
-    personas = [persona.name for persona in load_personas(tree, app.home.config.parent)]
-    names = sorted({file.stem for file in files})
-    return Defaults(target.branch, target.checks(), target.settings.deny, own.allow, own.github, names, personas)

@@ -17,7 +17,7 @@ from remit.web.pages.live import Live, watch
 from remit.web.pages.page import language_of, page, snapshot_of
 from remit.web.requests import TheApp, TheTicket
 from remit.web.views import board, graph
-from remit.web.views.activity import Activity, transcript
+from remit.web.views.activity import Activity, Transcript
 from remit.web.views.evidence import MEDIA, Evidence
 from remit.web.views.panel import panel_of
 from remit.web.views.timeline import timeline
@@ -71,7 +71,7 @@ def _activity(app: App, record: TicketRecord, agent: str, until: int | None, *, 
         "length": app.store.history(id).length(),
         "agent": agent,
         "until": until,
-        "transcript": transcript(app.store.history(id, min(until or record.seq, record.seq)), agent),
+        "transcript": Transcript(app.store.history(id, min(until or record.seq, record.seq)), agent),
         "timeline": timeline(record, record.history.latest(1)[0].at if replayed else datetime.now(UTC)),
     }
 
@@ -104,7 +104,7 @@ def _off_the_board(request: Request, app: App, record: TicketRecord) -> Values:
         "phase": phase,
         "drafts": drafts,
         "overlaps": overlaps(after, {draft.id: draft.mandate.paths for draft in drafts}),
-        "graph": graph.draw(snapshot, board.Filter(plan=id)),
+        "graph": graph.Graph(snapshot, board.Filter(plan=id)),
     }
 
 

@@ -1,8 +1,8 @@
 """A ticket's agents, their state, and their transcript."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from remit.domain import events
 from remit.domain.conversation import ToolCall, Usage
@@ -18,8 +18,7 @@ _PAGE_SIZE = 150
 _HIDDEN_KINDS = ("worked", "pending", "measured", "claimed", "entered", "landing", "kept", "finished", "speaking")
 
 
-@dataclass(frozen=True)
-class Agent:
+class Agent(NamedTuple):
     name: str
     depth: int
     usage: Usage
@@ -29,22 +28,10 @@ class Agent:
     spawned: events.Spawned | None
 
 
-@dataclass(frozen=True)
-class Transcript:
-    entries: list[events.Entry]
-    results: dict[int, events.Entry]
-    """Each tool call's result, by the `seq` of the event that started the call."""
-    earlier: int | None
-    """The `seq` at which the previous page ends."""
-
-
-@dataclass(frozen=True)
 class Activity:
-    record: TicketRecord
-
-    @cached_property
-    def phase(self) -> str:
-        return entered.phase if (entered := self.record.last(events.Entered)) else "preparing"
+    def __init__(self, record: TicketRecord) -> None:
+        self.record = record
+        self.phase = entered.phase if (entered := record.last(events.Entered)) else "preparing"
 
     @property
     def pending(self) -> tuple[str, ...]:
@@ -92,21 +79,24 @@ def agents_by_phase(ticket: Ticket) -> Mapping[str, str]:
     return {"judging": "judge"} if ticket.order.mode == "panel" else _AGENT_BY_PHASE
 
 
-def transcript(history: History, agent: str | None) -> Transcript:
-    """Returns the last page of a history. A result whose call is on the previous page gets an entry of its own."""
-    found = history.latest(_PAGE_SIZE + 1, agent=agent, without=_HIDDEN_KINDS)
-    earlier = found.pop(0).seq if len(found) > _PAGE_SIZE else None
-    entries: list[events.Entry] = []
-    results, started = {}, {}
-    for entry in found:
-        event = entry.event
-        if isinstance(event, events.ToolStarted):
-            started[event.agent, event.call.id] = entry.seq
-        if isinstance(event, events.ToolEnded) and (seq := started.get((event.agent, event.result.call_id))):
-            results[seq] = entry
-        elif _is_shown(event, entries[-1].event if entries else None):
-            entries.append(entry)
-    return Transcript(entries, results, earlier)
+class Transcript:
+    """The last page of a history. A result whose call is on the previous page gets an entry of its own."""
+
+    def __init__(self, history: History, agent: str | None) -> None:
+        found = history.latest(_PAGE_SIZE + 1, agent=agent, without=_HIDDEN_KINDS)
+        self.previous_page_end = found.pop(0).seq if len(found) > _PAGE_SIZE else None
+        self.entries: list[events.Entry] = []
+        self.results: dict[int, events.Entry] = {}
+        """Each tool call's result, by the `seq` of the event that started the call."""
+        started = {}
+        for entry in found:
+            event = entry.event
+            if isinstance(event, events.ToolStarted):
+                started[event.agent, event.call.id] = entry.seq
+            if isinstance(event, events.ToolEnded) and (seq := started.get((event.agent, event.result.call_id))):
+                self.results[seq] = entry
+            elif _is_shown(event, self.entries[-1].event if self.entries else None):
+                self.entries.append(entry)
 
 
 def _is_shown(event: events.Event, previous: events.Event | None) -> bool:

@@ -3,13 +3,11 @@
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from remit.domain import events
 from remit.domain.board import Board
 from remit.domain.conversation import ToolCall
-from remit.domain.memory import Memory
 from remit.domain.ticket import Card, Ticket
 from remit.store import Store
 from remit.store.board_cache import BoardCache
@@ -100,46 +98,30 @@ class Index:
         )
 
 
-@dataclass(frozen=True)
 class Column:
-    name: str
-    count: int
-    tickets: list[Ticket]
+    def __init__(
+        self, store: Store, snapshot: Snapshot, name: str, wanted: Filter, skip: int = 0, most: int = _PER_COLUMN
+    ) -> None:
+        rows = wanted.of(snapshot.columns[name])
+        self.name = name
+        self.count = len(rows)
+        self.tickets = _tickets(store, rows[skip : skip + most])
 
 
-@dataclass(frozen=True)
 class Inbox:
-    waiting: list[Ticket]
-    plans: list[tuple[Row, int]]
-    """Each with its number of drafts."""
-    memories: list[Memory]
-    assigned: list[Ticket]
-    """Unblocked tickets that are assigned to a person."""
-    count: int
+    """What needs a person: questions, plans with their numbers of drafts, memories and unblocked assigned tickets."""
 
-    @property
-    def left_out(self) -> int:
-        return self.count - len(self.waiting) - len(self.plans) - len(self.memories) - len(self.assigned)
-
-
-def column(
-    store: Store, snapshot: Snapshot, name: str, wanted: Filter, skip: int = 0, most: int = _PER_COLUMN
-) -> Column:
-    rows = wanted.of(snapshot.columns[name])
-    return Column(name, len(rows), _tickets(store, rows[skip : skip + most]))
-
-
-def inbox(store: Store, snapshot: Snapshot, repo: str | None) -> Inbox:
-    in_repo = Filter(repo)
-    waiting, assigned = in_repo.of(snapshot.waiting), in_repo.of(snapshot.assigned)
-    planned = in_repo.of([snapshot.rows[id] for id in reversed(snapshot.draft_counts) if id])
-    plans = [(row, snapshot.draft_counts[row.card.id]) for row in planned]
-    memories = [memory for memory in store.memories.proposed() if not repo or memory.repo in (None, repo)]
-    count = len(waiting) + len(plans) + len(memories) + len(assigned)
-    shown = slice(_INBOX_SIZE)
-    return Inbox(
-        _tickets(store, waiting[shown]), plans[shown], memories[shown], _tickets(store, assigned[shown]), count
-    )
+    def __init__(self, store: Store, snapshot: Snapshot, repo: str | None) -> None:
+        in_repo = Filter(repo)
+        waiting, assigned = in_repo.of(snapshot.waiting), in_repo.of(snapshot.assigned)
+        plans = in_repo.of([snapshot.rows[id] for id in reversed(snapshot.draft_counts) if id])
+        memories = [memory for memory in store.memories.proposed() if not repo or memory.repo in (None, repo)]
+        self.waiting = _tickets(store, waiting[:_INBOX_SIZE])
+        self.plans = [(row, snapshot.draft_counts[row.card.id]) for row in plans[:_INBOX_SIZE]]
+        self.memories = memories[:_INBOX_SIZE]
+        self.assigned = _tickets(store, assigned[:_INBOX_SIZE])
+        self.count = len(waiting) + len(plans) + len(memories) + len(assigned)
+        self.left_out = self.count - len(self.waiting) - len(self.plans) - len(self.memories) - len(self.assigned)
 
 
 def doing(store: Store, id: str) -> tuple[str, ToolCall | None]:

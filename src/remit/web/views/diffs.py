@@ -1,7 +1,6 @@
 """Splits a patch into files of numbered, highlighted lines."""
 
 import re
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -27,8 +26,7 @@ class Line(NamedTuple):
     html: Markup
 
 
-@dataclass(frozen=True)
-class File:
+class File(NamedTuple):
     path: str
     lines: list[Line]
 

@@ -1,6 +1,5 @@
 """The evidence that the host recorded for a ticket's work."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -25,14 +24,16 @@ class MatrixRun(NamedTuple):
     """The ticket whose final checks serve as this one's baseline."""
 
 
-@dataclass(frozen=True)
 class Evidence:
-    store: Store
-    record: TicketRecord
-
-    @cached_property
-    def kept(self) -> events.Kept | None:
-        return self.record.last(events.Kept)
+    def __init__(self, store: Store, record: TicketRecord) -> None:
+        self.store = store
+        self.record = record
+        self.kept = record.last(events.Kept)
+        self.is_truncated = bool(self.kept and record.is_truncated(self.kept.diff))
+        self.runs = record.all(events.CheckRan)
+        self.reviews = record.all(events.Reviewed)
+        self.comments = record.all(events.Commented)
+        self.later_requests = [message for message in record.all(events.Heard) if message.standing == "request"]
 
     @cached_property
     def files(self) -> list[File]:
@@ -41,23 +42,6 @@ class Evidence:
     @property
     def set_aside(self) -> list[tuple[events.SetAside, list[File]]]:
         return [(aside, files_in(self.record.text(aside.patch))) for aside in self.record.all(events.SetAside)]
-
-    @property
-    def is_truncated(self) -> bool:
-        return bool(self.kept and self.record.is_truncated(self.kept.diff))
-
-    @property
-    def additions(self) -> list[events.Heard]:
-        """Lists the later messages that are part of the request."""
-        return [message for message in self.record.all(events.Heard) if message.standing == "request"]
-
-    @property
-    def comments(self) -> list[events.Commented]:
-        return self.record.all(events.Commented)
-
-    @cached_property
-    def runs(self) -> list[events.CheckRan]:
-        return self.record.all(events.CheckRan)
 
     @cached_property
     def matrix(self) -> dict[str, list[MatrixRun]]:
@@ -98,10 +82,6 @@ class Evidence:
             elif rounds and isinstance(event, events.Judged | events.SentBack | events.Delivered):
                 rounds[-1].append(event)
         return rounds
-
-    @property
-    def reviews(self) -> list[events.Reviewed]:
-        return self.record.all(events.Reviewed)
 
     @property
     def panel(self) -> Panel | None:

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 from graphlib import TopologicalSorter
 from itertools import pairwise
 from statistics import fmean
-from unicodedata import east_asian_width
+from typing import NamedTuple
+
+from rich.cells import cell_len, set_cell_size
 
 from remit.domain.board import Board
 from remit.web.views.board import Filter, Row, Snapshot
@@ -20,8 +21,7 @@ Slot = tuple[str, int]
 """A ticket and a column: its own, or a later one that its edges pass through."""
 
 
-@dataclass(frozen=True)
-class Node:
+class Node(NamedTuple):
     row: Row
     label: str
     x: int
@@ -31,46 +31,39 @@ class Node:
     height: int = _HEIGHT
 
 
-@dataclass(frozen=True)
 class Graph:
-    nodes: list[Node]
-    edges: list[tuple[str, bool]]
-    """SVG paths, and whether each is on the critical path."""
-    critical: list[str]
-    left_out: int
-    width: int
-    height: int
+    """The unfinished tickets and their direct blockers."""
 
+    def __init__(self, snapshot: Snapshot, wanted: Filter) -> None:
+        rows = wanted.of(list(snapshot.rows.values()))
+        unfinished = {row.card.id: row.card for row in rows if row.on_board and not row.card.finished}
+        subgraph = {
+            id: card._replace(after=tuple(filter(unfinished.__contains__, card.after)))
+            for id, card in unfinished.items()
+        }
+        self.critical = path if len(path := Board(subgraph).critical_path()) > 1 else []
+        linked = (other for id, card in unfinished.items() if card.after for other in (*card.after, id))
+        candidates = list(dict.fromkeys((*self.critical, *linked, *unfinished)))
+        shown = candidates[:_MAX_NODES]
+        self.left_out = len(candidates) - len(shown)
+        blockers = {id: [blocker for blocker in snapshot.board.cards[id].after if blocker in shown] for id in shown}
 
-def draw(snapshot: Snapshot, wanted: Filter) -> Graph:
-    """Lays out the unfinished tickets and their direct blockers."""
-    rows = wanted.of(list(snapshot.rows.values()))
-    unfinished = {row.card.id: row.card for row in rows if row.on_board and not row.card.finished}
-    subgraph = {
-        id: card._replace(after=tuple(filter(unfinished.__contains__, card.after))) for id, card in unfinished.items()
-    }
-    critical = path if len(path := Board(subgraph).critical_path()) > 1 else []
-    linked = (other for id, card in unfinished.items() if card.after for other in (*card.after, id))
-    candidates = list(dict.fromkeys((*critical, *linked, *unfinished)))
-    shown = candidates[:_MAX_NODES]
-    blockers = {id: [blocker for blocker in snapshot.board.cards[id].after if blocker in shown] for id in shown}
-
-    columns = _columns(blockers)
-    centres = _vertical_centres(blockers, columns, critical)
-    nodes = [
-        Node(row, _truncate(row.title), _left(column), centres[id, column] - _HEIGHT // 2, id in critical)
-        for id, column in columns.items()
-        for row in [snapshot.rows[id]]
-    ]
-    steps = set(pairwise(critical))
-    edges = [
-        (_edge_path(blocker, id, columns, centres), (blocker, id) in steps)
-        for id in blockers
-        for blocker in blockers[id]
-    ]
-    width = max((node.x for node in nodes), default=0) + _WIDTH + _MARGIN
-    height = max(centres.values(), default=0) + _HEIGHT // 2 + _MARGIN
-    return Graph(nodes, edges, critical, len(candidates) - len(shown), width, height)
+        columns = _columns(blockers)
+        centres = _vertical_centres(blockers, columns, self.critical)
+        self.nodes = [
+            Node(row, _truncate(row.title), _left(column), centres[id, column] - _HEIGHT // 2, id in self.critical)
+            for id, column in columns.items()
+            for row in [snapshot.rows[id]]
+        ]
+        steps = set(pairwise(self.critical))
+        self.edges = [
+            (_edge_path(blocker, id, columns, centres), (blocker, id) in steps)
+            for id in blockers
+            for blocker in blockers[id]
+        ]
+        """SVG paths, and whether each is on the critical path."""
+        self.width = max((node.x for node in self.nodes), default=0) + _WIDTH + _MARGIN
+        self.height = max(centres.values(), default=0) + _HEIGHT // 2 + _MARGIN
 
 
 def _columns(blockers: Blockers) -> dict[str, int]:
@@ -119,8 +112,4 @@ def _left(column: int) -> int:
 
 def _truncate(title: str) -> str:
     """Truncates a title, since SVG text neither wraps nor gets an ellipsis."""
-    room = _LABEL_WIDTH
-    for index, letter in enumerate(title):
-        if (room := room - 1 - (east_asian_width(letter) in "WF")) < 0:
-            return title[:index].rstrip() + "…"
-    return title
+    return title if cell_len(title) <= _LABEL_WIDTH else set_cell_size(title, _LABEL_WIDTH).rstrip() + "…"

@@ -1,6 +1,5 @@
 """A panel's statements by round, finished or in progress."""
 
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from remit.domain import events
@@ -25,8 +24,7 @@ class Round(NamedTuple):
     interjections: list[str]
 
 
-@dataclass(frozen=True)
-class Panel:
+class Panel(NamedTuple):
     config: PanelConfig
     rounds: list[Round]
     result: Result | None

@@ -1,7 +1,6 @@
 """What ran when. The clock stops between attempts, so that a long wait does not shrink everything else."""
 
 from collections import defaultdict
-from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
@@ -21,8 +20,7 @@ class Span(NamedTuple):
     """None for a check on the old code, which is allowed to fail."""
 
 
-@dataclass(frozen=True)
-class Timeline:
+class Timeline(NamedTuple):
     lanes: dict[str, list[Span]]
     seconds: float
 
