@@ -22,7 +22,7 @@ with socket.create_server(("127.0.0.1", int(sys.argv[1]))) as server:
 
 def test_output_is_merged_and_the_exit_code_is_the_commands(shell):
     output = shell.run("echo out; echo err >&2; exit 7")
-    assert (output.exit_code, output.excerpt, output.clipped, output.size) == (7, "out\nerr\n", False, 8)
+    assert (output.exit_code, output.excerpt, output.clipped) == (7, "out\nerr\n", False)
     assert shell.run("kill -TERM $$").exit_code == 143
 
 
@@ -187,7 +187,6 @@ def test_flood_of_output_keeps_both_ends_in_flat_memory(scene):
     tracemalloc.stop()
 
     assert peak < 10 * 2**20
-    assert output.size == 500_000_011
     assert len(output.excerpt) < 12_100
     assert log.stat().st_size <= OUTPUT_CAP
     for text in (output.excerpt, log.read_text()):

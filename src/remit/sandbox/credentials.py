@@ -11,7 +11,7 @@ _IN_HOME = (
 )
 
 
-def find(roots: Iterable[Path], known: Iterable[Path] = ()) -> list[Path]:
+def find(roots: Iterable[Path], known: Iterable[Path]) -> list[Path]:
     """Return the real paths of the credential files in `roots`, in the home folder and among `known`."""
     found = [*known, *(Path.home() / name for name in _IN_HOME)]
     for root in (Path("/usr"), Path("/usr/local"), *roots):

@@ -47,8 +47,10 @@ def plan(layout: Layout, access: Access, views: Sequence[View]) -> list[Mount]:
     # A carried link may reach its target by way of other links.
     tools += [link for entry in layout.carry for link in _links(layout.checkout / entry)]
     resolver = ["resolv.conf"] if layout.network else []
-    mounts = _without_nested([*system(*access.etc, *resolver), *tools])
-    mounts = [mount for mount in mounts if not mount.at.is_relative_to(layout.checkout)]
+    shown = [*system(*access.etc, *resolver), *tools]
+    folders = {mount.at for mount in shown if mount.mode == "read"}
+    outermost = [mount for mount in shown if folders.isdisjoint(mount.at.parents)]
+    mounts = [mount for mount in outermost if not mount.at.is_relative_to(layout.checkout)]
     mounts += [Mount("write", Path(at), layout.scratch) for at in ("/tmp", "/var/tmp")]
     mounts += [Mount("write", folder, folder) for folder in (layout.home, layout.cache)]
     mounts += [mount for path in layout.read for mount in _at_given_path("read", path, layout.read)]
@@ -96,11 +98,6 @@ def _at_given_path(mode: Literal["read", "write"], path: Path, others: Sequence[
         return
     yield from _links(path.parent)
     yield Mount(mode, path.parent.resolve() / path.name, path.resolve())
-
-
-def _without_nested(mounts: list[Mount]) -> list[Mount]:
-    folders = {mount.at for mount in mounts if mount.mode == "read"}
-    return [mount for mount in mounts if folders.isdisjoint(mount.at.parents)]
 
 
 def _masks(mounts: Sequence[Mount], secrets: Sequence[Path]) -> list[Mount]:

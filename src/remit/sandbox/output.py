@@ -29,8 +29,6 @@ class Output:
     excerpt: str
     """Head and tail as plain text, safe for a model or a terminal."""
     clipped: bool
-    size: int
-    """Bytes that the command wrote."""
     seconds: float
 
 
@@ -60,7 +58,7 @@ class Capture:
                 self._log.write(_omission_note(unlogged - _LOG_TAIL).encode())
             self._log.write(self._tail[-min(unlogged, _LOG_TAIL) :])
         excerpt, clipped = self._excerpt()
-        return Output(exit_code, excerpt, clipped, self._size, seconds)
+        return Output(exit_code, excerpt, clipped, seconds)
 
     def _excerpt(self) -> tuple[str, bool]:
         if self._size == len(self._tail):

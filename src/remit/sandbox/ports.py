@@ -4,7 +4,7 @@ import asyncio
 import re
 import socket
 from collections.abc import Collection
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 _MAX_CONNECTIONS = 200  # a command must not use up the host's descriptors
@@ -52,37 +52,26 @@ async def forward(listener: socket.socket) -> None:
 
 
 async def _relay(inside: socket.socket, port: int) -> None:
-    with inside, suppress(OSError), await _connect(port) as outside:
-        for end in (inside, outside):
-            end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        async with asyncio.TaskGroup() as directions:
-            directions.create_task(_copy(inside, outside))
-            directions.create_task(_copy(outside, inside))
-
-
-async def _connect(port: int) -> socket.socket:
-    try:
-        return await _connect_to(socket.AF_INET, "127.0.0.1", port)
-    except ConnectionRefusedError:
-        return await _connect_to(socket.AF_INET6, "::1", port)
-
-
-async def _connect_to(found: socket.AddressFamily, address: str, port: int) -> socket.socket:
-    outside = socket.socket(found)
-    outside.setblocking(False)
-    try:
-        await asyncio.get_running_loop().sock_connect(outside, (address, port))
-    except BaseException:
-        outside.close()
-        raise
-    return outside
-
-
-async def _copy(source: socket.socket, sink: socket.socket) -> None:
-    loop = asyncio.get_running_loop()
     with suppress(OSError):
-        while data := await loop.sock_recv(source, 65536):
-            await loop.sock_sendall(sink, data)
-            await asyncio.sleep(0)  # neither call yields while data keeps coming
+        reader, writer = await asyncio.open_connection(sock=inside)
+        with closing(writer):
+            try:
+                host_reader, host_writer = await asyncio.open_connection("127.0.0.1", port)
+            except ConnectionRefusedError:
+                host_reader, host_writer = await asyncio.open_connection("::1", port)
+            with closing(host_writer):
+                for end in (writer, host_writer):
+                    end.transport.set_write_buffer_limits(0)  # unsent data would keep it open after its slot is freed
+                await asyncio.gather(copy(reader, host_writer), copy(host_reader, writer))
+
+
+async def copy(source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> None:
+    """Pass on one direction of a connection, and then its end."""
     with suppress(OSError):
-        sink.shutdown(socket.SHUT_WR)
+        while data := await source.read(65536):
+            sink.write(data)
+            await sink.drain()
+        if sink.can_write_eof():
+            sink.write_eof()
+            return
+    sink.close()

@@ -4,9 +4,10 @@ import asyncio
 import base64
 import re
 from collections.abc import Callable, Collection
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from urllib.parse import SplitResult, unquote, urlsplit
 
+from remit.sandbox.ports import copy
 from remit.settings.agents import host_and_port
 
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
@@ -65,7 +66,7 @@ class Proxy:
                 server_writer.write(passed_on)
             else:
                 writer.write(b"HTTP/1.1 200 Connection established\r\n\r\n")
-            await asyncio.gather(_copy(reader, server_writer), _copy(server_reader, writer))
+            await asyncio.gather(copy(reader, server_writer), copy(server_reader, writer))
         return None
 
 
@@ -115,17 +116,6 @@ def _users_proxy(host: str) -> SplitResult | None:
     if upstream.scheme not in ("http", "https"):
         raise ValueError("HTTPS_PROXY does not name an HTTP proxy")
     return upstream
-
-
-async def _copy(source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> None:
-    with suppress(OSError):
-        while data := await source.read(65536):
-            sink.write(data)
-            await sink.drain()
-        if sink.can_write_eof():
-            sink.write_eof()
-            return
-    sink.close()
 
 
 def _respond(writer: asyncio.StreamWriter, status: str, text: str) -> None:

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import socket
 import time
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext, suppress
@@ -44,16 +43,14 @@ class Sandbox:
         env: Mapping[str, str] | None = None,
         log: Path | None = None,
         limit: int = 12_000,
-        stdio: socket.socket | tuple[int, int] | None = None,
+        stdio: tuple[int, int] | None = None,
         watch: Callable[[bytes], None] | None = None,
     ) -> Output:
         """Run `command` in a new shell. A timeout or a cancellation ends it with its children.
 
-        A `stdio` socket, or pair of descriptors, becomes its standard input and output. The excerpt, and what
+        The `stdio` descriptors become its standard input and output. The excerpt, and what
         `watch` is given as it comes, are then standard error alone.
         """
-        if isinstance(stdio, socket.socket):
-            stdio = (stdio.fileno(), stdio.fileno())
         if log:
             log.parent.mkdir(parents=True, exist_ok=True)
         with log.open("wb") if log else nullcontext() as file:
@@ -63,7 +60,7 @@ class Sandbox:
                 return capture.finish(126, 0.0)
             folder = self.layout.root / cwd
             for _ in range(2):  # an earlier command may have left the supervisor dead
-                session = await self._running()
+                session = await self.start()
                 variables = {**self._env, "PWD": os.path.normpath(folder), **(env or {})}
                 began = time.monotonic()
                 with suppress(SupervisorGone):
@@ -80,8 +77,14 @@ class Sandbox:
         if self._session and not self._session.closed:
             await self._session.send_and_wait(supervisor.RESUME)
 
-    async def start(self) -> None:
-        await self._running()
+    async def start(self) -> Session:
+        """Start, unless it is running."""
+        if self._starting is None or self._starting.done():
+            if self._session and not self._session.closed:
+                return self._session
+            self._starting = asyncio.create_task(self._start())
+        # Calls share one start, and one that is cancelled must not leave it half done.
+        return await asyncio.shield(self._starting)
 
     def start_early(self) -> None:
         """Start in the background, since copying carried folders can keep the first command waiting."""
@@ -101,14 +104,6 @@ class Sandbox:
         if output.exit_code == 0 or not self._has_own_loopback:
             return output
         return replace(output, excerpt=output.excerpt + ports.advice(output.excerpt, self.layout.ports))
-
-    async def _running(self) -> Session:
-        if self._starting is None or self._starting.done():
-            if self._session and not self._session.closed:
-                return self._session
-            self._starting = asyncio.create_task(self._start())
-        # Calls share one start, and one that is cancelled must not leave it half done.
-        return await asyncio.shield(self._starting)
 
     async def _start(self) -> Session:
         if self._session:

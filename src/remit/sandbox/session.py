@@ -37,8 +37,7 @@ class Session:
         self._control, self._far_end = socket.socketpair()
         self._control.setblocking(False)
         self._process: subprocess.Popen[bytes] | None = None
-        self._listeners: list[socket.socket] = []
-        self._forwards: list[asyncio.Task[None]] = []
+        self._forwards: dict[socket.socket, asyncio.Task[None]] = {}
         self._sending = asyncio.Lock()
         self._closing: asyncio.Task[None] | None = None
 
@@ -77,9 +76,9 @@ class Session:
                 return
             if message != supervisor.LISTENER:
                 raise EOFError
-            self._listeners.append(listener := socket.socket(fileno=descriptors[0]))
+            listener = socket.socket(fileno=descriptors[0])
             listener.set_inheritable(False)
-            self._forwards.append(asyncio.create_task(ports.forward(listener)))
+            self._forwards[listener] = asyncio.create_task(ports.forward(listener))
 
     async def run(
         self,
@@ -187,11 +186,10 @@ class Session:
         await asyncio.shield(self._closing)
 
     async def _close(self) -> None:
-        for forward in self._forwards:
-            forward.cancel()
-        await asyncio.gather(*self._forwards, return_exceptions=True)
-        for listener in self._listeners:
-            listener.close()
+        for listener, forward in self._forwards.items():
+            with listener:
+                forward.cancel()
+                await asyncio.gather(forward, return_exceptions=True)
         with self._control, suppress(OSError):
             self._control.shutdown(socket.SHUT_WR)
             async with asyncio.timeout(_END_SECONDS):

@@ -16,7 +16,6 @@ from remit.sandbox.layout import Layout
 _MARKERS = ("pyvenv.cfg", "conda-meta", "shims", "Cellar", "pkg/tool", "lib/modules", "lib/node_modules")
 # Of any other folder with a `bin`, only these parts are shown.
 _PARTS = ("lib", "lib64", "libexec", "include", "share")
-_SYSTEM_PREFIXES = (Path("/"), Path("/usr"), Path("/usr/local"))
 
 
 def script_python(checkout: Path) -> Path:
@@ -102,8 +101,8 @@ def _is_shared(folder: Path) -> bool:
 def _shared_folders(home_name: str) -> frozenset[Path]:
     home = Path(home_name).resolve()
     general = (home / ".local", home / ".local/share", home / ".config", home / ".cache")
-    system = map(Path, ("/tmp", "/var", "/var/tmp", "/run", "/etc", "/opt", "/home", "/mnt"))
-    return frozenset((home, *home.parents, *general, *system, *_SYSTEM_PREFIXES))
+    system = map(Path, ("/", "/usr", "/usr/local", "/tmp", "/var", "/var/tmp", "/run", "/etc", "/opt", "/home", "/mnt"))
+    return frozenset((home, *home.parents, *general, *system))
 
 
 def _may_show(path: Path, layout: Layout) -> bool:

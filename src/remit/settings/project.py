@@ -19,7 +19,7 @@ _USER_ONLY_KEYS = {
     *Settings.model_fields,
     *Provider.model_fields,
     *Repo.model_fields.keys() - {"path"},
-    *("agents", "api_key", "github", "intake", "jira", "mcp", "model", "network", "rules", "temporal"),
+    *("api_key", "model", "network"),
 }
 _HEADER = """\
 # How Remit proves work in this repository.

@@ -40,7 +40,7 @@ class Environment:
 
     @property
     def installed(self) -> Installed | None:
-        return self.locked.installed(self.record) if self.locked else None
+        return Installed(self.locked.folder, self.record.views, Path(self.record.root)) if self.locked else None
 
     @property
     def failure(self) -> str | None:

@@ -12,7 +12,7 @@ from pathlib import Path
 from remit.domain.frozen import Frozen
 from remit.git import Tree
 from remit.git.locking import heartbeat_lock
-from remit.sandbox import Installed, remove_tree
+from remit.sandbox import remove_tree
 
 _RECORD = "environment.json"
 _LOCK_SECONDS = 60
@@ -50,12 +50,11 @@ class LockedFolder:
         weakref.finalize(self, os.close, descriptor)
         fcntl.flock(descriptor, fcntl.LOCK_SH)
 
-    def installed(self, record: InstallRecord) -> Installed:
-        return Installed(self.folder, record.views, Path(record.root))
-
     def save(self, record: InstallRecord) -> None:
+        files = (Path(place, name) for place, _, names in os.walk(self.folder) for name in names)
+        size = sum(file.lstat().st_size for file in files)
         draft = self.folder / "draft.json"
-        draft.write_text(record.model_copy(update={"size": _size(self.folder)}).model_dump_json())
+        draft.write_text(record.model_copy(update={"size": size}).model_dump_json())
         draft.rename(self.folder / _RECORD)
 
 
@@ -86,10 +85,9 @@ class EnvironmentStore:
     def trim(self, max_bytes: int) -> Iterator[str]:
         """Remove the least recently used until the rest fit, and yield a line for each. One in use stays."""
         folders = [folder for folder in self.folder.glob("*-*") if folder.is_dir()]
-        records = {folder: record for folder in folders if (record := _record(folder))}
         total = 0
         for folder in sorted(folders, key=_last_used, reverse=True):
-            record = records.get(folder)
+            record = _record(folder)
             size = record.size if record else 0
             if (record is None or total + max(size, 1) > max_bytes) and _remove_unless_locked(folder):
                 yield from [f"removed an environment of {record.repo} ({size / 2**20:,.0f} MB)"] if record else ()
@@ -134,8 +132,3 @@ def _remove_unless_locked(path: Path) -> bool:
     finally:
         os.close(descriptor)
     return True
-
-
-def _size(folder: Path) -> int:
-    files = (Path(place, name) for place, _, names in os.walk(folder) for name in names)
-    return sum(file.lstat().st_size for file in files)

@@ -11,7 +11,6 @@ from remit.domain.scope import covers
 from remit.domain.wording import listed
 from remit.git import Entry, Repository, Worktree
 from remit.projects import is_test_file, old_tests
-from remit.sandbox import Sandbox
 from remit.workspace.workspace import Workspace
 
 _MESSAGE = ".git/COMMIT_EDITMSG"
@@ -39,6 +38,7 @@ async def run_hooks(workspace: Workspace, base: str, tree: str, branch: str, mes
         return message
     staged = await repo.trees.replaced(tree, await _target_versions(repo, hooks, base, tree))
     stores = _pre_commit_store(repo)
+    env = {variable: str(folder) for variable, folder in stores.items()}
     async with (
         workspace.checkout("gate", base, staged) as checkout,
         workspace.sandbox(checkout, "gate", network=network, read=tuple(stores.values())) as sandbox,
@@ -49,20 +49,15 @@ async def run_hooks(workspace: Workspace, base: str, tree: str, branch: str, mes
         await sandbox.run(_stage(repo, base, staged, branch), timeout=workspace.timeout)
         for name in hooks:
             command = f"{shlex.quote(f'./{folder}/{name}')} {_ARGUMENTS[name]}"
-            await _run_hook(sandbox, name, command, stores, workspace.timeout)
+            output = await sandbox.run(command, env=env, timeout=workspace.timeout, limit=6_000)
+            if output.exit_code != 0:
+                end = "timed out" if output.exit_code is None else "refused the commit"
+                raise HookRefused(f"the {name} hook {end}", output.excerpt)
         rewritten = await sandbox.run(f"git diff --name-only {staged} 2>/dev/null", timeout=workspace.timeout)
         if paths := rewritten.excerpt.splitlines():
             diff = await sandbox.run(f"git diff {staged}", timeout=workspace.timeout, limit=6_000)
             raise HookRefused(f"a commit hook rewrites {listed(paths)}, so the same changes are needed", diff.excerpt)
         return (await sandbox.run(f"cat {_MESSAGE} 2>/dev/null", timeout=60, limit=100_000)).excerpt or message
-
-
-async def _run_hook(sandbox: Sandbox, name: str, command: str, stores: Mapping[str, Path], timeout: float) -> None:
-    env = {variable: str(folder) for variable, folder in stores.items()}
-    output = await sandbox.run(command, env=env, timeout=timeout, limit=6_000)
-    if output.exit_code != 0:
-        end = "timed out" if output.exit_code is None else "refused the commit"
-        raise HookRefused(f"the {name} hook {end}", output.excerpt)
 
 
 def _pre_commit_store(repo: Repository) -> dict[str, Path]:

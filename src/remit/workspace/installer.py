@@ -17,7 +17,7 @@ from remit.sandbox.carry import copy_entry
 from remit.workspace.environment import Environment, carried_sources
 from remit.workspace.environments import InstallRecord
 
-_EXCERPT = 4_000
+EXCERPT_CHARS = 4_000
 _OTHER_WAY = "If the project installs another way, give the commands as `prepare` in remit.toml: `remit init` can help."
 
 
@@ -47,10 +47,10 @@ class Installer:
 
         failures, unfinished = await self._run_parts(replace(layout, network=True))
 
-        if unfinished or (watched and not records_reads):
-            read = self.planned.source.paths  # Any file may have decided the result.
-        else:
-            read = _files_read(layout.tree, self.planned.source.paths) if watched else ()
+        # Unless the reads of a finished install were recorded, any file may have decided its result.
+        read = self.planned.source.paths if unfinished or watched else ()
+        if records_reads and not unfinished:
+            read = [path for path in read if _was_read(layout.tree / path)]
         rewritten = tuple(path for path in await self.checkout.touched() if is_manifest(path))
         async with Sandbox(self.kind, replace(layout, network=False)) as sandbox:
             for part in (part for index, part in enumerate(parts) if index not in failures):
@@ -83,7 +83,7 @@ class Installer:
             async with Sandbox(self.kind, layout) as sandbox:
                 for command in part.networked:
                     self.on_command(command)
-                    output = await sandbox.run(part.from_root(command), timeout=self.timeout, limit=_EXCERPT)
+                    output = await sandbox.run(part.from_root(command), timeout=self.timeout, limit=EXCERPT_CHARS)
                     if output.exit_code == 0:
                         continue
                     if output.exit_code and blames_source(output.excerpt, command, project):
@@ -142,11 +142,8 @@ def _reset_access_times(tree: Path, paths: Collection[str]) -> bool:
     return probe.stat().st_atime_ns > 0
 
 
-def _files_read(tree: Path, paths: Collection[str]) -> list[str]:
-    def was_read(path: str) -> bool:
-        try:
-            return (tree / path).lstat().st_atime_ns > 0
-        except OSError:
-            return True
-
-    return list(filter(was_read, paths))
+def _was_read(file: Path) -> bool:
+    try:
+        return file.lstat().st_atime_ns > 0
+    except OSError:
+        return True

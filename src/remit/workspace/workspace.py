@@ -20,12 +20,10 @@ from remit.settings.home import Home
 from remit.settings.user import SandboxGrants
 from remit.workspace.environment import Environment, key_for
 from remit.workspace.environments import EnvironmentStore
-from remit.workspace.installer import Installer, install_failure
+from remit.workspace.installer import EXCERPT_CHARS, Installer, install_failure
 
 # The gate never reads a cache that the agent could have written.
 Owner = Literal["agent", "gate"]
-
-_EXCERPT = 4_000
 
 
 class PrepareFailed(RemitError):
@@ -34,8 +32,6 @@ class PrepareFailed(RemitError):
 
 @dataclass(frozen=True)
 class BuildResult:
-    """The outcome of building a checkout."""
-
     seconds: float = 0
     error: str = ""
     stale: bool = False
@@ -149,7 +145,7 @@ class Workspace:
         built = BuildResult()
         async with self.sandbox(worktree, owner, network=False) as sandbox:
             for build in builds:
-                output = await sandbox.run(build.command, timeout=self.timeout, limit=_EXCERPT)
+                output = await sandbox.run(build.command, timeout=self.timeout, limit=EXCERPT_CHARS)
                 built = replace(built, seconds=built.seconds + output.seconds)
                 if output.exit_code == 0:
                     continue
@@ -195,7 +191,7 @@ class Workspace:
         async with self.sandbox(worktree, "agent", network=True) as sandbox:
             for part in parts:
                 for command in part.networked:
-                    output = await sandbox.run(part.from_root(command), timeout=self.timeout, limit=_EXCERPT)
+                    output = await sandbox.run(part.from_root(command), timeout=self.timeout, limit=EXCERPT_CHARS)
                     transcript.append(f"$ {command}\n{output.excerpt}".rstrip())
                     if output.exit_code != 0 and not part.installation.optional:
                         raise PrepareFailed(install_failure(part, command, output))

@@ -28,7 +28,7 @@ def outputs(tmp_path):
 
 @pytest.fixture
 def files(root, outputs, tmp_path):
-    return Files(root, shown_at=tmp_path / "checkout", outputs=outputs)
+    return Files(root, shown_at=tmp_path / "checkout", outputs=outputs, run=None)
 
 
 class Allow(list):

@@ -23,7 +23,6 @@ def assert_all_refuse(files, path, reason):
         with pytest.raises(ToolError, match=reason) as error:
             attempt()
         assert str(error.value).isprintable()
-    assert files.load(path, 100) is None
 
 
 @pytest.mark.parametrize(
@@ -145,7 +144,7 @@ def test_folder_that_keeps_turning_into_a_link_leaks_nothing(root, outside):
     (root / "folder").mkdir()
     (root / "folder/secret").write_text("harmless")
     (root / "link").symlink_to(outside)
-    files, seen, done = Files(root), set(), threading.Event()
+    files, seen, done = Files(root, run=None), set(), threading.Event()
 
     def swap():
         while not done.is_set():

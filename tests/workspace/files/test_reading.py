@@ -123,15 +123,3 @@ def test_image_too_large_to_send_is_refused(files, root):
 
     with pytest.raises(ToolError, match="smaller copy"):
         files.read_image("big.gif")
-
-
-def test_host_loads_only_plain_files_of_bounded_size(files, root):
-    (root / "docs").mkdir()
-    (root / "docs/a").write_bytes(b"12345")
-    (root / "file-link").symlink_to("docs/a")
-    (root / "folder-link").symlink_to("docs")
-
-    assert files.load("docs/a", 5) == b"12345"
-    assert files.load("docs/a", 4) is None
-    for path in ("file-link", "folder-link/a", "docs", "gone", "/docs/a", "../tree/docs/a"):
-        assert files.load(path, 5) is None

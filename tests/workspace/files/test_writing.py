@@ -93,7 +93,7 @@ from remit.workspace.files import Files
 resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
 for path in ("f", "new/deep/f"):
     try:
-        Files(pathlib.Path()).write(path, "x" * 1000, lambda *_: None)
+        Files(pathlib.Path(), run=None).write(path, "x" * 1000, lambda *_: None)
     except ToolError as error:
         print(error)
 """

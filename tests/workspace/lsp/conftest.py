@@ -31,7 +31,7 @@ class Project:
 
     def configure(self, seconds=120, **commands):
         settings = {language: LanguageServer(command=command) for language, command in commands.items()}
-        self.servers = LanguageServers(self._sandbox, Files(self.tree), self.tree, settings, seconds=seconds)
+        self.servers = LanguageServers(self._sandbox, Files(self.tree, run=None), self.tree, settings, seconds=seconds)
 
     def use_faulty_server(self, seconds=120, **behaviour):
         """It answers for `Cart` in cart.py, except as `behaviour` says. Call again to change its behaviour."""

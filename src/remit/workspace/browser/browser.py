@@ -7,7 +7,7 @@ from remit.domain.wording import headline, listed
 from remit.sandbox import Sandbox, remove_tree
 from remit.sandbox.toolchains import script_python
 from remit.workspace.browser.captures import Capture, collect
-from remit.workspace.browser.installation import find_installation
+from remit.workspace.browser.installation import Installation
 
 _CLOSING_SECONDS = 300
 
@@ -15,7 +15,7 @@ _CLOSING_SECONDS = 300
 class Browser:
     def __init__(self, folder: Path, captures: Path, checkout: Path) -> None:
         """Installs the command in `folder`. The sandbox writes screenshots and video to `captures`."""
-        installation = find_installation()
+        installation = Installation()
         self.works = installation.has_browser
         self.missing = installation.missing
         self.captures = captures

@@ -11,15 +11,9 @@ from pathlib import Path
 
 from remit.domain.wording import headline, printable
 from remit.sandbox import nofollow
+from remit.workspace import media
 
 _SUFFIXES = {"image/png": ".png", "image/jpeg": ".jpg", "video/webm": ".webm", "video/mp4": ".mp4"}
-
-_SIGNATURES = {
-    "image/png": rb"\x89PNG\r\n\x1a\n",
-    "image/jpeg": rb"\xff\xd8\xff",
-    "video/webm": rb"\x1a\x45\xdf\xa3.{0,40}\x42\x82\x84webm",
-    "video/mp4": rb".{4}ftyp(isom|iso[2-6]|mp4[12]|avc1)",
-}
 _MAX_COUNT = {"image": 20, "video": 2}
 _MAX_MEGABYTES = {"image": 5, "video": 50}
 _MAX_SCANNED = 200
@@ -57,10 +51,8 @@ def _to_capture(folder: Path, name: str, taken: list[Capture]) -> Capture | str:
     file = nofollow.read(folder, name)
     if file is None or stat.S_ISLNK(file.mode):
         return "not a plain file, or far too large"
-    media_type = next(
-        (found for found, signature in _SIGNATURES.items() if re.match(signature, file.content, re.DOTALL)), None
-    )
-    if media_type is None:
+    media_type = media.type_of(file.content)
+    if media_type not in _SUFFIXES:
         return "not PNG, JPEG, WebM or MP4"
     kind = media_type.partition("/")[0]
     if len(file.content) > _MAX_MEGABYTES[kind] * 2**20:

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib.util import find_spec
+from itertools import chain
 from pathlib import Path
 
 _PACKAGES = ("playwright", "greenlet", "pyee", "typing_extensions")
@@ -28,15 +29,12 @@ class Program:
     """What a sandbox must show for it, besides the usual toolchains."""
 
 
-@dataclass(frozen=True)
 class Installation:
-    packages: dict[str, Path]
-    chromium: Program | None
-    ffmpeg: Program | None
-
-    @property
-    def has_browser(self) -> bool:
-        return "playwright" in self.packages and self.chromium is not None
+    def __init__(self) -> None:
+        self.packages = dict(_packages())
+        self.chromium = next(chain(_downloaded(*_CHROMIUM_DOWNLOADS), _on_path(*_CHROMIUM_NAMES)), None)
+        self.ffmpeg = next(chain(_on_path("ffmpeg"), _downloaded("ffmpeg-*/ffmpeg-*")), None)
+        self.has_browser = "playwright" in self.packages and self.chromium is not None
 
     @property
     def missing(self) -> str:
@@ -56,12 +54,6 @@ class Installation:
         if not self.ffmpeg:
             return f"there is no video: ffmpeg was not found.\nRun `{install} ffmpeg` or `sudo apt-get install ffmpeg`."
         return ""
-
-
-def find_installation() -> Installation:
-    chromium = (*_downloaded(*_CHROMIUM_DOWNLOADS), *_on_path(*_CHROMIUM_NAMES))
-    ffmpeg = (*_on_path("ffmpeg"), *_downloaded("ffmpeg-*/ffmpeg-*"))
-    return Installation(dict(_packages()), next(iter(chromium), None), next(iter(ffmpeg), None))
 
 
 def _packages() -> Iterator[tuple[str, Path]]:

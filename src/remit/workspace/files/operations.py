@@ -1,6 +1,7 @@
 """Read, write, edit, grep and glob, as the file tools offer them."""
 
 import errno
+import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -11,7 +12,7 @@ from remit.domain.wording import bulleted, counted, listed
 from remit.workspace.files import atomic, editing, names, reading
 from remit.workspace.files.encoding import Encoding, encoding_of
 from remit.workspace.files.resolve import Entry, Root
-from remit.workspace.files.search import PathNotFound, Run, Search
+from remit.workspace.files.search import NotInSandbox, Run, Search
 
 Guard = Callable[[str, bytes | None, bytes], None]
 """Given the resolved path, the old content (None for a new file) and the new. Raises ToolError to refuse."""
@@ -32,12 +33,12 @@ class Files:
         *,
         shown_at: Path | None = None,
         outputs: Path | None = None,
-        run: Run | None = None,
+        run: Run,
         search_seconds: float = 30,
     ) -> None:
         self._root = Root(root.resolve(), (root.absolute(), root.resolve(), shown_at or root.resolve()))
         self._outputs = Root(outputs, (outputs,)) if outputs else None
-        self._search = Search(run or _no_sandbox, search_seconds)
+        self._search = Search(run, search_seconds)
 
     def read(self, path: str, offset: int | None = None, limit: int | None = None) -> str:
         """Numbered lines of a file, counted from 1, or the names in a folder."""
@@ -106,7 +107,11 @@ class Files:
             except ToolError as error:
                 refusals.append((path, str(error)))
         if refusals:
-            raise _all_refused(refusals, len(changes))
+            reasons = [reason for _, reason in refusals[:_MAX_REFUSALS]]
+            if rest := [path for path, _ in refusals[_MAX_REFUSALS:]]:
+                reasons.append(f"Also refused: {listed(rest, 200)}")
+            share = f"{len(refusals)} of {len(changes)}"
+            raise ToolError(f"No file was changed, because {share} cannot be:\n{bulleted(reasons)}")
         with ExitStack() as undo:
             for path, before, after in planned:
                 self._replace_if_unchanged(path, before, after)
@@ -121,10 +126,7 @@ class Files:
                 raise entry.not_a_file()
             where = str(self._outputs.path / entry.path) if self._outputs and path.startswith("/") else entry.path
             # Only the sandbox knows what exists: carried folders are mounted only there.
-            try:
-                return await self._search.grep(pattern, where)
-            except PathNotFound:
-                raise _not_in_sandbox(entry, path) from None
+            return await self._search.grep(pattern, where)
 
     async def glob(self, pattern: str, path: str | None = None) -> str:
         """Files under a folder whose paths match a glob."""
@@ -135,20 +137,7 @@ class Files:
         with self._resolve(path) as entry:
             if entry.status and not entry.is_folder:
                 raise ToolError(f"{path} is not a folder. Give the folder to look in, or leave path out.")
-            try:
-                return await self._search.glob(pattern, entry.path)
-            except PathNotFound:
-                raise _not_in_sandbox(entry, path) from None
-
-    def load(self, path: str, limit: int) -> bytes | None:
-        """For host code: a regular file of at most `limit` bytes, reached through no link. Otherwise None."""
-        if path.startswith("/"):
-            return None
-        try:
-            with self._root.resolve(path, follow_links=False) as entry:
-                return entry.content(limit)
-        except (OSError, ToolError, UnicodeEncodeError):
-            return None
+            return await self._search.glob(pattern, entry.path)
 
     def _replace_if_unchanged(self, path: str, expected: bytes, data: bytes) -> None:
         with self._resolve(path) as entry:
@@ -159,7 +148,7 @@ class Files:
 
     @contextmanager
     def _resolve(self, path: str, *, or_output: bool = False) -> Iterator[Entry]:
-        """Yields the entry at a model's path. An OSError in the block becomes a ToolError."""
+        """Yields the entry at a model's path. An OSError or NotInSandbox in the block becomes a ToolError."""
         root, relative = self._root, path
         if path.startswith("/"):
             if not (or_output and self._outputs and (saved := self._outputs.relative(path))):
@@ -169,7 +158,11 @@ class Files:
             raise ToolError("The home folder is outside the worktree. Give a path relative to the worktree's root.")
         try:
             with root.resolve(relative) as entry:
-                yield entry
+                try:
+                    yield entry
+                except NotInSandbox:
+                    unseen = ToolError(f"{path} cannot be seen from the sandbox. Use read_file.")
+                    raise (unseen if entry.status else reading.missing(entry, path)) from None
         except OSError as error:
             raise _os_error(path, error) from error
         except UnicodeEncodeError as error:
@@ -185,8 +178,13 @@ class Files:
 
 
 def _read_all(entry: Entry) -> bytes:
-    if (data := entry.content(editing.MAX_TEXT)) is None:
-        raise ToolError(f"{entry.path} is over 8 MB, too large for this tool. Change it with the shell.")
+    with entry.open() as file:
+        size = os.fstat(file.fileno()).st_size
+        if size > editing.MAX_TEXT:
+            raise ToolError(f"{entry.path} is over 8 MB, too large for this tool. Change it with the shell.")
+        data = file.read(size + 1)
+    if len(data) > size:
+        raise ToolError(f"{entry.path} is being written by another process. Try again when that has ended.")
     return data
 
 
@@ -206,25 +204,12 @@ def _encoded(text: str, encoding: Encoding, path: str) -> bytes:
         raise ToolError(f"{path} is in {encoding}, which cannot hold the new text.") from None
 
 
-def _all_refused(refusals: list[tuple[str, str]], total: int) -> ToolError:
-    reasons = [reason for _, reason in refusals[:_MAX_REFUSALS]]
-    if rest := [path for path, _ in refusals[_MAX_REFUSALS:]]:
-        reasons.append(f"Also refused: {listed(rest, 200)}")
-    return ToolError(f"No file was changed, because {len(refusals)} of {total} cannot be:\n{bulleted(reasons)}")
-
-
 def _save(entry: Entry, before: bytes | None, after: bytes, guard: Guard, report: str) -> str:
     guard(entry.path, before, after)
     if after == before:
         return f"{entry.path} already has this content. Nothing changed."
     atomic.replace(entry, after)
     return report
-
-
-def _not_in_sandbox(entry: Entry, path: str) -> ToolError:
-    if entry.status is None:
-        return reading.missing(entry, path)
-    return ToolError(f"{path} cannot be seen from the sandbox. Use read_file.")
 
 
 def _os_error(path: str, error: OSError) -> ToolError:
@@ -235,7 +220,3 @@ def _os_error(path: str, error: OSError) -> ToolError:
     else:
         advice = "Look at it with ls -l in the shell."
     return ToolError(f"Cannot use {path}: {error.strerror}. Nothing was changed. {advice}")
-
-
-async def _no_sandbox(command: str) -> tuple[int | None, str]:
-    raise ToolError("Searching is not available here. Use read_file on a folder to list it.")

@@ -11,6 +11,7 @@ from typing import BinaryIO
 from remit.domain.conversation import Image
 from remit.domain.errors import ToolError
 from remit.domain.wording import counted
+from remit.workspace import media
 from remit.workspace.files import names
 from remit.workspace.files.editing import MAX_TEXT
 from remit.workspace.files.encoding import Encoding, encoding_of, replace_invalid
@@ -48,7 +49,8 @@ def excerpt(file: BinaryIO, path: str, offset: int, limit: int) -> str:
 
 def image(file: BinaryIO, path: str) -> Image | None:
     head = file.read(12)
-    if not (media_type := _media_type(head)):
+    media_type = media.type_of(head)
+    if not media_type.startswith("image/"):
         return None
     data = head + file.read(MAX_IMAGE_BYTES)
     if len(data) > MAX_IMAGE_BYTES:
@@ -86,16 +88,6 @@ def _entries(folder: int) -> list[str]:
             for entry in islice(scan, _MAX_ENTRIES)
             if not names.is_git(entry.name)
         )
-
-
-def _media_type(head: bytes) -> str | None:
-    signatures = {
-        "image/png": head.startswith(b"\x89PNG\r\n\x1a\n"),
-        "image/jpeg": head.startswith(b"\xff\xd8\xff"),
-        "image/gif": head.startswith((b"GIF87a", b"GIF89a")),
-        "image/webp": head.startswith(b"RIFF") and head[8:] == b"WEBP",
-    }
-    return next((media_type for media_type, found in signatures.items() if found), None)
 
 
 def _encoding(file: BinaryIO) -> Encoding | None:

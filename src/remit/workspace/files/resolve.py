@@ -51,15 +51,6 @@ class Entry:
                     return
         raise self.not_a_file()
 
-    def content(self, max_bytes: int) -> bytes | None:
-        """The file's bytes, or None if it is larger than `max_bytes`."""
-        with self.open() as file:
-            size = os.fstat(file.fileno()).st_size
-            data = file.read(size + 1) if size <= max_bytes else None
-        if data is not None and len(data) > size:
-            raise ToolError(f"{self.path} is being written by another process. Try again when that has ended.")
-        return data
-
     def not_a_file(self) -> ToolError:
         kind = "a folder" if self.is_folder else "a pipe, socket or device"
         return ToolError(f"{self.path} is {kind}, not a regular file. Name a file.")
@@ -72,11 +63,11 @@ class Root:
     """The root's absolute paths, on the host and in the sandbox."""
 
     @contextmanager
-    def resolve(self, path: str, *, follow_links: bool = True) -> Iterator[Entry]:
-        """Yields the entry at a relative path. Without `follow_links`, a link on the path is an error."""
+    def resolve(self, path: str) -> Iterator[Entry]:
+        """Yields the entry at a relative path."""
         folders: tuple[str, ...] = ()
         remaining = names.split(path)
-        links_left = _MAX_LINKS if follow_links else 0
+        links_left = _MAX_LINKS
         for _ in range(_MAX_STEPS):
             with nofollow.walk(self.path, folders) as folder:
                 if not remaining:

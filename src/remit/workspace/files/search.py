@@ -30,7 +30,7 @@ _NOT_FOUND, _NOT_INSTALLED = 66, 127
 _UNSUPPORTED = re.compile("USE_LIBPCRE|invalid option|not compiled|not supported")
 
 
-class PathNotFound(Exception):
+class NotInSandbox(Exception):
     """The sandbox has no such path."""
 
 
@@ -65,7 +65,7 @@ class Search:
             if rows or not (code == _NOT_INSTALLED or _UNSUPPORTED.search(errors)):
                 break
         if code == _NOT_FOUND:
-            raise PathNotFound
+            raise NotInSandbox
         if code == _NOT_INSTALLED:
             raise ToolError("Neither ripgrep nor git can be run here. Search with the shell.")
         if code > 1 and errors and not rows:

@@ -113,7 +113,8 @@ class Connection:
             raise ServerFailed("sent far too much output")
 
     async def _run(self, script: str) -> str:
-        output = await self._sandbox.run(script, timeout=None, stdio=self._server_socket)
+        descriptor = self._server_socket.fileno()
+        output = await self._sandbox.run(script, timeout=None, stdio=(descriptor, descriptor))
         excerpt = clipped(output.excerpt.partition("Stack backtrace:")[0].strip(), 800)
         ending = "is not installed" if output.exit_code == 127 else f"ended with exit code {output.exit_code}"
         return f"{ending} ({excerpt})" if excerpt else ending

@@ -3,7 +3,6 @@
 import os
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from remit.domain.errors import ToolError
@@ -12,16 +11,7 @@ from remit.projects.ecosystems.base import Language
 from remit.projects.ecosystems.node import WITH_PROJECT_PROGRAMS
 from remit.sandbox.venvs import holds_packages
 
-__all__ = ["Language", "language_of", "launch"]
-
 _LANGUAGES = [ecosystem.language for ecosystem in ECOSYSTEMS if ecosystem.language]
-
-
-@dataclass(frozen=True)
-class Launch:
-    script: str
-    shown: tuple[Path, ...] = ()
-    """What the sandbox must show besides its usual toolchains."""
 
 
 def language_of(path: str) -> Language:
@@ -32,13 +22,14 @@ def language_of(path: str) -> Language:
     raise ToolError(f"{path} has no language server: those are for {suffixes} files. Use grep.")
 
 
-def launch(language: Language, configured: Sequence[str] | None) -> Launch:
+def launch(language: Language, configured: Sequence[str] | None) -> tuple[str, tuple[Path, ...]]:
+    """Return the server's script, and what the sandbox must show for it besides its usual toolchains."""
     if configured:
         program, shown = _installation(os.path.expanduser(configured[0]))  # noqa: PTH111 (Path drops a "./")
-        return Launch(f"{WITH_PROJECT_PROGRAMS}\nexec {shlex.join([program, *configured[1:]])}", shown)
+        return f"{WITH_PROJECT_PROGRAMS}\nexec {shlex.join([program, *configured[1:]])}", shown
     if bundled := language.bundled():
-        return Launch(f"exec {shlex.join(bundled)}", (Path(bundled[0]),))
-    return Launch(f"{WITH_PROJECT_PROGRAMS}\n{language.script}")
+        return f"exec {shlex.join(bundled)}", (Path(bundled[0]),)
+    return f"{WITH_PROJECT_PROGRAMS}\n{language.script}", ()
 
 
 def _installation(program: str) -> tuple[str, tuple[Path, ...]]:

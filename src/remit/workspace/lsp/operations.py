@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from remit.domain.errors import RemitError, ToolError
+from remit.projects.ecosystems.base import Language
 from remit.sandbox import Sandbox
 from remit.settings.user import LanguageServer
 from remit.workspace.files import Files, Guard
-from remit.workspace.lsp.languages import Language, language_of, launch
+from remit.workspace.lsp.languages import language_of, launch
 from remit.workspace.lsp.snapshot import take_snapshot
 
 # The protocol's types take half a second to load, so what needs them is imported on first use.
@@ -107,12 +108,12 @@ class LanguageServers:
             return server
         await self._stop(language.key)
         configured = self._settings.get(language.key)
-        launcher = launch(language, configured.command if configured else None)
+        script, shown = launch(language, configured.command if configured else None)
         if language.key not in self._sandboxes:
-            self._sandboxes[language.key] = self._open_sandbox(launcher.shown)
+            self._sandboxes[language.key] = self._open_sandbox(shown)
         self._running[language.key] = server = Server(language, self._sandboxes[language.key], self._files, snapshot)
         try:
-            await server.start(launcher.script)
+            await server.start(script)
         except BaseException as error:
             await self._stop(language.key)
             if not isinstance(error, ServerFailed | RequestRefused | RemitError):

@@ -12,11 +12,11 @@ from urllib.parse import unquote
 from lsprotocol import types
 
 from remit.domain.errors import ToolError
+from remit.projects.ecosystems.base import Language
 from remit.sandbox import Sandbox
 from remit.workspace.files import Files
 from remit.workspace.lsp.connection import Connection
 from remit.workspace.lsp.document import Document
-from remit.workspace.lsp.languages import Language
 from remit.workspace.lsp.snapshot import Snapshot
 
 _MAX_OPENED = 500

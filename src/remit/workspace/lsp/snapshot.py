@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from remit.workspace.lsp.languages import Language
+from remit.projects.ecosystems.base import Language
 
 _Stamp = tuple[int, int, int, int]
 _SKIPPED_FOLDERS = (".git", "node_modules", "__pycache__")

@@ -2,9 +2,7 @@
 
 import asyncio
 import importlib
-import json
 import shlex
-import socket
 import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
@@ -51,8 +49,7 @@ class Bridge:
             try:
                 self._install()
                 if self._settings:
-                    bound = _bind(self.programs / ".socket")
-                    self._listener = await asyncio.start_unix_server(self._accept, sock=bound, limit=MAX_REQUEST_BYTES)
+                    self._listener = await self._listen()
             except OSError as error:
                 raise RemitError(
                     f"cannot set up the MCP bridge in {self._folder}: {error.strerror}.\n"
@@ -82,11 +79,17 @@ class Bridge:
         launcher.write_bytes(text.encode(errors="surrogateescape"))
         launcher.chmod(0o755)
 
+    async def _listen(self) -> asyncio.Server:
+        """A socket's path may be about 100 bytes at most, so it is bound by way of a short link."""
+        with tempfile.TemporaryDirectory(prefix="remit-", dir="/tmp") as short:
+            link = Path(short, "link")
+            link.symlink_to(self.programs)
+            return await asyncio.start_unix_server(self._accept, link / ".socket", limit=MAX_REQUEST_BYTES)
+
     def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         if not self._listener or len(self._callers) >= _MAX_CALLERS:
-            writer.write(
-                _line(error_reply(f"At most {_MAX_CALLERS} calls can be open at once. Make fewer in parallel."))
-            )
+            refusal = error_reply(f"At most {_MAX_CALLERS} calls can be open at once. Make fewer in parallel.")
+            writer.write(refusal.line())
             writer.close()
             return
         caller = asyncio.create_task(self._serve(reader, writer))
@@ -104,7 +107,7 @@ class Bridge:
                 reply = error_reply(f"The request is over {MAX_REQUEST_BYTES >> 20} MB. Send less at a time.")
             else:
                 reply = await self._answer_unless_disconnected(request, reader)
-            writer.write(_line(reply))
+            writer.write(reply.line())
             writer.close()
             await asyncio.wait_for(writer.wait_closed(), _TRANSFER_SECONDS)
 
@@ -135,20 +138,3 @@ class Bridge:
         if name not in self._servers:
             self._servers[name] = Server(name, self._settings[name], self._folder / "servers")
         return await self._servers[name].answer(request)
-
-
-def _bind(path: Path) -> socket.socket:
-    """A socket's path may be about 100 bytes at most, so it is bound by way of a short link."""
-    with tempfile.TemporaryDirectory(prefix="remit-", dir="/tmp") as short:
-        (link := Path(short, "link")).symlink_to(path.parent)
-        listener = socket.socket(socket.AF_UNIX)
-        try:
-            listener.bind(str(link / path.name))
-        except OSError:
-            listener.close()
-            raise
-        return listener
-
-
-def _line(reply: Reply) -> bytes:
-    return json.dumps(reply.as_json()).encode() + b"\n"

@@ -1,6 +1,7 @@
 """The messages on the socket: one line of JSON each way. `script.py` is the other end."""
 
 import base64
+import json
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -36,14 +37,14 @@ class Reply:
     parts: list[str | Binary]
     ok: bool = True
 
-    def as_json(self) -> dict[str, object]:
+    def line(self) -> bytes:
         parts = [
             {"text": part}
             if isinstance(part, str)
             else {"data": base64.b64encode(part.data).decode(), "media_type": part.media_type}
             for part in self.parts
         ]
-        return {"ok": self.ok, "parts": parts}
+        return json.dumps({"ok": self.ok, "parts": parts}).encode() + b"\n"
 
 
 def error_reply(message: str) -> Reply:

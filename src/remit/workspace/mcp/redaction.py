@@ -19,11 +19,13 @@ _SECRET_NAME = r"(?i:key|token|secret|pass|pwd|auth|credential)"
 
 class Redactor:
     def __init__(self, server: McpServer) -> None:
-        secrets = [*_credentials(server), *_url_and_command(server)]
+        command = server.command or []
+        command_lines = [" ".join(command), shlex.join(command)] if len(command) > 1 else []
+        secrets = [*_credentials(server), server.url or "", *command_lines]
         self._result_secrets = _encoded_forms(secrets)
         # A result may need these, as a link to the server's site or a path in the folder that it serves.
         host = re.search(r"://(?:[^/]*@)?(([^/?#]*?)(?::\d+)?)(?:[/?#]|$)", server.url or "")
-        words = [word for word in server.command or () if len(word) >= _MIN_LENGTH]
+        words = [word for word in command if len(word) >= _MIN_LENGTH]
         self._error_secrets = _encoded_forms([*secrets, *words, *(host.groups() if host else ())])
 
     def reply(self, reply: Reply) -> Reply:
@@ -57,11 +59,6 @@ def _credentials(server: McpServer) -> Iterator[str]:
     # Hosted servers also take their key in the query, or as a long segment of the path.
     for found in re.findall(r"=([^&#]{8,})|/([\w%=-]{20,})(?=[/?#]|$)", server.url or ""):
         yield from ("".join(found), unquote("".join(found)))
-
-
-def _url_and_command(server: McpServer) -> list[str]:
-    words = server.command or []
-    return [server.url or "", *((" ".join(words), shlex.join(words)) if len(words) > 1 else ())]
 
 
 def _encoded_forms(secrets: Iterable[str]) -> list[bytes]:

@@ -1,11 +1,9 @@
 """One configured server: connected on first use, reused, and connected again after a failure."""
 
 import asyncio
-from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager, suppress
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote
 
 from remit.domain.wording import printable
@@ -24,6 +22,7 @@ class Server:
         self._settings = settings
         self._folder = folder / f"mcp-{quote(name, safe='')[:100]}"
         self._redactor = Redactor(settings)
+        self._transport = partial(http, settings) if settings.url else partial(stdio, settings, self._folder, self._log)
         self._connection: Connection | None = None
         self._connecting = asyncio.Lock()
 
@@ -59,11 +58,6 @@ class Server:
                 await self.close()  # The old process may hold a port or a lock that the new one needs.
                 self._connection = Connection(self._transport)
             return self._connection
-
-    def _transport(self, fail: Callable[[ServerError], None]) -> AbstractAsyncContextManager[Any]:
-        if self._settings.url:
-            return http(self._settings, fail)
-        return stdio(self._settings, self._folder, self._log, fail)
 
     def _log(self, stderr: str) -> None:
         if stderr:
