@@ -23,7 +23,7 @@ from remit.domain.wording import bulleted, clipped, listed, printable
 from remit.git import Worktree
 from remit.sandbox import Sandbox
 from remit.store import Journal
-from remit.workspace.browser import Browser
+from remit.workspace.browser.browser import Browser
 
 _MAX_FINDINGS = 20
 _RESUMED = "The review was interrupted. Your servers and the browser have ended, and the checkout is new. Go on."

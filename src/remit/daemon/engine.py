@@ -8,8 +8,7 @@ from typing import Protocol, Self
 from remit.app import App
 from remit.daemon.temporal.connection import require_library
 from remit.domain.ticket import Ticket
-from remit.run.attempt import run_ticket
-from remit.run.claims import AlreadyRunning
+from remit.run.attempt import AlreadyRunning, run_ticket
 from remit.store import Superseded
 from remit.store.journal import Listener
 

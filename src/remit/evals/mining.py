@@ -22,7 +22,7 @@ from remit.gate.prover import Prover
 from remit.git import Change, GitError, Repository
 from remit.projects import changes_dependencies, is_test_file
 from remit.settings.project import ProjectSettings, parse_project
-from remit.workspace.target import PROJECT_FILE, carry_for, detected_checks
+from remit.workspace.target import PROJECT_FILE, Target, carry_for
 from remit.workspace.workspace import PrepareFailed, Workspace
 
 _MAX_FILES = 20
@@ -79,9 +79,8 @@ class Miner:
         request = printable(_TRAILER.sub("", await self.repo.describe(commit, "%B"))).strip()
         if not re.search(r"\w", request):
             raise InvalidTask("it has no message")
-        checks = tuple(
-            self.checks or project.checks or detected_checks(self.repo, project, await self.repo.trees.list(commit))
-        )
+        settings = project.model_copy(update={"checks": tuple(self.checks) or project.checks or None})
+        checks = Target(self.repo, "", await self.repo.trees.list(commit), settings).checks()
         if not (checks := tuple(check for check in checks if check.applies_to(change.path for change in changes))):
             raise InvalidTask("no check was found for it")
         try:

@@ -7,11 +7,12 @@ its caller acts on what it finds, and calls it again whenever the base or the tr
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from remit.domain.events import Measured
 from remit.domain.mandate import Mandate
 from remit.domain.proof import Findings, Row, read_matrix
 from remit.gate.prover import Prover
 from remit.gate.scope import out_of_scope
-from remit.gate.verdict import Approval, Judges, require_done, unrequested
+from remit.gate.verdict import Judges, require_done, unrequested
 from remit.git import Change
 from remit.workspace.hooks import run_hooks
 
@@ -32,8 +33,8 @@ class Examination:
     """The commit message, as the hooks left it."""
     rows: Sequence[Row] = ()
     findings: Findings = field(default_factory=Findings)
-    approval: Approval | None = None
-    """None if there were no judges, or a check failed."""
+    approval: Measured | None = None
+    """The `implemented` criterion. None if there were no judges, or a check failed."""
 
 
 @dataclass(frozen=True)

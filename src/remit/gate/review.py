@@ -11,7 +11,7 @@ from remit.domain import events
 from remit.domain.criteria import Criterion
 from remit.sandbox import remove_tree
 from remit.settings.user import LanguageServer
-from remit.workspace.browser import Browser
+from remit.workspace.browser.browser import Browser
 from remit.workspace.mcp import Bridge
 from remit.workspace.workspace import Workspace
 

@@ -8,8 +8,6 @@ from remit.agents.caller import Caller
 from remit.agents.manager import Submission, Verdict, judge
 from remit.agents.reviewer import Claim
 from remit.domain import events
-from remit.domain.caveats import Caveat
-from remit.domain.criteria import Criterion
 from remit.domain.proof import Findings, Row, read_matrix
 from remit.domain.ticket import EXECUTOR
 from remit.domain.wording import printable
@@ -27,14 +25,6 @@ class Judgement:
     verdict: Verdict
     read_whole_diff: bool = True
     panel_summary: str = ""
-
-
-@dataclass(frozen=True)
-class Approval:
-    """The `implemented` criterion, and the caveats that go with it."""
-
-    criterion: Criterion
-    caveats: tuple[Caveat, ...]
 
 
 @dataclass(frozen=True)
@@ -92,10 +82,10 @@ class Judges:
             raise Gap("implemented", "a demo is required, and the review could capture none. Say how to run the app")
         return review
 
-    def approve(self, judgement: Judgement, rows: Sequence[Row], review: events.Reviewed | None) -> Approval:
+    def approve(self, judgement: Judgement, rows: Sequence[Row], review: events.Reviewed | None) -> events.Measured:
         ticket, is_whole = self.caller.journal.ticket, judgement.read_whole_diff
         criterion = evidence.implemented(ticket, rows, review, judgement.panel_summary, whole_diff=is_whole)
-        return Approval(criterion, () if is_whole else (PARTIAL_DIFF,))
+        return events.Measured(name="implemented", criterion=criterion, caveats=() if is_whole else (PARTIAL_DIFF,))
 
     async def _ask_panel(self, base: str, tree: str, diff: str) -> tuple[str, str]:
         """The advice in full, for the Manager, and in short, for the receipt."""

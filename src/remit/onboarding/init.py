@@ -2,7 +2,6 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from remit import projects
 from remit.agents.function import BadArguments
@@ -13,7 +12,7 @@ from remit.domain.errors import CannotStart, RemitError
 from remit.domain.wording import bulleted, headline, indented_tail
 from remit.gate.prover import Prover
 from remit.gate.setup import Proven, SetupProver
-from remit.git import Clone, Repository, Tree
+from remit.git import Clone, Repository
 from remit.models import ContextTooLong, Models
 from remit.sandbox import choose
 from remit.settings.project import ProjectSettings, parse_project, write_project
@@ -21,14 +20,13 @@ from remit.settings.user import SandboxGrants
 from remit.settings.validation import validate
 from remit.tickets.opening import order_and_mandate
 from remit.tickets.task import Requester, Task
-from remit.workspace.target import PROJECT_FILE, Target, detected_checks, find_branch
+from remit.workspace.target import PROJECT_FILE, Target, find_branch
 
 _TRIES = 3
 
 
 @dataclass(frozen=True)
 class InitResult:
-    file: Path
     checks: Sequence[Check]
     prepare: Sequence[str] = ()
     carry: Sequence[str] = ()
@@ -55,15 +53,9 @@ class Initializer:
         file = self.repo.root / PROJECT_FILE
         existing = file.read_bytes() if file.exists() else None
         project = parse_project(existing, str(file))
-        if given := [Check(command=command) for command in map(str, self.task.checks) if command.strip()]:
-            project = project.model_copy(update={"checks": tuple(given)})
-        target, tree = await find_branch(self.repo, None)
-        try:
-            choose(self.task.sandbox)
-        except RemitError as error:
-            written = InitResult(file, project.checks or detected_checks(self.repo, project, tree), failure=str(error))
-        else:
-            written = await self._find_setup(file, project, target, tree)
+        given = tuple(Check(command=command) for command in map(str, self.task.checks) if command.strip())
+        project = project.model_copy(update={"checks": given or project.checks or None})
+        written = await self._find_setup(Target(self.repo, *await find_branch(self.repo, None), project))
         if not written.checks:
             about_model = [line for line in written.failure.splitlines() if line.startswith("A model")]
             advice = 'Name one: remit init --check "make test"'
@@ -71,20 +63,24 @@ class Initializer:
         file.write_bytes(write_project(existing, written.checks, written.prepare, written.carry).encode())
         return written
 
-    async def _find_setup(self, file: Path, project: ProjectSettings, target: str, tree: Tree) -> InitResult:
+    async def _find_setup(self, target: Target) -> InitResult:
         try:
-            return await self._prove(file, project, target, tree, by_model=False)
+            choose(self.task.sandbox)
         except RemitError as error:
-            unproven = InitResult(file, project.checks or detected_checks(self.repo, project, tree), failure=str(error))
+            return InitResult(target.checks(), failure=str(error))
+        try:
+            return await self._prove(target, by_model=False)
+        except RemitError as error:
+            unproven = InitResult(target.checks(), failure=str(error))
+        project, tree = target.settings, target.tree
         models = Models(self.app.settings)
         if not models.has("planner"):
             return unproven
         failures = [_attempt(project.prepare or (), unproven.checks, unproven.failure)]
         async with models:
             for _ in range(_TRIES):
-                self.on_progress(
-                    f"failed    {headline(failures[-1].rpartition('Result: ')[2], 100)}\nasking    a model"
-                )
+                self.on_progress(f"failed    {headline(failures[-1].rpartition('Result: ')[2], 100)}")
+                self.on_progress("asking    a model")
                 try:
                     tokens = self.app.settings.limits.context_tokens
                     form = await propose_setup(
@@ -100,18 +96,17 @@ class Initializer:
                     if not await self.approve(proposed):
                         advice = "A model proposed other commands, which were not run. To let them, pass --yes."
                         return replace(unproven, failure=f"{unproven.failure}\n{advice}")
-                    return await self._prove(file, proposed, target, tree, by_model=True)
+                    return await self._prove(replace(target, settings=proposed), by_model=True)
                 except RemitError as error:
                     failures.append(_attempt(form.prepare, form.checks, str(error)))
         return replace(unproven, failure=f"{unproven.failure}\nA model's {_TRIES} proposals failed too.")
 
-    async def _prove(
-        self, file: Path, project: ProjectSettings, target: str, tree: Tree, *, by_model: bool
-    ) -> InitResult:
+    async def _prove(self, target: Target, *, by_model: bool) -> InitResult:
+        project, tree = target.settings, target.tree
         task, requester = replace(self.task, checks=()), Requester(self.app.user, "cli")
-        order, mandate = order_and_mandate(self.app, task, requester, Target(self.repo, target, tree, project))
+        order, mandate = order_and_mandate(self.app, task, requester, target)
         mandate = mandate.model_copy(update={"grants": () if by_model else mandate.grants})
-        base = str(await self.repo.tip(target))
+        base = str(await self.repo.tip(target.branch))
         with self.app.scratch() as folder:
             workspace = self.app.workspace(self.repo, order, folder, mandate.checks, remember=not by_model)
             if by_model:
@@ -121,14 +116,13 @@ class Initializer:
             prover.on_cell = lambda _, cell: self.on_progress(f"check     {headline(cell.command, 80)}: {cell.outcome}")
             strict = mandate.model_copy(update={"grants": ()})  # `edit_dependencies` would excuse a failed install.
             proven = await SetupProver(prover, base).prove(strict)
-            proven.baselines.update(
-                await prover.baselines(base, [check for check in mandate.checks if check.paths], strict)
-            )
+            with_paths = [check for check in mandate.checks if check.paths]
+            proven.baselines.update(await prover.baselines(base, with_paths, strict))
             record = (await workspace.environment(base)).record
         _require_running(proven, workspace.project(tree))
         outcomes = [cell.outcome if (cell := proven.baselines.get(check)) else "" for check in mandate.checks]
         added = [check.model_copy(update={"source": ""}) for check in proven.added]
-        written = InitResult(file, [*mandate.checks, *added], outcomes=[*outcomes, *["passed"] * len(added)])
+        written = InitResult([*mandate.checks, *added], outcomes=[*outcomes, *["passed"] * len(added)])
         if not by_model:
             return replace(written, left_out=proven.left_out)
         # Later runs would show the user's own file of that name to these commands.

@@ -2,13 +2,15 @@
 
 import asyncio
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from remit.agents.concurrency import run_with_background
 from remit.app import App
 from remit.domain import events
+from remit.domain.errors import RemitError
 from remit.domain.ticket import Ticket
 from remit.git import RepositoryUnreachable
-from remit.run.claims import AlreadyRunning, claim
 from remit.run.cleanup import remove_worktree
 from remit.run.endings import HandedBack, ending_for
 from remit.run.jobs import Job, job_for
@@ -16,6 +18,11 @@ from remit.store import Journal, PolicyChanged, Stopped, StoreUnavailable, Super
 from remit.store.journal import Listener
 
 _WATCH_SECONDS = 0.25
+
+
+class AlreadyRunning(RemitError):
+    def __init__(self, id: str) -> None:
+        super().__init__(f"{id} is running in another process.\nWatch it with `remit log {id} --follow`.")
 
 
 async def run_ticket(
@@ -35,14 +42,27 @@ async def run_ticket(
             return ticket
         if ticket.status == "done":  # a panel that still lacks its judgement
             ticket, _ = app.store.append(ticket.id, events.Approved(by=app.user))
-    with claim(app, ticket, listener) as journal:
+    with _claim(app, ticket, listener) as journal:
         return await Attempt(app, journal, job).run(if_cancelled=HandedBack() if dispatched else Stopped("interrupted"))
 
 
 async def end_unclaimed(app: App, ticket: Ticket, ending: Exception) -> Ticket:
     """End a ticket that no process is running, and save what its last attempt left."""
-    with claim(app, ticket) as journal:
+    with _claim(app, ticket) as journal:
         return await Attempt(app, journal, job_for(app, ticket), ending).run(if_cancelled=ending)
+
+
+@contextmanager
+def _claim(app: App, ticket: Ticket, listener: Listener | None = None) -> Iterator[Journal]:
+    """Make the next attempt, if the ticket is still as given. If two try at once, one gets AlreadyRunning."""
+    with app.store.liveness.hold(ticket.id, ticket.attempt + 1) as held:
+        if not held:
+            raise AlreadyRunning(ticket.id)
+        try:
+            journal = Journal(app.store, ticket, listener)
+        except Superseded:
+            raise AlreadyRunning(ticket.id) from None
+        yield journal
 
 
 class Attempt:

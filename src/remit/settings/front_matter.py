@@ -19,7 +19,7 @@ from remit.settings.text import decode
 
 MAX_BYTES = 256 * 1024
 
-Credentials = Mapping[str, Literal["text", "list", "yaml"]]
+Keys = Mapping[str, Literal["text", "list", "yaml"]]
 """The keys to read, and what each holds. A "yaml" value is strict YAML: nothing in it is quoted for the writer."""
 
 _KEY = r"""["']?([A-Za-z][A-Za-z0-9_-]*)["']?[ \t]*[:：]"""
@@ -63,7 +63,7 @@ class MarkdownFile:
     stem: str
     read: Callable[[], bytes | None]
 
-    def parse(self, keys: Credentials, *, lenient: bool = False) -> Document:
+    def parse(self, keys: Keys, *, lenient: bool = False) -> Document:
         """Reads `keys`, in any case. `lenient` is for another tool's files, whose keys and indentation differ."""
         before, *parts = re.split(r"(?m)^-{3,}[^\S\n]*$", self._text(), maxsplit=2)
         if before.strip() or not parts:
@@ -166,7 +166,7 @@ def _load_yaml(text: str, source: str) -> list[tuple[int, str, Any]]:
     )
 
 
-def _quote_values(front_matter: str, keys: Credentials, lenient: bool) -> str:
+def _quote_values(front_matter: str, keys: Keys, lenient: bool) -> str:
     """Quotes the unquoted text and blanks the values of unknown keys. Line breaks are kept, for error messages."""
     known = "(?i:" + "|".join("[-_]?".join(key) for key in keys) + r")(?![\w-])"
     not_a_value = known if lenient else rf"(?!{_BULLET})[^\s#]"
@@ -212,7 +212,7 @@ def _rows(value: str) -> list[str]:
     return [line for line in value.split("\n") if line.strip()[:1] not in ("", "#")]
 
 
-def _known_key(name: str, keys: Credentials, cutoff: float = 1) -> str | None:
+def _known_key(name: str, keys: Keys, cutoff: float = 1) -> str | None:
     """The key that a name matches, ignoring case, hyphens and underscores."""
     spellings = {key.lower(): key for key in keys}
     matches = difflib.get_close_matches(re.sub("[-_]", "", name[:80]).lower(), spellings, n=1, cutoff=cutoff)

@@ -9,8 +9,7 @@ from remit.app import App
 from remit.domain import events
 from remit.domain.errors import RemitError
 from remit.domain.ticket import Ticket
-from remit.run.attempt import end_unclaimed
-from remit.run.claims import AlreadyRunning
+from remit.run.attempt import AlreadyRunning, end_unclaimed
 from remit.run.cleanup import remove_worktree
 from remit.sandbox import remove_tree
 from remit.store import Stopped

@@ -31,8 +31,10 @@ class Target:
 
     def checks(self) -> tuple[Check, ...]:
         """Those that remit.toml names, or else the detected ones."""
-        named = self.settings.checks
-        return detected_checks(self.repo, self.settings, self.tree) if named is None else named
+        if self.settings.checks is not None:
+            return self.settings.checks
+        project = projects.Project(self.tree, self.repo.root, self.carry, prepared=self.settings.prepare is not None)
+        return projects.usual_checks(project, self.settings.skip_checks)
 
 
 async def find_branch(repo: Repository, named: str | None) -> tuple[str, Tree]:
@@ -67,8 +69,3 @@ def carry_for(repo: Repository, project: ProjectSettings) -> tuple[str, ...]:
         if project.carry == ()
         else tuple(dict.fromkeys((*projects.default_carry(repo.root), *(project.carry or ()))))
     )
-
-
-def detected_checks(repo: Repository, project: ProjectSettings, tree: Tree) -> tuple[Check, ...]:
-    found = projects.Project(tree, repo.root, carry_for(repo, project), prepared=project.prepare is not None)
-    return projects.usual_checks(found, project.skip_checks)

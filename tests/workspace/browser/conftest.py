@@ -4,7 +4,7 @@ import pytest
 
 from harness.parts import need
 from remit.sandbox import Layout, Sandbox, remove_tree
-from remit.workspace.browser import Browser
+from remit.workspace.browser.browser import Browser
 
 
 class Bench:

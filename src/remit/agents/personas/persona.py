@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 
 from remit.domain.errors import RemitError
-from remit.settings.front_matter import Credentials, Document
+from remit.settings.front_matter import Document, Keys
 
-KEYS: Credentials = {
+KEYS: Keys = {
     "name": "text",
     "description": "text",
     "model": "text",

@@ -7,11 +7,11 @@ from remit.domain.check import Check
 from remit.domain.errors import RemitError
 from remit.domain.wording import headline, listed, printable
 from remit.projects import Tree
-from remit.settings.front_matter import Credentials, MarkdownFile, files_in_folder, files_in_tree
+from remit.settings.front_matter import Keys, MarkdownFile, files_in_folder, files_in_tree
 from remit.settings.project import ProjectSettings
 from remit.settings.validation import validate
 
-_KEYS: Credentials = {"name": "text", "description": "text", "acceptance": "list", "checks": "yaml"}
+_KEYS: Keys = {"name": "text", "description": "text", "acceptance": "list", "checks": "yaml"}
 
 
 @dataclass(frozen=True)
@@ -24,13 +24,17 @@ class Template:
     """Markdown for the Executor."""
 
 
-def load_template(name: str, target: Tree, user_folder: Path) -> Template:
+def template_files(target: Tree, user_folder: Path) -> list[MarkdownFile]:
     """`target` is the target branch's tree, so that an agent cannot write its own template."""
-    files = [
+    return [
         *files_in_tree(target.paths, target.read, ".remit/templates"),
         *files_in_folder(user_folder / "templates"),
         *files_in_folder(Path(__file__).parent),
     ]
+
+
+def load_template(name: str, target: Tree, user_folder: Path) -> Template:
+    files = template_files(target, user_folder)
     wanted = name.strip().casefold().removesuffix(".md")
     if file := next((file for file in files if file.stem.casefold() == wanted), None):
         return _read(file)

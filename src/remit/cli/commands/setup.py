@@ -43,15 +43,17 @@ async def init(
 
     app = load_app()
     task = Task(request="", checks=check or (), sandbox=sandbox)
-    result = await Initializer(app, await app.repository(repo), task, print_progress, approve).write_settings()
+    repository = await app.repository(repo)
+    file = repository.root / "remit.toml"
+    result = await Initializer(app, repository, task, print_progress, approve).write_settings()
     if as_json:
-        document = {"file": str(result.file), "checks": list(map(str, result.checks)), "prepare": result.prepare}
+        document = {"file": str(file), "checks": list(map(str, result.checks)), "prepare": result.prepare}
         left_out = [step.model_dump() for step in result.left_out]
         print_json(document | {"proven": not result.failure, "reason": result.failure, "left_out": left_out})
         return
     outcomes = [f": {outcome}" if outcome else "" for outcome in result.outcomes or [""] * len(result.checks)]
     lines = [
-        f"{result.file} has these checks:",
+        f"{file} has these checks:",
         *(f"  {check}{end}" for check, end in zip(result.checks, outcomes, strict=True)),
     ]
     print(printable("\n".join([*lines, *(f"  installed by: {command}" for command in result.prepare)])))

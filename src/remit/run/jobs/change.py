@@ -85,7 +85,7 @@ class ChangeJob(ExecutorJob):
         rows, findings, approval = examined.rows, examined.findings, examined.approval
         if approval is None:
             raise Gap.of_checks(findings.failures)
-        journal.record(events.Measured(name="implemented", criterion=approval.criterion, caveats=approval.caveats))
+        journal.record(approval)
         if findings.needs_approval:
             raise await questions.ask_about_tests(journal, workspace.repo.trees, self.work.base, rows, findings)
         mandate = journal.ticket.mandate

@@ -22,8 +22,5 @@ async def deliver_report(judges: Judges, base: str) -> None:
     judgement = await judges.ask_manager(base, base, (), (), Findings())
     require_done(judgement.verdict)
     approval = judges.approve(judgement, (), await judges.ask_reviewer(base, base, ()))
-    journal.record(
-        events.Measured(name="implemented", criterion=approval.criterion),
-        events.Measured(name="in_scope", criterion=evidence.in_scope(journal.ticket.mandate, (), journal.ticket.id)),
-        events.Delivered(report=report),
-    )
+    in_scope = evidence.in_scope(journal.ticket.mandate, (), journal.ticket.id)
+    journal.record(approval, events.Measured(name="in_scope", criterion=in_scope), events.Delivered(report=report))

@@ -1,18 +1,15 @@
 """Starting a task, a chat or a plan."""
 
 from dataclasses import replace
-from pathlib import Path
 
 from fastapi import APIRouter, Request, Response
 
-from remit.agents import templates
 from remit.agents.outside.program import BUILT_IN, presets
 from remit.agents.personas import load_personas
 from remit.app import App
 from remit.domain.errors import RemitError
 from remit.domain.mandate import Delivery
 from remit.domain.order import Mode
-from remit.settings.front_matter import files_in_folder, files_in_tree
 from remit.settings.user import Repo
 from remit.tickets.opening import open_ticket
 from remit.tickets.task import ON_BOARD, Requester, Scheduling, Task
@@ -32,13 +29,8 @@ class Defaults:
 
     def __init__(self, app: App, repo: Repo, target: Target) -> None:
         tree = target.tree
-        template_files = (
-            *files_in_tree(tree.paths, tree.read, ".remit/templates"),
-            *files_in_folder(app.home.config.parent / "templates"),
-            *files_in_folder(Path(templates.__file__).parent),
-        )
         self.personas = [persona.name for persona in load_personas(tree, app.home.config.parent)]
-        self.templates = sorted({file.stem for file in template_files})
+        self.templates = sorted({file.stem for file in template_files(tree, app.home.config.parent)})
         self.target = target.branch
         self.checks = target.checks()
         self.deny = target.settings.deny

@@ -1,5 +1,1 @@
 """`remit-browser`: a real Chromium for agents, inside their sandbox."""
-
-from remit.workspace.browser.browser import Browser
-
-__all__ = ["Browser"]
