@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 from remit.domain.errors import RemitError
 
 if TYPE_CHECKING:
-    from remit.api import AsyncRemit, Event, Remit, Ticket
+    from remit.api.client import AsyncRemit, Remit
+    from remit.api.results import Event, Ticket
 
 __version__ = "0.1.0"
 __all__ = ["AsyncRemit", "Event", "Remit", "RemitError", "Ticket", "__version__"]
@@ -19,5 +20,5 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         """Loads the API on first use, so that `import remit` and `remit --help` stay quick."""
         if name in __all__:
-            return getattr(import_module("remit.api"), name)
+            return getattr(import_module("remit.api.client"), name)
         raise AttributeError(f"module 'remit' has no attribute {name!r}")

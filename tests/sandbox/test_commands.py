@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness.parts import need
-from remit.sandbox import OUTPUT_CAP
+from remit.sandbox.output import OUTPUT_CAP
 
 SERVER = """
 import itertools, socket, sys

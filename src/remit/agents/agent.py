@@ -5,7 +5,6 @@ Each reply and each result is stored before it is acted on, so any process can r
 
 from collections.abc import Sequence
 
-from remit.agents.budget import GaveUp, LimitReached
 from remit.agents.concurrency import gather_all
 from remit.agents.context import Context
 from remit.agents.history import History
@@ -14,7 +13,7 @@ from remit.agents.tools.executor_tools import ExecutorTools
 from remit.agents.tools.tool import Outcome, Tool
 from remit.domain import events
 from remit.domain.conversation import Reply, ToolCall, ToolResult
-from remit.domain.errors import ToolError
+from remit.domain.errors import GaveUp, LimitReached, ToolError
 from remit.domain.wording import printable
 from remit.models import ContextTooLong
 

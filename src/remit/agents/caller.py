@@ -5,11 +5,11 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from remit.agents.budget import GaveUp, LimitReached
 from remit.agents.function import BadArguments, Function
 from remit.display.numbers import dollars
 from remit.domain import events
 from remit.domain.conversation import Message, Prompt, Reply, Request, ToolResult
+from remit.domain.errors import GaveUp, LimitReached
 from remit.models import Model, Models
 from remit.settings.user import Limits, Role
 from remit.store import Journal

@@ -6,7 +6,6 @@ Each compaction costs one miss in the provider's cache, so it comes late and fre
 from collections.abc import Sequence
 from pathlib import Path
 
-from remit.agents.budget import GaveUp, LimitReached
 from remit.agents.caller import Caller
 from remit.agents.function import Function
 from remit.agents.history import History, as_text
@@ -14,6 +13,7 @@ from remit.agents.prompting import prompt, quoted, sections
 from remit.agents.tokens import message_tokens, room_for_input, shortened, tokens_in
 from remit.domain import events
 from remit.domain.conversation import Message, Prompt, Reply, Request, ToolResult, ToolSpec
+from remit.domain.errors import GaveUp, LimitReached
 from remit.domain.wording import bulleted
 from remit.models import ContextTooLong, ModelRefused, ModelUnavailable
 from remit.store.liveness import state_folder_of

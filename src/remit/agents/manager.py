@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel, Field, field_validator
 
-from remit.agents.budget import GaveUp, LimitReached
 from remit.agents.caller import Caller
 from remit.agents.function import Function
 from remit.agents.prompting import background, describe, prompt, quoted, sections
 from remit.agents.tokens import room_for_input, shortened, tokens_in
 from remit.domain import events
 from remit.domain.actions import MANAGER_MAY_GRANT
+from remit.domain.errors import GaveUp, LimitReached
 from remit.domain.mandate import MCP_ORIGIN, Mandate, grant_by_quote
 from remit.domain.scope import clean_glob, intersection
 from remit.domain.wording import bulleted, printable

@@ -6,7 +6,6 @@ from typing import Literal
 
 from pydantic import ConfigDict, Field, field_validator
 
-from remit.agents.budget import GaveUp, LimitReached
 from remit.agents.function import Function
 from remit.agents.instructions import standing_instructions
 from remit.agents.manager import file_overview
@@ -16,6 +15,7 @@ from remit.agents.tokens import room_for_input, shortened, tokens_in
 from remit.agents.tools.executor_tools import ExecutorTools
 from remit.agents.tools.shared_tools import SharedTools
 from remit.agents.tools.tool import Outcome
+from remit.domain.errors import GaveUp, LimitReached
 from remit.domain.mandate import Mandate
 from remit.domain.plan import MAX_TICKETS, Audit, Planned
 from remit.domain.wording import bulleted, headline, listed, printable

@@ -4,9 +4,9 @@ import re
 from collections import deque
 from collections.abc import Sequence
 
-from remit.agents.budget import GaveUp
 from remit.agents.prompting import prompt
 from remit.domain.conversation import Reply, ToolResult
+from remit.domain.errors import GaveUp
 
 _MAX_IDLE_REPLIES = 3
 _WARN_AFTER, _STOP_AFTER = 4, 7  # repeats of the same cycle

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pydantic import ConfigDict, Field
 
 from remit.agents.agent import Agent
-from remit.agents.budget import LimitReached
 from remit.agents.instructions import standing_instructions
 from remit.agents.personas.persona import Persona
 from remit.agents.prompting import prompt, quoted, sections
@@ -18,7 +17,7 @@ from remit.agents.tools.lsp import Lsp
 from remit.agents.tools.shared_tools import SharedTools
 from remit.agents.tools.tool import Outcome, Tool
 from remit.domain import events
-from remit.domain.errors import ToolError
+from remit.domain.errors import LimitReached, ToolError
 from remit.domain.wording import bulleted, clipped, listed, printable
 from remit.git import Worktree
 from remit.sandbox import Sandbox

@@ -71,7 +71,7 @@ class BoardServer(MCPServer[None]):
 
     async def _show(self, id: Annotated[str, Field(description="A ticket, such as T-1.")]) -> Document:
         """Read a ticket: its status and why, any question for the user, the evidence, and its diff or report."""
-        whole = TicketDetails.read(self._app.store, id).document()
+        whole = TicketDetails(self._app.store, id).document()
         set_aside = [{"reasons": patch["reasons"]} for patch in whole["set_aside"]]
         return whole | {"diff": clipped(whole["diff"], _DIFF_CHARACTERS), "set_aside": set_aside}
 

@@ -19,3 +19,12 @@ class Pause(RemitError):
 
 class CannotStart(RemitError):
     """The project's set-up does not work here. That is the environment's fault, and never the work's."""
+
+
+class GaveUp(RemitError):
+    """An agent cannot go on. Its work is kept."""
+
+
+class LimitReached(GaveUp):
+    def __init__(self, what: str, setting: str) -> None:
+        super().__init__(f"{what}.\nTo go on, raise `limits.{setting}` in config.toml, then resume.")

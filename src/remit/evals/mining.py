@@ -13,7 +13,6 @@ from remit.app import App
 from remit.domain.check import Check
 from remit.domain.errors import CannotStart, RemitError
 from remit.domain.mandate import Mandate
-from remit.domain.order import Order
 from remit.domain.proof import read_matrix
 from remit.domain.wording import headline, listed, printable
 from remit.evals.grading import Grader, InvalidTask
@@ -21,8 +20,8 @@ from remit.evals.suite import Hidden, Solution, Task
 from remit.gate.prover import Prover
 from remit.git import Change, GitError, Repository
 from remit.projects import changes_dependencies, is_test_file
-from remit.settings.project import ProjectSettings, parse_project
-from remit.workspace.target import PROJECT_FILE, Target, carry_for
+from remit.settings.project import ProjectSettings
+from remit.workspace.target import Target, checkout_order
 from remit.workspace.workspace import PrepareFailed, Workspace
 
 _MAX_FILES = 20
@@ -59,9 +58,7 @@ class Miner:
         """Yields a result for each commit, newest first. Merges are left out, but not the commits they merged."""
         if not (tip := await self.repo.find_commit(start)):
             raise RemitError(f"{self.repo.name} has no commit {start!r}.\nName one as git does, such as HEAD.")
-        project = parse_project(await self.repo.checkout_file(PROJECT_FILE), f"{self.repo.name}/{PROJECT_FILE}")
-        order = Order(request="", repo=self.repo.name, target="", sandbox=self.sandbox, prepare=project.prepare)
-        order = order.model_copy(update={"carry": carry_for(self.repo, project)})
+        order, project = await checkout_order(self.repo, self.sandbox)
         history = await self.repo.git.line("rev-list", "--parents", "--no-merges", "--min-parents=1", f"-{limit}", tip)
         with self.app.scratch() as folder:
             workspace = self.app.workspace(self.repo, order, folder / "work", self.checks or project.checks or ())

@@ -3,16 +3,16 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from remit.agents.budget import GaveUp
 from remit.agents.caller import Caller
 from remit.agents.personas import load_personas
 from remit.agents.reviewer import Claim, SharedReviewTools, reviewer_name, run_reviewer
 from remit.domain import events
 from remit.domain.criteria import Criterion
+from remit.domain.errors import GaveUp
 from remit.sandbox import remove_tree
 from remit.settings.user import LanguageServer
 from remit.workspace.browser.browser import Browser
-from remit.workspace.mcp import Bridge
+from remit.workspace.mcp.bridge import Bridge
 from remit.workspace.workspace import Workspace
 
 

@@ -14,7 +14,6 @@ from typing import Literal
 from remit.app import App
 from remit.domain.criteria import Criterion
 from remit.domain.errors import RemitError
-from remit.domain.order import Order
 from remit.domain.receipt import SEAL_TRAILER, Receipt, seal
 from remit.domain.wording import listed, printable
 from remit.gate import evidence
@@ -25,8 +24,7 @@ from remit.gate.prover import Prover
 from remit.git import Repository
 from remit.git.repository import NOTES
 from remit.sandbox import choose, remove_tree
-from remit.settings.project import parse_project
-from remit.workspace.target import PROJECT_FILE, carry_for
+from remit.workspace.target import checkout_order
 
 
 class _Invalid(Exception):
@@ -87,15 +85,7 @@ class Verifier:
         return receipt
 
     async def _examine(self, receipt: Receipt) -> Examination:
-        project = parse_project(await self.repo.checkout_file(PROJECT_FILE), f"{self.repo.name}/{PROJECT_FILE}")
-        order = Order(
-            request=receipt.request,
-            repo=self.repo.name,
-            target=receipt.target,
-            sandbox=self.sandbox,
-            prepare=project.prepare,
-            carry=carry_for(self.repo, project),
-        )
+        order, _ = await checkout_order(self.repo, self.sandbox)
         folder = Path(tempfile.mkdtemp(prefix="remit-verify-")).resolve()
         try:
             prover = Prover(self.app.workspace(self.repo, order, folder, receipt.mandate.checks), self.network)

@@ -1,7 +1,7 @@
 """`remit doctor`: check each thing that a run needs."""
 
 import shutil
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from remit.agents.outside.login import Login
@@ -34,7 +34,11 @@ async def diagnose(repo: str, on_progress: Callable[[str], None]) -> dict[str, C
         return {"settings": Criterion(ok=False, evidence=str(error))}
     config = app.home.config
     findings = {"settings": Criterion(ok=True, evidence=f"{config}{'' if config.exists() else ' (absent: defaults)'}")}
-    probes = {"git": _git, "models": _models, "store": _store}
+    probes: dict[str, Callable[[App], Awaitable[str]]] = {
+        "git": lambda _: require_git(),
+        "models": _models,
+        "store": _store,
+    }
     if any(repo.url for repo in app.settings.repos.values()):
         probes["remotes"] = _remotes
     if _agents_named(app) or _presets_installed(app):
@@ -62,10 +66,6 @@ def check_sandbox() -> Criterion:
         return Criterion(ok=True, evidence=choose("auto"))
     except RemitError as error:
         return Criterion(ok=False, evidence=str(error))
-
-
-async def _git(app: App) -> str:
-    return await require_git()
 
 
 async def _models(app: App) -> str:

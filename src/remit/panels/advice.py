@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass, replace
 
-from remit.agents.budget import GaveUp
 from remit.agents.caller import Caller
 from remit.agents.prompting import sections
 from remit.domain import events
-from remit.domain.errors import Pause, RemitError
+from remit.domain.errors import GaveUp, Pause, RemitError
 from remit.panels.configure import build_panel_config
 from remit.panels.kind import load_kind
 from remit.panels.models import PanelModels

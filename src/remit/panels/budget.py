@@ -3,11 +3,11 @@
 import asyncio
 from dataclasses import dataclass, field
 
-from remit.agents.budget import GaveUp
 from remit.agents.caller import Caller
 from remit.agents.tokens import message_tokens, tokens_in
 from remit.domain import events
 from remit.domain.conversation import Reply, Request
+from remit.domain.errors import GaveUp
 from remit.models import Model
 from remit.models.stream_listener import STREAM_LISTENER
 

@@ -3,13 +3,12 @@
 import asyncio
 from typing import TypeVar
 
-from remit.agents.budget import GaveUp
 from remit.agents.caller import Caller
 from remit.agents.function import Function
 from remit.agents.prompting import prompt, quoted, sections
 from remit.agents.tokens import room_for_input, tokens_in
 from remit.domain import events
-from remit.domain.errors import Pause, RemitError
+from remit.domain.errors import GaveUp, Pause, RemitError
 from remit.domain.wording import bulleted, clipped, counted, headline
 from remit.models import ContextTooLong
 from remit.panels.audit import OVERALL, Audit

@@ -7,12 +7,11 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from typing import Literal
 
-from remit.agents.budget import GaveUp
 from remit.agents.caller import Caller
 from remit.agents.concurrency import gather_all
 from remit.agents.tools.shared_tools import SharedTools
 from remit.domain import events
-from remit.domain.errors import Pause
+from remit.domain.errors import GaveUp, Pause
 from remit.domain.wording import bulleted
 from remit.panels.ballots import count_votes
 from remit.panels.breaks import ClaimBreak, reproduce

@@ -24,7 +24,7 @@ from remit.panels.breaks import ClaimBreak
 from remit.panels.config import Member, PanelConfig
 from remit.sandbox import remove_tree
 from remit.settings.user import Settings
-from remit.workspace.mcp import Bridge
+from remit.workspace.mcp.bridge import Bridge
 from remit.workspace.workspace import Workspace
 
 

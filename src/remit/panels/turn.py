@@ -5,14 +5,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from remit.agents.agent import Agent
-from remit.agents.budget import LimitReached
 from remit.agents.concurrency import run_with_background
 from remit.agents.prompting import prompt
 from remit.agents.tokens import room_for_input, tokens_in
 from remit.agents.tools.shared_tools import SharedTools
 from remit.domain import events
 from remit.domain.conversation import Prompt, Reply, Request
-from remit.domain.errors import RemitError
+from remit.domain.errors import LimitReached, RemitError
 from remit.domain.wording import headline, printable
 from remit.models import ContextTooLong, Model
 from remit.models.stream_listener import STREAM_LISTENER, StreamListener

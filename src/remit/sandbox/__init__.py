@@ -3,18 +3,7 @@
 from remit.sandbox.caveats import caveats
 from remit.sandbox.files import remove_tree
 from remit.sandbox.kinds import choose
-from remit.sandbox.layout import Installed, Kind, Layout
-from remit.sandbox.output import OUTPUT_CAP, Output
+from remit.sandbox.layout import Kind, Layout
 from remit.sandbox.sandbox import Sandbox
 
-__all__ = [
-    "OUTPUT_CAP",
-    "Installed",
-    "Kind",
-    "Layout",
-    "Output",
-    "Sandbox",
-    "caveats",
-    "choose",
-    "remove_tree",
-]
+__all__ = ["Kind", "Layout", "Sandbox", "caveats", "choose", "remove_tree"]

@@ -13,8 +13,8 @@ from pathlib import Path
 from remit.git import Tree
 from remit.projects import Part, Project, install_inputs, only_installs
 from remit.projects.tree import name_of, within
-from remit.sandbox import Installed
 from remit.sandbox.carry import source_of
+from remit.sandbox.layout import Installed
 from remit.workspace.environments import InstallRecord, LockedFolder, changed_since
 
 _FINGERPRINT_DEPTH = 3  # Deep enough to reach the installed packages.

@@ -12,8 +12,9 @@ from remit.domain.wording import indented_tail
 from remit.git import Worktree
 from remit.projects import ECOSYSTEMS, Part, blames_source, fix_for, is_manifest, only_installs
 from remit.projects.tree import name_of, within
-from remit.sandbox import Kind, Layout, Output, Sandbox, files, remove_tree
+from remit.sandbox import Kind, Layout, Sandbox, files, remove_tree
 from remit.sandbox.carry import copy_entry
+from remit.sandbox.output import Output
 from remit.workspace.environment import Environment, carried_sources
 from remit.workspace.environments import InstallRecord
 

@@ -1,11 +1,12 @@
 """The target branch, and the repository's own settings on it."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Literal, Self
 
 from remit import projects
 from remit.domain.check import Check
 from remit.domain.errors import RemitError
+from remit.domain.order import Order
 from remit.git import Clone, Repository, Tree
 from remit.settings.project import ProjectSettings, parse_project
 
@@ -69,3 +70,12 @@ def carry_for(repo: Repository, project: ProjectSettings) -> tuple[str, ...]:
         if project.carry == ()
         else tuple(dict.fromkeys((*projects.default_carry(repo.root), *(project.carry or ()))))
     )
+
+
+async def checkout_order(repo: Repository, sandbox: Literal["auto", "none"]) -> tuple[Order, ProjectSettings]:
+    """An order for running checks on past commits, by the settings that the user has now, and not by theirs."""
+    settings = parse_project(await repo.checkout_file(PROJECT_FILE), f"{repo.name}/{PROJECT_FILE}")
+    carry = carry_for(repo, settings)
+    return Order(
+        request="", repo=repo.name, target="", sandbox=sandbox, prepare=settings.prepare, carry=carry
+    ), settings

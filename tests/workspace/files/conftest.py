@@ -1,6 +1,6 @@
 import pytest
 
-from remit.workspace.files import Files
+from remit.workspace.files.operations import Files
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from remit.domain.errors import ToolError
-from remit.workspace.files import Files
+from remit.workspace.files.operations import Files
 
 
 def assert_all_refuse(files, path, reason):

@@ -6,7 +6,7 @@ import pytest
 
 from harness.parts import need
 from remit.domain.errors import ToolError
-from remit.workspace.files import Files
+from remit.workspace.files.operations import Files
 
 TREE = {
     ".gitignore": "build/\n*.log\n",

@@ -89,7 +89,7 @@ def test_full_disk_loses_nothing(root):
     script = """
 import pathlib, resource
 from remit.domain.errors import ToolError
-from remit.workspace.files import Files
+from remit.workspace.files.operations import Files
 resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
 for path in ("f", "new/deep/f"):
     try:

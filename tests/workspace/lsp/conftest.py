@@ -12,8 +12,8 @@ from harness.repo import Repo
 from remit.projects import access
 from remit.sandbox import Layout, Sandbox, remove_tree
 from remit.settings.user import LanguageServer
-from remit.workspace.files import Files
-from remit.workspace.lsp import LanguageServers
+from remit.workspace.files.operations import Files
+from remit.workspace.lsp.operations import LanguageServers
 
 
 class Project:

@@ -9,7 +9,7 @@ import pytest
 from harness.parts import need
 from remit.sandbox import Layout, Sandbox, remove_tree
 from remit.settings.user import McpServer
-from remit.workspace.mcp import Bridge
+from remit.workspace.mcp.bridge import Bridge
 
 HERE = Path(__file__).parent
 TOKEN = 's3cr3t/t0ken+"of-the-test'

@@ -60,7 +60,7 @@ def test_the_library_is_not_loaded_before_a_server_is_used(tmp_path):
     program = """
 import asyncio, pathlib, sys
 from remit.settings.user import McpServer
-from remit.workspace.mcp import Bridge
+from remit.workspace.mcp.bridge import Bridge
 
 async def main():
     for servers in ({}, {"docs": McpServer(command=["true"])}):

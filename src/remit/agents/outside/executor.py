@@ -5,7 +5,6 @@ import re
 from contextlib import suppress
 from functools import partial
 
-from remit.agents.budget import LimitReached
 from remit.agents.concurrency import run_with_background
 from remit.agents.executor import ticket_prompt
 from remit.agents.history import History
@@ -22,7 +21,7 @@ from remit.agents.tools.shared_tools import SharedTools
 from remit.agents.tools.user import AskUser, ProposeScope
 from remit.domain import events
 from remit.domain.conversation import Prompt, Reply
-from remit.domain.errors import ToolError
+from remit.domain.errors import LimitReached, ToolError
 from remit.domain.ticket import EXECUTOR
 from remit.domain.wording import clipped, headline, listed, printable
 from remit.git import GitError

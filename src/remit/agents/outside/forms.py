@@ -6,7 +6,6 @@ import secrets
 from collections.abc import Callable
 from functools import partial
 
-from remit.agents.budget import LimitReached
 from remit.agents.history import as_text
 from remit.agents.outside.login import Login
 from remit.agents.outside.permissions import Permissions
@@ -17,6 +16,7 @@ from remit.agents.outside.transcript import Transcript, note_once
 from remit.agents.prompting import prompt, sections
 from remit.domain import events
 from remit.domain.conversation import Prompt, Reply, Request, ToolCall, Usage
+from remit.domain.errors import LimitReached
 from remit.projects import access
 from remit.sandbox import Layout, remove_tree
 from remit.settings.user import Limits

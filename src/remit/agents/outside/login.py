@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path, PurePath
 
-from remit.agents.budget import GaveUp
 from remit.agents.outside.program import Program
+from remit.domain.errors import GaveUp
 from remit.git import Tree, Worktree
 from remit.sandbox import files, nofollow
 

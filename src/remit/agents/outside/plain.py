@@ -5,8 +5,8 @@ from pathlib import Path, PurePath
 
 from remit.agents.outside.process import LaunchConfig, Process
 from remit.agents.outside.transcript import Transcript
-from remit.sandbox import OUTPUT_CAP, files
-from remit.sandbox.output import Capture
+from remit.sandbox import files
+from remit.sandbox.output import OUTPUT_CAP, Capture
 
 _MAX_OUTPUT_CHARS = 100_000
 _PROMPT_FILE = PurePath("remit-prompt.md")

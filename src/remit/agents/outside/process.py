@@ -10,12 +10,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
-from remit.agents.budget import GaveUp
 from remit.agents.outside.login import Login
 from remit.agents.outside.program import Program
+from remit.domain.errors import GaveUp
 from remit.domain.wording import listed
-from remit.sandbox import OUTPUT_CAP, Kind, Layout, Sandbox
-from remit.sandbox.output import Capture
+from remit.sandbox import Kind, Layout, Sandbox
+from remit.sandbox.output import OUTPUT_CAP, Capture
 from remit.sandbox.proxy import LOOPBACK, Proxy
 from remit.settings.agents import host_and_port
 

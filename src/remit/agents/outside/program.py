@@ -11,8 +11,7 @@ from importlib import resources
 from importlib.util import find_spec
 from pathlib import Path
 
-from remit.agents.budget import GaveUp
-from remit.domain.errors import RemitError
+from remit.domain.errors import GaveUp, RemitError
 from remit.domain.wording import to_install
 from remit.settings.agents import AgentEntry
 from remit.settings.table import Table

@@ -9,7 +9,7 @@ from remit.domain.scope import covers
 from remit.domain.wording import clipped
 from remit.models import Model
 from remit.projects import changes_dependencies
-from remit.sandbox import Output
+from remit.sandbox.output import Output
 
 _OUTPUTS_BYTES = 256 * 2**20  # for each ticket; beyond it the oldest are deleted
 

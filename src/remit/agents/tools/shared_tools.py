@@ -12,9 +12,9 @@ from remit.agents.subagent_queue import SubagentQueue
 from remit.git import Tree, Worktree
 from remit.sandbox import Sandbox
 from remit.settings.user import LanguageServer
-from remit.workspace.files import Files
-from remit.workspace.lsp import LanguageServers
-from remit.workspace.mcp import Bridge
+from remit.workspace.files.operations import Files
+from remit.workspace.lsp.operations import LanguageServers
+from remit.workspace.mcp.bridge import Bridge
 from remit.workspace.workspace import Workspace
 
 _SEARCH_SECONDS = 60

@@ -9,7 +9,8 @@ from remit.domain.errors import ToolError
 from remit.domain.scope import covers
 from remit.domain.wording import listed, printable
 from remit.models import Model
-from remit.sandbox import Output, Sandbox, remove_tree
+from remit.sandbox import Sandbox, remove_tree
+from remit.sandbox.output import Output
 from remit.workspace.mirror import Mirror
 from remit.workspace.workspace import PrepareFailed
 

@@ -86,10 +86,10 @@ def _describe(trigger: "Trigger") -> Iterator[str]:
 def why(id: TicketId, as_json: AsJson = False) -> None:
     """Show the chain from event to rule to mandate to commit."""
     from remit.cli.views.terminal import out
-    from remit.cli.views.why import Provenance
+    from remit.cli.views.why import document, screen
 
-    chain = Provenance.read(load_app().store, id)
+    store = load_app().store
     if as_json:
-        print_json(chain.document())
+        print_json(document(store, store.ticket(id)))
     else:
-        out.print(chain.screen())
+        out.print(screen(store, store.ticket(id)))

@@ -43,9 +43,9 @@ def show(
     if html:
         _export(id, language, as_json)
     elif as_json:
-        print_json(TicketDetails.read(load_app().store, id).document())
+        print_json(TicketDetails(load_app().store, id).document())
     else:
-        out.print(TicketDetails.read(load_app().store, id).screen())
+        out.print(TicketDetails(load_app().store, id).screen())
 
 
 def _export(id: str, language: str, as_json: bool) -> None:

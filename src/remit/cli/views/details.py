@@ -1,9 +1,8 @@
 """The output of `remit show`."""
 
 import shutil
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from rich.text import Text
 
@@ -17,13 +16,9 @@ from remit.store import Store
 from remit.store.record import TicketRecord
 
 
-@dataclass(frozen=True)
 class TicketDetails:
-    record: TicketRecord
-
-    @classmethod
-    def read(cls, store: Store, id: str) -> Self:
-        return cls(TicketRecord.read(store, id))
+    def __init__(self, store: Store, id: str) -> None:
+        self.record = TicketRecord.read(store, id)
 
     def document(self) -> dict[str, Any]:
         kept = self.record.last(events.Kept)

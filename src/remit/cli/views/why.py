@@ -1,8 +1,7 @@
 """The output of `remit why`: who allowed a ticket, under which rule, and what it may do."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 from rich.text import Text
 
@@ -22,33 +21,24 @@ _SHOWN_EVENTS = (
 )
 
 
-@dataclass(frozen=True)
-class Provenance:
-    ticket: Ticket
-    triggers: list[Trigger]
-    entries: list[events.Entry]
+def document(store: Store, ticket: Ticket) -> dict[str, Any]:
+    triggers = list(map(trigger_document, store.triggers.of_ticket(ticket.id)))
+    return ticket_document(ticket) | {"triggers": triggers, "chain": list(map(entry_document, _entries(store, ticket)))}
 
-    @classmethod
-    def read(cls, store: Store, id: str) -> Self:
-        ticket = store.ticket(id)
-        entries = [entry for entry in store.entries(id) if isinstance(entry.event, _SHOWN_EVENTS)]
-        return cls(ticket, store.triggers.of_ticket(ticket.id), entries)
 
-    def document(self) -> dict[str, Any]:
-        chain = {
-            "triggers": list(map(trigger_document, self.triggers)),
-            "chain": list(map(entry_document, self.entries)),
-        }
-        return ticket_document(self.ticket) | chain
+def screen(store: Store, ticket: Ticket) -> Text:
+    triggers = store.triggers.of_ticket(ticket.id)
+    steps = [(trigger.received_at, *step) for trigger in triggers for step in _trigger_steps(trigger)]
+    steps += [(entry.at, *_event_step(entry.event)) for entry in _entries(store, ticket)]
+    rows = (
+        Text.assemble((f"{at.astimezone():%m-%d %H:%M:%S}  ", "dim"), f"{label:<10} ", text(headline(summary, 600)))
+        for at, label, summary in sorted(steps, key=lambda step: step[0])
+    )
+    return lines(text(f"{ticket.id} {ticket.status}: {ticket.title}", "bold"), *rows)
 
-    def screen(self) -> Text:
-        steps = [(trigger.received_at, *step) for trigger in self.triggers for step in _trigger_steps(trigger)]
-        steps += [(entry.at, *_event_step(entry.event)) for entry in self.entries]
-        rows = (
-            Text.assemble((f"{at.astimezone():%m-%d %H:%M:%S}  ", "dim"), f"{label:<10} ", text(headline(summary, 600)))
-            for at, label, summary in sorted(steps, key=lambda step: step[0])
-        )
-        return lines(text(f"{self.ticket.id} {self.ticket.status}: {self.ticket.title}", "bold"), *rows)
+
+def _entries(store: Store, ticket: Ticket) -> list[events.Entry]:
+    return [entry for entry in store.entries(ticket.id) if isinstance(entry.event, _SHOWN_EVENTS)]
 
 
 def _trigger_steps(trigger: Trigger) -> Iterator[tuple[str, str]]:

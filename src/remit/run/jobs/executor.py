@@ -3,13 +3,11 @@
 import asyncio
 import time
 from abc import abstractmethod
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Coroutine
 from contextlib import aclosing, suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import Any
 
-from remit.agents.agent import Agent
-from remit.agents.budget import GaveUp, LimitReached
 from remit.agents.caller import Caller
 from remit.agents.concurrency import run_with_background
 from remit.agents.executor import executor
@@ -20,7 +18,7 @@ from remit.agents.prompting import prompt, sections
 from remit.agents.tools.shared_tools import SharedTools
 from remit.domain import events
 from remit.domain.criteria import Criterion
-from remit.domain.errors import CannotStart, RemitError
+from remit.domain.errors import CannotStart, GaveUp, LimitReached, RemitError
 from remit.domain.mandate import Mandate
 from remit.domain.proof import Cell
 from remit.domain.ticket import EXECUTOR
@@ -34,14 +32,13 @@ from remit.models import ContextTooLong
 from remit.run.jobs.base import WorktreeJob
 from remit.sandbox import caveats
 from remit.store import Journal
-from remit.workspace.mcp import Bridge
+from remit.workspace.mcp.bridge import Bridge
 from remit.workspace.workspace import PrepareFailed
-
-if TYPE_CHECKING:
-    from remit.agents.outside.executor import OutsideExecutor
 
 _PENDING_SECONDS = 2
 _MEMORY_SECONDS = 30
+
+RunExecutor = Callable[[], Coroutine[Any, Any, events.Finished]]
 
 
 class ExecutorJob(WorktreeJob):
@@ -90,9 +87,9 @@ class ExecutorJob(WorktreeJob):
                 from remit.agents.outside.executor import OutsideExecutor
 
                 async with aclosing(OutsideExecutor(tools, outside)) as agent:
-                    await self._run_rounds(agent, tools)
+                    await self._run_rounds(agent.run, tools)
             else:
-                await self._run_rounds(executor(tools), tools)
+                await self._run_rounds(executor(tools).run, tools)
 
     def _load_models(self, outside: Program | None) -> None:
         models = self._caller.models
@@ -144,9 +141,9 @@ class ExecutorJob(WorktreeJob):
             return await lock_scope(self._caller, paths)
         return ticket.mandate.locked(ticket.mandate.paths)
 
-    async def _run_rounds(self, agent: "Agent | OutsideExecutor", tools: SharedTools) -> None:
+    async def _run_rounds(self, run_executor: RunExecutor, tools: SharedTools) -> None:
         while not self.journal.ticket.delivered:
-            claim = await self._execute(agent, tools)
+            claim = await self._execute(run_executor, tools)
             try:
                 await self.deliver(Judges(self._caller, self._prover, claim, tools.lsp))
             except PrepareFailed as error:
@@ -154,14 +151,14 @@ class ExecutorJob(WorktreeJob):
             except Gap as gap:
                 await self._send_back(gap)
 
-    async def _execute(self, agent: "Agent | OutsideExecutor", tools: SharedTools) -> events.Finished:
+    async def _execute(self, run_executor: RunExecutor, tools: SharedTools) -> events.Finished:
         minutes = self._caller.limits.minutes
         seconds_left = minutes * 60 - sum(event.seconds for event in self.journal.all(events.Worked))
         self.journal.record(events.Entered(phase="working"))
         started = time.monotonic()
         try:
             async with tools, asyncio.timeout(seconds_left) as timeout:
-                return await run_with_background(agent.run(), self._report_changed_files())
+                return await run_with_background(run_executor(), self._report_changed_files())
         except TimeoutError:
             if not timeout.expired():
                 raise

@@ -7,7 +7,6 @@ the one that it runs under is read-only.
 import asyncio
 from collections.abc import Iterator, Sequence
 
-from remit.agents.budget import GaveUp
 from remit.agents.caller import Caller
 from remit.agents.concurrency import gather_all
 from remit.agents.planner import Planner, has_code, map_code, refusal
@@ -16,7 +15,7 @@ from remit.app import App
 from remit.domain import events
 from remit.domain.board import Board
 from remit.domain.check import Check
-from remit.domain.errors import Pause, RemitError
+from remit.domain.errors import GaveUp, Pause, RemitError
 from remit.domain.mandate import Mandate
 from remit.domain.plan import Planned, audit, in_order, overlaps
 from remit.domain.scope import EVERYTHING
@@ -24,7 +23,7 @@ from remit.domain.ticket import Ticket
 from remit.domain.wording import PROSE_MARKS, bulleted, counted, headline, listed, visible
 from remit.run.jobs.base import WorktreeJob
 from remit.store import Stopped, StoreUnavailable, Superseded
-from remit.workspace.mcp import Bridge
+from remit.workspace.mcp.bridge import Bridge
 
 _NOT_THE_AGENTS_FAULT = (Stopped, Superseded, StoreUnavailable)
 _SHOWN_FAULTS = 20

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Request, Response
 
 from remit.agents.outside.program import BUILT_IN, presets
 from remit.agents.personas import load_personas
+from remit.agents.templates import template_files
 from remit.app import App
 from remit.domain.errors import RemitError
 from remit.domain.mandate import Delivery

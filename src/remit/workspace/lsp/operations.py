@@ -10,7 +10,7 @@ from remit.domain.errors import RemitError, ToolError
 from remit.projects.ecosystems.base import Language
 from remit.sandbox import Sandbox
 from remit.settings.user import LanguageServer
-from remit.workspace.files import Files, Guard
+from remit.workspace.files.operations import Files, Guard
 from remit.workspace.lsp.languages import language_of, launch
 from remit.workspace.lsp.snapshot import take_snapshot
 

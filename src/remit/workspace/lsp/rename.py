@@ -9,7 +9,7 @@ from lsprotocol import types
 
 from remit.domain.errors import ToolError
 from remit.domain.wording import counted, listed, printable
-from remit.workspace.files import Files, Guard
+from remit.workspace.files.operations import Files, Guard
 from remit.workspace.lsp.document import Document
 from remit.workspace.lsp.server import Server
 from remit.workspace.lsp.symbols import NAME, Binding, Symbol, locate

@@ -14,7 +14,7 @@ from lsprotocol import types
 from remit.domain.errors import ToolError
 from remit.projects.ecosystems.base import Language
 from remit.sandbox import Sandbox
-from remit.workspace.files import Files
+from remit.workspace.files.operations import Files
 from remit.workspace.lsp.connection import Connection
 from remit.workspace.lsp.document import Document
 from remit.workspace.lsp.snapshot import Snapshot
