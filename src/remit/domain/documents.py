@@ -47,8 +47,9 @@ def ticket_document(ticket: Ticket) -> dict[str, Any]:
     }
 
 
-def board_documents(tickets: Iterable[Ticket], board: Board) -> list[dict[str, Any]]:
-    """Each ticket, with its place among the others."""
+def board_documents(tickets: Iterable[Ticket], stored: Iterable[Ticket]) -> list[dict[str, Any]]:
+    """Each ticket, with its place among all that are stored."""
+    board = Board({ticket.id: ticket.card for ticket in stored})
     critical = set(board.critical_path())
     return [
         ticket_document(ticket) | {"blocked_by": board.blockers(ticket.id), "critical": ticket.id in critical}

@@ -17,13 +17,6 @@ from remit.tickets.task import Requester
 from remit.workspace.target import carry_for, read_settings
 
 
-class _NoFiles:
-    paths: tuple[str, ...] = ()
-
-    def read(self, path: str) -> None:
-        return None
-
-
 async def open_panel(app: App, request: PanelRequest, requester: Requester) -> str:
     """The id of the ticket that holds the panel's events."""
     kind = load_kind(request.kind, app.home.config.parent)
@@ -31,7 +24,7 @@ async def open_panel(app: App, request: PanelRequest, requester: Requester) -> s
     repo = await _repository(app, request.repo)
     head = await repo.find_commit("HEAD") if repo else None
     files = await repo.trees.list(head) if repo and head else None
-    personas = load_personas(files or _NoFiles(), app.home.config.parent) if request.member_choices else None
+    personas = load_personas(files, app.home.config.parent) if request.member_choices else None
     config = build_panel_config(
         app.settings.limits, kind, request, await subject_for(app.store, kind, request, repo), personas
     )

@@ -34,12 +34,12 @@ class Personas:
         )
 
 
-def load_personas(target: Tree, user_folder: Path) -> Personas:
+def load_personas(target: Tree | None, user_folder: Path) -> Personas:
     """`target` is the target branch's tree, so that an agent cannot write its own persona."""
     # Where two share a name, the one from the earlier folder wins.
     folders = [
-        (files_in_tree(target.paths, target.read, ".remit/personas"), False),
-        (files_in_tree(target.paths, target.read, ".claude/agents", deep=True), True),
+        (files_in_tree(target.paths, target.read, ".remit/personas") if target else [], False),
+        (files_in_tree(target.paths, target.read, ".claude/agents", deep=True) if target else [], True),
         (files_in_folder(user_folder / "personas"), False),
         (files_in_folder(Path(os.path.expanduser("~/.claude/agents")), deep=True), True),  # noqa: PTH111 - never raises
         (files_in_folder(Path(__file__).parent), False),

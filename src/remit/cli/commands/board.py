@@ -26,7 +26,6 @@ async def work(
     """
     from remit.cli.views import screens
     from remit.cli.views.terminal import out
-    from remit.domain.board import Board
     from remit.domain.documents import ticket_document
 
     app = load_app()
@@ -37,7 +36,7 @@ async def work(
     if as_json:
         print_json([ticket_document(ticket) for ticket in tickets])
     elif left := [ticket for ticket in tickets if not ticket.card.finished]:
-        out.print(screens.board(left, Board({ticket.id: ticket.card for ticket in stored}), out.width))
+        out.print(screens.board(left, stored, out.width))
     else:
         print("Nothing is left on the board.")
 

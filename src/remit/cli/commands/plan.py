@@ -58,6 +58,9 @@ async def plan(
     Start the drafts with `remit approve --all`.
     Exit status: 0 drafted, 1 failed or stopped, 2 could not start, 3 waiting, 130 interrupted.
     """
+    from remit.domain.documents import board_documents
+    from remit.run.jobs.plan import drafts_of
+
     task = task_from(
         _read_specification(file),
         repo=repo,
@@ -75,7 +78,7 @@ async def plan(
     with redirect_stdout(sys.stderr if as_json else sys.stdout):
         id, status = await (_plan_for_jira if jira else _plan)(app, replace(task, mode="plan"))
     if as_json:
-        print_json(_documents(app, id) if status == DONE else [])
+        print_json(board_documents(drafts_of(app, id), app.store.tickets()) if status == DONE else [])
     return status
 
 
@@ -124,12 +127,3 @@ def _read_specification(file: Path) -> str:
         if "--file" in advice or "remit run" in advice:
             advice = "Name a text file that says what to build, as in: remit plan SPEC.md"
         raise RemitError(f"{cause}\n{advice}") from None
-
-
-def _documents(app: "App", plan: str) -> list[dict[str, object]]:
-    from remit.domain.board import Board
-    from remit.domain.documents import board_documents
-
-    stored = app.store.tickets()
-    board = Board({ticket.id: ticket.card for ticket in stored})
-    return board_documents((ticket for ticket in stored if ticket.order.plan == plan), board)

@@ -18,16 +18,14 @@ def list_(
     """List the tickets, what blocks what, and the critical path."""
     from remit.cli.views import screens
     from remit.cli.views.terminal import out
-    from remit.domain.board import Board
     from remit.domain.documents import board_documents
 
     stored = load_app().store.tickets()
-    board = Board({ticket.id: ticket.card for ticket in stored})
     tickets = [ticket for ticket in stored if everything or ticket.on_board]
     if as_json:
-        print_json(board_documents(tickets, board))
+        print_json(board_documents(tickets, stored))
     else:
-        out.print(screens.board(tickets, board, out.width if out.is_terminal else 200))
+        out.print(screens.board(tickets, stored, out.width if out.is_terminal else 200))
 
 
 def show(

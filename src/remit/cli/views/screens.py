@@ -97,9 +97,10 @@ def diff(patch: str) -> Text:
     return lines(*(text(line.removesuffix("\r"), style(line)) for line in patch.rstrip("\n").split("\n")))
 
 
-def board(tickets: Sequence[Ticket], rules: Board, width: int) -> Text:
+def board(tickets: Sequence[Ticket], stored: Sequence[Ticket], width: int) -> Text:
     if not tickets:
         return text('No tickets yet. Start one with `remit run "your task"`, or queue one with `remit add`.')
+    rules = Board({ticket.id: ticket.card for ticket in stored})
     critical = path if len(path := rules.critical_path()) > 1 else []
     id_width = max(len(ticket.id) for ticket in tickets)
     rows = []

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from typing import Protocol
 
 from remit.agents.caller import Caller
+from remit.agents.tools.shared_tools import SharedTools
 from remit.app import App
 from remit.domain import events
 from remit.domain.errors import Pause, RemitError
@@ -16,6 +17,7 @@ from remit.run.models import models_for_order
 from remit.run.work import Work
 from remit.sandbox import choose
 from remit.store import Journal, StoreUnavailable, Superseded
+from remit.workspace.mcp.bridge import Bridge
 from remit.workspace.target import Target
 
 
@@ -41,6 +43,7 @@ class WorktreeJob(ABC):
     journal: Journal
     work: Work
     landing: Landing
+    caller: Caller
 
     def __init__(self, app: App, ticket: Ticket) -> None:
         self.app = app
@@ -50,7 +53,7 @@ class WorktreeJob(ABC):
         """Whether the worktree may be deleted without losing work."""
 
     @abstractmethod
-    async def perform(self, caller: Caller) -> None:
+    async def perform(self) -> None:
         """Do the work, and record its delivery."""
 
     def has_work(self) -> bool:
@@ -92,8 +95,21 @@ class WorktreeJob(ABC):
             models = models_for_order(self.app, order)
         except RemitError as error:
             raise Pause(str(error)) from None  # This worker's set-up is at fault, not the ticket.
+        self.caller = Caller(self.journal, models, self.app.settings.limits)
         async with models:
-            await self.perform(Caller(self.journal, models, self.app.settings.limits))
+            await self.perform()
+
+    async def open_tools(self) -> SharedTools:
+        """Make the worktree, and the tools that agents use in it."""
+        work, settings, allowed = self.work, self.app.settings, self.journal.ticket.mandate.servers
+        await work.open()
+        for sentence in work.worktree.missing:
+            self.journal.record(events.Noted(text=sentence))
+        target = await work.workspace.repo.trees.list(work.base)
+        servers = {name: server for name, server in settings.mcp.items() if name in allowed}
+        bridge = Bridge(servers, work.workspace.folder / "mcp")
+        lsp = {str(language): server for language, server in settings.lsp.items()}
+        return SharedTools(self.caller, work.workspace, work.worktree, target, bridge, lsp, share=work.share)
 
     async def save(self, error: Exception) -> Exception | None:
         if not hasattr(self, "work"):

@@ -8,7 +8,6 @@ from contextlib import aclosing, suppress
 from dataclasses import replace
 from typing import Any
 
-from remit.agents.caller import Caller
 from remit.agents.concurrency import run_with_background
 from remit.agents.executor import executor
 from remit.agents.knowledge import propose_memory
@@ -32,7 +31,6 @@ from remit.models import ContextTooLong
 from remit.run.jobs.base import WorktreeJob
 from remit.sandbox import caveats
 from remit.store import Journal
-from remit.workspace.mcp.bridge import Bridge
 from remit.workspace.workspace import PrepareFailed
 
 _PENDING_SECONDS = 2
@@ -42,14 +40,13 @@ RunExecutor = Callable[[], Coroutine[Any, Any, events.Finished]]
 
 
 class ExecutorJob(WorktreeJob):
-    _caller: Caller
     _prover: Prover
 
     @abstractmethod
     async def deliver(self, judges: Judges) -> None:
         """Deliver the work, or raise: a Gap for the Executor, or a Pause for a person."""
 
-    async def perform(self, caller: Caller) -> None:
+    async def perform(self) -> None:
         journal, workspace = self.journal, self.work.workspace
         journal.record(events.Entered(phase="preparing"))
         for caveat in caveats(workspace.kind, workspace.repo.root, workspace.carry):
@@ -59,8 +56,8 @@ class ExecutorJob(WorktreeJob):
             from remit.agents.outside.forms import OutsideForms
 
             outside.locate()  # before the Manager is paid
-            caller = replace(caller, outside_forms=OutsideForms(outside, journal, workspace, caller.limits).reply)
-        self._caller = caller
+            forms = OutsideForms(outside, journal, workspace, self.caller.limits)
+            self.caller = replace(self.caller, outside_forms=forms.reply)
         self._prover = Prover(
             workspace,
             network=journal.ticket.mandate.allows("network"),
@@ -78,7 +75,7 @@ class ExecutorJob(WorktreeJob):
         # The baseline starts first: the import holds the interpreter's lock, and would delay it by a second.
         await self.work.workspace.check_started.wait()
         models_loaded = asyncio.ensure_future(asyncio.to_thread(self._load_models, outside))
-        async with await self._open_tools() as tools:
+        async with await self.open_tools() as tools:
             if not outside:
                 tools.sandbox.start_early()
             await models_loaded
@@ -92,22 +89,11 @@ class ExecutorJob(WorktreeJob):
                 await self._run_rounds(executor(tools).run, tools)
 
     def _load_models(self, outside: Program | None) -> None:
-        models = self._caller.models
+        models = self.caller.models
         if not outside:
             models.warm("manager", "executor")
         elif models.has("manager") and self.journal.ticket.order.mode == "manager":
             models.warm("manager")
-
-    async def _open_tools(self) -> SharedTools:
-        work, settings, allowed = self.work, self.app.settings, self.journal.ticket.mandate.servers
-        await work.open()
-        for sentence in work.worktree.missing:
-            self.journal.record(events.Noted(text=sentence))
-        target = await work.workspace.repo.trees.list(work.base)
-        servers = {name: server for name, server in settings.mcp.items() if name in allowed}
-        bridge = Bridge(servers, work.workspace.folder / "mcp")
-        lsp = {str(language): server for language, server in settings.lsp.items()}
-        return SharedTools(self._caller, work.workspace, work.worktree, target, bridge, lsp, share=work.share)
 
     async def _lock_scope_and_prove(self, setup: SetupProver, paths: Collection[str]) -> None:
         """The Manager sets the scope while the baseline runs. No Executor is paid before the set-up is proven."""
@@ -138,21 +124,21 @@ class ExecutorJob(WorktreeJob):
         ticket = self.journal.ticket
         self.journal.record(events.Entered(phase="scoping"))
         if ticket.order.mode == "manager":
-            return await lock_scope(self._caller, paths)
+            return await lock_scope(self.caller, paths)
         return ticket.mandate.locked(ticket.mandate.paths)
 
     async def _run_rounds(self, run_executor: RunExecutor, tools: SharedTools) -> None:
         while not self.journal.ticket.delivered:
             claim = await self._execute(run_executor, tools)
             try:
-                await self.deliver(Judges(self._caller, self._prover, claim, tools.lsp))
+                await self.deliver(Judges(self.caller, self._prover, claim, tools.lsp))
             except PrepareFailed as error:
                 await self._send_back(Gap("verified", str(error)))
             except Gap as gap:
                 await self._send_back(gap)
 
     async def _execute(self, run_executor: RunExecutor, tools: SharedTools) -> events.Finished:
-        minutes = self._caller.limits.minutes
+        minutes = self.caller.limits.minutes
         seconds_left = minutes * 60 - sum(event.seconds for event in self.journal.all(events.Worked))
         self.journal.record(events.Entered(phase="working"))
         started = time.monotonic()
@@ -169,7 +155,7 @@ class ExecutorJob(WorktreeJob):
     async def _send_back(self, gap: Gap) -> None:
         journal = self.journal
         used = len(journal.since(events.FollowedUp, events.SentBack))
-        left = self._caller.limits.rounds - used - 1
+        left = self.caller.limits.rounds - used - 1
         journal.record(events.Measured(name=gap.criterion, criterion=Criterion(ok=False, evidence=str(gap))))
         if left < 0:
             await self._propose_memory()
@@ -184,7 +170,7 @@ class ExecutorJob(WorktreeJob):
     async def _propose_memory(self) -> None:
         """The ticket's outcome is settled, and nothing here may change it."""
         with suppress(RemitError, ContextTooLong, TimeoutError):
-            await asyncio.wait_for(propose_memory(self._caller), _MEMORY_SECONDS)
+            await asyncio.wait_for(propose_memory(self.caller), _MEMORY_SECONDS)
 
     async def _report_changed_files(self) -> None:
         reported: tuple[str, ...] = ()

@@ -7,8 +7,7 @@ the one that it runs under is read-only.
 import asyncio
 from collections.abc import Iterator, Sequence
 
-from remit.agents.caller import Caller
-from remit.agents.concurrency import gather_all
+from remit.agents.concurrency import run_with_background
 from remit.agents.planner import Planner, has_code, map_code, refusal
 from remit.agents.tools.shared_tools import SharedTools
 from remit.app import App
@@ -23,7 +22,6 @@ from remit.domain.ticket import Ticket
 from remit.domain.wording import PROSE_MARKS, bulleted, counted, headline, listed, visible
 from remit.run.jobs.base import WorktreeJob
 from remit.store import Stopped, StoreUnavailable, Superseded
-from remit.workspace.mcp.bridge import Bridge
 
 _NOT_THE_AGENTS_FAULT = (Stopped, Superseded, StoreUnavailable)
 _SHOWN_FAULTS = 20
@@ -34,14 +32,11 @@ def drafts_of(app: App, plan: str) -> list[Ticket]:
 
 
 class PlanJob(WorktreeJob):
-    _caller: Caller
-
     @property
     def _allowed(self) -> Mandate:
         return self.journal.all(events.Opened)[0].mandate
 
-    async def perform(self, caller: Caller) -> None:
-        self._caller = caller
+    async def perform(self) -> None:
         journal, id = self.journal, self.journal.ticket.id
         if not journal.ticket.mandate.version:
             read_only = self._allowed.locked(()).model_copy(update={"checks": (), "grants": (), "servers": ()})
@@ -51,15 +46,9 @@ class PlanJob(WorktreeJob):
         journal.record(events.Delivered(report=_report(id, drafts)))
 
     async def _plan(self) -> list[Planned]:
-        workspace = self.work.workspace
         self.journal.record(events.Entered(phase="preparing"))
-        await gather_all([self.work.open(), asyncio.to_thread(self._caller.models.warm, "planner")])
-        target = await workspace.repo.trees.list(self.work.base)
-        bridge = Bridge({}, workspace.folder / "mcp")
-        tools = SharedTools(
-            self._caller, workspace, self.work.worktree, target, bridge, dict(self.app.settings.lsp.items())
-        )
-        code_map = await self._map(tools) if has_code(target) else ""
+        tools = await run_with_background(self.open_tools(), asyncio.to_thread(self.caller.models.warm, "planner"))
+        code_map = await self._map(tools) if has_code(tools.target) else ""
         self.journal.record(events.Entered(phase="planning"))
         return await self._until_valid(Planner(tools, self._allowed, code_map))
 
@@ -70,7 +59,7 @@ class PlanJob(WorktreeJob):
             return ""
         journal.record(events.Entered(phase="mapping"))
         try:
-            async with tools, asyncio.timeout(self._caller.limits.minutes * 60):
+            async with tools, asyncio.timeout(self.caller.limits.minutes * 60):
                 outcome = await map_code(tools)
             if outcome.ok:
                 return outcome.text
@@ -87,7 +76,7 @@ class PlanJob(WorktreeJob):
         journal = self.journal
         # Stored plans cost nothing to go through again, and resuming after a failure buys new tries.
         failures = sum(ended.status == "failed" for ended in journal.all(events.Ended))
-        tries = (self._caller.limits.rounds + 1) * (failures + 1)
+        tries = (self.caller.limits.rounds + 1) * (failures + 1)
         usable: list[Planned] = []
         refused = ""
         for number in range(tries):
