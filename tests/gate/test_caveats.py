@@ -12,11 +12,11 @@ UNREAD = {"remit.toml": 'checks = ["./check.sh"]', "check.sh": CHECK}
 
 
 def kinds(ran):
-    return [it["kind"] for it in ran["caveats"]]
+    return ran.caveats
 
 
 def test_protected_tests_that_ran_and_passed_leave_no_caveat(scene):
-    assert scene.play(MEND)["caveats"] == []
+    assert scene.play(MEND).caveats == []
 
 
 def test_caveat_is_in_the_ending_the_json_and_the_receipt(scene):

@@ -28,7 +28,7 @@ def test_work_that_ci_would_refuse_goes_back_and_mended_work_lands(scene, given)
 
     ran = scene.play(UNTIDY, FINISH, write("src/cart.py", f"import os\n{MENDED}"), FINISH, MEND)
 
-    assert (ran.status, ran["mandate"]["checks"][1:], ran["caveats"]) == (0, ["./lint.sh", "ruff check src"], []), ran
+    assert (ran.status, ran["mandate"]["checks"][1:], ran.caveats) == (0, ["./lint.sh", "ruff check src"], []), ran
     assert [it["reason"].split("`")[1] for it in scene.events(kind="sent_back")] == ["./lint.sh", "ruff check src"]
     assert "`./lint.sh`" in scene.model.seen("executor")[0].text
     assert scene.remit("verify", "HEAD").status == 0
@@ -93,7 +93,7 @@ def test_derived_check_that_the_target_stops_passing_does_not_block_the_work(sce
 
     ran = scene.play(person_commits)
 
-    assert (ran.status, [it["kind"] for it in ran["caveats"]]) == (0, ["unchecked"]), ran
+    assert (ran.status, ran.caveats) == (0, ["unchecked"]), ran
 
 
 @pytest.mark.parametrize(

@@ -26,6 +26,11 @@ class Ran:
     def json(self):
         return json.loads(self.out)
 
+    @property
+    def caveats(self):
+        """Their kinds, but for `unprobed`: a scene has probes off unless it sets `proof_seconds`."""
+        return [caveat["kind"] for caveat in self["caveats"] if caveat["kind"] != "unprobed"]
+
     def __getitem__(self, key):
         return self.json[key]
 
@@ -52,7 +57,7 @@ class Scene:
 
     def configure(self, toml="", **limits):
         """Writes config.toml. `toml` is inserted at the end of the `[models]` table."""
-        lines = (f"{name} = {value}" for name, value in {"retry_seconds": 0, **limits}.items())
+        lines = (f"{name} = {value}" for name, value in {"retry_seconds": 0, "proof_seconds": 0, **limits}.items())
         (self.home / "config.toml").write_text("\n".join([self.model.settings(), toml, "[limits]", *lines]))
 
     def given(self, files):

@@ -125,7 +125,7 @@ def test_breaking_change_is_sent_back_and_harmless_one_lands(scene, project):
         scene.start,
         "",
     )
-    assert tuple(caveat["kind"] for caveat in ran["caveats"]) == project.caveats
+    assert tuple(ran.caveats) == project.caveats
     assert f": {project.passed} passed" in ran["criteria"]["verified"]["evidence"]
 
 

@@ -104,7 +104,7 @@ def test_what_prepare_builds_from_the_source_is_built_again_offline_for_each_tre
 
     ran = scene.play(MEND, shell("cat built.py"))
 
-    assert (ran.status, ran["files"], ran["caveats"]) == (0, ["src/cart.py"], []), ran
+    assert (ran.status, ran["files"], ran.caveats) == (0, ["src/cart.py"], []), ran
     assert BROKEN.strip() in scene.results()[1]
     assert outputs(scene)[0].startswith(BROKEN)
     assert outputs(scene)[-1].startswith(f"{MENDED}1\n")
@@ -121,7 +121,7 @@ def test_change_that_breaks_the_build_does_not_land_though_the_tests_pass(scene)
 def test_prepare_that_cannot_run_again_is_a_caveat(scene):
     scene.given(settings(["test ! -e built.py && cp src/cart.py built.py"]))
 
-    assert [it["kind"] for it in scene.play(MEND)["caveats"]] == ["unchecked"]
+    assert scene.play(MEND).caveats == ["unchecked"]
 
 
 FAILS = "printf 'error: no such package: %s\\n' left-pad >&2; seq 50; exit 7"
@@ -178,7 +178,7 @@ def test_target_that_is_broken_in_its_own_files_can_be_mended(scene, broken):
 
     ran = scene.play(MEND)
 
-    assert (ran.status, ran["caveats"]) == (0, []), ran
+    assert (ran.status, ran.caveats) == (0, []), ran
     assert any("on the target" in note["text"] for note in scene.events(kind="noted"))
 
 

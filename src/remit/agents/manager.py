@@ -1,6 +1,5 @@
 """The Manager, which has no tools: it locks the scope, and judges the result from the host's evidence."""
 
-import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -21,6 +20,7 @@ from remit.models import ContextTooLong
 from remit.store import Stopped
 
 _LISTED_FILES = 300
+_FUNCTION_TOKENS = 12_000  # for unchanged code around the hunks
 _FORM_TOKENS = 1_200  # the system prompt, the form, and a retry
 
 
@@ -76,7 +76,10 @@ class Submission:
     """Equal for the same claim about the same change, which needs no second verdict."""
     summary: str
     files: Sequence[str] = ()
-    diff: str = ""
+    diffs: Sequence[str] = ()
+    """One for each file."""
+    diffs_in_functions: Sequence[str] = ()
+    """The same, with the function around each hunk."""
     results: str = ""
     """What the host ran and saw."""
     advice: str = ""
@@ -171,11 +174,23 @@ def _describe_change(work: Submission, tokens: int) -> tuple[str, bool]:
         quoted("engineers_summary", shortened(work.summary, tokens // 10)),
         quoted("changed_files", shortened(printable("\n".join(work.files)), tokens // 5)),
     )
-    diff = _shorten_evenly(re.split(r"(?m)^(?=diff --git )", work.diff), tokens - tokens_in(lead))
-    return sections(lead, quoted("diff", diff)), diff == work.diff
+    room = tokens - tokens_in(lead)
+    diffs = _with_functions(work, min(room - sum(map(tokens_in, work.diffs)), _FUNCTION_TOKENS) - len(work.diffs))
+    diff = shorten_evenly(diffs, room)
+    return sections(lead, quoted("diff", diff)), diff == "".join(diffs)
 
 
-def _shorten_evenly(parts: Sequence[str], tokens: int) -> str:
+def _with_functions(work: Submission, spare: int) -> list[str]:
+    """Shows whole functions in as many files as the spare tokens allow."""
+    diffs = list(work.diffs)
+    costs = [tokens_in(wide) - tokens_in(plain) for plain, wide in zip(diffs, work.diffs_in_functions, strict=True)]
+    for index in sorted(range(len(diffs)), key=costs.__getitem__):
+        if (spare := spare - costs[index]) >= 0:
+            diffs[index] = work.diffs_in_functions[index]
+    return diffs
+
+
+def shorten_evenly(parts: Sequence[str], tokens: int) -> str:
     """Shortens the largest files' diffs first, so that one long file cannot push another out of sight."""
     shown = list(parts)
     left = tokens

@@ -20,7 +20,7 @@ from remit.domain.documents import entry_document, ticket_document
 from remit.domain.errors import RemitError
 from remit.run.attempt import run_ticket
 from remit.store import Superseded
-from remit.tickets import answers, cleanup
+from remit.tickets import answers, cleanup, review
 from remit.tickets.opening import open_ticket
 from remit.tickets.task import FOREGROUND, Requester, Scheduling, Task
 
@@ -39,6 +39,9 @@ class TaskOptions(TypedDict, total=False):
     allow: Sequence[Action]
     no_check: bool
     deliver: Literal["merge", "branch", "pr", "report"]
+    land: Literal["auto", "ask", "clean"] | None
+    best_of: int | None
+    contenders: Sequence[str]
     model: str | None
     agent: str | None
     sandbox: Literal["auto", "none"]
@@ -97,6 +100,11 @@ class AsyncRemit:
         """Answer a ticket's question with yes, no, defer or your own words. `resume` then carries on."""
         return _result(answers.answer(self._app, id, text, self._requester.name)[0])
 
+    async def land(self, id: str, message: str | None = None) -> Ticket:
+        """Land work that waits for approval, with another commit message if one is given."""
+        review.approve_landing(self._app, id, self._requester.name, message)
+        return await self.resume(id)
+
     async def stop(self, id: str) -> Ticket:
         """Stop a ticket, whichever process runs it, and wait until it has ended. Its work is kept."""
         with _as_remit_error():
@@ -147,6 +155,7 @@ class Remit:
     add = _blocking(AsyncRemit.add)
     resume = _blocking(AsyncRemit.resume)
     answer = _blocking(AsyncRemit.answer)
+    land = _blocking(AsyncRemit.land)
     stop = _blocking(AsyncRemit.stop)
     ticket = _blocking(AsyncRemit.ticket)
     tickets = _blocking(AsyncRemit.tickets)

@@ -8,10 +8,12 @@ from pydantic import ConfigDict
 from remit.domain.actions import Action
 from remit.domain.caveats import Caveat
 from remit.domain.check import LeftOut
+from remit.domain.contender import Contender
 from remit.domain.conversation import Usage
 from remit.domain.criteria import Criteria
 from remit.domain.frozen import Frozen
-from remit.domain.mandate import Delivery, Grant
+from remit.domain.mandate import Delivery, Grant, Land
+from remit.domain.probes import Probes
 from remit.domain.ticket import Status
 
 
@@ -32,13 +34,14 @@ class Mandate(Frozen):
     acceptance: tuple[str, ...]
     servers: tuple[str, ...]
     deliver: Delivery
+    land: Land
     stop_when: str
     cost_usd: float | None
     evidence: tuple[str, ...]
 
 
 class Question(Frozen):
-    kind: Literal["scope", "tests", "text"]
+    kind: Literal["scope", "tests", "land", "text"]
     text: str
     detail: str
     choices: tuple[str, ...]
@@ -69,6 +72,7 @@ class Ticket(Frozen):
     rating: Rating | None
     question: Question | None
     commit: str | None
+    commits: tuple[str, ...]
     branch: str | None
     pull_request: str | None
     undone_by: str | None
@@ -77,6 +81,8 @@ class Ticket(Frozen):
     mandate: Mandate
     criteria: Criteria
     caveats: tuple[Caveat, ...]
+    probes: Probes
+    contenders: tuple[Contender, ...]
     left_out: tuple[LeftOut, ...]
     usage: Usage
     usage_by_agent: dict[str, Usage]

@@ -34,6 +34,7 @@ class Labels:
             "scope": _("The Executor asks to widen the scope"),
             "text": _("The Executor asks"),
             "tests": _("The gate asks"),
+            "land": _("The gate asks"),
         }
         self.columns = self.statuses | {"failed": _("Failed or stopped")}
         self.modes = {
@@ -48,6 +49,7 @@ class Labels:
             "scoping": _("Setting the scope"),
             "working": _("Working"),
             "checking": _("Running checks"),
+            "probing": _("Running checks"),
             "reviewing": _("Reviewing"),
             "judging": _("Judging"),
             "queueing": _("In the merge queue"),

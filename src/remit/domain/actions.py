@@ -5,7 +5,9 @@ from typing import Literal
 
 from remit.domain.scope import covers
 
-Action = Literal["edit_tests", "edit_dependencies", "edit_ci", "edit_policy", "known_failures", "network"]
+Action = Literal[
+    "edit_tests", "edit_dependencies", "edit_ci", "edit_policy", "known_failures", "network", "flagged_files"
+]
 
 MANAGER_MAY_GRANT: tuple[Action, ...] = ("edit_tests", "edit_dependencies", "edit_ci")
 

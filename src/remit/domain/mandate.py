@@ -5,10 +5,13 @@ from typing import Literal, Self
 
 from remit.domain.actions import MANAGER_MAY_GRANT, Action, action_needed
 from remit.domain.check import Check
+from remit.domain.flags import Flag
 from remit.domain.frozen import Frozen
 from remit.domain.scope import EVERYTHING, covers
 
 Delivery = Literal["merge", "branch", "pr", "report"]
+Land = Literal["auto", "ask", "clean"]
+"""Whether work that passes waits for a person: never, always, or if it has a caveat."""
 
 MCP_ORIGIN = "mcp"
 """Another agent wrote the request, so no quote from it can justify a grant."""
@@ -21,9 +24,15 @@ class Grant(Frozen):
     """The request's words that the Manager relied on."""
     tests: tuple[str, ...] = ()
     """The grant holds for these tests alone. Empty means that it has no such limit."""
+    flags: tuple[str, ...] = ()
+    """Likewise, the ids of the flags that `flagged_files` accepts."""
+
+    @property
+    def limits(self) -> tuple[str, ...]:
+        return *self.tests, *self.flags
 
     def __str__(self) -> str:
-        return f"{self.action} for {', '.join(self.tests)}" if self.tests else self.action
+        return f"{self.action} for {', '.join(self.limits)}" if self.limits else self.action
 
 
 class Mandate(Frozen):
@@ -46,6 +55,7 @@ class Mandate(Frozen):
     servers: tuple[str, ...] = ()
     """The MCP servers that its agents may reach."""
     deliver: Delivery = "merge"
+    land: Land = "auto"
     stop_when: str = ""
     """Judged by the Manager."""
     cost_usd: float | None = None
@@ -60,10 +70,13 @@ class Mandate(Frozen):
         return self.deliver == "report"
 
     def allows(self, action: Action) -> bool:
-        return any(grant.action == action and not grant.tests for grant in self.grants)
+        return any(grant.action == action and not grant.limits for grant in self.grants)
 
     def tests_granted(self, action: Action) -> frozenset[str]:
         return frozenset(test for grant in self.grants if grant.action == action for test in grant.tests)
+
+    def accepts(self, flag: Flag) -> bool:
+        return self.allows("flagged_files") or any(flag.id in grant.flags for grant in self.grants)
 
     def denies(self, path: str) -> bool:
         return covers(self.deny, path, any_case=True)

@@ -35,5 +35,7 @@ class Order(Frozen):
     """A review panel reads the work before the verdict."""
     agent: str | None = None
     """The outside program that is its Executor."""
+    contenders: tuple[str, ...] = ()
+    """For `--best-of`, each one's model or `agent:NAME`. An empty one stands for the ticket's own Executor."""
     plan: str | None = None
     """The planning ticket that drafted this one."""

@@ -6,7 +6,7 @@ from remit.domain.errors import Pause
 from remit.domain.frozen import Frozen
 from remit.domain.mandate import Grant
 
-_CHOICES = {"scope": ("yes", "no", "defer"), "tests": ("yes", "no"), "text": ()}
+_CHOICES = {"scope": ("yes", "no", "defer"), "tests": ("yes", "no"), "land": ("yes", "no"), "text": ()}
 _SPELLINGS = {
     "yes": ("yes", "y", "是", "好", "同意", "可以"),
     "no": ("no", "n", "否", "不", "不行", "不同意"),
@@ -15,7 +15,8 @@ _SPELLINGS = {
 
 
 class Question(Frozen):
-    kind: Literal["scope", "tests", "text"]
+    kind: Literal["scope", "tests", "land", "text"]
+    """`tests` is the gate's one question, about tests and flagged files."""
     key: str
     """Matches an answer to the code that asked."""
     text: str

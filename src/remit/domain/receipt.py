@@ -9,6 +9,7 @@ from remit.domain.check import LeftOut
 from remit.domain.criteria import Criteria
 from remit.domain.frozen import Frozen
 from remit.domain.mandate import Mandate
+from remit.domain.probes import Probes
 
 SEAL_TRAILER = "Remit-Receipt"
 
@@ -57,6 +58,7 @@ class Receipt(Frozen):
     agent: str | None = None
     """The outside program that was the Executor."""
     caveats: tuple[Caveat, ...] = ()
+    probes: Probes = Probes()
     left_out: tuple[LeftOut, ...] = ()
 
 

@@ -6,12 +6,14 @@ from typing import Literal, NamedTuple, Self
 from remit.domain import events
 from remit.domain.caveats import Caveat
 from remit.domain.check import LeftOut
+from remit.domain.contender import Contender, contender_name
 from remit.domain.conversation import Usage
 from remit.domain.criteria import Criteria, Criterion
 from remit.domain.errors import RemitError
 from remit.domain.frozen import Frozen
 from remit.domain.mandate import Mandate
 from remit.domain.order import Order
+from remit.domain.probes import Probes
 from remit.domain.question import Question
 from remit.domain.wording import headline
 
@@ -89,12 +91,16 @@ class Ticket(Frozen):
     delivered: bool = False
     branch: str | None = None
     commit: str | None = None
+    commits: tuple[str, ...] = ()
+    """All that it delivered, the oldest first."""
     report: str | None = None
     undone_by: str | None = None
     """The commit that reverted `commit`."""
     files: tuple[str, ...] = ()
     criteria: Criteria = Criteria()
     caveats_by_criterion: dict[str, tuple[Caveat, ...]] = {}  # noqa: RUF012 (pydantic copies defaults)
+    probes: Probes = Probes()
+    contenders: tuple[Contender, ...] = ()
     left_out: tuple[LeftOut, ...] = ()
     cannot_start: bool = False
     usage_by_agent: dict[str, Usage] = {}  # noqa: RUF012 (pydantic copies defaults)
@@ -242,10 +248,16 @@ class Ticket(Frozen):
     def _work_changes(self, event: events.Event) -> dict[str, object]:
         match event:
             case events.Replied():
-                spent = self.usage_by_agent.get(event.agent, Usage()) + event.reply.usage
-                return {"usage_by_agent": self.usage_by_agent | {event.agent: spent}}
+                return self._spend(event.agent, event.reply.usage)
+            case events.Contended(event=events.Replied() as replied):
+                return self._spend(contender_name(event.contender), replied.reply.usage)
+            case events.ContenderChanged():
+                by_number = {contender.number: contender for contender in (*self.contenders, event.contender)}
+                return {"contenders": tuple(by_number.values())}
+            case events.Probed():
+                return {"probes": event.probes}
             case events.Finished() if event.agent == EXECUTOR:
-                return {"criteria": Criteria(), "caveats_by_criterion": {}}
+                return {"criteria": Criteria(), "caveats_by_criterion": {}, "probes": Probes()}
             case events.SetUpProven():
                 return {"left_out": event.left_out}
             case events.Kept():
@@ -256,8 +268,13 @@ class Ticket(Frozen):
                 return {"criteria": criteria, "caveats_by_criterion": caveats}
             case events.Delivered():
                 places = {"commit": event.commit, "branch": event.branch, "delivered_on": event.branch}
-                return {"delivered": True, "report": event.report, **places}
+                earlier = self.commits[:-1] if self.delivered_on else self.commits  # An unmerged one is replaced.
+                commits = (*earlier, event.commit) if event.commit else self.commits
+                return {"delivered": True, "report": event.report, "commits": commits, **places}
         return {}
+
+    def _spend(self, agent: str, usage: Usage) -> dict[str, object]:
+        return {"usage_by_agent": self.usage_by_agent | {agent: self.usage_by_agent.get(agent, Usage()) + usage}}
 
     def _transition(self, status: Status, reason: str = "") -> dict[str, object]:
         if status not in _TRANSITIONS[self.status]:

@@ -15,8 +15,7 @@ from remit.domain.mandate import Grant
 from remit.domain.proof import Cell
 from remit.domain.wording import headline, indented_tail, listed, printable
 from remit.gate import evidence
-from remit.gate.caveats import caveats_of
-from remit.gate.gaps import describe_tests_to_approve
+from remit.gate.gaps import describe_doubts
 from remit.gate.gate import Commit, Gate
 from remit.gate.prover import Prover
 from remit.gate.setup import SetupProver
@@ -103,7 +102,9 @@ class Rehearsal:
         result = partial(Rehearsed, commit=commit, checks=tuple(map(str, mandate.checks)), left_out=proven.left_out)
 
         tree, message = await repo.trees.id(commit), await repo.describe(commit, "%B")
-        examined = await Gate(prover).examine(parent, tree, mandate, Commit(target.branch, message))
+        examined = await Gate(prover, proof_seconds=self.app.settings.limits.proof_seconds).examine(
+            parent, tree, mandate, Commit(target.branch, message)
+        )
         if examined.refused:
             reasons = listed((f"{change.path}: {why}" for change, why in examined.refused.items()), 3)
             can_be_granted = all("needs edit_" in why for why in examined.refused.values())
@@ -112,7 +113,7 @@ class Rehearsal:
         if found.failures:
             failures = "; ".join(failure.text for failure in found.failures)
             return result(outcome="fails", reason=f"{failures}\n{indented_tail(found.failures[0].cell.output)}")
-        if found.needs_approval:
-            return result(outcome="question", reason=describe_tests_to_approve(found))
+        if found.needs_approval or examined.flags:
+            return result(outcome="question", reason=describe_doubts(found, examined.flags))
         verified = evidence.verified(mandate, examined.rows).evidence
-        return result(outcome="lands", reason=verified, caveats=caveats_of(mandate, examined.rows, workspace.kind))
+        return result(outcome="lands", reason=verified, caveats=examined.caveats)

@@ -14,8 +14,10 @@ from remit.git import Change
 from remit.store import Journal
 
 
-def for_manager(rows: Sequence[Row], found: Findings, evidence: Sequence[Cell], set_aside: Sequence[str]) -> str:
-    parts = [_row_for_manager(row) for row in rows]
+def for_manager(
+    rows: Sequence[Row], found: Findings, evidence: Sequence[Cell], set_aside: Sequence[str], remarks: Sequence[str]
+) -> str:
+    parts = []
     if found.obsolete:
         lead = "These tests pass on the target; the change rewrites or removes them. Does the request call for that?"
         parts.append(f"{lead}\n{listed(sorted(found.obsolete), 40)}")
@@ -23,7 +25,12 @@ def for_manager(rows: Sequence[Row], found: Findings, evidence: Sequence[Cell], 
         lead = "These tests fail, as they do on the target. That is a gap only if the request is about them."
         parts.append(f"{lead}\n{listed(sorted(found.already_failing), 40)}")
     if set_aside:
-        parts.append(f"Taken out by the host, and not part of the diff: {listed(set_aside, 40)}")
+        lead = "Taken out by the host, and not part of the diff. See that the rest makes sense without them:"
+        parts.append(f"{lead} {listed(set_aside, 40)}")
+    if remarks:
+        lead = "The host also found this, and will tell the user. It is a gap only if it shows the request unmet:"
+        parts.append(f"{lead}\n{bulleted(remarks[:40])}")
+    parts += map(_row_for_manager, rows)
     parts += [
         f"The engineer's evidence, run again by the host:\n$ {cell.command}\n{clipped(cell.output.strip(), 4_000)}\n"
         + ("[timed out]" if cell.exit_code is None else f"[exit code {cell.exit_code}]")

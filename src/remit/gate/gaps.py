@@ -6,7 +6,9 @@ from typing import Self
 from remit.agents.prompting import prompt, quoted, sections
 from remit.domain.criteria import CriterionName
 from remit.domain.events import Reviewed
+from remit.domain.flags import Flag
 from remit.domain.proof import Failure, Findings
+from remit.domain.secrets import redacted
 from remit.domain.wording import bulleted, headline, listed, printable
 from remit.projects import hint
 
@@ -15,7 +17,7 @@ class Gap(Exception):
     """The work goes back to the Executor. The message is what the user reads if no round is left."""
 
     def __init__(self, criterion: CriterionName, reason: str, text: str = "", doubts: Iterable[str] = ()) -> None:
-        super().__init__(printable(reason))
+        super().__init__(redacted(printable(reason)))
         self.criterion = criterion
         self.text = printable(text or reason)
         self.doubts = tuple(sorted(doubts))
@@ -26,12 +28,6 @@ class Gap(Exception):
         text = sections(*(f"{failure.text}\n{quoted('output', failure.cell.output.strip())}" for failure in failures))
         advice = hint(text)
         return cls("verified", f"{reason}\n{advice}" if advice else reason, f"On a clean checkout, {text}")
-
-    @classmethod
-    def of_tests_to_approve(cls, found: Findings) -> Self:
-        kinds = {"obsolete": found.obsolete, "already_failing": found.already_failing}
-        text = sections(*(prompt(name, tests=bulleted(sorted(tests)[:50])) for name, tests in kinds.items() if tests))
-        return cls("verified", describe_tests_to_approve(found), text, found.needs_approval)
 
     @classmethod
     def of_conflict(cls, paths: Sequence[str]) -> Self:
@@ -59,9 +55,18 @@ class Gap(Exception):
         )
 
 
-def describe_tests_to_approve(found: Findings) -> str:
+class NewMessage(Gap):
+    """Part of the work was set aside, so its message may no longer fit. Asking for another uses no round."""
+
+    def __init__(self) -> None:
+        super().__init__("in_scope", "part of the work was set aside")
+
+
+def describe_doubts(found: Findings, flags: Sequence[Flag] = ()) -> str:
+    """What only a person can accept."""
     kinds = {
-        "tests that no longer pass as the target has them": found.obsolete,
-        "tests that fail on the target too": found.already_failing,
+        "tests that no longer pass as the target has them": sorted(found.obsolete),
+        "tests that fail on the target too": sorted(found.already_failing),
+        "flagged files": [flag.text for flag in flags],
     }
-    return "; ".join(f"{label}: {listed(sorted(tests))}" for label, tests in kinds.items() if tests)
+    return "; ".join(f"{label}: {listed(items)}" for label, items in kinds.items() if items)

@@ -1,4 +1,4 @@
-"""The question about obsolete tests, and about tests that fail on the target too."""
+"""The gate's one question: about obsolete tests, tests that fail on the target too, and flagged files."""
 
 import hashlib
 from collections.abc import Sequence
@@ -6,11 +6,13 @@ from collections.abc import Sequence
 from remit.agents.prompting import quoted, sections
 from remit.domain import events
 from remit.domain.actions import Action
+from remit.domain.flags import Flag
 from remit.domain.mandate import Grant
 from remit.domain.proof import Findings, Row
 from remit.domain.question import Question
+from remit.domain.secrets import redacted
 from remit.domain.wording import clipped, printable
-from remit.gate.gaps import Gap, describe_tests_to_approve
+from remit.gate.gaps import Gap, describe_doubts
 from remit.git import Trees
 from remit.projects import hint
 from remit.store import Journal
@@ -30,11 +32,9 @@ def recall_known_failures(journal: Journal, found: Findings) -> None:
         journal.record(events.Mandated(mandate=journal.ticket.mandate.successor(grants=grants)))
 
 
-def were_sent_back(journal: Journal, found: Findings) -> bool:
-    return found.needs_approval <= {test for sent_back in journal.all(events.SentBack) for test in sent_back.doubts}
-
-
-async def ask_about_tests(journal: Journal, trees: Trees, base: str, rows: Sequence[Row], found: Findings) -> Gap:
+async def ask_about_doubts(
+    journal: Journal, trees: Trees, base: str, rows: Sequence[Row], found: Findings, flags: Sequence[Flag]
+) -> Gap:
     """Raises NeedsAnswer, or returns the Gap for a No. A Yes changes the mandate, so this is not reached after one."""
     asked: dict[Action, frozenset[str]] = {
         "edit_tests": found.obsolete,
@@ -47,17 +47,26 @@ async def ask_about_tests(journal: Journal, trees: Trees, base: str, rows: Seque
     if found.obsolete:
         before = [row.old_tests.tree for row in rows if row.old_tests] or [base]
         details += [await trees.diff(tree, rows[0].new_tests.tree) for tree in dict.fromkeys(before)]
+    grants = [Grant(action=action, by="", tests=tuple(sorted(tests))) for action, tests in asked.items() if tests]
+    if flags:
+        grants.append(Grant(action="flagged_files", by="", flags=tuple(flag.id for flag in flags)))
+        details.insert(0, "\n".join(flag.text for flag in flags))
+    doubts = describe_doubts(found, flags)
     answer = journal.ask(
         Question(
             kind="tests",
-            key=hashlib.sha256("\n".join(sorted(found.needs_approval)).encode()).hexdigest(),
-            text=f"The Executor has finished, but there are {describe_tests_to_approve(found)}. Land it all the same?",
-            detail=printable(clipped(sections(*details), 40_000)),
-            grants=tuple(
-                Grant(action=action, by="", tests=tuple(sorted(tests))) for action, tests in asked.items() if tests
-            ),
+            key=hashlib.sha256(
+                "\n".join(sorted({*found.needs_approval, *(flag.id for flag in flags)})).encode()
+            ).hexdigest(),
+            text=redacted(f"The Executor has finished, but there are {doubts}. Land it all the same?"),
+            detail=printable(clipped(redacted(sections(*details)), 40_000)),
+            grants=tuple(grants),
         )
     )
-    reason = f"{answer.by} did not accept {describe_tests_to_approve(found)}"
+    reason = f"{answer.by} did not accept {doubts}"
     words = "" if answer.choice else quoted("answer", answer.text)
-    return Gap("verified", reason, sections(f"{reason}. They must pass as the target has them.", words))
+    needed = (
+        "Tests must pass as the target has them." * bool(found.needs_approval),
+        "Flagged files must go." * bool(flags),
+    )
+    return Gap("verified", reason, sections(f"{reason}.", *needed, words))

@@ -14,7 +14,17 @@ from remit.projects import changes_dependencies, is_manifest
 async def out_of_scope(repo: Repository, mandate: Mandate, base: str, changes: Sequence[Change]) -> dict[Change, str]:
     """The changes to `base` that may not land, each with the reason."""
     refused = {change: reason for change in changes if (reason := await _refusal(repo, mandate, base, change))}
-    return refused | await _wrongly_stored(repo, base, [change for change in changes if change not in refused])
+    refused |= await _wrongly_stored(repo, base, [change for change in changes if change not in refused])
+    return await with_other_halves(repo, base, changes, refused)
+
+
+async def with_other_halves(
+    repo: Repository, base: str, changes: Sequence[Change], refused: dict[Change, str]
+) -> dict[Change, str]:
+    """Add the other half of each move that is refused in part."""
+    moved = {change.old or change.new for change in refused if not (change.old and change.new)}
+    halves = (change for change in changes if not (change.old and change.new) and (change.old or change.new) in moved)
+    return dict.fromkeys(halves, "the other half of its move may not land") | refused
 
 
 async def _wrongly_stored(repo: Repository, base: str, changes: Sequence[Change]) -> dict[Change, str]:

@@ -1,28 +1,35 @@
-"""The steps of the gate that call a model: a review panel's advice, the Manager's verdict, and a reviewer's."""
+"""The steps of the gate that need a ticket: a review panel's advice, the Manager's verdict, and a reviewer's."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from remit.agents.caller import Caller
 from remit.agents.manager import Submission, Verdict, judge
 from remit.agents.reviewer import Claim
 from remit.domain import events
+from remit.domain.flags import Flag
+from remit.domain.mandate import Mandate
+from remit.domain.probes import Probes
 from remit.domain.proof import Findings, Row, read_matrix
+from remit.domain.secrets import redacted
 from remit.domain.ticket import EXECUTOR
-from remit.domain.wording import printable
 from remit.gate import evidence, questions
 from remit.gate.caveats import PARTIAL_DIFF
 from remit.gate.gaps import Gap
 from remit.gate.prover import Prover
 from remit.gate.review import Review
+from remit.gate.screening import screen
+from remit.gate.unrequested import find_unrequested
 from remit.git import Change
+from remit.git.hunks import labelled
 from remit.settings.user import LanguageServer
 
 
 @dataclass(frozen=True)
 class Judgement:
-    verdict: Verdict
+    unrequested: dict[Change, str] = field(default_factory=dict)
+    objection: Gap | None = None
     read_whole_diff: bool = True
     panel_summary: str = ""
 
@@ -35,38 +42,66 @@ class Judges:
     prover: Prover
     claim: events.Finished
     lsp: Mapping[str, LanguageServer]
+    ignored: Sequence[str] = ()
+    """The author's new files that an ignore rule keeps out of the change."""
 
-    def screen(self, rows: Sequence[Row]) -> Findings:
-        """Tests that only a person can excuse go back to the author once, before a model is paid to judge."""
+    def screen(self, rows: Sequence[Row], flags: Sequence[Flag]) -> Mandate:
+        """Raises a Gap, or returns the mandate, with the known failures that a person accepted before."""
         journal = self.caller.journal
         questions.recall_known_failures(journal, read_matrix(rows, journal.ticket.mandate))
-        findings = read_matrix(rows, journal.ticket.mandate)
-        has_rounds_left = len(journal.since(events.FollowedUp, events.SentBack)) < self.caller.limits.rounds
-        if findings.needs_approval and has_rounds_left and not questions.were_sent_back(journal, findings):
-            raise Gap.of_tests_to_approve(findings)
-        return findings
+        screen(journal, self.caller.limits.rounds, read_matrix(rows, journal.ticket.mandate), flags, self.ignored)
+        return journal.ticket.mandate
+
+    async def probe_once(
+        self, changes: Sequence[Change], seconds: float, probe: Callable[[], Awaitable[Probes]]
+    ) -> Probes:
+        """The same files are not probed again after a merge, an answer or a new message."""
+        journal = self.caller.journal
+        key = hashlib.sha256(ascii((changes, seconds)).encode()).hexdigest()
+        if not (probed := next((earlier for earlier in journal.all(events.Probed) if earlier.key == key), None)):
+            journal.record(*([events.Entered(phase="probing")] if seconds else []))
+            probed = events.Probed(key=key, probes=await probe())
+        if probed.probes != journal.ticket.probes:
+            journal.record(probed)
+        return probed.probes
 
     async def ask_manager(
-        self, base: str, tree: str, changes: Sequence[Change], rows: Sequence[Row], findings: Findings
+        self,
+        base: str,
+        tree: str,
+        changes: Sequence[Change],
+        rows: Sequence[Row],
+        findings: Findings,
+        remarks: Sequence[str] = (),
     ) -> Judgement:
-        journal = self.caller.journal
-        diff = await self.prover.workspace.repo.trees.diff(base, tree)
+        journal, repo = self.caller.journal, self.prover.workspace.repo
+        diff = await repo.trees.diff(base, tree)
         advice, panel_summary = await self._ask_panel(base, tree, diff) if changes else ("", "")
         if journal.ticket.order.mode != "manager":
-            return Judgement(Verdict(done=True), panel_summary=panel_summary)
+            return Judgement(panel_summary=panel_summary)
         ran = await self.prover.evidence(base, tree, self.claim.evidence)
         journal.record(events.Entered(phase="judging"))
+        set_aside = evidence.set_aside(journal, changes)
+        remarks = [
+            *remarks,
+            *(f"{path} is new, and an ignore rule keeps it out of the commit" for path in self.ignored),
+        ]
         submission = Submission(
             key=self._key(diff),
-            summary=self.claim.summary,
+            summary=redacted(self.claim.summary),
             files=[change.path for change in changes],
-            diff=diff,
-            results=evidence.for_manager(rows, findings, ran, evidence.set_aside(journal, changes)),
+            diffs=[*map(redacted, labelled(diff))],
+            diffs_in_functions=[*map(redacted, labelled(diff, await repo.trees.diff(base, tree, "function")))],
+            results=redacted(evidence.for_manager(rows, findings, ran, set_aside, remarks)),
             advice=advice,
         )
         verdict, read_whole_diff = await judge(self.caller, submission)
         journal.record(events.Judged(done=verdict.done, gaps=_gaps(verdict), unrequested=tuple(verdict.unrequested)))
-        return Judgement(verdict, read_whole_diff, panel_summary)
+        unrequested, unknown = await find_unrequested(
+            repo, base, tree, verdict.unrequested if changes else (), set_aside
+        )
+        objection = _objection(verdict, unknown, sets_aside=bool(unrequested))
+        return Judgement(unrequested, objection, read_whole_diff, panel_summary)
 
     async def ask_reviewer(self, base: str, tree: str, changes: Sequence[Change]) -> events.Reviewed | None:
         """Raises a Gap for the reviewer's findings. Returns None if the ticket names no reviewer."""
@@ -102,17 +137,10 @@ class Judges:
         return f"{claims}:{_digest(diff)}"
 
 
-def require_done(verdict: Verdict) -> None:
-    gaps = _gaps(verdict)
-    if gaps or not verdict.done:
-        raise Gap.of_verdict(gaps)
-
-
-def unrequested(verdict: Verdict, changes: Sequence[Change]) -> dict[Change, str]:
-    """The changes that the verdict names, by a file's path or its folder's."""
-    prefixes = tuple(f"{path.strip().removeprefix('./').rstrip('/')}/" for path in verdict.unrequested)
-    named = (change for change in changes if f"{printable(change.path)}/".startswith(prefixes))
-    return dict.fromkeys(named, "the request does not call for it")
+def _objection(verdict: Verdict, unknown: Sequence[str], *, sets_aside: bool) -> Gap | None:
+    gaps = [*_gaps(verdict), *(f"{name} is unrequested, and the host could not take it out" for name in unknown)]
+    # A bare "not done" may be about what is set aside, and the rest is judged again.
+    return Gap.of_verdict(gaps) if gaps or not (verdict.done or sets_aside) else None
 
 
 def _gaps(verdict: Verdict) -> tuple[str, ...]:

@@ -18,7 +18,7 @@ from remit.domain.receipt import SEAL_TRAILER, Receipt, seal
 from remit.domain.wording import listed, printable
 from remit.gate import evidence
 from remit.gate.caveats import caveats_of
-from remit.gate.gaps import describe_tests_to_approve
+from remit.gate.gaps import describe_doubts
 from remit.gate.gate import Examination, Gate
 from remit.gate.prover import Prover
 from remit.git import Repository
@@ -101,7 +101,7 @@ class Verifier:
                 caveat.text for caveat in caveats_of(receipt.mandate, rows, "") if caveat.kind == "unchecked" and rows
             ]
             return verified.model_copy(update={"evidence": "; ".join([verified.evidence, *unrun])})
-        why = "; ".join(failure.text for failure in found.failures) or describe_tests_to_approve(found)
+        why = "; ".join(failure.text for failure in found.failures) or describe_doubts(found)
         if receipt.mandate.allows("network") and not self.network:
             why += ". The run had network: to verify with it, pass --network"
         return Criterion(ok=False, evidence=why)

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import TypeVar
+from pathlib import Path
+from typing import Literal, TypeVar
 
 from remit.git.lfs_store import LfsStore, Pointer
 from remit.git.partial import fetch_missing
@@ -13,6 +14,7 @@ _OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _CACHED_LISTINGS, _CACHED_DIFFS = 3, 8
 _MAX_LFS_READ, _MAX_LFS_DIFF = 64 * 2**20, 4 * 2**20
 _CONTROLS = bytes(set(range(32)) - set(b"\t\n\r\f"))
+_WHOLE_FUNCTIONS, _FUNCTION_RULES = "--function-context", Path(__file__).with_name("functions.attributes")
 
 K = TypeVar("K")
 V = TypeVar("V")
@@ -124,14 +126,15 @@ class Trees:
             changes.append(Change(path, _entry(old_mode, old_id), _entry(new_mode, new_id)))
         return tuple(changes)
 
-    async def diff(self, old: str, new: str) -> str:
+    async def diff(self, old: str, new: str, context: int | Literal["function"] = 3) -> str:
         """A diff for reading. Code is shown even if a NUL or an attribute makes git call its file binary."""
-        diff = await self._diff(old, new, "-p", "-M")
+        options = ("-M", _WHOLE_FUNCTIONS if context == "function" else f"-U{context}", "-p")
+        diff = await self._diff(old, new, *options)
         if (b"oid sha256:" in diff or b"\nBinary files " in diff) and self._lfs.is_used:
             changes = await self.changes(old, new)
             old = await self._with_lfs_text(old, {change.path: change.old for change in changes})
             new = await self._with_lfs_text(new, {change.path: change.new for change in changes})
-            diff = await self._diff(old, new, "-p", "-M")
+            diff = await self._diff(old, new, *options)
         if b"\nBinary files " in diff:
             changes = await self.changes(old, new)
             contents = ((change.path, self.content(change.new) or self.content(change.old)) for change in changes)
@@ -139,7 +142,7 @@ class Trees:
             diff = b""
             for paths, how in ((binary, ()), ({change.path for change in changes} - binary, ("--text",))):
                 only = await self.replaced(old, {change.path: change.new for change in changes if change.path in paths})
-                diff += await self._diff(old, only, "-p", "-M", *how)
+                diff += await self._diff(old, only, *options, *how)
         return diff.decode(errors="replace").replace("\0", "\u2400")
 
     async def patch(self, old: str, new: str) -> bytes:
@@ -208,7 +211,10 @@ class Trees:
         args = (*options, self._ids.get(old, old), self._ids.get(new, new))
         if args in self._diffs:
             return self._diffs[args]
-        diff = await self._git("diff-tree", "-r", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none", *args)
+        rules = ("-c", f"core.attributesFile={_FUNCTION_RULES}") if _WHOLE_FUNCTIONS in options else ()
+        diff = await self._git(
+            *rules, "diff-tree", "-r", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none", *args
+        )
         is_cacheable = _OBJECT_ID.fullmatch(old) and _OBJECT_ID.fullmatch(new)
         return _remember(self._diffs, args, diff, _CACHED_DIFFS) if is_cacheable else diff
 

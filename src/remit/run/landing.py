@@ -12,6 +12,7 @@ from remit.domain import events
 from remit.domain.criteria import Criterion
 from remit.domain.proof import Row
 from remit.domain.receipt import SEAL_TRAILER, Receipt, seal
+from remit.domain.secrets import redacted
 from remit.domain.ticket import Ticket
 from remit.domain.wording import clipped, counted, headline, printable
 from remit.gate import evidence
@@ -33,7 +34,7 @@ class Candidate:
 
 
 def commit_message(ticket: Ticket, summary: str) -> str:
-    text = _SKIP_CI.sub(r"(\1)", printable(clipped(summary.strip() or ticket.order.request.strip(), 4_000)))
+    text = _SKIP_CI.sub(r"(\1)", printable(clipped(redacted(summary.strip() or ticket.order.request.strip()), 4_000)))
     subject = headline(text, 72)
     first, _, rest = text.partition("\n")
     body = rest.strip() if subject == " ".join(first.split()) else text
@@ -112,7 +113,7 @@ class Landing:
         merged = self._merged(None if ticket.mandate.deliver == "merge" else ticket.delivered_on or ticket.branch)
         return Receipt(
             ticket=ticket.id,
-            request=ticket.order.request,
+            request=redacted(ticket.order.request),
             mandate=ticket.mandate,
             target=ticket.order.target,
             parent=candidate.base,
@@ -126,6 +127,7 @@ class Landing:
             models={replied.agent: replied.reply.model for replied in self.journal.all(events.Replied)},
             agent=ticket.order.agent,
             caveats=ticket.caveats,
+            probes=ticket.probes,
             left_out=ticket.left_out,
             remit_version=__version__,
         )

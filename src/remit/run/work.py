@@ -1,6 +1,7 @@
 """A ticket's work in progress: a worktree while it runs, and a branch that outlives it."""
 
 import asyncio
+import posixpath
 from collections.abc import Mapping
 from contextlib import suppress
 
@@ -8,6 +9,7 @@ from remit.domain import events
 from remit.domain.errors import Pause
 from remit.domain.ticket import Ticket
 from remit.domain.wording import printable
+from remit.gate.unrequested import labels_of
 from remit.git import Change, Clone, GitError
 from remit.run.branch import Branch
 from remit.sandbox import remove_tree
@@ -100,9 +102,14 @@ class Work:
         """Take changes out of the work, and save them as a patch."""
         rest = await self._trees.replaced(tree, {change.path: change.old for change in reasons})
         patch = self._journal.store.blobs.put(await self._trees.patch(rest, tree))
-        why = {printable(change.path): reason for change, reason in reasons.items()}
+        why = {label: reason for change, reason in reasons.items() for label in labels_of(change)}
         self._journal.record(events.SetAside(reasons=why, patch=patch))
         await self._replace_files(self.base, rest)
+        if any(posixpath.basename(change.path) == ".gitignore" for change in reasons):
+            # Its author meant these to stay out of the commit, and they may well be private.
+            with_exposed = await self.worktree.snapshot()
+            if exposed := await self._trees.changes(rest, with_exposed):
+                await self.set_aside(with_exposed, dict.fromkeys(exposed, "the rule that ignored it was set aside"))
 
     async def move_onto(self, tip: str, tree: str) -> tuple[str, ...]:
         """Merge the work with a newer target. Returns the paths in conflict, which then hold markers."""

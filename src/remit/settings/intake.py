@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from remit.domain.actions import Action
+from remit.domain.mandate import Land
 from remit.domain.scope import clean_glob
 from remit.domain.trigger import Source
 from remit.settings.table import Table
@@ -36,6 +37,8 @@ class Rule(Table):
     agent: str | None = None
     """An outside Executor. The requesters then instruct a program that has the user's login."""
     deliver: Literal["merge", "branch", "pr", "report"] = "branch"
+    land: Land | None = None
+    """By default, the repository's."""
     assess: bool = True
     """With false, anything that the requesters address to Remit counts as a direct request."""
     stop_when: str = ""

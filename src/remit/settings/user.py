@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from remit.domain.actions import Action
+from remit.domain.mandate import Land
 from remit.settings import remotes
 from remit.settings.agents import AgentEntry
 from remit.settings.ci import Ci
@@ -64,6 +65,7 @@ class Limits(Table):
     free_disk_mb: int = Field(default=200, ge=0)
     environments_mb: int = Field(default=10_000, ge=0)
     check_minutes: float = Field(default=30, gt=0)
+    proof_seconds: float = Field(default=60, ge=0)
 
 
 class SandboxGrants(Table):
@@ -84,6 +86,8 @@ class Repo(Table):
     allow: list[Action] = Field(default_factory=list)
     agent: str | None = None
     """The Executor of the tasks that the user starts here."""
+    land: Land = "auto"
+    """The default for `--land` here."""
     sandbox: SandboxGrants = Field(default_factory=SandboxGrants)
 
     @model_validator(mode="after")

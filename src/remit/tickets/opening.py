@@ -24,6 +24,7 @@ from remit.run.models import models_for_order
 from remit.sandbox import choose
 from remit.settings.text import check_task
 from remit.tickets.board import blockers_named
+from remit.tickets.contenders import contenders_for
 from remit.tickets.task import ON_BOARD, Requester, Scheduling, Task
 from remit.workspace.hooks import hook_paths
 from remit.workspace.target import Target
@@ -83,6 +84,7 @@ def order_and_mandate(
         tests=settings.tests,
         acceptance=template.acceptance if template else task.acceptance,
         deliver=task.deliver,
+        land=task.land or app.settings_for(repo).land,
         **_authority(app, task, requester, target),
     )
     order = Order(
@@ -96,6 +98,7 @@ def order_and_mandate(
         review=task.reviewer,
         panel=task.review_panel,
         agent=_outside_agent(app, task, repo),
+        contenders=contenders_for(app, task),
         scope_given=bool(task.scope) and not requester.admitted_by,  # A rule's paths are only an upper limit.
         model=task.model,
         sandbox=task.sandbox,

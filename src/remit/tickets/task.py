@@ -6,7 +6,7 @@ from typing import Literal
 
 from remit.domain.actions import Action
 from remit.domain.check import Check
-from remit.domain.mandate import Delivery
+from remit.domain.mandate import Delivery, Land
 from remit.domain.order import Mode
 from remit.settings.intake import Rule
 
@@ -24,6 +24,10 @@ class Task:
     allow: Sequence[Action] = ()
     no_check: bool = False
     deliver: Delivery = "merge"
+    land: Land | None = None
+    """By default, the repository's."""
+    best_of: int | None = None
+    contenders: Sequence[str] = ()
     mode: Mode = "manager"
     template: str | None = None
     model: str | None = None

@@ -44,7 +44,7 @@ def test_new_source_and_new_test_land_with_their_lines_in_the_list(scene, build)
         [write(path, text) for path, text in {**TAX, name: listed + test.format("rate", "tests/rate.c")}.items()]
     )
 
-    assert (ran.status, ran["caveats"]) == (0, []), ran
+    assert (ran.status, ran.caveats) == (0, []), ran
     assert "3 passed" in ran["criteria"]["verified"]["evidence"]
 
 

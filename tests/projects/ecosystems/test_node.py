@@ -45,7 +45,7 @@ def test_pinned_package_manager_installs_once(scene, pin):
 
     ran = scene.play(MEND)
 
-    assert (ran.status, ran["files"], ran["caveats"]) == (0, ["cart.js"], []), ran
+    assert (ran.status, ran["files"], ran.caveats) == (0, ["cart.js"], []), ran
     assert ran["mandate"]["checks"][0].startswith(pin.partition("@")[0])
     assert scene.play(write("README.md", "A shop.\n")).status == 0
     assert scene.events("T-2", "installing") == []
@@ -96,7 +96,7 @@ def test_bundle_that_the_tests_import_is_built_from_each_tree(scene):
 
     ran = scene.play(MEND)
 
-    assert (ran.status, ran["files"], ran["caveats"]) == (0, ["cart.js"], []), ran
+    assert (ran.status, ran["files"], ran.caveats) == (0, ["cart.js"], []), ran
 
 
 @pytest.mark.parametrize(("assertion", "status"), [("", 0), ("s/15/8/;", 1)], ids=["alone", "with an assertion"])
@@ -129,4 +129,4 @@ def test_coverage_threshold_is_held_against_the_new_tests_alone(scene, more, cav
     ran = scene.play(code, FINISH, test)
 
     assert (ran.status, len(scene.events(kind="sent_back"))) == (0, 1), ran
-    assert [caveat["kind"] for caveat in ran["caveats"]] == caveats
+    assert ran.caveats == caveats

@@ -42,7 +42,7 @@ def index(scene, monkeypatch):
 
 def lands_twice_on_one_install(scene):
     ran = scene.play(MEND)
-    assert (ran.status, ran["caveats"]) == (0, []), ran
+    assert (ran.status, ran.caveats) == (0, []), ran
     assert scene.play(NOTE).status == 0
     assert scene.events(kind="installing") != scene.events("T-2", "installing") == []
     assert scene.repo.git("status", "--porcelain", "--ignored") == ""
@@ -121,7 +121,7 @@ def test_optional_c_extension_is_built_from_each_tree(scene):
 
     ran = scene.play(*(step for attempt in tries for step in (write("src/shop/_fast.c", attempt), FINISH)))
 
-    assert (ran.status, ran["files"], ran["caveats"]) == (0, ["src/shop/_fast.c"], []), ran
+    assert (ran.status, ran["files"], ran.caveats) == (0, ["src/shop/_fast.c"], []), ran
     assert ["test_rate" in event["reason"] for event in scene.events(kind="sent_back")] == [True, True]
     assert "build_editable" in scene.model.seen("executor")[0].text
 
@@ -134,7 +134,7 @@ def test_version_file_that_the_build_generates_is_there_and_does_not_land(scene)
 
     ran = scene.play(call("shell", command="python -c 'import shop._version'"), MEND)
 
-    assert (ran.status, ran["files"], ran["caveats"]) == (0, ["src/shop/cart.py"], []), ran
+    assert (ran.status, ran["files"], ran.caveats) == (0, ["src/shop/cart.py"], []), ran
     assert "exit code 0" in scene.results()[0]
 
 
@@ -146,7 +146,7 @@ def test_module_that_only_the_install_shows_to_be_generated_is_built_from_each_t
 
     ran = scene.play(write("cart.in", MENDED))
 
-    assert (ran.status, ran["files"], ran["caveats"]) == (0, ["cart.in"], []), ran
+    assert (ran.status, ran["files"], ran.caveats) == (0, ["cart.in"], []), ran
 
 
 def test_copy_that_pip_installs_is_not_what_gets_tested(scene):

@@ -21,7 +21,7 @@ def test_tests_may_follow_a_renamed_module_and_those_inside_it_are_a_caveat(scen
         shell("mv src/cart.rs src/basket.rs; sed -i.bak s/cart/basket/g src/lib.rs tests/shop.rs; rm */*.bak")
     )
 
-    assert (ran.status, [caveat["kind"] for caveat in ran["caveats"]]) == (0, ["unprotected_tests"]), ran
+    assert (ran.status, ran.caveats) == (0, ["unprotected_tests"]), ran
 
 
 def test_dependencies_stay_built_and_the_crate_itself_does_not(scene, monkeypatch):
@@ -39,6 +39,6 @@ def test_dependencies_stay_built_and_the_crate_itself_does_not(scene, monkeypatc
 
     ran = scene.play(write("src/cart.rs", f"// The total.\n{CODE}"))
 
-    assert (ran.status, ran["files"], ran["caveats"]) == (0, ["src/cart.rs"], []), ran
+    assert (ran.status, ran["files"], ran.caveats) == (0, ["src/cart.rs"], []), ran
     outputs = [event["cell"]["output"] for event in scene.events(kind="check_ran")]
     assert all("Compiling shop" in output and "Compiling tax" not in output for output in outputs), outputs

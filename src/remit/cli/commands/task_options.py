@@ -54,7 +54,7 @@ def task_from(
         many(
             "--allow",
             "ACTION",
-            "edit_tests, edit_dependencies, edit_ci, edit_policy, known_failures or network.",
+            "edit_tests, edit_dependencies, edit_ci, edit_policy, known_failures, flagged_files or network.",
         ),
     ] = None,
     no_check: Annotated[bool, typer.Option("--no-check", help="Land unchecked work.")] = False,
@@ -62,6 +62,14 @@ def task_from(
         Literal["merge", "branch", "pr", "report"],
         typer.Option(help="Land it; a branch; a pull request; or only read."),
     ] = "merge",
+    land: Annotated[
+        Literal["auto", "ask", "clean"] | None,
+        typer.Option(help="Land what passes; ask first; or ask only if it has a caveat."),
+    ] = None,
+    best_of: Annotated[
+        int | None, typer.Option(metavar="N", help="Make N independent attempts, and land the best.")
+    ] = None,
+    contender: Annotated[list[str] | None, many("--contender", "REF", "For --best-of: a model, or agent:NAME.")] = None,
     coder: Annotated[bool, typer.Option("--coder", help="Skip the Manager. Scope and checks still hold.")] = False,
     template: Annotated[
         str | None, typer.Option(metavar="NAME", help="migration, feature, test-coverage, or one of your own.")
@@ -96,6 +104,9 @@ def task_from(
         allow=[actions[action] for action in allow or ()],
         no_check=no_check,
         deliver=deliver,
+        land=land,
+        best_of=best_of,
+        contenders=contender or (),
         mode="coder" if coder else "manager",
         template=template,
         reviewer=reviewer,

@@ -13,6 +13,7 @@ from pydantic import Field
 
 from remit.domain.events.agents import *
 from remit.domain.events.board import *
+from remit.domain.events.contest import *
 from remit.domain.events.gate import *
 from remit.domain.events.life import *
 from remit.domain.events.panels import *
@@ -27,11 +28,13 @@ Event = Annotated[
     | Spawned | Returned | Prompted | Replied | Retrying | ToolStarted | ToolEnded | Filled | Folded | Summarised
     | Finished | Worked
     | Installing | SetUpProven
-    | Pending | Kept | SetAside | Conflicted | CheckRan | Judged | Reviewed | Measured | SentBack | Landing
+    | Pending | Kept | SetAside | Conflicted | CheckRan | Probed | Judged | Reviewed | Measured | SentBack | Landing
     | Delivered
+    | Contended | ContenderChanged
     | Convened | RoundOpened | Speaking | Stated | Interjected | Concluded,
     Field(discriminator="kind"),
 ]  # fmt: skip
+Contended.model_rebuild()
 
 
 class Entry(Frozen):

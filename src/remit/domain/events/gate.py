@@ -6,6 +6,7 @@ from remit.domain.caveats import Caveat
 from remit.domain.check import LeftOut
 from remit.domain.criteria import Criterion, CriterionName
 from remit.domain.frozen import Frozen
+from remit.domain.probes import Probes
 from remit.domain.proof import Cell
 
 
@@ -49,7 +50,7 @@ class SetAside(Frozen):
 
     kind: Literal["set_aside"] = "set_aside"
     reasons: dict[str, str]
-    """The reason for each path."""
+    """The reason for each path, or for each hunk as `path#N`."""
     patch: str
     """A blob id."""
 
@@ -63,6 +64,14 @@ class CheckRan(Frozen):
     kind: Literal["check_ran"] = "check_ran"
     purpose: str
     cell: Cell
+
+
+class Probed(Frozen):
+    """The result is reused for the same `key`."""
+
+    kind: Literal["probed"] = "probed"
+    key: str
+    probes: Probes
 
 
 class Judged(Frozen):
@@ -106,7 +115,7 @@ class SentBack(Frozen):
     kind: Literal["sent_back"] = "sent_back"
     reason: str
     doubts: tuple[str, ...] = ()
-    """Obsolete or already failing tests. If they remain next time, a person is asked about them."""
+    """What goes back only once, such as obsolete tests and flagged files. If it remains, a person decides."""
 
 
 class Landing(Frozen):

@@ -6,21 +6,23 @@ the gate starts again from the top.
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from remit.agents.prompting import quoted
 from remit.domain import events
 from remit.domain.wording import printable
 from remit.gate import evidence, questions
-from remit.gate.caveats import caveats_of
 from remit.gate.gaps import Gap
 from remit.gate.gate import Commit, Examination, Gate
 from remit.gate.scope import out_of_scope
 from remit.gate.verdict import Judges
 from remit.git import Change
+from remit.run.approval import approved
 from remit.run.jobs.executor import ExecutorJob
 from remit.run.jobs.report import deliver_report
 from remit.run.landing import Candidate, commit_message
 from remit.workspace.hooks import HookRefused
+from remit.workspace.ignored import ignored_files
 
 _CONFLICT_MARKER = re.compile(rb"^(?:<{7} |>{7} |\|{7} |={7}\r?$)", re.MULTILINE)
 
@@ -43,9 +45,12 @@ class ChangeJob(ExecutorJob):
         while True:
             tree = await self._merged_tree()
             examined = await self._examine(tree, judges)
+            if examined.refused:
+                await self.work.set_aside(tree, examined.refused)
+            if examined.objection:
+                raise examined.objection
             if not examined.refused:
-                return await self._accept(tree, examined)
-            await self.work.set_aside(tree, examined.refused)
+                return await approved(self.journal, self.work.workspace, await self._accept(tree, examined))
 
     async def _merged_tree(self) -> str:
         """Take out what is out of scope, so that it causes no conflict, and merge the rest with the target's tip."""
@@ -72,8 +77,10 @@ class ChangeJob(ExecutorJob):
         ticket = self.journal.ticket
         branch = ticket.order.target if ticket.mandate.deliver == "merge" else ticket.branch or ticket.order.target
         commit = Commit(branch, commit_message(ticket, judges.claim.summary))
+        judges = replace(judges, ignored=[*map(printable, await ignored_files(self.work.worktree))])
+        gate = Gate(judges.prover, judges, self.caller.limits.proof_seconds)
         try:
-            return await Gate(judges.prover, judges).examine(self.work.base, tree, ticket.mandate, commit)
+            return await gate.examine(self.work.base, tree, ticket.mandate, commit)
         except HookRefused as refusal:
             output = refusal.output.strip()
             last_line = f": {output.splitlines()[-1][:200]}" if output and "rewrites" not in str(refusal) else ""
@@ -81,16 +88,15 @@ class ChangeJob(ExecutorJob):
 
     async def _accept(self, tree: str, examined: Examination) -> Candidate:
         """Record what the gate found. Raises a Gap for the Executor, or a question for a person."""
-        journal, workspace = self.journal, self.work.workspace
+        journal, trees = self.journal, self.work.workspace.repo.trees
         rows, findings, approval = examined.rows, examined.findings, examined.approval
         if approval is None:
             raise Gap.of_checks(findings.failures)
         journal.record(approval)
-        if findings.needs_approval:
-            raise await questions.ask_about_tests(journal, workspace.repo.trees, self.work.base, rows, findings)
-        mandate = journal.ticket.mandate
-        verified, caveats = evidence.verified(mandate, rows), caveats_of(mandate, rows, workspace.kind)
-        journal.record(events.Measured(name="verified", criterion=verified, caveats=caveats))
+        if findings.needs_approval or examined.flags:
+            raise await questions.ask_about_doubts(journal, trees, self.work.base, rows, findings, examined.flags)
+        verified = evidence.verified(journal.ticket.mandate, rows)
+        journal.record(events.Measured(name="verified", criterion=verified, caveats=examined.caveats))
         return Candidate(self.work.base, tree, examined.message, rows)
 
     def _require_no_conflict_markers(self, changes: Sequence[Change]) -> None:

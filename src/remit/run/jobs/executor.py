@@ -21,9 +21,10 @@ from remit.domain.errors import CannotStart, GaveUp, LimitReached, RemitError
 from remit.domain.mandate import Mandate
 from remit.domain.proof import Cell
 from remit.domain.ticket import EXECUTOR
-from remit.domain.wording import bulleted, counted, printable
-from remit.gate.gaps import Gap
+from remit.domain.wording import counted, printable
+from remit.gate.gaps import Gap, NewMessage
 from remit.gate.prover import Prover
+from remit.gate.screening import describe_set_aside
 from remit.gate.setup import SetupProver
 from remit.gate.verdict import Judges
 from remit.git import GitError
@@ -134,6 +135,9 @@ class ExecutorJob(WorktreeJob):
                 await self.deliver(Judges(self.caller, self._prover, claim, tools.lsp))
             except PrepareFailed as error:
                 await self._send_back(Gap("verified", str(error)))
+            except NewMessage:
+                text = prompt("new_message", gaps=describe_set_aside(self.journal))
+                self.journal.record(events.Prompted(agent=EXECUTOR, text=text))
             except Gap as gap:
                 await self._send_back(gap)
 
@@ -162,7 +166,7 @@ class ExecutorJob(WorktreeJob):
             raise GaveUp(f"not done after {counted(used + 1, 'try', 'tries')}: {gap}")
         text = prompt(
             "outside_sent_back" if journal.ticket.order.agent else "sent_back",
-            gaps=sections(gap.text, _describe_set_aside(journal)),
+            gaps=sections(gap.text, describe_set_aside(journal)),
             rounds=f"The work can come back {counted(left, 'more time')}." if left else "This is the last round.",
         )
         journal.record(events.SentBack(reason=str(gap), doubts=gap.doubts), events.Prompted(agent=EXECUTOR, text=text))
@@ -182,18 +186,6 @@ class ExecutorJob(WorktreeJob):
                     self.journal.record(events.Pending(files=(reported := files)))
 
 
-def _describe_set_aside(journal: Journal) -> str:
-    """Tells the Executor what was set aside since it last finished."""
-    reasons: dict[str, str] = {}
-    for event in journal.events:
-        if isinstance(event, events.Finished) and event.agent == EXECUTOR:
-            reasons = {}
-        elif isinstance(event, events.SetAside):
-            reasons |= event.reasons
-    lines = bulleted(f"{path}: {why}" for path, why in list(reasons.items())[:50])
-    return lines and f"These changes were taken out of your worktree. If one is needed, call propose_scope:\n{lines}"
-
-
 def _reusable_cells(journal: Journal) -> dict[tuple[str, str], Cell]:
     """Earlier attempts' passes. Their failures only just after a Yes to them: else the cause may have been mended."""
     cells: dict[tuple[str, str], Cell] = {}
@@ -203,7 +195,7 @@ def _reusable_cells(journal: Journal) -> dict[tuple[str, str], Cell]:
             case events.CheckRan() if event.purpose != "evidence":
                 cells[event.cell.tree, event.cell.command] = event.cell
             case events.Asked():
-                is_about_tests = event.question.kind == "tests"
+                is_about_tests = event.question.kind in ("tests", "land")
             case events.Answered():
                 is_accepted = is_about_tests and event.choice == "yes"
             case events.Claimed():

@@ -4,7 +4,7 @@ from remit.domain import events
 from remit.domain.proof import Findings
 from remit.gate import evidence
 from remit.gate.gaps import Gap
-from remit.gate.verdict import Judges, require_done
+from remit.gate.verdict import Judges
 from remit.run.jobs.executor import ExecutorJob
 
 
@@ -20,7 +20,8 @@ async def deliver_report(judges: Judges, base: str) -> None:
     if journal.ticket.order.panel:
         journal.record(events.Noted(text="a report changes no code, so it gets no review panel"))
     judgement = await judges.ask_manager(base, base, (), (), Findings())
-    require_done(judgement.verdict)
+    if judgement.objection:
+        raise judgement.objection
     approval = judges.approve(judgement, (), await judges.ask_reviewer(base, base, ()))
     in_scope = evidence.in_scope(journal.ticket.mandate, (), journal.ticket.id)
     journal.record(approval, events.Measured(name="in_scope", criterion=in_scope), events.Delivered(report=report))
