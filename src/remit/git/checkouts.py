@@ -2,24 +2,36 @@
 
 import asyncio
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from pathlib import Path, PurePosixPath
 
 from remit.domain.errors import Pause
 from remit.domain.wording import listed, printable
-from remit.git.process import Git, GitError, nul_joined, nul_split
+from remit.git.process import Git, GitError, Locked, Unwritable, nul_joined, nul_split
 from remit.git.repository import Repository
 from remit.git.trees import Change
 
 _OPERATIONS = {"MERGE_HEAD": "merge", "CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert"}
+_UNMERGED = ("DD", "AU", "UD", "UA", "DU", "AA", "UU")
+_LOCK_WAITS = (0.1, 0.5, 2)  # An editor's `git status` holds the index for a moment.
 
 
 async def require_no_overlap(repo: Repository, branch: str, changes: Sequence[Change], then: str = "resume") -> None:
-    """Raises Pause if moving the branch would touch any of the user's uncommitted work."""
+    """Raises Pause if moving the branch would touch the user's uncommitted work, or a checkout could not follow."""
     for git, on_branch in await _checkouts(repo, branch):
         if busy := _operation_under_way(git, branch, on_branch):
             raise Pause(f"a {busy} of {branch} is under way in {git.cwd}.\nFinish or abort it, then {then}.")
-        if on_branch and (overlap := await _overlap(git, changes)):
+        if not on_branch:
+            continue
+        if folder := _unwritable_folder(git, changes):
+            raise Unwritable(folder, then=then)
+        await _wait_for_index(git, then)
+        status = await _status(git)
+        if unmerged := [path for path, code in status.items() if code in _UNMERGED]:
+            raise Pause(
+                f"{git.cwd} has unresolved conflicts in {printable(listed(unmerged))}.\nResolve them, then {then}."
+            )
+        if overlap := await _overlap(git, changes, status):
             raise Pause(
                 f"the change overlaps uncommitted or ignored files in {git.cwd}: {printable(listed(overlap))}.\n"
                 f"Commit, stash or move them, then {then}."
@@ -34,20 +46,27 @@ async def update_checkouts(repo: Repository, branch: str, old: str, new: str) ->
     for git, on_branch in await _checkouts(repo, branch):
         if not on_branch:
             continue
-        for delay in (0.1, 0.5, 2, None):
+        for delay in (*_LOCK_WAITS, None):
             try:
                 await _stage_written(git, await repo.trees.changes(start, new))
                 await git.attempt("update-index", "-q", "--ignore-submodules", "--refresh")
                 await git("read-tree", "-m", "-u", start, new)
                 break
             except GitError as error:
-                # An editor's `git status` holds the index for a moment.
-                if delay is None or "index.lock" not in str(error):
+                if delay is None or not isinstance(error, Locked):
+                    advice = "" if isinstance(error, Pause) else "\nClear the cause, then resume."
                     raise Pause(
-                        f"the work is on {branch}, but the files in {git.cwd} could not be updated ({error}).\n"
-                        "Clear the cause, then resume."
+                        f"the work is on {branch}, but the files in {git.cwd} could not be updated: {error}{advice}\n"
+                        "Commit nothing there before that: the commit would revert the work."
                     ) from None
                 await asyncio.sleep(delay)
+
+
+async def was_reverted(repo: Repository, branch: str, old: str, new: str) -> bool:
+    """Whether a later commit put files back as `old` has them, as any commit does from a checkout that is behind."""
+    later = {change.path: change.new for change in await repo.trees.changes(new, f"refs/heads/{branch}")}
+    changes = await repo.trees.changes(old, new) if later and await checked_out(repo, branch) else ()
+    return any(change.path in later and later[change.path] == change.old for change in changes)
 
 
 async def checked_out(repo: Repository, branch: str) -> bool:
@@ -80,9 +99,29 @@ def _operation_under_way(git: Git, branch: str, on_branch: bool) -> str | None:
     return next((name for file, name in _OPERATIONS.items() if on_branch and (git.git_dir / file).exists()), None)
 
 
-async def _overlap(git: Git, changes: Sequence[Change]) -> list[str]:
+def _unwritable_folder(git: Git, changes: Sequence[Change]) -> Path | None:
+    """git replaces a file and does not write into it, so only folders matter."""
+    assert git.git_dir
+    nearest = {next(filter(Path.is_dir, (git.cwd / change.path).parents)) for change in changes}
+    return next((folder for folder in (git.git_dir, *sorted(nearest)) if not os.access(folder, os.W_OK)), None)
+
+
+async def _wait_for_index(git: Git, then: str) -> None:
+    assert git.git_dir
+    lock, waits = git.git_dir / "index.lock", list(_LOCK_WAITS)
+    while lock.exists():
+        if not waits:
+            raise Locked(lock, then)
+        await asyncio.sleep(waits.pop(0))
+
+
+async def _status(git: Git) -> dict[str, str]:
+    """The two-letter status of each tracked file that has one."""
     status = await git("status", "--porcelain", "-z", "--no-renames", "--untracked-files=no", "--ignore-submodules")
-    dirty = {line[3:] for line in nul_split(status)}
+    return {line[3:]: line[:2] for line in nul_split(status)}
+
+
+async def _overlap(git: Git, changes: Sequence[Change], dirty: Container[str]) -> list[str]:
     # `git status` is silent on files marked assume-unchanged or skip-worktree.
     marked = {line[2:] for line in nul_split(await git("ls-files", "-v", "-z")) if not line.startswith("H")}
     removed = {change.path for change in changes if change.new is None}

@@ -1,13 +1,17 @@
 """A lock between processes, which a frozen holder cannot keep for ever."""
 
 import asyncio
+import errno
 import fcntl
 import os
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
+from typing import TextIO
 from weakref import WeakValueDictionary
+
+from remit.git.process import Unwritable
 
 _POLL_SECONDS = 0.02
 
@@ -21,7 +25,7 @@ async def heartbeat_lock(file: Path, stale_seconds: float) -> AsyncIterator[None
     Going ahead then is safe, because refs move by compare-and-swap. The lock only avoids duplicate work.
     """
     async with _queues.setdefault(file, asyncio.Lock()):
-        with file.open("a") as lock:
+        with _open(file) as lock:
             since = time.time()
             while not _try_lock(lock.fileno()) and time.time() - max(since, file.stat().st_mtime) < stale_seconds:
                 await asyncio.sleep(_POLL_SECONDS)
@@ -30,6 +34,15 @@ async def heartbeat_lock(file: Path, stale_seconds: float) -> AsyncIterator[None
                 yield
             finally:
                 heartbeat.cancel()
+
+
+def _open(file: Path) -> TextIO:
+    try:
+        return file.open("a")
+    except OSError as error:
+        if error.errno in (errno.EROFS, errno.EACCES, errno.EPERM):
+            raise Unwritable(file if file.exists() else file.parent, error.strerror or "") from None
+        raise
 
 
 def _try_lock(descriptor: int) -> bool:

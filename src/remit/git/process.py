@@ -29,10 +29,33 @@ _DROPPED_ENV = (
     *("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"),
     *("GIT_NAMESPACE", "GIT_PREFIX", "GIT_DIFF_OPTS"),
 )
+_LOCKED = re.compile(r"Unable to create '(.+\.lock)': File exists")
+_UNWRITABLE = re.compile(
+    r"insufficient permission for adding an object|Read-only file system|unable to create directory for"
+    r"|(?:Unable to create '.+\.lock'|unable to append to '.+'|unable to create temporary file)"
+    r": (?:Permission denied|Operation not permitted)"
+)
 
 
 class GitError(RemitError):
     """git failed. The message includes its error output."""
+
+
+class Locked(GitError, Pause):
+    """Another git holds one of the repository's lock files, or one that was killed left it behind."""
+
+    def __init__(self, lock: Path | str, then: str = "resume") -> None:
+        super().__init__(
+            f"git's lock file {lock} is in the way.\n"
+            f"Let the git command that holds it finish. If none is running, delete the file. Then {then}."
+        )
+
+
+class Unwritable(GitError, Pause):
+    def __init__(self, folder: Path, cause: str = "", then: str = "resume") -> None:
+        super().__init__(
+            f"{folder} is read-only for this user{f' ({cause})' if cause else ''}.\nMake it writable, then {then}."
+        )
 
 
 class RepositoryUnreachable(Pause):
@@ -56,7 +79,7 @@ class Git:
             yield self.with_env(GIT_INDEX_FILE=str(Path(folder, "index")))
 
     async def __call__(self, *args: str, input: bytes = b"", timeout: float = 600) -> bytes:
-        return _checked(args, await self.attempt(*args, input=input, timeout=timeout))
+        return self._checked(args, await self.attempt(*args, input=input, timeout=timeout))
 
     async def line(self, *args: str, input: bytes = b"", timeout: float = 600) -> str:
         return os.fsdecode(await self(*args, input=input, timeout=timeout)).removesuffix("\n")
@@ -76,7 +99,19 @@ class Git:
             raise
 
     def blocking(self, *args: str) -> bytes:
-        return _checked(args, self._run(args, b"", 600))
+        return self._checked(args, self._run(args, b"", 600))
+
+    def _checked(self, args: tuple[str, ...], done: subprocess.CompletedProcess[bytes]) -> bytes:
+        if not done.returncode:
+            return done.stdout
+        stderr = done.stderr.decode(errors="replace").strip()
+        raise_if_disk_full(_subcommand(args), stderr)
+        if locked := _LOCKED.search(stderr):
+            raise Locked(locked[1])
+        if refusal := next(filter(_UNWRITABLE.search, stderr.splitlines()), None):
+            folder = self.env.get("GIT_OBJECT_DIRECTORY") or self.git_dir or self.cwd
+            raise Unwritable(Path(folder), error_summary(refusal))
+        raise GitError(f"git {_subcommand(args)} failed: {stderr}")
 
     def _run(self, args: tuple[str, ...], input: bytes, timeout: float) -> subprocess.CompletedProcess[bytes]:
         location = [f"--git-dir={self.git_dir}", f"--work-tree={self.cwd}"] if self.git_dir else []
@@ -146,14 +181,6 @@ def error_summary(errors: str) -> str:
 def raise_if_disk_full(command: str, stderr: str) -> None:
     if "No space left on device" in stderr or "Disk quota exceeded" in stderr:
         raise OSError(errno.ENOSPC, f"git {command} found the disk full")
-
-
-def _checked(args: tuple[str, ...], done: subprocess.CompletedProcess[bytes]) -> bytes:
-    if done.returncode:
-        stderr = done.stderr.decode(errors="replace").strip()
-        raise_if_disk_full(_subcommand(args), stderr)
-        raise GitError(f"git {_subcommand(args)} failed: {stderr}")
-    return done.stdout
 
 
 def _subcommand(args: tuple[str, ...]) -> str:

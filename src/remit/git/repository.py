@@ -127,6 +127,11 @@ class Repository:
         scratch.fetched, scratch.submodules = {}, {}
         return scratch
 
+    def unwritable_folder(self) -> Path | None:
+        """A folder that keeping or landing work writes to, and that this process may not."""
+        folders = (self.common_dir, self.common_dir / "objects", self.common_dir / "refs")
+        return next((folder for folder in folders if not os.access(folder, os.W_OK)), None)
+
     async def current_branch(self) -> str | None:
         ref = await self.git.maybe("symbolic-ref", "-q", "HEAD")
         return ref.removeprefix("refs/heads/") if ref else None

@@ -3,10 +3,11 @@
 import itertools
 
 from remit.domain import events
-from remit.domain.errors import Pause
+from remit.domain.errors import CannotStart, Pause
 from remit.domain.wording import headline, printable
 from remit.git import Clone, Repository
 from remit.git.checkouts import checked_out
+from remit.git.process import Unwritable
 from remit.store import Journal
 
 _TRAILER = "Remit-Work"
@@ -30,18 +31,19 @@ class Branch:
     async def latest(self) -> tuple[str, str] | None:
         """The base and the commit to carry on from."""
         kept, ticket = self.kept, self._journal.ticket
+        if not ticket.mandate.read_only and (folder := self._repo.unwritable_folder()):
+            raise CannotStart(str(Unwritable(folder, then="try again")))  # before a model is paid
         if kept is None:
             # A follow-up builds on delivered work that is not merged yet.
             unmerged = ticket.commit if ticket.delivered_on else None
+            if unmerged and not await self._repo.find_commit(unmerged):
+                raise _gone(ticket.delivered_on, unmerged)
             return (await self._repo.describe(unmerged, "%P"), unmerged) if unmerged else None
         # The branch moves before that is recorded, so it may be the newer of the two.
         if (tip := await self._repo.tip(kept.branch)) and await self._is_ours(tip):
             return await self._repo.describe(tip, "%P"), tip
         if not await self._repo.find_commit(kept.commit):
-            raise Pause(
-                f"the work so far was on {kept.branch}, which no longer has it.\n"
-                f"Restore that branch to {kept.commit[:7]}, then resume."
-            )
+            raise _gone(kept.branch, kept.commit)
         return kept.base, await self.persons_tip(kept) or kept.commit
 
     async def persons_tip(self, kept: events.Kept) -> str | None:
@@ -117,3 +119,9 @@ class Branch:
         # A person's amend keeps the message, and changes the committer.
         found = await self._repo.describe(commit, f"%cn %(trailers:key={_TRAILER},valueonly)")
         return found.strip() == f"Remit {self._trailer_value}"
+
+
+def _gone(branch: str | None, commit: str) -> Pause:
+    return Pause(
+        f"the work so far was on {branch}, which no longer has it.\nRestore that branch to {commit[:7]}, then resume."
+    )

@@ -10,13 +10,14 @@ from dataclasses import dataclass
 from remit import __version__
 from remit.domain import events
 from remit.domain.criteria import Criterion
+from remit.domain.errors import Pause
 from remit.domain.proof import Row
 from remit.domain.receipt import SEAL_TRAILER, Receipt, seal
 from remit.domain.secrets import redacted
 from remit.domain.ticket import Ticket
 from remit.domain.wording import clipped, counted, headline, printable
 from remit.gate import evidence
-from remit.git.checkouts import require_no_overlap, update_checkouts
+from remit.git.checkouts import require_no_overlap, update_checkouts, was_reverted
 from remit.run.branch import Branch
 from remit.store import Journal
 from remit.workspace.workspace import Workspace
@@ -81,23 +82,45 @@ class Landing:
         """Finish a landing that was cut short, and say whether the ticket is delivered."""
         if self.journal.ticket.delivered:
             return True
-        if not self.journal.since(events.Delivered, events.Landing):
-            return False
-        async with self.workspace.repo.lock():
-            return await self._finish()
+        if self.journal.since(events.Delivered, events.Landing):
+            async with self.workspace.repo.lock():
+                if await self._finish():
+                    return True
+        await self._require_history()
+        return False
+
+    async def _require_history(self) -> None:
+        """No ref protects the base until work is kept on it, and a person may delete the branch after that."""
+        repo, worktree, kept = self.workspace.repo, self.workspace.worktree("worktree"), self.branch.kept
+        for commit in (worktree.base, *([kept.commit] if kept else [])) if worktree.base else ():
+            if not (await repo.has(commit) or await repo.find_commit(commit)):
+                raise Pause(
+                    f"the commit {commit[:7]}, which this work builds on, is gone from {repo.name}: no branch had it "
+                    f"any more, and git pruned it. The work's files are kept in {worktree.tree}.\n"
+                    f"Get it from another clone with `git fetch CLONE {commit}`, then resume. "
+                    "Or copy what you need from that folder, and start a new ticket."
+                )
 
     async def _finish(self) -> bool:
         repo, ticket = self.workspace.repo, self.journal.ticket
         merging = ticket.mandate.deliver == "merge"
         branches = [ticket.order.target] if merging else [ticket.delivered_on, ticket.branch]
-        for landing, branch in itertools.product(self.journal.since(events.Delivered, events.Landing), branches):
+        latest_first = reversed(self.journal.since(events.Delivered, events.Landing))
+        for landing, branch in itertools.product(latest_first, branches):
             if branch and await repo.contains(branch, landing.commit):
                 if merging:
                     await update_checkouts(repo, branch, landing.parent, landing.commit)
+                    if await was_reverted(repo, branch, landing.parent, landing.commit):
+                        self._note_once(f"a later commit on {branch} reverted {landing.commit[:7]}, so it lands again")
+                        return False
                     await self.branch.drop()
                 await self._record_delivery(landing.commit, landing.parent, None if merging else branch)
                 return True
         return False
+
+    def _note_once(self, text: str) -> None:
+        if (note := events.Noted(text=text)) not in self.journal.all(events.Noted):
+            self.journal.record(note)
 
     async def _record_delivery(self, commit: str, parent: str, branch: str | None) -> None:
         committed = Criterion(ok=True, evidence=f"{commit[:7]}  {await self._size(parent, commit)}")
