@@ -22,7 +22,7 @@ _WRITE_TOOLS: tuple[type[Tool], ...] = (WriteFile, EditFile, Plan, Prepare, Prop
 
 def executor(shared: SharedTools) -> Agent:
     ticket = shared.caller.journal.ticket
-    tools = ExecutorTools(shared, EXECUTOR)
+    tools = ExecutorTools(shared, EXECUTOR, shared.caller.models.get("executor", ticket.order.executor_model))
     if ticket.order.mode == "chat":
         agent = Agent(tools, prompt("chat"), (*_READ_TOOLS, Finish), ends_with_text=True)
     elif ticket.mandate.read_only:

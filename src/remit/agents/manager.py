@@ -21,7 +21,7 @@ from remit.store import Stopped
 
 _LISTED_FILES = 300
 _FUNCTION_TOKENS = 12_000  # for unchanged code around the hunks
-_FORM_TOKENS = 1_200  # the system prompt, the form, and a retry
+FORM_TOKENS = 1_200  # the system prompt, the form, and a retry
 
 
 class Need(BaseModel):
@@ -120,10 +120,11 @@ async def lock_scope(caller: Caller, files: Collection[str]) -> Mandate:
 async def judge(caller: Caller, work: Submission) -> tuple[Verdict, bool]:
     """Returns the verdict, and whether the Manager saw the whole diff."""
     ticket = caller.journal.ticket
-    asked = sections(quoted("request", ticket.order.request), _background(caller), _later_requests(caller))
-    known = sections(asked, describe(ticket.mandate), _answers(caller), _stop_condition(ticket.mandate))
+    known = sections(
+        what_was_asked(caller), describe(ticket.mandate), _answers(caller), _stop_condition(ticket.mandate)
+    )
     form = VerdictWithStop if ticket.mandate.stop_when else Verdict
-    room = room_for_input(caller.limits.context_tokens) - _FORM_TOKENS - tokens_in(known)
+    room = room_for_input(caller.limits.context_tokens) - FORM_TOKENS - tokens_in(known)
     while room > 300:
         advice = work.advice and sections(prompt("advised"), quoted("review_panel", shortened(work.advice, room // 4)))
         share = room * 3 // 4 - (tokens_in(advice) if advice else 0)
@@ -141,6 +142,12 @@ async def judge(caller: Caller, work: Submission) -> tuple[Verdict, bool]:
         _stop_if_condition_met(verdict, ticket.mandate)
         return verdict, whole
     raise LimitReached("the request leaves the Manager no room to read the work", "context_tokens")
+
+
+def what_was_asked(caller: Caller) -> str:
+    return sections(
+        quoted("request", caller.journal.ticket.order.request), _background(caller), _later_requests(caller)
+    )
 
 
 def _stop_condition(mandate: Mandate) -> str:

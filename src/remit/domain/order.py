@@ -1,7 +1,8 @@
 """What a requester asked for, and where."""
 
-from typing import Literal
+from typing import Literal, Self
 
+from remit.domain.contender import AGENT_PREFIX
 from remit.domain.frozen import Frozen
 
 Mode = Literal["manager", "coder", "chat", "plan", "panel"]
@@ -37,5 +38,12 @@ class Order(Frozen):
     """The outside program that is its Executor."""
     contenders: tuple[str, ...] = ()
     """For `--best-of`, each one's model or `agent:NAME`. An empty one stands for the ticket's own Executor."""
+    executor_model: str | None = None
+    """A contender's model, for the Executor alone."""
     plan: str | None = None
     """The planning ticket that drafted this one."""
+
+    def for_contender(self, executor: str) -> Self:
+        if executor.startswith(AGENT_PREFIX):
+            return self.model_copy(update={"agent": executor.removeprefix(AGENT_PREFIX)})
+        return self.model_copy(update={"agent": None, "executor_model": executor}) if executor else self

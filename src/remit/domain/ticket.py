@@ -253,7 +253,10 @@ class Ticket(Frozen):
                 return self._spend(contender_name(event.contender), replied.reply.usage)
             case events.ContenderChanged():
                 by_number = {contender.number: contender for contender in (*self.contenders, event.contender)}
-                return {"contenders": tuple(by_number.values())}
+                order = self.order
+                if event.contender.outcome == "chosen":
+                    order = order.for_contender(event.contender.executor)
+                return {"contenders": tuple(by_number.values()), "order": order}
             case events.Probed():
                 return {"probes": event.probes}
             case events.Finished() if event.agent == EXECUTOR:

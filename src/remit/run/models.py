@@ -14,6 +14,9 @@ def all_models(app: App, override: str | None) -> Models:
 
 def models_for_order(app: App, order: Order) -> Models:
     """An outside agent needs a model only to be reviewed."""
+    for contender in map(order.for_contender, order.contenders):
+        if contender.executor_model:
+            all_models(app, order.model).get("executor", contender.executor_model)
     if order.agent:
         program_named(order.agent, app.settings)
     if not order.agent or order.review or order.panel:

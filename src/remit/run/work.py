@@ -111,6 +111,10 @@ class Work:
             if exposed := await self._trees.changes(rest, with_exposed):
                 await self.set_aside(with_exposed, dict.fromkeys(exposed, "the rule that ignored it was set aside"))
 
+    async def replace_with(self, base: str, tree: str) -> None:
+        await self._snapshot()
+        await self._replace_files(base, tree)
+
     async def move_onto(self, tip: str, tree: str) -> tuple[str, ...]:
         """Merge the work with a newer target. Returns the paths in conflict, which then hold markers."""
         return await self._merge(self.base, tip, tree, onto=tip)

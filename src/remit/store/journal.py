@@ -30,19 +30,22 @@ class Journal:
         self._policy = self.ticket.mandate.policy_version
         self._by_type: defaultdict[type, list[Any]] = defaultdict(list)
         self._listener = listener
+        self.followers: list[Callable[[Event], None]] = []
+        """Each is called with every event from now on."""
         for entry in store.entries(ticket.id):
             self._remember(entry.event)
         if listener:
             listener(claim[0])
 
-    def record(self, *events: Event) -> None:
+    def record(self, *events: Event, quietly: bool = False) -> None:
+        """With `quietly`, the listener is not told: it has seen these events in another form."""
         self.ticket, entries = self.store.append(self.ticket.id, *events, attempt=self._attempt, policy=self._policy)
         if entries and entries[0].seq != len(self.events) + 1:
             # Others have added to the history: a message from a thread, a new priority.
             entries = self.store.entries(self.ticket.id, after=len(self.events))
         for entry in entries:
             self._remember(entry.event)
-            if self._listener:
+            if self._listener and not quietly:
                 self._listener(entry)
 
     def confirm(self) -> Ticket:
@@ -88,3 +91,5 @@ class Journal:
     def _remember(self, event: Event) -> None:
         self.events.append(event)
         self._by_type[type(event)].append(event)
+        for follower in self.followers:
+            follower(event)

@@ -49,6 +49,24 @@ async def collect(app: App, *, end_abandoned: bool = True) -> list[str]:
     return done
 
 
+async def delete_losing_branches(app: App) -> list[str]:
+    """Those of a finished ticket's other contenders. One that a person has built on stays."""
+    done = []
+    for ticket in app.store.tickets():
+        losers = [contender for contender in ticket.contenders if contender.branch] if ticket.status == "done" else []
+        for contender in losers:
+            with suppress(RemitError):  # Its repository is out of reach.
+                repo, branch = await app.repository(ticket.order.repo), str(contender.branch)
+                if await repo.tip(branch) == contender.commit:
+                    await repo.delete_branch(branch)
+                if not await repo.tip(branch):
+                    app.store.append(
+                        ticket.id, events.ContenderChanged(contender=contender.model_copy(update={"branch": None}))
+                    )
+                    done.append(f"{ticket.id}: removed the branch {branch}")
+    return done
+
+
 def trim(app: App, *, every_environment: bool = False) -> list[str]:
     """Keep the remembered environments within their limit, and remove what a killed command left."""
     for folder in (app.home.state / "scratch").glob("*"):

@@ -35,9 +35,11 @@ class SharedTools:
     """Saves the worktree's files where another machine can fetch them."""
     isolated: bool = field(default=False, kw_only=True)
     """No network, whatever the mandate grants, and none of the stored outputs, which show what other agents ran."""
+    outputs_folder: Path | None = field(default=None, kw_only=True)
+    """In place of the workspace's own."""
 
     def __post_init__(self) -> None:
-        self.outputs = self.workspace.folder / "outputs"
+        self.outputs = self.outputs_folder or self.workspace.folder / "outputs"
         """Long outputs and folded turns. Agents can read them, and only the host writes them."""
         self.outputs.mkdir(parents=True, exist_ok=True)
         journal = self.caller.journal

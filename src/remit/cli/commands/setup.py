@@ -99,7 +99,11 @@ async def gc(
     from remit.tickets import cleanup
 
     app = load_app()
-    done = [*await cleanup.collect(app), *cleanup.trim(app, every_environment=environments)]
+    done = [
+        *await cleanup.collect(app),
+        *await cleanup.delete_losing_branches(app),
+        *cleanup.trim(app, every_environment=environments),
+    ]
     if as_json:
         print_json({"done": done})
     else:

@@ -17,4 +17,8 @@ def job_for(app: App, ticket: Ticket) -> Job:
         return PanelJob(app, ticket)
     if ticket.order.mode == "plan":
         return PlanJob(app, ticket)
+    if ticket.order.contenders:
+        from remit.run.jobs.contest import ContestJob
+
+        return ContestJob(app, ticket)
     return ReportJob(app, ticket) if ticket.mandate.read_only else ChangeJob(app, ticket)

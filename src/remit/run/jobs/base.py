@@ -1,6 +1,7 @@
 """What an attempt needs of a job, and the part that all jobs with a worktree share."""
 
 from abc import ABC, abstractmethod
+from pathlib import Path
 from typing import Protocol
 
 from remit.agents.caller import Caller
@@ -47,7 +48,7 @@ class WorktreeJob(ABC):
 
     def __init__(self, app: App, ticket: Ticket) -> None:
         self.app = app
-        self._unclaimed = ticket
+        self.unclaimed = ticket
         self._folder = app.folder(ticket.id)
         self._is_saved = False
         """Whether the worktree may be deleted without losing work."""
@@ -57,7 +58,7 @@ class WorktreeJob(ABC):
         """Do the work, and record its delivery."""
 
     def has_work(self) -> bool:
-        ticket, id = self._unclaimed, self._unclaimed.id
+        ticket, id = self.unclaimed, self.unclaimed.id
         if ticket.status == "done" or ticket.question:
             return False
         if ticket.status == "draft":
@@ -85,7 +86,7 @@ class WorktreeJob(ABC):
         if await self.landing.recover():
             return False
         clear_scratch(self._folder)
-        await self.work.take_over(self._unclaimed)
+        await self.work.take_over(self.unclaimed)
         return True
 
     async def run(self) -> None:
@@ -99,7 +100,7 @@ class WorktreeJob(ABC):
         async with models:
             await self.perform()
 
-    async def open_tools(self) -> SharedTools:
+    async def open_tools(self, outputs: Path | None = None) -> SharedTools:
         """Make the worktree, and the tools that agents use in it."""
         work, settings, allowed = self.work, self.app.settings, self.journal.ticket.mandate.servers
         await work.open()
@@ -109,7 +110,9 @@ class WorktreeJob(ABC):
         servers = {name: server for name, server in settings.mcp.items() if name in allowed}
         bridge = Bridge(servers, work.workspace.folder / "mcp")
         lsp = {str(language): server for language, server in settings.lsp.items()}
-        return SharedTools(self.caller, work.workspace, work.worktree, target, bridge, lsp, share=work.share)
+        return SharedTools(
+            self.caller, work.workspace, work.worktree, target, bridge, lsp, share=work.share, outputs_folder=outputs
+        )
 
     async def save(self, error: Exception) -> Exception | None:
         if not hasattr(self, "work"):

@@ -41,7 +41,8 @@ class ChangeJob(ExecutorJob):
             if candidate and self.journal.ticket.mandate.deliver == "merge":
                 judges.prover.remember_landed(candidate.rows)
 
-    async def _candidate(self, judges: Judges) -> Candidate:
+    async def pass_gate(self, judges: Judges) -> tuple[str, Examination]:
+        """Returns the work's tree, merged and less what was set aside, and what the gate found. Or raises a Gap."""
         while True:
             tree = await self._merged_tree()
             examined = await self._examine(tree, judges)
@@ -49,8 +50,22 @@ class ChangeJob(ExecutorJob):
                 await self.work.set_aside(tree, examined.refused)
             if examined.objection:
                 raise examined.objection
+            if examined.approval:
+                self.journal.record(examined.approval)
+                return tree, examined
             if not examined.refused:
-                return await approved(self.journal, self.work.workspace, await self._accept(tree, examined))
+                raise Gap.of_checks(examined.findings.failures)
+
+    async def _candidate(self, judges: Judges) -> Candidate:
+        """The work, once a person has decided all that is theirs to decide."""
+        journal, workspace = self.journal, self.work.workspace
+        tree, examined = await self.pass_gate(judges)
+        base, rows, findings = self.work.base, examined.rows, examined.findings
+        if findings.needs_approval or examined.flags:
+            raise await questions.ask_about_doubts(journal, workspace.repo.trees, base, rows, findings, examined.flags)
+        verified = evidence.verified(journal.ticket.mandate, rows)
+        journal.record(events.Measured(name="verified", criterion=verified, caveats=examined.caveats))
+        return await approved(journal, workspace, Candidate(base, tree, examined.message, rows))
 
     async def _merged_tree(self) -> str:
         """Take out what is out of scope, so that it causes no conflict, and merge the rest with the target's tip."""
@@ -85,19 +100,6 @@ class ChangeJob(ExecutorJob):
             output = refusal.output.strip()
             last_line = f": {output.splitlines()[-1][:200]}" if output and "rewrites" not in str(refusal) else ""
             raise Gap("committed", f"{refusal}{last_line}", f"{refusal}:\n{quoted('output', output)}") from None
-
-    async def _accept(self, tree: str, examined: Examination) -> Candidate:
-        """Record what the gate found. Raises a Gap for the Executor, or a question for a person."""
-        journal, trees = self.journal, self.work.workspace.repo.trees
-        rows, findings, approval = examined.rows, examined.findings, examined.approval
-        if approval is None:
-            raise Gap.of_checks(findings.failures)
-        journal.record(approval)
-        if findings.needs_approval or examined.flags:
-            raise await questions.ask_about_doubts(journal, trees, self.work.base, rows, findings, examined.flags)
-        verified = evidence.verified(journal.ticket.mandate, rows)
-        journal.record(events.Measured(name="verified", criterion=verified, caveats=examined.caveats))
-        return Candidate(self.work.base, tree, examined.message, rows)
 
     def _require_no_conflict_markers(self, changes: Sequence[Change]) -> None:
         """Only after a conflict: elsewhere such lines may be a fixture, or a heading's underline."""

@@ -59,15 +59,7 @@ class ExecutorJob(WorktreeJob):
             outside.locate()  # before the Manager is paid
             forms = OutsideForms(outside, journal, workspace, self.caller.limits)
             self.caller = replace(self.caller, outside_forms=forms.reply)
-        self._prover = Prover(
-            workspace,
-            network=journal.ticket.mandate.allows("network"),
-            cells=_reusable_cells(journal),
-            on_cell=lambda purpose, cell: journal.record(events.CheckRan(purpose=purpose, cell=cell)),
-            keep_log=journal.store.blobs.put_file,
-            fresh_locks=True,
-            landed=self.app.landed_cells.setdefault(journal.ticket.card.place, {}),
-        )
+        self._prover = self.new_prover()
         setup = SetupProver(self._prover, await self.work.find_base(), derive=not journal.all(events.SetUpProven))
         await run_with_background(self._until_delivered(setup, outside), setup.start(journal.ticket.mandate))
         await self._propose_memory()
@@ -81,13 +73,29 @@ class ExecutorJob(WorktreeJob):
                 tools.sandbox.start_early()
             await models_loaded
             await self._lock_scope_and_prove(setup, tools.target.paths)
-            if outside:
-                from remit.agents.outside.executor import OutsideExecutor
+            await self.work_in_rounds(tools)
 
-                async with aclosing(OutsideExecutor(tools, outside)) as agent:
-                    await self._run_rounds(agent.run, tools)
-            else:
-                await self._run_rounds(executor(tools).run, tools)
+    async def work_in_rounds(self, tools: SharedTools) -> None:
+        """Returns once `deliver` has taken the Executor's work."""
+        if name := self.journal.ticket.order.agent:
+            from remit.agents.outside.executor import OutsideExecutor
+
+            async with aclosing(OutsideExecutor(tools, program_named(name, self.app.settings))) as agent:
+                await self._run_rounds(agent.run, tools)
+        else:
+            await self._run_rounds(executor(tools).run, tools)
+
+    def new_prover(self) -> Prover:
+        journal = self.journal
+        return Prover(
+            self.work.workspace,
+            network=journal.ticket.mandate.allows("network"),
+            cells=_reusable_cells(journal),
+            on_cell=lambda purpose, cell: journal.record(events.CheckRan(purpose=purpose, cell=cell)),
+            keep_log=journal.store.blobs.put_file,
+            fresh_locks=True,
+            landed=self.app.landed_cells.setdefault(journal.ticket.card.place, {}),
+        )
 
     def _load_models(self, outside: Program | None) -> None:
         models = self.caller.models
@@ -129,10 +137,10 @@ class ExecutorJob(WorktreeJob):
         return ticket.mandate.locked(ticket.mandate.paths)
 
     async def _run_rounds(self, run_executor: RunExecutor, tools: SharedTools) -> None:
-        while not self.journal.ticket.delivered:
+        while True:
             claim = await self._execute(run_executor, tools)
             try:
-                await self.deliver(Judges(self.caller, self._prover, claim, tools.lsp))
+                return await self.deliver(Judges(self.caller, self._prover, claim, tools.lsp))
             except PrepareFailed as error:
                 await self._send_back(Gap("verified", str(error)))
             except NewMessage:
