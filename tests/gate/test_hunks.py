@@ -26,8 +26,8 @@ def test_stray_hunk_is_set_aside_and_the_rest_lands_with_a_message_that_fits(sce
     first, second = scene.model.seen("verdict")
     assert "@@ src/cart.py#2\n" in first.text
     assert "basket" not in second.text
-    assert "not part of the diff" in second.text
-    assert "src/cart.py#2" in scene.model.seen("executor")[-1].last
+    assert "part of src/cart.py" in second.text
+    assert "+NAME = 'basket'" in scene.model.seen("executor")[-1].last
     assert list(json.loads(scene.repo.git("notes", "--ref=remit", "show"))["set_aside"]) == ["src/cart.py#2"]
     assert scene.remit("verify", "HEAD").status == 0
 

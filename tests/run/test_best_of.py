@@ -53,7 +53,7 @@ def test_the_chosen_one_lands_and_the_other_stays_on_a_branch_until_gc(scene):
         ["src/cart.py", "tests/test_refund.py"],
     )
     assert scene.repo.git("log", "--format=%s", f"{scene.start}..") == "The work of b"
-    assert ran["contenders"][0]["on_rivals_tests"] == {"2": "1 failed"}
+    assert ran["contenders"][0]["on_rivals_tests"] == {"2": "1 failed (tests.test_refund.Refund.test_refund)"}
     [shown] = scene.model.seen("choice")
     assert "on the tests of contender 2: 1 failed" in shown.text
     assert "scripted:" not in shown.text

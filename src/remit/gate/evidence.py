@@ -1,5 +1,6 @@
 """The host's findings in words: for the Manager, for the five criteria and for the receipt."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -26,7 +27,9 @@ def for_manager(
         parts.append(f"{lead}\n{listed(sorted(found.already_failing), 40)}")
     if set_aside:
         lead = "Taken out by the host, and not part of the diff. See that the rest makes sense without them:"
-        parts.append(f"{lead} {listed(set_aside, 40)}")
+        # Hunks are numbered afresh in each diff, so an old label would point at another one.
+        names = dict.fromkeys(re.sub(r"(.*)#\d+$", r"part of \1", label) for label in set_aside)
+        parts.append(f"{lead} {listed(names, 40)}")
     if remarks:
         lead = "The host also found this, and will tell the user. It is a gap only if it shows the request unmet:"
         parts.append(f"{lead}\n{bulleted(remarks[:40])}")

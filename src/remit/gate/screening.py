@@ -30,7 +30,7 @@ def screen(journal: Journal, rounds: int, found: Findings, flags: Sequence[Flag]
     *before, latest = _set_aside_by_claim(journal)
     earlier = {label for reasons in before for label in reasons}
     # What a command makes again at each run is taken out again, and the message already leaves it out.
-    if any(label not in earlier or why == UNREQUESTED for label, why in latest.items()):
+    if any(label not in earlier or why.startswith(UNREQUESTED) for label, why in latest.items()):
         reason = f"more had to be set aside: {listed(latest)}"
         raise Gap("in_scope", reason, "More of the work had to be set aside.") if earlier else NewMessage()
 

@@ -3,10 +3,11 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from remit.domain.wording import printable
+from remit.domain.secrets import redacted
+from remit.domain.wording import headline, listed, printable
 from remit.gate.scope import with_other_halves
 from remit.git import Change, Repository
-from remit.git.hunks import hunks, without
+from remit.git.hunks import Hunk, hunks, without
 
 UNREQUESTED = "the request does not call for it"
 
@@ -49,8 +50,9 @@ async def find_unrequested(
         if not is_edit or not change.new or (change.old and len(chosen) == len(labels)):
             files[change] = UNREQUESTED
         elif (content := trees.blob(change.new)) == trees.content(change.new):
-            rest = await trees.store(without(content, (hunk for hunk in every if hunk.label in chosen)), change.new)
-            parts[PartOfFile(change.path, rest, change.new, chosen)] = UNREQUESTED
+            undone = [hunk for hunk in every if hunk.label in chosen]
+            rest = await trees.store(without(content, undone), change.new)
+            parts[PartOfFile(change.path, rest, change.new, chosen)] = f"{UNREQUESTED}: {listed(map(_gist, undone))}"
         else:
             continue  # Git LFS stores whole files.
         for label in chosen:
@@ -59,3 +61,10 @@ async def find_unrequested(
     files = await with_other_halves(repo, base, changes, files)
     whole = {change.path for change in files}
     return files | {part: why for part, why in parts.items() if part.path not in whole}, list(left)
+
+
+def _gist(hunk: Hunk) -> str:
+    """The Executor never saw the labels, so a line of the hunk says which it is."""
+    changed = [line for line in redacted(hunk.body).split("\n") if line.startswith(("+", "-")) and line[1:].strip()]
+    first = next((line for line in changed if line.startswith("+")), changed[0] if changed else "blank lines")
+    return f"`{printable(headline(first, 80))}`"

@@ -6,7 +6,7 @@ from dataclasses import replace
 from remit.domain.contender import Contender, contender_name
 from remit.domain.errors import RemitError
 from remit.domain.proof import Cell
-from remit.domain.wording import printable
+from remit.domain.wording import listed, printable
 from remit.gate import evidence
 from remit.gate.gaps import describe_doubts
 from remit.gate.gate import Examination
@@ -91,4 +91,6 @@ class ContenderJob(ChangeJob):
             for check in checks
         )
         prover = replace(self._prover, on_cell=lambda purpose, cell: None)
-        return "; ".join(cell.outcome for cell in await prover.evidence(self.work.base, tree, [*map(str, narrowed)]))
+        cells = await prover.evidence(self.work.base, tree, [*map(str, narrowed)])
+        failed = printable(listed(sorted(test for cell in cells for test in cell.failed), 5))
+        return "; ".join(cell.outcome for cell in cells) + (f" ({failed})" if failed else "")
