@@ -12,6 +12,7 @@ from remit.display.translation import translator_for
 from remit.domain import events
 from remit.domain.errors import RemitError
 from remit.domain.notice import Notice, PullRequest, Text
+from remit.domain.secrets import redacted_document
 from remit.domain.ticket import Ticket
 from remit.domain.trigger import Source
 from remit.domain.wording import printable
@@ -88,9 +89,9 @@ def _report_refusal(app: App, request: PullRequest, problem: str) -> None:
 
 
 def _redacted(app: App, item: Item) -> Item:
-    """Agents are never given secrets, but one may be in the repository or in a forwarded variable."""
+    """Agents are never given secrets, but one may be in the repository, in a forwarded variable or in their work."""
     escaped = (json.dumps(value, ensure_ascii=False)[1:-1] for value in _secrets(app.settings))
-    cleaned = type(item).model_validate_json(redact(item.model_dump_json(), escaped))
+    cleaned = type(item).model_validate(redacted_document(json.loads(redact(item.model_dump_json(), escaped))))
     # Only the text is redacted, since an address that contains such a value must still work.
     return item.model_copy(update={name: value for name, value in cleaned if name in ("text", "title")})
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from remit.domain.errors import Failed, RemitError
+from remit.domain.secrets import redacted, redacted_document
 from remit.domain.wording import printable
 
 if TYPE_CHECKING:
@@ -40,7 +41,7 @@ def command(function: Callable[..., Any]) -> Callable[..., None]:
         except BrokenPipeError:
             raise
         except (RemitError, OSError) as error:
-            print(f"error: {printable(str(error))}", file=sys.stderr)
+            print(f"error: {printable(redacted(str(error)))}", file=sys.stderr)
             if arguments.get("as_json"):
                 print_json({"error": str(error)})
             status = FAILED if isinstance(error, Failed) else CANNOT_START
@@ -59,7 +60,7 @@ def load_app() -> "App":
 
 def print_json(document: object) -> None:
     # Escaped to ASCII, it survives any locale, and no character in it can steer a terminal.
-    print(json.dumps(document), flush=True)
+    print(json.dumps(redacted_document(document)), flush=True)
 
 
 def print_ticket(ticket: "Ticket", as_json: bool, message: str) -> None:
@@ -68,11 +69,11 @@ def print_ticket(ticket: "Ticket", as_json: bool, message: str) -> None:
     if as_json:
         print_json(ticket_document(ticket))
     else:
-        print(printable(message))
+        print(printable(redacted(message)))
 
 
 def print_progress(message: str) -> None:
-    print(printable(message), file=sys.stderr, flush=True)
+    print(printable(redacted(message)), file=sys.stderr, flush=True)
 
 
 def requester(app: "App") -> "Requester":

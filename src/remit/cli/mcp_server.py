@@ -14,6 +14,7 @@ from remit.cli.views.details import TicketDetails
 from remit.domain.documents import ticket_document
 from remit.domain.errors import RemitError
 from remit.domain.mandate import MCP_ORIGIN
+from remit.domain.secrets import redacted, redacted_document
 from remit.domain.ticket import Status
 from remit.domain.wording import clipped, listed
 from remit.tickets.opening import open_ticket
@@ -47,7 +48,7 @@ class BoardServer(MCPServer[None]):
             return await super().call_tool(name, arguments, *args, **options)
         except Exception as error:
             if isinstance(error.__cause__, RemitError | OSError):
-                raise ToolError(str(error.__cause__)) from None
+                raise ToolError(redacted(str(error.__cause__))) from None
             raise
 
     async def _add(
@@ -71,7 +72,7 @@ class BoardServer(MCPServer[None]):
 
     async def _show(self, id: Annotated[str, Field(description="A ticket, such as T-1.")]) -> Document:
         """Read a ticket: its status and why, any question for the user, the evidence, and its diff or report."""
-        whole = TicketDetails(self._app.store, id).document()
+        whole = redacted_document(TicketDetails(self._app.store, id).document())
         set_aside = [{"reasons": patch["reasons"]} for patch in whole["set_aside"]]
         return whole | {"diff": clipped(whole["diff"], _DIFF_CHARACTERS), "set_aside": set_aside}
 

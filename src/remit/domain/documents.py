@@ -5,13 +5,14 @@ from typing import Any
 
 from remit.domain.board import Board
 from remit.domain.events import Entry
+from remit.domain.secrets import redacted_document
 from remit.domain.ticket import Ticket
 from remit.domain.trigger import Trigger
 
 
 def ticket_document(ticket: Ticket) -> dict[str, Any]:
     order, mandate, question = ticket.order, ticket.mandate, ticket.question
-    return {
+    document = {
         "id": ticket.id,
         "status": ticket.status,
         "reason": ticket.reason,
@@ -48,6 +49,7 @@ def ticket_document(ticket: Ticket) -> dict[str, Any]:
         "opened_at": ticket.opened_at.isoformat(),
         "seconds": round(ticket.seconds, 1),
     }
+    return redacted_document(document)
 
 
 def board_documents(tickets: Iterable[Ticket], stored: Iterable[Ticket]) -> list[dict[str, Any]]:
@@ -62,7 +64,7 @@ def board_documents(tickets: Iterable[Ticket], stored: Iterable[Ticket]) -> list
 
 def trigger_document(trigger: Trigger) -> dict[str, Any]:
     shown = trigger.event.model_dump(include={"source", "kind", "thread", "project", "author", "text", "url"})
-    return trigger.model_dump(mode="json", exclude={"event", "tries"}) | shown
+    return redacted_document(trigger.model_dump(mode="json", exclude={"event", "tries"}) | shown)
 
 
 def entry_document(entry: Entry) -> dict[str, Any]:
@@ -70,5 +72,5 @@ def entry_document(entry: Entry) -> dict[str, Any]:
         "ticket": entry.ticket,
         "seq": entry.seq,
         "at": entry.at.isoformat(),
-        **entry.event.model_dump(mode="json"),
+        **redacted_document(entry.event.model_dump(mode="json")),
     }

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from remit.display.events import statement_ending
 from remit.display.numbers import dollars
+from remit.domain.secrets import redacted
 from remit.domain.ticket import Ticket
 from remit.domain.wording import fence_for, printable
 from remit.panels.report import SIMULATED, conclusion
@@ -59,4 +60,4 @@ def _footer(ticket: Ticket) -> str:
 
 def _fenced(text: str) -> str:
     fence = fence_for(text)
-    return f"{fence}text\n{text}\n{fence}" if text else ""
+    return f"{fence}text\n{redacted(text)}\n{fence}" if text else ""

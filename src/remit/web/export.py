@@ -6,6 +6,7 @@ from base64 import b64encode
 from markupsafe import Markup
 
 from remit.app import App
+from remit.domain.secrets import redacted
 from remit.store.record import TicketRecord
 from remit.web.rendering import FOLDER, render, repo_namer
 from remit.web.views.evidence import MEDIA, Evidence
@@ -16,10 +17,12 @@ def evidence_file(app: App, id: str, language: str) -> str:
     evidence = Evidence(app.store, record)
     media_types = evidence.blobs
 
-    def data_url(blob: str) -> str:
+    def data_url(blob: str) -> Markup:
         path = record.blobs.path(blob)
-        media_type = media_types[blob] if media_types[blob] in MEDIA else "text/plain;charset=utf-8"
-        return f"data:{media_type};base64,{b64encode(path.read_bytes() if path.exists() else b'').decode()}"
+        media_type, content = media_types[blob], path.read_bytes() if path.exists() else b""
+        if media_type not in MEDIA:
+            media_type, content = "text/plain;charset=utf-8", redacted(content.decode("latin-1")).encode("latin-1")
+        return Markup(f"data:{media_type};base64,{b64encode(content).decode()}")
 
     style = "".join((FOLDER / "static" / name).read_text("utf-8") for name in ("base.css", "ticket.css"))
     return render(

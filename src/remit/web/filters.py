@@ -16,6 +16,7 @@ from remit.display.calls import call_arguments, describe_call, main_argument
 from remit.display.events import describe_event
 from remit.display.numbers import dollars, duration, spending
 from remit.display.translation import translator
+from remit.domain.secrets import redacted
 from remit.domain.wording import PROSE_MARKS, clipped, headline, printable, visible
 
 # Even a link to an image would tell its server who had read the page.
@@ -28,20 +29,20 @@ def filters_for(language: str) -> dict[str, Callable[..., object]]:
     return {
         "ago": partial(_ago, language),
         "arguments": call_arguments,
-        "clipped": clipped,
+        "clipped": lambda text, most: clipped(redacted(text), most),
         "describe": partial(describe_event, _=_),
         "describe_call": describe_call,
         "digest": digest,
         "dollars": dollars,
         "duration": partial(duration, _=_),
-        "headline": headline,
+        "headline": lambda text, width: headline(redacted(text), width),
         "hue": _hue,
         "inline_code": _inline_code,
         "main_argument": main_argument,
         "markdown": _markdown,
         "spending": partial(spending, _=_),
         "timestamp": lambda at: f"{at.astimezone():%Y-%m-%d %H:%M:%S %Z}",
-        "visible": lambda text, in_prose=False: visible(text, f"\t{PROSE_MARKS}" if in_prose else ""),
+        "visible": lambda text, in_prose=False: visible(redacted(text), f"\t{PROSE_MARKS}" if in_prose else ""),
     }
 
 
@@ -51,14 +52,14 @@ def digest(value: object) -> str:
 
 
 def _markdown(text: str) -> Markup:
-    html = _MARKDOWN.render(printable(text))
+    html = _MARKDOWN.render(printable(redacted(text)))
     tags, schemes = nh3.ALLOWED_TAGS - {"img"}, {"http", "https", "mailto"}
     return Markup(nh3.clean(html, tags=tags, url_schemes=schemes, url_relative="deny"))
 
 
 def _inline_code(text: str) -> Markup:
     """Shows text between backticks as code, as the host's messages quote commands that way."""
-    return Markup(re.sub(r"`([^`\n]+)`", r'<code class="chip">\1</code>', str(escape(text))))
+    return Markup(re.sub(r"`([^`\n]+)`", r'<code class="chip">\1</code>', str(escape(redacted(text)))))
 
 
 def _hue(name: str) -> int:

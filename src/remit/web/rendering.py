@@ -7,9 +7,11 @@ from pathlib import Path, PurePath
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from jinja2.runtime import Macro
+from markupsafe import Markup
 
 from remit.display.labels import labels
 from remit.display.translation import translator
+from remit.domain.secrets import redacted
 from remit.domain.wording import printable
 from remit.settings.user import Settings
 from remit.web.filters import filters_for
@@ -32,11 +34,19 @@ def repo_namer(settings: Settings) -> Callable[[str], str]:
     return lambda repo: names.get(repo) or PurePath(repo).name
 
 
+def _without_secrets(value: object) -> object:
+    """Markup with tags comes from a filter or a macro, which redacted its text. Without, it may be a translation."""
+    if isinstance(value, Markup):
+        return value if "<" in value or value.startswith("data:") else Markup(redacted(str(value)))
+    return redacted(value) if isinstance(value, str) else value
+
+
 @cache
 def _environment(language: str) -> Environment:
     environment = Environment(
         loader=FileSystemLoader(FOLDER / "templates"),
         autoescape=True,
+        finalize=_without_secrets,
         auto_reload=False,
         undefined=StrictUndefined,
         trim_blocks=True,

@@ -3,6 +3,7 @@
 from rich.console import Console
 from rich.text import Text
 
+from remit.domain.secrets import REDACTED, redacted, secret_spans
 from remit.domain.wording import printable
 
 # With markup off, `[red]` or `:smile:` in a model's reply stays text.
@@ -11,15 +12,19 @@ err = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr
 
 
 def text(content: str, style: str = "") -> Text:
-    return Text(printable(content), style)
+    return Text(printable(redacted(content)), style)
 
 
 def lines(*parts: Text | None) -> Text:
-    return Text("\n").join(part for part in parts if part is not None)
+    joined = Text("\n").join(part for part in parts if part is not None)
+    # A private key's lines show for what they are only when they are together.
+    if spans := secret_spans(joined.plain):
+        return Text(REDACTED).join(joined.divide([offset for span in spans for offset in span])[::2])
+    return joined
 
 
 def indented(content: str, style: str = "", by: int = 2) -> Text:
-    return text("\n".join(" " * by + line for line in printable(content).split("\n")), style)
+    return text("\n".join(" " * by + line for line in printable(redacted(content)).split("\n")), style)
 
 
 def mark(ok: bool | None) -> Text:
