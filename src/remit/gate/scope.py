@@ -5,6 +5,8 @@ import posixpath
 from collections.abc import Sequence
 
 from remit.domain.mandate import Mandate
+from remit.domain.wording import printable
+from remit.gate.moves import moves
 from remit.git import Change, Repository, attributes
 from remit.git.policy import git_policy_change
 from remit.git.submodules import MissingSubmodule, source_of
@@ -22,9 +24,13 @@ async def with_other_halves(
     repo: Repository, base: str, changes: Sequence[Change], refused: dict[Change, str]
 ) -> dict[Change, str]:
     """Add the other half of each move that is refused in part."""
-    moved = {change.old or change.new for change in refused if not (change.old and change.new)}
-    halves = (change for change in changes if not (change.old and change.new) and (change.old or change.new) in moved)
-    return dict.fromkeys(halves, "the other half of its move may not land") | refused
+    halves = {}
+    for source, destination in await moves(repo, changes, refused):
+        if destination in refused:
+            halves[source] = f"it was moved to {printable(destination.path)}, which may not land"
+        elif source in refused:
+            halves[destination] = f"it was moved from {printable(source.path)}, which may not be removed"
+    return halves | refused
 
 
 async def _wrongly_stored(repo: Repository, base: str, changes: Sequence[Change]) -> dict[Change, str]:

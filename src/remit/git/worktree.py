@@ -44,6 +44,7 @@ class Worktree:
         self._sandbox_git = folder / "shown.git"
         self._host_git = folder / "host.git"
         self._base = folder / "base"
+        self._made_by_host = folder / "made-by-host"
         self._index_lock = asyncio.Lock()
         self._stored_entries: dict[tuple[bytes, int], Entry] = {}
         self._git = private_git(repo.common_dir, self.tree, self._host_git)
@@ -67,6 +68,7 @@ class Worktree:
         self.tree.mkdir(parents=True)
         refs = await self._repo.git("for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/tags")
         patterns = os.fsencode("\n".join([*ignored, ""]))
+        self._made_by_host.write_bytes(patterns)
         patterns += self._repo.user_rules("core.excludesfile", "ignore", "info/exclude")
         for git_dir in (self._sandbox_git, self._host_git):
             self._write_git_dir(git_dir, self._repo, commit)
@@ -157,13 +159,22 @@ class Worktree:
         """The topmost files and folders that the tree lacks, ignored or not."""
         return [path.rstrip("/") for path in nul_split(await self._git("ls-files", "-z", "--others", "--directory"))]
 
+    async def tracked(self) -> list[str]:
+        """The files of the last `snapshot` or `switch`."""
+        return nul_split(await self._git("ls-files", "-z"))
+
+    async def untracked_except(self, patterns: Iterable[str]) -> list[str]:
+        """The files that the tree lacks, but for those that match, or that set-up made. git enters no such folder."""
+        own = self._made_by_host.read_bytes() if self._made_by_host.exists() else b""
+        (rules := self.folder / "passed-over").write_bytes(os.fsencode("\n".join([*patterns, ""])) + own)
+        return nul_split(await self._git("ls-files", "-z", "--others", f"--exclude-from={rules}", timeout=120))
+
     async def ignore_untracked(self) -> None:
         """Ignores the files that are untracked now, such as those that an install left behind."""
         made = nul_split(await self._git("ls-files", "-z", "--others", "--directory", "--exclude-standard"))
-        patterns = "".join("\n/" + re.sub(r"[][*?\\ ]", r"\\\g<0>", path) for path in made)
         for git_dir in (self._sandbox_git, self._host_git):
-            with (git_dir / "info/exclude").open("ab") as file:
-                file.write(os.fsencode(patterns))
+            _add_rules(git_dir / "info/exclude", made)
+        _add_rules(self._made_by_host, await self.untracked())
 
     def make_git_writable(self) -> None:
         """Swap the pointer for a throwaway repository, for hooks that stash or write trees."""
@@ -231,3 +242,8 @@ class Worktree:
             link.parent.mkdir(exist_ok=True)
             link.symlink_to(store)
         return link
+
+
+def _add_rules(file: Path, paths: Iterable[str]) -> None:
+    with file.open("ab") as rules:
+        rules.write(os.fsencode("".join("\n/" + re.sub(r"[][*?\\ ]", r"\\\g<0>", path) for path in paths)))
