@@ -67,6 +67,9 @@ async def rehearse(repo, count):
     pairs = [(commit, case["parent"]) for case in chosen for commit in (case["commit"], case["tests_alone"]) if commit]
     rehearsal = Rehearsal(App.load(), Task("", str(repo.path)), lambda words: None)
     results = {result.commit: result.model_dump(mode="json") async for result in rehearsal.replay(pairs)}
+    for commit, result in results.items():
+        for found in result["probes"]["unnoticed"]:
+            found["text"] = repo.show(found["path"], commit).split("\n")[found["line"] - 1].strip()
     return [case | results[case["commit"]] | {"alone": results.get(case["tests_alone"])} for case in chosen]
 
 
@@ -80,6 +83,7 @@ def run_once(scene, repo, case):
     """`remit run`, with a scripted model that makes the commit's change. The rehearsal has installed its manifests."""
     repo.git("reset", "-q", "--hard", case["parent"])
     scene.repo = repo
+    scene.configure(proof_seconds=0)
     scene.executor(shell(f"git diff --binary {case['parent']} {case['commit']} | git apply"), FINISH)
     began = time.monotonic()
     ran = ended(scene.spawn("run", case["subject"], "--json"), 3600)
@@ -97,6 +101,7 @@ def replay(name, options):
     with stage() as scene:
         os.environ["PATH"] = path  # Without Remit's own venv, whose tools a user does not have.
         repo = clone(name, options.clones, scene.folder)
+        scene.configure(proof_seconds=options.proof_seconds)
         commits = asyncio.run(rehearse(repo, options.commits))
         landed = next((case for case in commits if case["outcome"] == "lands"), None)
         result = {"name": name, "commits": commits, "run": run(scene, repo, landed) if landed and options.run else None}
@@ -107,12 +112,15 @@ def replay(name, options):
 def describe(result):
     lines = []
     for case in result["commits"]:
-        kinds = ",".join(caveat["kind"] for caveat in case["caveats"])
+        kinds = ",".join(dict.fromkeys(caveat["kind"] for caveat in case["caveats"]))
         alone = f"; its tests alone: {case['alone']['outcome']}" if case["alone"] else ""
         lines.append(
             f"{result['name']} {case['commit'][:7]}{'*' * case['edits_tests']} {case['outcome']}{alone} {kinds}"
         )
         lines += [f"    {case['reason'][:1500]}"] * (case["outcome"] != "lands")
+        if (probes := case["probes"])["tried"] or probes["unreached"]:
+            lines.append(f"    probes: {probes['caught']} of {probes['tried']} caught. {probes['reason']}".rstrip())
+        lines += ["      {path}:{line} ({change}): {text:.90}".format(**found) for found in probes["unnoticed"]]
         if case["alone"] and case["alone"]["outcome"] == "lands":
             lines.append(f"    whole: {case['reason'][:70]}\n    alone: {case['alone']['reason'][:70]}")
     if ran := result["run"]:
@@ -142,6 +150,13 @@ def summarise(results):
     print(
         f"        tests without their fix: {alone.count('lands')} of {len(alone)} land, and should pass on the parent"
     )
+    landing = [{caveat["kind"] for caveat in case["caveats"]} for case in commits if case["outcome"] == "lands"]
+    for kind in ("untested_change", "unprobed"):
+        print(f"        commits that land with `{kind}`: {sum(kind in kinds for kinds in landing)} of {len(landing)}")
+    flagged = [case for case in commits if "flagged files" in case["reason"]]
+    report("commits that a guard asks about", str(len(flagged)), "none that is needless", met=not flagged)
+    for case in flagged:
+        print(f"        {case['commit'][:7]} {case['reason']}")
     if runs := [result["run"] for result in results if result["run"]]:
         clean = sum(run["landed"] and not run["installs"] for run in runs)
         report("second tickets that land and install nothing", f"{clean} of {len(runs)}", "all", met=clean == len(runs))
@@ -157,6 +172,7 @@ if __name__ == "__main__":
     parser.add_argument("--clones", type=Path, help="a folder with a clone of each, in place of their addresses")
     parser.add_argument("--commits", type=int, default=3)
     parser.add_argument("--jobs", type=int, default=1, help="more than one spoils the times")
+    parser.add_argument("--proof-seconds", type=int, default=60, help="for probing each rehearsed commit")
     parser.add_argument("--no-run", dest="run", action="store_false", help="rehearse only")
     parser.add_argument("--save", type=Path, help="a file for the results, as JSON")
     options = parser.parse_args()

@@ -12,6 +12,7 @@ from remit.domain.check import LeftOut
 from remit.domain.errors import RemitError
 from remit.domain.frozen import Frozen
 from remit.domain.mandate import Grant
+from remit.domain.probes import Probes
 from remit.domain.proof import Cell
 from remit.domain.wording import headline, indented_tail, listed, printable
 from remit.gate import evidence
@@ -36,6 +37,7 @@ class Rehearsed(Frozen):
     checks: tuple[str, ...] = ()
     caveats: tuple[Caveat, ...] = ()
     left_out: tuple[LeftOut, ...] = ()
+    probes: Probes = Probes()
 
 
 @dataclass(frozen=True)
@@ -102,9 +104,8 @@ class Rehearsal:
         result = partial(Rehearsed, commit=commit, checks=tuple(map(str, mandate.checks)), left_out=proven.left_out)
 
         tree, message = await repo.trees.id(commit), await repo.describe(commit, "%B")
-        examined = await Gate(prover, proof_seconds=self.app.settings.limits.proof_seconds).examine(
-            parent, tree, mandate, Commit(target.branch, message)
-        )
+        gate = Gate(prover, proof_seconds=self.app.settings.limits.proof_seconds)
+        examined = await gate.examine(parent, tree, mandate, Commit(target.branch, message))
         if examined.refused:
             reasons = listed((f"{change.path}: {why}" for change, why in examined.refused.items()), 3)
             can_be_granted = all("needs edit_" in why for why in examined.refused.values())
@@ -116,4 +117,4 @@ class Rehearsal:
         if found.needs_approval or examined.flags:
             return result(outcome="question", reason=describe_doubts(found, examined.flags))
         verified = evidence.verified(mandate, examined.rows).evidence
-        return result(outcome="lands", reason=verified, caveats=examined.caveats)
+        return result(outcome="lands", reason=verified, caveats=examined.caveats, probes=examined.probes)

@@ -24,6 +24,7 @@ async def run_checks(
     checks: Sequence[Check],
     network: bool,
     keep_log: Callable[[Path], str | None],
+    timeout: float | None = None,
 ) -> dict[Check, Cell]:
     trees, built = workspace.repo.trees, workspace.built(checkout)
     id, listing = await trees.id(tree), await trees.list(tree)
@@ -39,7 +40,7 @@ async def run_checks(
             await sandbox.start()
             workspace.check_started.set()
             output = await sandbox.run(
-                report.command, cwd=check.cwd, env=env, timeout=workspace.timeout, log=log, limit=_EXCERPT
+                report.command, cwd=check.cwd, env=env, timeout=timeout or workspace.timeout, log=log, limit=_EXCERPT
             )
             edits = await _edits(checkout, listing) if check.source else None
             readable = report.output(log)

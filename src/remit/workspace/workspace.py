@@ -3,7 +3,7 @@
 import asyncio
 import os
 import secrets
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
@@ -18,12 +18,12 @@ from remit.sandbox import Kind, Layout, Sandbox, choose, remove_tree
 from remit.sandbox.carry import copy_entry
 from remit.settings.home import Home
 from remit.settings.user import SandboxGrants
-from remit.workspace.environment import Environment, key_for
+from remit.workspace.environment import Build, Environment, key_for
 from remit.workspace.environments import EnvironmentStore
 from remit.workspace.installer import EXCERPT_CHARS, Installer, install_failure
 
-# The gate never reads a cache that the agent could have written.
-Owner = Literal["agent", "gate"]
+# The gate never reads a cache that the agent or a probe could have written.
+Owner = Literal["agent", "gate", "probe"]
 
 
 class PrepareFailed(RemitError):
@@ -142,22 +142,27 @@ class Workspace:
                 moves = {installed.root: self._layout(worktree, owner).resolved(self.kind).root}
                 source = installed.files / entry
                 await asyncio.to_thread(copy_entry, source, worktree.tree, PurePath(entry), worktree.folder, moves)
-        built = BuildResult()
+        await self.build(worktree, owner, builds)
+        if builds or copies:
+            await worktree.ignore_untracked()
+        if builds and await worktree.touched():  # Undo any change that the build made to tracked files.
+            await worktree.switch(commit, commit)
+
+    async def build(self, worktree: Worktree, owner: Owner, builds: Sequence[Build]) -> BuildResult:
+        """Run these on the worktree's files as they are now."""
+        built, project = BuildResult(), self._used_by[worktree.folder].project
         async with self.sandbox(worktree, owner, network=False) as sandbox:
             for build in builds:
                 output = await sandbox.run(build.command, timeout=self.timeout, limit=EXCERPT_CHARS)
                 built = replace(built, seconds=built.seconds + output.seconds)
                 if output.exit_code == 0:
                     continue
-                if build.is_prepare and not projects.blames_source(output.excerpt, build.command, environment.project):
+                if build.is_prepare and not projects.blames_source(output.excerpt, build.command, project):
                     built = replace(built, stale=True)
                 else:
                     built = replace(built, error=built.error or f"$ {build.command}\n{output.excerpt.strip()}")
         self._built[worktree.folder] = built
-        if builds or copies:
-            await worktree.ignore_untracked()
-        if builds and await worktree.touched():  # Undo any change that the build made to tracked files.
-            await worktree.switch(commit, commit)
+        return built
 
     def use(self, worktree: Worktree, environment: Environment) -> None:
         """Use this environment in the worktree's sandboxes from now on."""
