@@ -71,6 +71,9 @@ SAME_BEHAVIOUR = {
         "int f(char *a) { if (a) return 1; }\n",
         "#include <b.h>\n/* A\n   B. */\nstatic int f(const char *a)\n{\n  if (a) {\n    return (int)1;\n  }\n}\n",
     ),
+    "declared.h": ("int f(void);\n", "int f(void);\nconst char *g(int a, char *b);\n"),
+    "hex.js": ("x = 0x20\n", "x = 32\n"),
+    "meson.build": ("a = 1\n", "a = 2\n"),
     "comment.rb": ("puts 'a'\n", '=begin\nDoc.\n=end\nputs "a" # Says a.\n'),
     "comment.lua": ("x = 1\n", "--[[ A\ncomment ]]\nx = 1 -- One.\n"),
     "bin/tool": ("#!/bin/sh\necho 1\n", "#!/bin/sh\n# One.\necho   1\n"),
@@ -199,7 +202,7 @@ def test_bytes_around_a_change_are_kept(planned):
 
     found = planned({}, {"a.py": content})
 
-    assert [probe.content() for probe in found.probes] == [None, content.replace(b">=", b">")]
+    assert [probe.content() for probe in found.probes] == [b"", content.replace(b">=", b">")]
 
 
 def test_huge_and_deeply_nested_files_do_not_stop_it(planned):

@@ -74,6 +74,16 @@ def test_every_check_must_miss_it_and_a_linter_does_not_count(scene):
     assert unnoticed(rehearsed(scene, {"src/fee.py": "FEE = 3 + 4\n"})) == []
 
 
+def test_early_return_is_reported_only_if_no_test_takes_it(scene):
+    scene.given({"src/cart.py": MENDED})
+    first, last = MENDED.splitlines(keepends=True)
+    shortcut = first + "    if not items:\n        return 0\n"
+
+    assert unnoticed(rehearsed(scene, {"src/cart.py": shortcut + last})) == []
+    result = rehearsed(scene, {"src/cart.py": shortcut + "    if items is None:\n        return None\n" + last})
+    assert unnoticed(result) == [("src/cart.py", 4, "lines 4-5 removed")]
+
+
 def test_known_failure_does_not_catch_probes(scene):
     scene.configure(proof_seconds=60)
     scene.given({"tests/test_old.py": TESTS.replace("15", "-1")})

@@ -34,11 +34,11 @@ class ProbeCheckout:
     _stamps: dict[str, int] = field(default_factory=dict)
     _is_used: bool = False
 
-    async def put(self, path: str, content: bytes | None) -> bool:
+    async def put(self, path: str, content: bytes) -> bool:
         """Make this file the only difference from the change, and build. Returns whether that worked."""
         await self._clean()
         self._originals[path] = original = nofollow.read(self.worktree.tree, path)
-        self._write(path, None if content is None else nofollow.File(original.mode if original else 0o100644, content))
+        self._write(path, nofollow.File(original.mode if original else 0o100644, content))
         return await self._build()
 
     async def restore(self) -> None:

@@ -12,6 +12,7 @@ Effect = Literal["none", "layout", "addition", "deletion", "edit", "rewrite"]
 """`layout` changes only how the code is grouped. An `edit` adds to a line, or swaps single tokens, and so is meant to
 change behaviour. A `rewrite` may well be a refactoring, whose undoing no test could notice."""
 
+_INERT = frozenset("()[]_=")  # Alone, they make a list of a generator, or discard a result.
 _MAX_COMPARISONS = 1_000_000
 
 
@@ -43,6 +44,11 @@ class Edit:
         places = (at for _, added in self._differences for at in added or [max(added.start - 1, 0)])
         return {self.new[at].line for at in places} if self.new else set()
 
+    @property
+    def spells_out_a_default(self) -> bool:
+        """As `verbose: false` does among options, where a missing one means the same."""
+        return _texts(self.new)[1:] in ([":", empty] for empty in ("false", "null", "nil", "undefined"))
+
     def swapped_names(self) -> Iterator[tuple[str, str]]:
         for removed, added in self._differences:
             for before, after in zip(removed, added, strict=True) if len(removed) == len(added) else ():
@@ -64,7 +70,7 @@ class Edit:
         old, new = _texts(self.old), _texts(self.new)
         rest, added = iter(new), Counter(new) - Counter(old)
         only_names_arguments = added["="] * 2 == added.total()
-        return all(text in rest for text in old) and not only_names_arguments
+        return all(text in rest for text in old) and not only_names_arguments and not added.keys() <= _INERT
 
     def _only_swaps(self) -> bool:
         swaps = [(old, new) for old, new in self._differences if old]

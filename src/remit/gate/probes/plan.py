@@ -31,11 +31,11 @@ class Probe:
     path: str
     line: int
     change: str
-    content: Callable[[], bytes | None]
-    """Makes the file's content under this probe. None is no file."""
+    content: Callable[[], bytes]
+    """Makes the file's content under this probe."""
     covers: range = range(0)
     """The lines that need no more probes if this one goes unnoticed."""
-    confirmation: Callable[[], bytes | None] | None = None
+    confirmation: Callable[[], bytes] | None = None
     """Other content, which must go unnoticed too."""
 
 
@@ -49,7 +49,6 @@ class Plan:
 class _File:
     path: str
     content: bytes
-    is_new: bool
     old: Source
     new: Source
     edits: Sequence[tuple[Hunk, Edit]]
@@ -73,8 +72,8 @@ async def plan(trees: Trees, base: str, tree: str) -> Plan:
     return Plan(await asyncio.to_thread(_choose, files, deleted), too_large)
 
 
-def parses(path: str, content: bytes | None, original: bytes) -> bool:
-    return content is None or syntax_errors(path, _text(content)) <= syntax_errors(path, _text(original))
+def parses(path: str, content: bytes, original: bytes) -> bool:
+    return syntax_errors(path, _text(content)) <= syntax_errors(path, _text(original))
 
 
 def _read(path: str, before: bytes, content: bytes, found: Sequence[Hunk]) -> _File | None:
@@ -86,7 +85,7 @@ def _read(path: str, before: bytes, content: bytes, found: Sequence[Hunk]) -> _F
         return None
     old_lines, new_lines = _by_line(old.tokens), _by_line(new.tokens)
     edits = [(hunk, Edit(_on(old_lines, hunk.old), _on(new_lines, hunk.new))) for hunk in found]
-    return _File(path, content, not before, old, new, edits)
+    return _File(path, content, old, new, edits)
 
 
 def _choose(files: Sequence[_File], deleted: Sequence[bytes]) -> list[Probe]:
@@ -106,22 +105,29 @@ def _probes(file: _File, hunk: Hunk, edit: Edit, moved: set[bytes]) -> Iterator[
     lines = sorted(line for line in edit.changed_lines if not _VERSION.search(texts[line]))
     if edit.effect in ("addition", "rewrite"):
         lines = [line for line in lines if texts[line] not in moved]
-    undone, whole = partial(_undone, file, hunk), range(hunk.new.start + 1, hunk.new.stop + 1)
     mutations = list(_mutations(file, lines))
+    whole = range(hunk.new.start + 1, hunk.new.stop + 1)
+    undo = partial(Probe, file.path, content=partial(without, file.content, [hunk]), covers=whole)
     if edit.effect == "deletion" and _deletes_behaviour(file, hunk, edit, moved):
         line = max(1, min(hunk.new.start + 1, len(file.content.splitlines())))
-        yield Probe(file.path, line, f"{counted(len(hunk.old), 'deleted line')} put back", undone)
+        yield undo(line, f"{counted(len(hunk.old), 'deleted line')} put back")
     elif edit.effect == "layout" and _regroups(file, hunk):
-        yield Probe(file.path, edit.new[0].line, "the change undone", undone, whole)
-    elif lines and edit.effect == "addition":
+        yield undo(edit.new[0].line, "the change undone")
+    elif lines and edit.effect == "addition" and not edit.spells_out_a_default:
         what = "the added line" if lines[0] == edit.new[-1].line else f"lines {lines[0]}-{edit.new[-1].line}"
-        yield Probe(file.path, lines[0], f"{what} removed", undone, whole)
+        yield undo(lines[0], f"{what} removed", confirmation=_crash_at_early_return(file, edit))
     elif lines and edit.effect == "edit":
-        yield Probe(file.path, lines[0], "the change undone", undone, whole)
-    elif lines and not mutations:
-        # No test can notice that a refactoring was undone. Then the tests hold it if they miss its lines.
-        yield Probe(file.path, lines[0], "the change undone", undone, whole, partial(_without_lines, file, hunk))
+        yield undo(lines[0], "the change undone")
+    elif lines and edit.effect == "rewrite" and not mutations:
+        # No test can notice that a refactoring was undone. They hold it if they notice that its lines are gone.
+        yield undo(lines[0], "the change undone", confirmation=partial(_without_lines, file, hunk))
     yield from mutations
+
+
+def _crash_at_early_return(file: _File, edit: Edit) -> Callable[[], bytes] | None:
+    """If tests take an added `if ...: return`, and pass without it too, it is only a shortcut."""
+    last = (crash for crash in file.new.crashes if crash.line == edit.new[-1].line and edit.new[0].text == "if")
+    return next((partial(_mutated, file.content, crash) for crash in last), None)
 
 
 def _mutations(file: _File, lines: Sequence[int]) -> Iterator[Probe]:
@@ -138,6 +144,9 @@ def _deletes_behaviour(file: _File, hunk: Hunk, edit: Edit, moved: set[bytes]) -
     first = edit.old[0]
     if all(hunk.old_lines[token.line - 1 - hunk.old.start].strip() in moved for token in edit.old):
         return False
+    names = {token.text for token in edit.old if token.line == first.line and token.role == "name"}
+    if names and any(names <= {token.text for token in other.new} for _, other in file.edits):
+        return False  # Another hunk has taken its job over.
     is_call = any(mutation.kind == "statement" and mutation.line == first.line for mutation in file.old.mutations)
     return is_call or (first.role == "symbol" and first.text in _ACTIONS)
 
@@ -146,10 +155,6 @@ def _regroups(file: _File, hunk: Hunk) -> bool:
     """Whether its own brackets or indentation matter. It may only have been indented for another hunk."""
     undone = read_source(file.path, _text(without(file.content, [hunk])))
     return undone is not None and not _is_same_code(undone, file.new)
-
-
-def _undone(file: _File, hunk: Hunk) -> bytes | None:
-    return None if file.is_new else without(file.content, [hunk])
 
 
 def _without_lines(file: _File, hunk: Hunk) -> bytes:

@@ -81,7 +81,7 @@ class Trials:
     def has_time_for(self, path: str) -> bool:
         return any(self._can_run(suite) for suite in self._suites_for(path) if suite.row.runs_tests)
 
-    async def run(self, path: str, content: bytes | None) -> Outcome:
+    async def run(self, path: str, content: bytes) -> Outcome:
         """`missed` only once the whole of every check that runs tests has missed it."""
         if not await self.checkout.put(path, content):
             return "invalid"
@@ -110,7 +110,7 @@ class Trials:
         is_whole = outcome == "missed" and cell.results is not None and suite.runs_every_test(cell)
         return _Run(outcome, cell.failed - suite.ignored, is_whole)
 
-    async def _confirm(self, suite: _Suite, first: _Run, path: str, content: bytes | None) -> _Run:
+    async def _confirm(self, suite: _Suite, first: _Run, path: str, content: bytes) -> _Run:
         """Run the suite with no probe, since it may fail by chance, in a used checkout, or when it is narrowed."""
         control = await self._control(suite)
         if control.outcome in ("caught", "invalid") and not suite.is_part:

@@ -11,6 +11,8 @@ class Grammar:
     """The language's name in ast-grep."""
     ignored: Mapping[str, str]
     """Nodes that are never probed, by kind, if their text starts with the pattern."""
+    crash: str
+    """A statement that fails, in place of `{statement}`."""
     modifiers: str = ""
     """Keywords and signs that only a compiler or a linter can hold in place."""
     casts: tuple[str, ...] = ()
@@ -32,7 +34,7 @@ _PYTHON = Grammar(
     ignored={
         "import_statement import_from_statement future_import_statement pass_statement assert_statement": "",
         "type type_parameter type_alias_statement line_continuation": "",
-        "expression_statement": rf"""[rRuU]?["']|\.\.\.$|{_LOGS}|__(all|slots)__\b|[\w.]+ *:[^=]*$"""
+        "expression_statement": rf"""[rRuU]?["']|\.\.\.$|{_LOGS}|__(all|slots|lazy_modules)__\b|[\w.]+ *:[^=]*$"""
         r"|\w+ *: *(\w+\.)?TypeAlias\b"
         r"|\w+ *= *(\w+\.)?((TypeVar|ParamSpec|TypeVarTuple|NewType|getLogger)\(|(Union|Optional|Callable|Literal)\[)",
         "if_statement": r"if (\w+\.)?TYPE_CHECKING:",
@@ -41,6 +43,7 @@ _PYTHON = Grammar(
         "class_definition": r"class \w+\([^)]*\b(Protocol|TypedDict|TestCase)\b",
         "subscript": r"(\w+\.)?Generic\[",
     },
+    crash="raise SystemError",
     modifiers=": ->",
     casts=("cast($T, $X)", "typing.cast($T, $X)", "t.cast($T, $X)"),
     negation="not ({value})",
@@ -57,6 +60,7 @@ _JAVASCRIPT = Grammar(
         "expression_statement": rf"""["']use |{_LOGS}|(console\.)?debug\(""",
         "if_statement": r"if \(import\.meta\.vitest\)",
     },
+    crash="throw new Error();",
     modifiers="var let const export",
     wrong_results={".*": "undefined"},
 )
@@ -82,6 +86,7 @@ _GO = Grammar(
         "var_declaration": r"var _ ",
         "expression_statement": _LOGS,
     },
+    crash="panic(0); {statement}",
     wrong_results={
         r"(.*\W)?error\)?": "func() error {{ _ = {value}; return nil }}()",
         r"[^(].*": "func() (zero {type}) {{ _ = {value}; return }}()",
@@ -98,6 +103,7 @@ _RUST = Grammar(
         "impl_item": r"[^{]*\{\s*\}$",
         "macro_invocation": r"(\w+::)?(debug_assert\w*|trace|debug|info|warn|error)!",
     },
+    crash="if true {{ panic!() }} else {{ {statement} }}",
     modifiers="& : -> ref move",
     ignores_next=r"#!?\[(cfg\((all\()?(doc)?test\b|(\w+::)?(test|bench)\b)",
     wrong_results={

@@ -19,6 +19,9 @@ _IMPORT = re.compile(
     r"\s*(#\s*(include|import|pragma)\b|(import|require|require_relative|use|package)\s|using [\w.: ]+;"
     r"|typedef [^{]*;|extern [^{=]*;)"
 )
+_PROTOTYPE = re.compile(
+    r"(?! *(return|else|throw|delete)\b) {0,4}\w[\w:<>*& ]*[ *&]\w+\((void|[^()]*[\w*&] +[*&]*\w+)?\)[\w =]*;"
+)
 _IGNORED = re.compile(r"Comment(?!\.Preproc)|Literal\.String\.Doc|Keyword\.Type|Name\.Decorator")
 _WORD = re.compile(r"\w+|[-+*/%<>=!&|]+|\S")
 _MODIFIERS = frozenset({"const", "static", "inline", "final", "public", "private", "protected", "override", *",;{}"})
@@ -28,12 +31,14 @@ def lex(path: str, text: str) -> Source | None:
     lexer = _lexer_for(path, text)
     if lexer is None:
         return None
-    imports = {number for number, line in enumerate(text.split("\n"), 1) if _IMPORT.match(line)}
+    skipped = [_IMPORT, *([_PROTOTYPE] if lexer.name in ("C", "C++", "Objective-C") else [])]
+    lines = enumerate((line[:500] for line in text.split("\n")), 1)
+    declarations = {number for number, line in lines if any(pattern.match(line) for pattern in skipped)}
     tokens: list[Token] = []
     for found in _tokens(lexer, text):
         if found.text == ")" and tokens and tokens[-1].text == "(":  # All that is left of a cast.
             tokens.pop()
-        elif found.line not in imports:
+        elif found.line not in declarations:
             tokens.append(found)
     return Source(tuple(tokens))
 

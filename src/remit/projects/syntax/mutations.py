@@ -32,6 +32,7 @@ _FUNCTION = re.compile(
 )
 _CALL = re.compile(r"call|call_expression|await|await_expression")
 _EMPTY = re.compile(r"None|null|nil|undefined|.*(\{\}|::new\(\)|::default\(\))|vec!\[\]|\[\]|\(\)|\"\"|''|[\d.]+")
+_RETURNS = ("return_statement", "return_expression")
 _WORD = re.compile(r"\w+")
 _KEYWORDS = frozenset({"return", "if", "else"})
 
@@ -48,13 +49,18 @@ def mutations_of(node: SgNode, grammar: Grammar) -> Iterator[Mutation]:
         yield from _string(node)
     elif _BRANCH.fullmatch(kind):
         yield from _condition(node, grammar)
-    elif kind in ("return_statement", "return_expression"):
+    elif kind in _RETURNS:
         yield from _result(_last(node), grammar)
     elif kind == "function_item" and grammar.returns_last_expression:
         last = _last(node.field("body"))
         yield from _result(last, grammar) if last and not re.search("statement|declaration|return", last.kind()) else ()
     elif kind in ("raise_statement", "throw_statement") or _is_call_statement(node):
         yield _change("statement", node, grammar.empty_statement, "the statement removed")
+
+
+def crashes_of(node: SgNode, grammar: Grammar) -> Iterator[Mutation]:
+    if node.kind() in _RETURNS:
+        yield _change("return", node, grammar.crash.format(statement=node.text()))
 
 
 def _change(kind: MutationKind, node: SgNode, text: str, description: str = "") -> Mutation:

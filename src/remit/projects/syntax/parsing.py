@@ -7,8 +7,8 @@ from typing import NamedTuple
 from ast_grep_py import SgNode, SgRoot
 
 from remit.projects.syntax.languages import Grammar
-from remit.projects.syntax.mutations import NUMBERS, mutations_of
-from remit.projects.syntax.source import Mutation, Role, Source, Token
+from remit.projects.syntax.mutations import NUMBERS, crashes_of, mutations_of
+from remit.projects.syntax.source import Mutation, Role, Source, Token, plain_number
 
 _STRING = re.compile(r"(\w+_)?string(_literal)?")
 _STRING_PART = re.compile(r"\w*string\w*_(content|fragment)|escape_sequence")
@@ -48,13 +48,14 @@ def parse(grammar: Grammar, text: str, lines: Collection[int]) -> Source:
             waiting += reversed(list(walk.enter(visit)))
         else:
             walk.close_group()
-    return Source(tuple(walk.tokens), tuple(walk.mutations))
+    return Source(tuple(walk.tokens), tuple(walk.mutations), tuple(walk.crashes))
 
 
 class _Walk:
     def __init__(self, grammar: Grammar, root: SgNode, lines: Collection[int]) -> None:
         self.tokens: list[Token] = []
         self.mutations: list[Mutation] = []
+        self.crashes: list[Mutation] = []
         self._grammar, self._lines = grammar, lines
         self._ignored = {kind: re.compile(start) for kinds, start in grammar.ignored.items() for kind in kinds.split()}
         self._dropped = _SEPARATORS.union(grammar.modifiers.split())
@@ -71,6 +72,7 @@ class _Walk:
         line = node.range().start.line + 1
         if mutable and self._lines and node.is_named():
             self.mutations += (found for found in mutations_of(node, self._grammar) if found.line in self._lines)
+            self.crashes += crashes_of(node, self._grammar) if line in self._lines else ()
         if node.is_leaf() or _STRING_PART.fullmatch(kind):
             self._add_leaf(node, kind, visit.parent, line)
             return
@@ -112,7 +114,7 @@ class _Walk:
             self.tokens += (Token(part.removesuffix("\r"), "string", number) for number, part in parts)
         elif not self._is_layout(text, parent):
             role: Role = "literal" if _LITERAL.fullmatch(kind) else "name" if kind.endswith("identifier") else "symbol"
-            spelling = text.replace("_", "").lower() if kind in NUMBERS else _SYNONYMS.get(text, text)
+            spelling = plain_number(text) if kind in NUMBERS else _SYNONYMS.get(text, text)
             self.tokens.append(Token(spelling, role, line))
 
     def _is_layout(self, text: str, parent: str) -> bool:

@@ -34,3 +34,13 @@ class Source:
     tokens: tuple[Token, ...]
     """Without comments, layout, imports, types and tests."""
     mutations: tuple[Mutation, ...] = ()
+    crashes: tuple[Mutation, ...] = ()
+    """Each makes a `return` fail, which shows whether any test gets there."""
+
+
+def plain_number(text: str) -> str:
+    """The same for `0x3E8`, `1_000` and `1000`."""
+    try:
+        return str(int(text, 0))
+    except ValueError:
+        return text.replace("_", "").lower()
