@@ -10,10 +10,10 @@ from remit.domain.errors import RemitError
 
 if TYPE_CHECKING:
     from remit.api.client import AsyncRemit, Remit
-    from remit.api.results import Event, Ticket
+    from remit.api.results import Checked, Event, Ticket
 
 __version__ = "0.1.0"
-__all__ = ["AsyncRemit", "Event", "Remit", "RemitError", "Ticket", "__version__"]
+__all__ = ["AsyncRemit", "Checked", "Event", "Remit", "RemitError", "Ticket", "__version__"]
 
 if not TYPE_CHECKING:
 

@@ -4,14 +4,14 @@ import asyncio
 import functools
 import logging
 import os
-from collections.abc import Callable, Coroutine, Iterator, Sequence
+from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from typing import Any, Concatenate, Literal, ParamSpec, Self, TypedDict, TypeVar, Unpack
 
 from pydantic import TypeAdapter, ValidationError
 
-from remit.api.results import Event, Ticket
+from remit.api.results import Checked, Event, Ticket
 from remit.app import App
 from remit.channels.sending import publish_now
 from remit.domain import ticket as stored
@@ -21,6 +21,7 @@ from remit.domain.errors import RemitError
 from remit.run.attempt import run_ticket
 from remit.store import Superseded
 from remit.tickets import answers, cleanup, review
+from remit.tickets.check.checker import Checker
 from remit.tickets.opening import open_ticket
 from remit.tickets.task import FOREGROUND, Requester, Scheduling, Task
 
@@ -28,8 +29,8 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
-class TaskOptions(TypedDict, total=False):
-    """The options of `remit run` and `remit add`."""
+class CheckOptions(TypedDict, total=False):
+    """The options that `remit check` shares with `remit run`."""
 
     repo: str | os.PathLike[str]
     target: str | None
@@ -38,13 +39,18 @@ class TaskOptions(TypedDict, total=False):
     checks: Sequence[str]
     allow: Sequence[Action]
     no_check: bool
+    model: str | None
+    sandbox: Literal["auto", "none"]
+
+
+class TaskOptions(CheckOptions, total=False):
+    """The options of `remit run` and `remit add`."""
+
     deliver: Literal["merge", "branch", "pr", "report"]
     land: Literal["auto", "ask", "clean"] | None
     best_of: int | None
     contenders: Sequence[str]
-    model: str | None
     agent: str | None
-    sandbox: Literal["auto", "none"]
 
 
 class AsyncRemit:
@@ -81,6 +87,20 @@ class AsyncRemit:
         with _as_remit_error():
             scheduling = TypeAdapter(Scheduling).validate_python({"after": after, "priority": priority})
             return _result(await open_ticket(self._app, _task(request, options), self._requester, scheduling))
+
+    async def check(
+        self,
+        ref: str = "HEAD",
+        *,
+        request: str | None = None,
+        strict: bool = False,
+        untrusted: bool = False,
+        **options: Unpack[CheckOptions],
+    ) -> Checked:
+        """Put anyone's commits through the gate, and change nothing. The result's `ok` says whether they hold."""
+        with _as_remit_error():
+            task = _task(request or "", options, CheckOptions)
+            return await Checker(self._app, task, self._requester, strict, untrusted).check(ref)
 
     async def resume(self, id: str) -> Ticket:
         """Run a ticket that is new, was answered, was stopped or failed. Cancelling stops it, with its work kept."""
@@ -153,6 +173,7 @@ class Remit:
     close = _blocking(AsyncRemit.close)
     run = _blocking(AsyncRemit.run)
     add = _blocking(AsyncRemit.add)
+    check = _blocking(AsyncRemit.check)
     resume = _blocking(AsyncRemit.resume)
     answer = _blocking(AsyncRemit.answer)
     land = _blocking(AsyncRemit.land)
@@ -162,9 +183,9 @@ class Remit:
     events = _blocking(AsyncRemit.events)
 
 
-def _task(request: str, options: TaskOptions) -> Task:
-    if unknown := options.keys() - TaskOptions.__annotations__.keys():
-        raise RemitError(f"there is no option {min(unknown)!r}.\nChoose from {', '.join(TaskOptions.__annotations__)}.")
+def _task(request: str, options: Mapping[str, object], known: type = TaskOptions) -> Task:
+    if unknown := options.keys() - known.__annotations__.keys():
+        raise RemitError(f"there is no option {min(unknown)!r}.\nChoose from {', '.join(known.__annotations__)}.")
     repo = options.get("repo", ".")
     repo = os.fspath(repo) if isinstance(repo, os.PathLike) else repo
     return TypeAdapter(Task).validate_python({**options, "request": request, "repo": repo})

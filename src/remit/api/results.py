@@ -15,6 +15,7 @@ from remit.domain.frozen import Frozen
 from remit.domain.mandate import Delivery, Grant, Land
 from remit.domain.probes import Probes
 from remit.domain.ticket import Status
+from remit.tickets.check.result import Checked as Checked
 
 
 class Mandate(Frozen):

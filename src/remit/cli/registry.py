@@ -12,6 +12,7 @@ from remit.cli.command import command
 from remit.cli.commands import (
     board,
     chat,
+    check,
     demo,
     evals,
     mcp,
@@ -32,7 +33,7 @@ from remit.cli.commands import (
 
 # The sections of `remit --help`. Each command is a function, or a group of subcommands.
 _SECTIONS: dict[str, tuple[Callable[..., Any] | typer.Typer, ...]] = {
-    "Get started": (demo.demo, setup.doctor, rehearse.rehearse, setup.init, run.run),
+    "Get started": (demo.demo, check.check, setup.doctor, rehearse.rehearse, setup.init, run.run),
     "Review the result": (show.show, review.diff, review.land, show.log, verify.verify, ticket.undo),
     "Steer a ticket": (ticket.answer, ticket.tell, ticket.stop, run.resume),
     "Ask, plan and decide": (chat.ask, plan.plan, panel.panel),

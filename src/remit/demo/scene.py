@@ -58,6 +58,15 @@ async def demo_app(parts: Sequence[Part], *, keep: bool, pace: float) -> AsyncIt
             remove_tree(folder)
 
 
+async def commit_branch(app: App) -> str:
+    """Adds the branch that someone else wrote, on top of main, and returns its name."""
+    repo, branch = await app.repository("shop"), script().branch
+    files = {path: await repo.trees.store(content.encode(), None) for path, content in branch.files.items()}
+    commit = await repo.trees.commit(await repo.trees.replaced("main", files), "main", branch.message)
+    await repo.move(branch.name, commit, None, "demo")
+    return branch.name
+
+
 def _make_repository(root: Path) -> Path:
     for path, content in script().files.items():
         (root / path).parent.mkdir(parents=True, exist_ok=True)

@@ -31,8 +31,15 @@ class Part(BaseModel):
     steps: list[Step] = [{"tool": "finish", "summary": _NO_PART}]
 
 
+class Branch(BaseModel):
+    name: str
+    message: str
+    files: dict[str, str]
+
+
 class Script(BaseModel):
     files: dict[str, str]
+    branch: Branch
     tickets: list[Part]
     others: list[Part]
 

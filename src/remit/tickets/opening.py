@@ -43,13 +43,10 @@ async def open_ticket(
 async def opening_event(app: App, task: Task, requester: Requester, scheduling: Scheduling = ON_BOARD) -> Opened:
     """What `open_ticket` stores, for a caller that must compare it, or store it in a transaction of its own."""
     after = blockers_named(app, scheduling.after)
-    _require_room(app, check_task(task.request))
+    require_room(app, check_task(task.request))
     await require_git()
     repo = await app.repository(task.repo)
-    if app.home.state.is_relative_to(repo.root):
-        raise RemitError(
-            f"Remit's state folder, {app.home.state}, is inside the repository.\nSet REMIT_HOME to a folder outside."
-        )
+    require_state_outside(app, repo)
     target = await Target.find(repo, task.target)
     if task.deliver == "pr" and not (app.settings.github and app.settings_for(repo).github):
         raise RemitError(
@@ -165,7 +162,14 @@ def _globs(option: str, globs: Iterable[str], repo: Repository) -> tuple[str, ..
         raise RemitError(f"{option}: {error}.") from None
 
 
-def _require_room(app: App, request: str) -> None:
+def require_state_outside(app: App, repo: Repository) -> None:
+    if app.home.state.is_relative_to(repo.root):
+        raise RemitError(
+            f"Remit's state folder, {app.home.state}, is inside the repository.\nSet REMIT_HOME to a folder outside."
+        )
+
+
+def require_room(app: App, request: str) -> None:
     limit = app.settings.limits.context_tokens
     if tokens_in(request) > room_for_input(limit):
         raise RemitError(

@@ -1,5 +1,6 @@
 """The target branch, and the repository's own settings on it."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal, Self
 
@@ -19,6 +20,8 @@ class Target:
     branch: str
     tree: Tree
     settings: ProjectSettings
+    withheld: Collection[str] = ()
+    """Paths of the checkout that are not carried, whatever the settings say."""
 
     @classmethod
     async def find(cls, repo: Repository, named: str | None = None) -> Self:
@@ -26,9 +29,15 @@ class Target:
         branch, tree = await find_branch(repo, named)
         return cls(repo, branch, tree, await read_settings(repo, branch, tree))
 
+    @classmethod
+    async def at(cls, repo: Repository, name: str, commit: str) -> Self:
+        """With the commit's own settings, whatever is checked out."""
+        tree = await repo.trees.list(commit)
+        return cls(repo, name, tree, parse_project(tree.read(PROJECT_FILE), f"{PROJECT_FILE} on {name}"))
+
     @property
     def carry(self) -> tuple[str, ...]:
-        return carry_for(self.repo, self.settings)
+        return tuple(entry for entry in carry_for(self.repo, self.settings) if entry not in self.withheld)
 
     def checks(self) -> tuple[Check, ...]:
         """Those that remit.toml names, or else the detected ones."""

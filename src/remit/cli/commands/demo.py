@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from remit.cli.command import DONE, AsJson
+from remit.cli.command import DONE, FAILED, AsJson, print_progress, requester
+from remit.cli.commands.check import show
 from remit.cli.commands.serve import require_web, serve_board
 
 if TYPE_CHECKING:
@@ -15,6 +16,8 @@ _SLOTS = 4
 _INTRODUCTION = """\
 This demo's model is scripted, and its price made up: it tidies a file that nobody asked about, mends half of the bug,
 and says that all tests pass. The sandbox, the checks, the gate and git are real."""
+_CHECK_INTRODUCTION = """
+The same gate takes anyone's branch, with no model. This one's tests pass, but would they notice a mistake?"""
 
 
 async def demo(
@@ -25,7 +28,8 @@ async def demo(
 ) -> int:
     """Watch the gate catch a scripted model's mistakes.
 
-    The model does more than was asked, and claims success too early. Needs no key.
+    The model does more than was asked, and claims success too early. Then `remit check` looks at someone
+    else's branch. Needs no key.
     """
     from remit.cli.views.terminal import err, text
     from remit.demo.scene import demo_app
@@ -55,4 +59,18 @@ async def _run_first_ticket(app: "App", as_json: bool) -> int:
     if status == DONE and not as_json:
         diff = await (await app.repository("shop")).trees.diff("main~", "main")
         err.print(text("\nWhat landed:", "bold"), screens.diff(diff), sep="\n")
+        return await _check_branch(app)
     return status
+
+
+async def _check_branch(app: "App") -> int:
+    from remit.cli.views.terminal import err, text
+    from remit.demo.scene import commit_branch
+    from remit.tickets.check.checker import Checker
+    from remit.tickets.task import Task
+
+    branch = await commit_branch(app)
+    err.print(text(_CHECK_INTRODUCTION), text(f"\n\n$ remit check {branch}\n", "bold"), sep="")
+    checked = await Checker(app, Task("", "shop"), requester(app), on_progress=print_progress).check(branch)
+    show(checked, aside=True)
+    return DONE if checked.ok else FAILED
