@@ -119,11 +119,11 @@ class Turn:
 
 def usage_of(reported: schema.Usage) -> Usage:
     """Programs differ in whether input counts what was cached, and output what was thought. The total shows."""
+    read, written, total = reported.input_tokens or 0, reported.output_tokens or 0, reported.total_tokens or 0
     cached = reported.cached_read_tokens or 0
-    whole = reported.input_tokens + cached + (reported.cached_write_tokens or 0)
-    given = whole if whole + reported.output_tokens <= reported.total_tokens else reported.input_tokens
-    output = max(reported.output_tokens, reported.total_tokens - given)
-    return Usage(input_tokens=given, output_tokens=output, cached_tokens=cached)
+    whole = read + cached + (reported.cached_write_tokens or 0)
+    given = whole if whole + written <= total else read
+    return Usage(input_tokens=given, output_tokens=max(written, total - given), cached_tokens=cached)
 
 
 def _inputs(call: schema.ToolCallUpdate) -> dict[str, str]:
