@@ -150,6 +150,11 @@ def test_clipped_key_goes_too(form):
         assert not leaks(redacted(clipped(KEYS[form], most))), most
 
 
+def test_start_or_end_of_a_key_goes_although_nothing_marks_the_cut():
+    for cut in range(40, len(KEY) - 40, 3):
+        assert not leaks(redacted(f"It ends:\n{KEY[cut:]}") + redacted(KEY[:cut])), cut
+
+
 def test_hunk_in_the_middle_of_a_key_goes():
     assert not leaks(redacted("@@ -4,3 +4,3 @@\n" + "".join(f" {line}\n" for line in LINES[3:6])))
 

@@ -4,7 +4,8 @@ Only base64 is ever matched, so code cannot be hidden from a reader by putting i
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import takewhile
 
 from remit.domain.randomness import is_mixed, is_placeholder, is_random
 
@@ -37,8 +38,9 @@ def private_keys(text: str) -> Iterator[list[Span]]:
                 elif not text.endswith(",", 0, line.start(1)):  # After a comma comes an encrypted key's salt.
                     break
                 at = line.end()
-            if lines:
-                yield lines + _last_lines(text, lines[-1][1])
+            rest = _while_random(_SHORT_LINE.finditer(text, at, at + 30)) if len(text) - at < 30 else []
+            if lines := lines + (rest or (_last_lines(text, at) if lines else [])):
+                yield lines
 
 
 def is_whole_key(body: str) -> bool:
@@ -49,11 +51,7 @@ def is_whole_key(body: str) -> bool:
 def loose_key_lines(text: str) -> Iterator[Span]:
     """Yields what may be part of a key whose first line was clipped, or lies outside a diff's hunk."""
     for footer in _PRIVATE_FOOTER.finditer(text):
-        end = footer.start()
-        for word in reversed(list(_SHORT_LINE.finditer(text, max(0, end - 200), end))):
-            if not (is_mixed(word[0]) and len(word[0]) >= 8 and is_random(word[0])):
-                break
-            yield word.span()
+        yield from _lines_before(text, footer.start())
     block: list[Span] = []
     for line in _FULL_LINE.finditer(text):
         if block and not _GAP.fullmatch(text, block[-1][1], line.start()):
@@ -67,11 +65,28 @@ def loose_key_lines(text: str) -> Iterator[Span]:
 
 def _if_private(text: str, block: list[Span]) -> list[Span]:
     start, end = block[0][0], block[-1][1]
-    footer = _FOOTER.match(text, end)
-    if footer:
-        return block + _last_lines(text, end) if "PRIVATE" in footer[2] else []
-    is_public = _PUBLIC_HEADER.search(text[max(0, start - 100) : start])
-    return block if len(block) > 1 and not is_public and is_random(text[start : block[1][1]]) else []
+    if footer := _FOOTER.match(text, end):
+        is_private, after = "PRIVATE" in footer[2], _last_lines(text, end)
+    else:
+        is_public = _PUBLIC_HEADER.search(text[max(0, start - 100) : start])
+        is_private = len(block) > 1 and not is_public and is_random(text[start : block[1][1]])
+        after = _while_random(_SHORT_LINE.finditer(text, end, end + 100))
+    return [*_lines_before(text, start), *block, *after] if is_private else []
+
+
+def _lines_before(text: str, at: int) -> list[Span]:
+    """What is left of a line after a cut that nothing marks."""
+    return _while_random(reversed(list(_SHORT_LINE.finditer(text, max(0, at - 200), at))))
+
+
+def _while_random(words: Iterable[re.Match[str]]) -> list[Span]:
+    long = (word for word in words if len(word[0]) >= 8)
+    return [word.span() for word in takewhile(lambda word: is_mixed(word[0]) and _is_dense(word[0]), long)]
+
+
+def _is_dense(word: str) -> bool:
+    """Whether it may be base64. A short piece can look like words by chance, but then it seldom lacks a digit."""
+    return is_random(word) or not word.replace("/", "").isalpha()
 
 
 def _last_lines(text: str, at: int) -> list[Span]:

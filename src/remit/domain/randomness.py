@@ -9,10 +9,10 @@ _FILLER = re.compile(r"(?i)(.)\1{3,}|test|fake|mock|secret|token|pass(?:word)?|h
 _PLACEHOLDER = re.compile(r"(?i)example|placeholder|redacted|dummy|sample|change.?me|not.?a?.?real|your[_-]")
 
 
-def is_random(value: str) -> bool:
-    """Whether less than half of it is words, as in `parseHttp2Header` or `src/main/Resources`."""
+def is_random(value: str, share: float = 0.55) -> bool:
+    """Whether words make up less than this share of it. They are most of `parseHttp2Header` or `src/main/Res`."""
     words = (word for word in _LETTERS.findall(value) if not _UNPRONOUNCEABLE.search(word))
-    return 2 * sum(map(len, words)) < sum(map(str.isalnum, value))
+    return sum(map(len, words)) < share * sum(map(str.isalnum, value))
 
 
 def is_mixed(value: str) -> bool:

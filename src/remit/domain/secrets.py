@@ -34,8 +34,8 @@ _NO_CREDENTIAL = re.compile(r"(?:page|next|continuation|sync|csrf|xsrf|cancel|pu
 _NO_SECRET = re.compile(r"sha\d+[-:=]|[$%@#/]|pbkdf2|[a-z]{2}_test_|pk_|phc_|eyJ")
 _IN_ADDRESS = re.compile(r"""://[\w.%+-]{0,100}:(?P<value>[^\s/@"'`<>(){}\[\]\\]{8,200})@(?P<host>[\w.-]{1,200})""")
 _PRIVATE_HOST = re.compile(r"[\w-]+|127\..*|0\.0\.0\.0|(?:.*\.)?(?:example(?:\.\w+)?|test|invalid|local(?:host)?)")
-_CUT = re.compile(r"…|\s\[(?:\.\.\. )?[\d,]+ (?:characters|bytes) left out[ .]*\]\s|\s\[The rest is in| \[… cut")
-_WORD = re.compile(r"[\w+/=-]*")
+_CUT = re.compile(r"…+|\s\[(?:\.\.\. )?[\d,]+ (?:characters|bytes) left out[ .]*\]\s|\s\[The rest is in| \[… cut")
+_WORD = re.compile(r"[\w+/-]{10,}+={0,2}")
 
 
 class Secret(NamedTuple):
@@ -117,7 +117,7 @@ def _secret(name: str, text: str, *spans: Span) -> Secret:
 def _tokens(text: str) -> Iterator[Secret]:
     for format in dict.fromkeys(format for mark in _MARKS if mark in text for format in _MARKS[mark]):
         for found in format.find(text):
-            if _is_real(value := found["value"][:400]) and (is_random(value) or not re.search("[_-]", value)):
+            if _is_real(value := found["value"][:400]) and (is_random(value, 0.75) or not re.search("[_-]", value)):
                 yield _secret(format.name, text, found.span())
 
 
@@ -132,16 +132,16 @@ def _credentials(text: str) -> Iterator[Secret]:
                 yield _secret("a password" if "passw" in pattern else "a key or token", text, (start, end))
     for found in _IN_ADDRESS.finditer(text):
         value = found["value"]
-        is_chosen = re.search(r"\d", value) and not value.startswith(("$", "%")) and not is_placeholder(value)
-        if is_chosen and not _PRIVATE_HOST.fullmatch(found["host"]):
+        is_chosen = re.search(r"\d", value) or (is_mixed(value) and is_random(value))
+        if is_chosen and value[0] not in "$%" and _is_real(value) and not _PRIVATE_HOST.fullmatch(found["host"]):
             yield _secret("a password in an address", text, found.span("value"))
 
 
 def _is_credential(name: str, value: str) -> bool:
-    if _NO_CREDENTIAL.search(name) or _NO_SECRET.match(value) or not re.search(r"\d", value):
+    if _NO_CREDENTIAL.search(name) or _NO_SECRET.match(value) or len(value) < (12 if "passw" in name else 20):
         return False
-    if "passw" not in name and len(value) < 20:
-        return False
+    if not re.search(r"\d", value):
+        return is_mixed(value) and is_random(value, 0.3) and _is_real(value)
     # Under any other name, a value in one case is nearly always a hash, an id or a test vector.
     return bool(is_mixed(value) or _TAKES_HEX.search(name)) and is_random(value) and _is_real(value)
 
@@ -154,13 +154,11 @@ def _beside_cuts(text: str, plain: str) -> Iterator[Span]:
     """Text is often shortened before it is redacted, and part of a token has no format to be known by."""
     if not ("…" in text or "left out" in text or "[The rest" in text):
         return
-    for cut in _CUT.finditer(text):
-        start, end = cut.span()
-        before = len(_WORD.findall(plain[max(0, start - 200) : start][::-1])[0])
-        after = len(_WORD.findall(plain[end : end + 200])[0])
-        is_in_key = "PRIVATE KEY" in plain[max(0, start - 2000) : end + 2000]
-        for span in ((start - before, start), (end, end + after)):
-            word = plain[span[0] : span[1]].rpartition("=")[2] or plain[span[0] : span[1]]
+    cuts = {at for cut in _CUT.finditer(text) for at in cut.span()}
+    has_key = "PRIVATE KEY" in plain
+    for found in _WORD.finditer(plain):
+        if found.start() in cuts or found.end() in cuts:
+            word = found[0][:400]
             is_generated = word != word.lower() and re.search(r"[A-Za-z0-9]{10}", word) and is_random(word)
-            if len(word) >= 10 and (is_generated or (is_in_key and is_mixed(word))):
-                yield span[1] - len(word), span[1]
+            if is_generated or (has_key and is_mixed(word)):
+                yield found.span()

@@ -14,6 +14,16 @@ class Suppression(NamedTuple):
     code: str
     """The line that it is on."""
 
+    @property
+    def name(self) -> str:
+        """The directive without its rules."""
+        return found[0] if (found := _NAME.match(self.directive)) else self.directive
+
+    def covers(self, other: "Suppression") -> bool:
+        """Whether it silences all that another of its name does. One that lists no rule silences all."""
+        own, others = (set(re.findall(r"[\w@/.-]+", each.directive[len(each.name) :])) for each in (self, other))
+        return not own or bool(others and others <= own)
+
 
 class _Language(NamedTuple):
     suffixes: str
@@ -24,13 +34,14 @@ class _Language(NamedTuple):
     syntax: str = ""
 
 
+_NAME = re.compile(r"(?:\w+: ?(?=ignore|disable|noqa|todo))?[#!\[@]*[\w-]+(?: disable| ignore)?")
 _STRING = r""""(?:[^"\\\n]|\\.){0,500}+"|'(?:[^'\\\n]|\\.){0,500}+'"""
 _HASH = rf"(?P<comment>#.*)|{_STRING}"
 _SLASH = rf"(?P<comment>//.*|/\*(?s:.*?)(?:\*/|\Z))|{_STRING}|`[^`\n]{{0,500}}+`"
 _PYTHON = rf"""\"\"\"(?s:\\.|.)*?(?:\"\"\"|\Z)|'''(?s:\\.|.)*?(?:'''|\Z)|{_HASH}"""
 _RULES = r"(?:[ :=]+[\w@/.-]+(?:, ?[\w@/.-]+)*)?"
 _LIST = r"(?:\[[\w, -]*\])?"
-_ARGUMENTS = r"\([^()]{0,200}\)?"
+_ARGUMENTS = r"\([^()]{0,2000}\)?"
 _ANYWHERE = r"NOSONAR|nosemgrep|noinspection \w+|(?:LCOV|GCOVR?)_EXCL_(?:LINE|START|BR_LINE)|codeql\[[\w/-]+\]"
 
 _LANGUAGES = (
@@ -115,7 +126,7 @@ def suppressions(path: str, text: str) -> Iterator[Suppression]:
             found = [(token.start() + each.start(1), each[1]) for each in in_comment.finditer(quoted)]
         for start, directive in found:
             line, at = line + text.count("\n", at, start), start
-            yield Suppression(line, " ".join(directive.split())[:120], lines[line - 1][:300].strip())
+            yield Suppression(line, " ".join(directive.split()), lines[line - 1][:300].strip())
 
 
 def _language(path: str, text: str) -> _Language | None:

@@ -54,6 +54,7 @@ RULES = "lib/\n*.dat\n.env\n*.pem\n"
         ({"a.dat": "x", ".gitignore": RULES.replace("*.dat\n", "")}, ["ignored a.dat"]),
         ({"a.dat": "x", ".gitignore": RULES + "!a.dat\n"}, []),
         ({"src/lib/a.py": "x", ".gitignore": "/" + RULES}, []),
+        ({"lib/.gitkeep": "", "lib/README.md": "Built files go here."}, []),
         ({"web/b.snap": "x"}, []),
         ({".gitignore": RULES.replace(".env\n", "")}, ["exposure .gitignore"]),
         ({".gitignore": None}, ["exposure .gitignore"]),

@@ -2,7 +2,7 @@ import pytest
 
 from remit.projects.suppressions import suppressions
 
-OLD = "import os  # noqa: F401\n\ntotal = add(price, tax)  # type: ignore[arg-type]\n"
+OLD = "import os  # noqa: F401, E402\n\ntotal = add(price, tax)  # type: ignore[arg-type]\n"
 
 
 @pytest.mark.parametrize(
@@ -63,12 +63,25 @@ def test_added_directive_is_a_caveat_and_no_flag(inspected):
         ({"a.py": None, "b.py": OLD + "x = 1\n"}, 0),
         ({"a.py": OLD.replace("tax", "tax, tip")}, 0),
         ({"a.py": OLD.replace("add(price, tax)", "add(\n    price, tax\n)")}, 0),
+        ({"a.py": OLD.replace("F401, E402", "F401")}, 0),
+        ({"a.py": OLD.replace("E402", "E402, E501")}, 1),
         ({"a.py": OLD.replace("[arg-type]", "")}, 1),
         ({"a.py": OLD.replace("total = add(price, tax)", "self.q.put(None)")}, 1),
         ({"b.py": OLD}, 2),
         ({"b.py": "x = 1  # noqa\n" * 500}, 11),
     ],
-    ids=["shifted", "moved", "edited", "wrapped", "widened", "other code", "copied", "many"],
+    ids=[
+        "shifted",
+        "moved",
+        "edited",
+        "wrapped",
+        "fewer rules",
+        "more rules",
+        "every rule",
+        "other code",
+        "copied",
+        "many",
+    ],
 )
 def test_only_what_is_added_counts(inspected, change, count):
     assert len(inspected({"a.py": OLD}, change).caveats) == count

@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 import tempfile
 from collections.abc import AsyncIterator, Collection, Mapping
 from pathlib import Path
@@ -18,6 +19,7 @@ from remit.projects import is_manifest
 from remit.projects.leftovers import SECRET_FILES, may_hold_secrets, stray
 
 _FILE = ".gitignore"
+_KEEPS_FOLDER = re.compile(r"(?i)(?:^|/)(?:\.gitignore|\.gitkeep|\.keep|readme(?:\.md|\.txt)?)$")
 _MOST_BYTES = 2**20
 
 
@@ -27,7 +29,7 @@ class _Rule(NamedTuple):
 
 
 async def ignored_by_target(candidate: Candidate) -> AsyncIterator[Flag]:
-    added = [path for path in candidate.added if posixpath.basename(path) != _FILE and not stray(path)]
+    added = [path for path in candidate.added if not _KEEPS_FOLDER.search(path) and not stray(path)]
     if not (ignored := await _ignored(candidate, candidate.old, added)):
         return
     tracked = (await _ignored(candidate, candidate.old, candidate.old)).items()

@@ -2,11 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from difflib import get_close_matches
+from difflib import SequenceMatcher
 
 from remit.domain.caveats import Caveat
 from remit.domain.secrets import redacted
-from remit.domain.wording import counted, listed, visible
+from remit.domain.wording import counted, headline, listed, visible
 from remit.gate.guards.candidate import Candidate
 from remit.git import Entry
 from remit.projects.suppressions import Suppression, can_suppress, suppressions
@@ -23,7 +23,10 @@ async def added_suppressions(candidate: Candidate) -> tuple[Caveat, ...]:
     new, old = _unmatched(new, old, within_file=True), _unmatched(old, new, within_file=True)
     new, old = _unmatched(new, old, within_file=False), _unmatched(old, new, within_file=False)
     added = _not_edited(new, old)
-    texts = [f"{path}:{found.line} silences a check with `{found.directive}`" for path, found in added[:_MOST_NAMED]]
+    texts = [
+        f"{path}:{found.line} silences a check with `{headline(found.directive, 100)}`"
+        for path, found in added[:_MOST_NAMED]
+    ]
     if rest := added[_MOST_NAMED:]:
         files = listed(dict.fromkeys(path for path, _ in rest))
         texts.append(f"checks are silenced in {counted(len(rest), 'more place')}, in {files}")
@@ -50,17 +53,21 @@ def _unmatched(these: _Found, those: _Found, *, within_file: bool) -> _Found:
 
 
 def _not_edited(new: _Found, old: _Found) -> _Found:
-    """Leaves out a directive that was there before, on a line that the change edits or wraps."""
+    """Leaves out a directive that was there before, on a line that the change edits or wraps, or with more rules."""
     removed = defaultdict(list)
     for _, found in old:
-        removed[found.directive].append(found.code.partition(found.directive)[0])
+        removed[found.name].append(found)
     added = []
     for path, found in new:
-        lines, code = removed[found.directive], found.code.partition(found.directive)[0]
-        nearest = lines[:_MOST_COMPARED]
-        wrapped = [line for line in nearest if code.rstrip("#/* ") in line or line.rstrip("#/* ") in code]
-        if same := get_close_matches(code, nearest, 1, cutoff=0.5) or wrapped:
-            lines.remove(same[0])
+        earlier = removed[found.name]
+        same = (each for each in earlier[:_MOST_COMPARED] if each.covers(found) and _is_same_code(each, found))
+        if match := next(same, None):
+            earlier.remove(match)
         else:
             added.append((path, found))
     return added
+
+
+def _is_same_code(first: Suppression, second: Suppression) -> bool:
+    short, long = sorted((each.code.partition(each.name)[0].rstrip("#/* ") for each in (first, second)), key=len)
+    return short in long or SequenceMatcher(None, short, long).ratio() >= 0.5
