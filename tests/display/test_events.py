@@ -1,7 +1,12 @@
+import pytest
+
+from remit.cli.views.event_lines import label_and_summary
 from remit.display.events import describe_event
 from remit.display.translation import translator
 from remit.domain import events
+from remit.domain.contender import Contender
 from remit.domain.mandate import Grant, Mandate
+from remit.domain.probes import Probes, Unnoticed
 from remit.panels.result import Finding, Result
 
 
@@ -28,3 +33,28 @@ def test_review_panel_lists_its_findings_and_marks_the_unverified():
     result = Result(judged=True, findings=(finding,)).model_dump(mode="json")
 
     assert describe_event(events.Concluded(panel="review-1", result=result)).text == "1 finding: Refunds [unverified]"
+
+
+MISSED = Unnoticed(path="cart.py", line=2, change=">= to >")
+PROBED = events.Probed(key="", probes=Probes(tried=3, caught=2, unnoticed=(MISSED,), unreached=("tax.py",)))
+PROBES = "the tests caught 2 of 3 small changes; 1 place was not probed\ncart.py:2: >= to >"
+PROBES_IN_CHINESE = "3 处小改动中，测试发现了 2 处; 1 处未探测\ncart.py:2: >= to >"
+DROPPED = Contender(number=2, executor="m", outcome="dropped", reason="why", branch="b")
+
+
+@pytest.mark.parametrize(
+    ("event", "terminal", "chinese"),
+    [
+        (PROBED, ("probes", PROBES), ("探测", PROBES_IN_CHINESE)),
+        (events.Contended(contender=2, event=PROBED), ("#2", f"probes {PROBES}"), ("候选 2 · 探测", PROBES_IN_CHINESE)),
+        (
+            events.ContenderChanged(contender=DROPPED),
+            ("contender 2", "m, dropped (b): why"),
+            ("候选 2", "m, 已淘汰 (b): why"),
+        ),
+    ],
+    ids=["probed", "contended", "contender_changed"],
+)
+def test_probes_and_contenders_have_words(event, terminal, chinese):
+    assert label_and_summary(event) == terminal
+    assert describe_event(event, translator("zh"))[:2] == chinese

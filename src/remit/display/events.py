@@ -10,8 +10,10 @@ from remit.display.labels import labels
 from remit.display.numbers import duration
 from remit.display.translation import ENGLISH, Translator
 from remit.domain import events
+from remit.domain.contender import Contender
 from remit.domain.frozen import Frozen
 from remit.domain.mandate import Mandate
+from remit.domain.probes import Probes
 from remit.domain.wording import headline, listed, visible
 
 Tone = Literal["neutral", "info", "success", "warning", "failure"]
@@ -28,7 +30,10 @@ class Description(NamedTuple):
 
 def describe_event(event: events.Event, _: Translator = ENGLISH) -> Description:
     """Says what happened. Who did it is left to the view."""
-    groups = (_model_event, _agent_event, _gate_event, _ticket_event, _request_event, _board_event, _panel_event)
+    groups = (
+        *(_model_event, _agent_event, _gate_event, _contest_event),
+        *(_ticket_event, _request_event, _board_event, _panel_event),
+    )
     described = next(filter(None, (describe(event, _) for describe in groups)), None)
     return described or Description(event.kind.replace("_", " "))
 
@@ -40,7 +45,26 @@ def describe_mandate(mandate: Mandate, _: Translator = ENGLISH) -> str:
         parts.append(_("deny %(paths)s", paths=_names(mandate.deny)))
     if mandate.grants:
         parts.append(_("granted %(grants)s", grants=_names(f"{grant} ({grant.by})" for grant in mandate.grants)))
-    return "; ".join([*parts, _("deliver %(mode)s", mode=labels(_).deliveries[mandate.deliver].lower())])
+    parts.append(_("deliver %(mode)s", mode=labels(_).deliveries[mandate.deliver].lower()))
+    if mandate.land != "auto" and not mandate.read_only:
+        parts.append(labels(_).landings[mandate.land].lower())
+    return "; ".join(parts)
+
+
+def describe_probes(probes: Probes, _: Translator = ENGLISH) -> str:
+    parts = [_("the tests caught %(caught)s of %(tried)s small changes", caught=probes.caught, tried=probes.tried)]
+    if probes.unreached:
+        parts.append(
+            _.ngettext("%(num)s place was not probed", "%(num)s places were not probed", len(probes.unreached))
+        )
+    return "; ".join(parts)
+
+
+def describe_contender(contender: Contender, _: Translator = ENGLISH) -> str:
+    outcome = labels(_).outcomes[contender.outcome].lower()
+    place = f" ({contender.branch})" if contender.branch and contender.outcome in ("passed", "dropped") else ""
+    summary = ", ".join(filter(None, (contender.executor, outcome))) + place
+    return f"{summary}: {contender.reason}" if contender.reason else summary
 
 
 def statement_ending(stated: events.Stated, _: Translator = ENGLISH) -> str:
@@ -107,6 +131,10 @@ def _gate_event(event: events.Event, _: Translator) -> Description | None:
             return Description(
                 _("Check"), f"{purpose}: {headline(cell.command, 80)}: {cell.outcome}", tone, cell.output
             )
+        case events.Probed(probes=probes):
+            unnoticed = (f"{probe.path}:{probe.line}: {probe.change}" for probe in probes.unnoticed)
+            text = "\n".join([describe_probes(probes, _), *unnoticed])
+            return Description(_("Probes"), text, "warning" if probes.unnoticed or probes.unreached else "success")
         case events.Judged():
             is_done = event.done and not event.gaps
             verdict = [_("done") if is_done else _("not done")]
@@ -126,6 +154,19 @@ def _gate_event(event: events.Event, _: Translator) -> Description | None:
             return Description(_("Sent back"), event.reason, "warning")
         case events.Conflicted():
             return Description(_("Conflict"), _names(event.paths), "warning")
+    return None
+
+
+def _contest_event(event: events.Event, _: Translator) -> Description | None:
+    match event:
+        case events.Contended():
+            inner = describe_event(event.event, _)
+            name = _("Contender %(number)s", number=event.contender)
+            return inner._replace(title=f"{name} · {inner.title}" if inner.title else name)
+        case events.ContenderChanged(contender=contender):
+            tones: dict[str, Tone] = {"dropped": "warning", "chosen": "success"}
+            name = _("Contender %(number)s", number=contender.number)
+            return Description(name, describe_contender(contender, _), tones.get(contender.outcome, "info"))
     return None
 
 
@@ -167,7 +208,8 @@ def _request_event(event: events.Event, _: Translator) -> Description | None:
             return Description(_("Approved"), tone="info")
         case events.Answered():
             answer = labels(_).choices.get(event.choice or "", event.text)
-            return Description(_("Answered"), f"{answer} → {event.draft}" if event.draft else answer, "info")
+            result = event.draft or event.message
+            return Description(_("Answered"), f"{answer} → {result}" if result else answer, "info")
         case events.FollowedUp():
             return Description(_("Follow-up"), event.text, "info")
         case events.Heard():

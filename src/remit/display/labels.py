@@ -34,7 +34,7 @@ class Labels:
             "scope": _("The Executor asks to widen the scope"),
             "text": _("The Executor asks"),
             "tests": _("The gate asks"),
-            "land": _("The gate asks"),
+            "land": _("Waiting for approval"),
         }
         self.columns = self.statuses | {"failed": _("Failed or stopped")}
         self.modes = {
@@ -49,7 +49,7 @@ class Labels:
             "scoping": _("Setting the scope"),
             "working": _("Working"),
             "checking": _("Running checks"),
-            "probing": _("Running checks"),
+            "probing": _("Probing the tests"),
             "reviewing": _("Reviewing"),
             "judging": _("Judging"),
             "queueing": _("In the merge queue"),
@@ -74,6 +74,8 @@ class Labels:
             "unavailable": _("Unavailable"),
         }
         self.deliveries = {"merge": _("Merge"), "branch": _("Branch"), "pr": _("Pull request"), "report": _("Report")}
+        self.landings = {"auto": _("Land what passes"), "ask": _("Ask first"), "clean": _("Ask if it has a caveat")}
+        self.outcomes = {"working": _("Working"), "dropped": _("Dropped"), "passed": _("Passed"), "chosen": _("Chosen")}
         self.roles = {"viewer": _("Viewer"), "operator": _("Operator")}
         self.choices = {"yes": _("Yes"), "no": _("No"), "defer": _("Defer")}
 

@@ -60,6 +60,8 @@ class Receipt(Frozen):
     caveats: tuple[Caveat, ...] = ()
     probes: Probes = Probes()
     left_out: tuple[LeftOut, ...] = ()
+    approved_by: str | None = None
+    """Who approved this diff, if it was held."""
 
 
 def seal(receipt: dict[str, Any]) -> str:

@@ -32,15 +32,31 @@ class Candidate:
     tree: str
     message: str
     rows: Sequence[Row]
+    approved_by: str | None = None
 
 
 def commit_message(ticket: Ticket, summary: str) -> str:
-    text = _SKIP_CI.sub(r"(\1)", printable(clipped(redacted(summary.strip() or ticket.order.request.strip()), 4_000)))
+    text = _defused(printable(clipped(redacted(summary.strip() or ticket.order.request.strip()), 4_000)))
     subject = headline(text, 72)
     first, _, rest = text.partition("\n")
     body = rest.strip() if subject == " ".join(first.split()) else text
-    # git reads trailers from the last paragraph alone, so nothing in the summary can pass for one.
-    return "\n\n".join(filter(None, (subject, body, f"Remit-Ticket: {ticket.id}"))) + "\n"
+    return _with_trailer(ticket, subject, body)
+
+
+def persons_message(ticket: Ticket, text: str) -> str:
+    """It keeps its shape, unlike an agent's summary. It may be an edit of a message that had the trailer already."""
+    own_lines = (line for line in text.split("\n") if not line.startswith(("Remit-Ticket:", f"{SEAL_TRAILER}:")))
+    own = _defused(redacted("\n".join(own_lines))).strip()
+    return _with_trailer(ticket, own) if own else commit_message(ticket, "")
+
+
+def _defused(message: str) -> str:
+    return _SKIP_CI.sub(r"(\1)", message)
+
+
+def _with_trailer(ticket: Ticket, *paragraphs: str) -> str:
+    # git reads trailers from the last paragraph alone, so nothing before it can pass for one.
+    return "\n\n".join(filter(None, (*paragraphs, f"Remit-Ticket: {ticket.id}"))) + "\n"
 
 
 @dataclass(frozen=True)
@@ -152,6 +168,7 @@ class Landing:
             caveats=ticket.caveats,
             probes=ticket.probes,
             left_out=ticket.left_out,
+            approved_by=candidate.approved_by,
             remit_version=__version__,
         )
 

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from remit.app import App
 from remit.domain import events
 from remit.domain.errors import RemitError
-from remit.domain.question import Question
+from remit.domain.question import Question, commit_message_in
 from remit.domain.ticket import Ticket
 from remit.domain.wording import headline, listed, printable
+from remit.tickets import review
 
 
 def answer(app: App, id: str, text: str, by: str, to: Question | None = None) -> tuple[Ticket, events.Answered]:
@@ -20,10 +21,12 @@ def answer(app: App, id: str, text: str, by: str, to: Question | None = None) ->
     if not text.strip():
         raise RemitError(f"the answer is empty.\nGive {' or '.join((*question.choices, 'your own words'))}.")
     choice = question.choice(text)
-    if question.kind == "tests" and text.strip().casefold() == "defer":
+    if question.kind in ("tests", "land") and text.strip().casefold() == "defer":
         raise RemitError("only a scope proposal can be deferred.\nAnswer yes or no.")
     draft = app.store.open(_deferred(ticket, question, by)).id if choice == "defer" else None
     answered = events.Answered(key=question.key, by=by, text=printable(text), choice=choice, draft=draft)
+    if question.held:
+        return _answer_about_landing(app, id, question, answered), answered
     grants = [grant.model_copy(update={"by": by}) for grant in question.grants]
 
     def decide(now: Ticket) -> Sequence[events.Event]:
@@ -38,6 +41,15 @@ def answer(app: App, id: str, text: str, by: str, to: Question | None = None) ->
         known = [test for grant in grants if grant.action == "known_failures" for test in grant.tests]
         app.store.remember_failures(ticket.order.repo, known, by)
     return ticket, answered
+
+
+def _answer_about_landing(app: App, id: str, question: Question, answered: events.Answered) -> Ticket:
+    by, text = answered.by, answered.text
+    if answered.choice == "yes":
+        return review.approve_landing(app, id, by, commit_message_in(text), question)
+    if answered.choice == "no":
+        return review.decline(app, id, by, question)
+    return review.send_back(app, id, events.Heard(by=by, standing="request", text=text), question)
 
 
 def approve(app: App, ids: Sequence[str], by: str, *, whole_plan: bool = False) -> list[Ticket]:

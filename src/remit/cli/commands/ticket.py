@@ -18,15 +18,17 @@ def answer(
     app = load_app()
     ticket, answered = answers.answer(app, id, " ".join(words), app.user)
     draft = f" The proposal is now the draft {answered.draft}." if answered.draft else ""
-    print_ticket(ticket, as_json, f"Recorded.{draft} Carry on with `remit resume {ticket.id}`.")
+    stopped = f"{ticket.id} is stopped, and its work is kept on {ticket.branch}. `remit resume {ticket.id}` asks again."
+    recorded = f"Recorded.{draft} Carry on with `remit resume {ticket.id}`."
+    print_ticket(ticket, as_json, stopped if ticket.status == "stopped" else recorded)
 
 
 def tell(id: TicketId, words: Annotated[list[str], typer.Argument(metavar="TEXT")], as_json: AsJson = False) -> None:
     """Add to a ticket's request, while it runs or afterwards."""
-    from remit.tickets import messages
+    from remit.tickets import review
 
     app = load_app()
-    ticket = messages.tell(app, id, " ".join(words), app.user)
+    ticket = review.tell(app, id, " ".join(words), app.user)
     then = (
         "Its Executor gets it at the next step." if ticket.status == "running" else f"Run `remit resume {ticket.id}`."
     )

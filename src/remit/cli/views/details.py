@@ -46,7 +46,7 @@ class TicketDetails:
         usage_lines = [text(f"  {agent:<12} {spending(usage)}") for agent, usage in ticket.usage_by_agent.items()]
         outside = [text(f"  The Executor is {name}, an outside agent.")] if (name := ticket.order.agent) else []
         return lines(
-            screens.ending(ticket),
+            screens.ending(ticket, with_diff=False),
             _section("Request", indented(ticket.order.request.strip())),
             _section("Mandate", screens.mandate(ticket)),
             _section("Comments", *(indented(f"{comment.by}: {comment.text}") for comment in comments)),

@@ -15,7 +15,7 @@ _NEVER_PRINTED = (
 )
 _NOTABLE = (
     *(events.Mandated, events.SetUpProven, events.SetAside, events.SentBack, events.Reviewed),
-    *(events.Retrying, events.MemoryProposed, events.Noted),
+    *(events.Retrying, events.MemoryProposed, events.Noted, events.ContenderChanged),
 )
 
 
@@ -38,6 +38,8 @@ def notable_line(event: events.Event) -> Text | None:
 
 def label_and_summary(event: events.Event) -> tuple[str, str]:
     """Splits an event's description into two columns, and adds the agent or person behind it."""
+    if isinstance(event, events.Contended):
+        return f"#{event.contender}", " ".join(label_and_summary(event.event))
     description = describe_event(event)
     title, summary = description.title.lower(), description.text.strip()
     if isinstance(event, events.AgentEvent):
@@ -49,6 +51,10 @@ def label_and_summary(event: events.Event) -> tuple[str, str]:
 
 def _is_printed(event: events.Event) -> bool:
     match event:
+        case events.Contended():
+            return _is_printed(event.event)
+        case events.Probed():
+            return bool(event.probes.tried)
         case events.Replied():
             return bool(event.reply.text.strip())
         case events.ToolEnded():

@@ -15,6 +15,7 @@ from remit.cli.views.terminal import err, text
 from remit.display.calls import describe_call
 from remit.display.numbers import duration, spending
 from remit.domain import events
+from remit.domain.contender import contender_name
 from remit.domain.conversation import Usage
 from remit.domain.ticket import EXECUTOR, Ticket
 from remit.domain.wording import counted, headline, listed, printable
@@ -57,6 +58,7 @@ class _LiveView:
 
     def on_event(self, entry: events.Entry) -> None:
         event = entry.event
+        self._follow_contenders(entry)
         match event:
             case events.Replied():
                 self._ticket = self._ticket.apply(event, entry.at)
@@ -81,6 +83,18 @@ class _LiveView:
         if not isinstance(event, events.Ended) and (line := self._line_for(event)):
             with suppress(OSError):
                 err.print(line)
+
+    def _follow_contenders(self, entry: events.Entry) -> None:
+        match entry.event:
+            case events.Contended(contender=number, event=events.Replied()):
+                self._ticket = self._ticket.apply(entry.event, entry.at)
+                self._steps[contender_name(number)] += 1
+            case events.Contended(contender=number, event=events.Entered(phase=phase)):
+                self._activities[contender_name(number)] = phase
+            case events.Contended(contender=number, event=events.ToolStarted(call=call)):
+                self._activities[contender_name(number)] = describe_call(call)
+            case events.ContenderChanged(contender=contender) if contender.outcome != "working":
+                self._activities.pop(contender_name(contender.number), None)
 
     def _row(self, agent: str, activity: str) -> Text:
         spent = spending(self._ticket.usage_by_agent.get(agent, Usage()))

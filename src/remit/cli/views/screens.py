@@ -5,11 +5,13 @@ from collections.abc import Iterator, Sequence
 from rich.text import Text
 
 from remit.cli.views.terminal import indented, lines, mark, text
+from remit.display.events import describe_contender, describe_probes
 from remit.display.labels import labels
 from remit.display.numbers import duration, spending
 from remit.domain.board import Board
 from remit.domain.check import LeftOut
 from remit.domain.criteria import Criterion
+from remit.domain.secrets import redacted
 from remit.domain.ticket import Ticket
 from remit.domain.wording import clipped, headline, listed
 
@@ -17,7 +19,7 @@ _STATUS_STYLES = {"done": "green", "failed": "red", "waiting": "yellow", "runnin
 _DIFF_STYLES = {"diff ": "bold", "+++": "bold", "---": "bold", "+": "green", "-": "red", "@@": "cyan"}
 
 
-def ending(ticket: Ticket) -> Text:
+def ending(ticket: Ticket, *, with_diff: bool = True) -> Text:
     """Returns a ticket's closing summary: what a reviewer needs, and what to do next."""
     totals = f"{' in' if ticket.status == 'done' else ' after'} {duration(ticket.seconds)} · {spending(ticket.usage)}"
     if ticket.order.mode == "chat" and ticket.report and ticket.status == "done":
@@ -26,13 +28,54 @@ def ending(ticket: Ticket) -> Text:
     return lines(
         None if ticket.report is None else text(ticket.report.strip() + "\n"),
         Text.assemble((f"{ticket.id} ", "bold"), _status(ticket), totals if ticket.attempt else ""),
-        *(criterion(name, result) for name, result in ticket.criteria if result.evidence),
-        *(Text.assemble("  ", ("!", "yellow"), f" {'caveat':<12} ", text(caveat.text)) for caveat in ticket.caveats),
-        _left_out_summary(ticket) if ticket.criteria.verified.ok else None,
-        text(f"  {ticket.pull_request.url}") if ticket.pull_request else None,
-        question(ticket) if ticket.question else indented(ticket.reason) if ticket.reason else None,
+        *([held(ticket, with_diff=with_diff)] if ticket.question and ticket.question.held else _outcome(ticket)),
         _next_step(ticket),
     )
+
+
+def _outcome(ticket: Ticket) -> Iterator[Text | None]:
+    yield from _evidence(ticket)
+    yield text(f"  {ticket.pull_request.url}") if ticket.pull_request else None
+    yield question(ticket) if ticket.question else indented(ticket.reason) if ticket.reason else None
+
+
+def _evidence(ticket: Ticket) -> Iterator[Text | None]:
+    yield from (criterion(name, result) for name, result in ticket.criteria if result.evidence)
+    if ticket.probes.tried:
+        yield Text.assemble(
+            "  ", mark(not ticket.probes.unnoticed or None), f" {'probes':<12} ", describe_probes(ticket.probes)
+        )
+    for contender in ticket.contenders:
+        ok = {"chosen": True, "dropped": False}.get(contender.outcome)
+        yield Text.assemble(
+            "  ",
+            mark(ok),
+            f" {f'contender {contender.number}':<12} ",
+            text(headline(describe_contender(contender), 300)),
+        )
+    for caveat in ticket.caveats:
+        yield Text.assemble("  ", ("!", "yellow"), f" {'caveat':<12} ", text(caveat.text))
+    yield _left_out_summary(ticket) if ticket.criteria.verified.ok else None
+
+
+def held(ticket: Ticket, *, with_diff: bool = True) -> Text:
+    """The diff comes first, so that however long it is, the caveats stay on screen beside the question."""
+    asked = ticket.question
+    assert asked and asked.held
+    return lines(
+        diff(f"\n{asked.detail}") if with_diff else None,
+        text("\nCommit message:", "bold"),
+        _quoted(asked.held.message.rstrip()),
+        text(""),
+        *_evidence(ticket),
+        text(f"\n{labels().questions[asked.kind]}:", "bold"),
+        _quoted(asked.text),
+    )
+
+
+def _quoted(content: str) -> Text:
+    """The bar marks every line as quoted, so that none looks like the host's own output."""
+    return text("\n".join(f"  │ {line}" for line in content.split("\n")))
 
 
 def criterion(name: str, result: Criterion) -> Text:
@@ -62,8 +105,7 @@ def question(ticket: Ticket) -> Text:
     grants = [*(f"the path {path}" for path in asked.paths), *map(str, asked.grants)]
     return lines(
         text(f"\n{labels().questions[asked.kind]}:", "bold"),
-        # The bar marks every line as quoted, so that none looks like the host's own output.
-        text("\n".join(f"  │ {line}" for line in asked.text.split("\n"))),
+        _quoted(asked.text),
         diff("\n" + asked.detail) if asked.detail else None,
         lines(text("Yes grants:", "bold"), *(indented(grant) for grant in grants)) if grants else None,
         text("Defer leaves it to a separate, draft ticket.", "dim") if "defer" in asked.choices else None,
@@ -85,6 +127,7 @@ def mandate(ticket: Ticket) -> Text:
         "checks": "; ".join(map(str, mandate.checks)),
         "not run": f"\n{'':<11}".join(map(str, ticket.left_out)),
         "accept": f"\n{'':<11}".join(mandate.acceptance),
+        "land": "" if mandate.land == "auto" else mandate.land,
         "sandbox": "none" if ticket.order.sandbox == "none" else "",
     }
     return lines(*(Text.assemble((f"  {label:<9}", "dim"), text(value)) for label, value in rows.items() if value))
@@ -94,7 +137,7 @@ def diff(patch: str) -> Text:
     def style(line: str) -> str:
         return next((style for start, style in _DIFF_STYLES.items() if line.startswith(start)), "")
 
-    return lines(*(text(line.removesuffix("\r"), style(line)) for line in patch.rstrip("\n").split("\n")))
+    return lines(*(text(line.removesuffix("\r"), style(line)) for line in redacted(patch).rstrip("\n").split("\n")))
 
 
 def board(tickets: Sequence[Ticket], stored: Sequence[Ticket], width: int) -> Text:
@@ -121,6 +164,8 @@ def _board_notes(ticket: Ticket, rules: Board) -> Iterator[str]:
         return
     if ticket.card.on_branch:
         yield "not merged yet"
+    if ticket.question and ticket.question.held:
+        yield "needs approval"
     if ticket.priority:
         yield f"priority {ticket.priority}"
     if ticket.assignee:
@@ -146,6 +191,15 @@ def _next_step(ticket: Ticket) -> Text | None:
     kept = f"The work is kept on {ticket.branch}. " if ticket.branch else ""
     if ticket.order.mode == "panel" and ticket.status == "done":
         return text(f"For the statements: remit panel --read {id}", "dim")
+    if ticket.question and ticket.question.held:
+        steps = {
+            f"remit diff {id}": "read all of it",
+            f"remit land {id} [--message TEXT]": "land it",
+            f'remit answer {id} "what to change"': f"send it back, then `remit resume {id}`",
+            f"remit answer {id} no": f"stop, and keep it on {ticket.branch}",
+        }
+        width = max(map(len, steps))
+        return text("".join(f"\n  {command:<{width}}  {does}" for command, does in steps.items()), "dim")
     if ticket.question:
         choices = "|".join(ticket.question.choices) or '"your answer"'
         return text(f"\nAnswer with `remit answer {id} {choices}`, then `remit resume {id}`.", "dim")

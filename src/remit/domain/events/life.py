@@ -55,6 +55,8 @@ class Answered(Frozen):
     choice: str | None = None
     draft: str | None = None
     """The ticket that Defer made."""
+    message: str | None = None
+    """With an approval, the commit message to use in place of the one shown."""
 
 
 class StopRequested(Frozen):
