@@ -14,7 +14,7 @@ from remit.display.labels import labels
 from remit.display.translation import Translator, translator_for
 from remit.domain import events
 from remit.domain.notice import Link, Notice, PullRequest, Text
-from remit.domain.question import Question
+from remit.domain.question import Held, Question
 from remit.domain.ticket import EXECUTOR, Ticket
 from remit.domain.trigger import Source
 from remit.domain.wording import clipped, headline, listed
@@ -65,6 +65,8 @@ class Announcer:
 
     def _text(self, _: Translator) -> Text | None:
         ticket = self.ticket
+        if ticket.question and ticket.question.held:
+            return self._held(ticket.question, ticket.question.held, _)
         if ticket.question:
             return self._question(ticket.question, _)
         if ticket.status in ("failed", "stopped"):
@@ -81,6 +83,27 @@ class Announcer:
             facts=(_("Yes grants: %(what)s", what=granted),) if granted else (),
             code=clipped(question.detail, _MAX_DIFF),
             footer=_("Reply here with %(choices)s.", choices=choices) if choices else _("Reply here, and mention me."),
+        )
+
+    def _held(self, question: Question, held: Held, _: Translator) -> Text:
+        """Where to look comes first, as a service with little room cuts the rest."""
+        ticket = self.ticket
+        facts = (
+            question.text,
+            _("The diff here may be cut. For all of it: remit diff %(id)s", id=ticket.id),
+            *self._evidence(_),
+        )
+        footer = _(
+            "Reply yes to approve it, or no to stop. To change the commit message quoted above, reply "
+            "land --message TEXT. To send it back, mention me and say what should change."
+        )
+        return Text(
+            headline=_("%(id)s is finished, and waits for approval.", id=ticket.id),
+            quote=held.message,
+            facts=facts,
+            code=clipped(question.detail, _MAX_DIFF),
+            links=self._page(_),
+            footer=footer,
         )
 
     def _failure(self, _: Translator) -> Text:
@@ -109,16 +132,18 @@ class Announcer:
         }[ticket.mandate.deliver]
         if ticket.mandate.read_only:
             return self._with_footer(Text(headline=title, quote=ticket.report or ""), _)
-        criteria = [
-            f"{'✓' if criterion.ok else '–'} {labels(_).criteria[name].lower()}: {criterion.evidence}"
-            for name, criterion in ticket.criteria
-            if name != "merged"
-        ]
-        caveats = [f"! {caveat.text}" for caveat in ticket.caveats]
-        facts = (_("Changed: %(files)s", files=listed(ticket.files, 20)), *criteria, *caveats, self._review_advice(_))
+        facts = (*self._evidence(_), self._review_advice(_))
         links = (Link(label=_("Pull request"), url=ticket.pull_request.url),) if ticket.pull_request else ()
         text = Text(headline=title, quote=self._summary(), facts=facts, links=links, code="" if links else self._diff())
         return self._with_footer(text, _)
+
+    def _evidence(self, _: Translator) -> Iterator[str]:
+        ticket = self.ticket
+        yield _("Changed: %(files)s", files=listed(ticket.files, 20))
+        for name, criterion in ticket.criteria:
+            if name != "merged" and criterion.evidence:
+                yield f"{'✓' if criterion.ok else '–'} {labels(_).criteria[name].lower()}: {criterion.evidence}"
+        yield from (f"! {caveat.text}" for caveat in ticket.caveats)
 
     def _review_advice(self, _: Translator) -> str:
         mandate = self.ticket.mandate
@@ -133,11 +158,14 @@ class Announcer:
 
     def _with_footer(self, text: Text, _: Translator) -> Text:
         """Adds where to find the evidence, and how to follow up."""
-        id, url = self.ticket.id, self.app.settings.intake.public_url
-        page = (Link(label=_("Evidence"), url=f"{url.rstrip('/')}/tickets/{id}"),) if url else ()
+        id = self.ticket.id
         facts = (*text.facts, _("Evidence: remit show %(id)s", id=id))
         footer = _("Follow-ups in this thread go to %(id)s.", id=id)
-        return text.model_copy(update={"facts": facts, "links": (*text.links, *page), "footer": footer})
+        return text.model_copy(update={"facts": facts, "links": (*text.links, *self._page(_)), "footer": footer})
+
+    def _page(self, _: Translator) -> tuple[Link, ...]:
+        url = self.app.settings.intake.public_url
+        return (Link(label=_("Evidence"), url=f"{url.rstrip('/')}/tickets/{self.ticket.id}"),) if url else ()
 
     def _diff(self) -> str:
         kept = self._record.last(events.Kept)

@@ -1,17 +1,20 @@
 """Applies intake's decisions to the board. Each method returns the id of the ticket concerned."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from remit.app import App
 from remit.channels.registry import channel_class
 from remit.display.translation import translator_for
 from remit.domain import events
+from remit.domain.errors import RemitError
 from remit.domain.notice import Notice, Text
+from remit.domain.question import commit_message_in
 from remit.domain.ticket import Ticket
 from remit.domain.trigger import Incoming
 from remit.domain.wording import clipped, listed, printable
-from remit.tickets import answers
+from remit.store import StoreUnavailable
+from remit.tickets import answers, review
 
 _MAX_CONTEXT_MESSAGES = 30  # for each ticket, so that a busy thread cannot fill its context or run up its cost
 _MAX_CONTEXT_LENGTH = 4_000
@@ -39,9 +42,26 @@ class Effects:
         return ticket.id
 
     def answer(self, ticket: Ticket) -> str:
-        assert ticket.question
-        text = self.event.own_words if ticket.question.choice(self.event.own_words) else self.event.text
-        answers.answer(self.app, ticket.id, text, self.author, to=ticket.question)
+        question, event = ticket.question, self.event
+        assert question
+        choice = question.choice(event.own_words)
+        if question.held and choice == "yes":
+            # The message comes from the whole text, as the author's own words leave out what is in backticks.
+            message = commit_message_in(event.own_words) and commit_message_in(event.text)
+            self._or_reply(lambda: review.approve_landing(self.app, ticket.id, self.author, message, question))
+        elif question.held and not choice:
+            self._or_reply(lambda: review.send_back(self.app, ticket.id, self._heard("request"), question))
+        else:
+            answers.answer(self.app, ticket.id, event.own_words if choice else event.text, self.author, to=question)
+        return ticket.id
+
+    def refuse_approval(self, ticket: Ticket) -> str:
+        _ = translator_for(ticket.order.request)
+        headline = _(
+            "Your rule may not deliver this work, so you cannot approve it. An operator can: remit land %(id)s",
+            id=ticket.id,
+        )
+        self.reply(Text(headline=headline))
         return ticket.id
 
     def refuse_answer(self, ticket: Ticket, disallowed: Sequence[str]) -> str:
@@ -88,6 +108,16 @@ class Effects:
         if self.event.thread and channel_class(self.event.source).can_reply:
             key = f"{occasion}:{self.event.source}:{self.event.key}"
             self.app.store.outbox.add(Notice.to(self.event.conversation, key, text=text))
+
+    def _or_reply(self, decide: Callable[[], Ticket]) -> None:
+        """An answer that cannot be used would fail at every retry, so its author is told instead."""
+        try:
+            decide()
+        except StoreUnavailable:
+            raise
+        except RemitError as error:
+            _ = translator_for(self.event.text)
+            self.reply(Text(headline=_("I could not use this answer."), quote=str(error)))
 
     def _heard(self, standing: events.Standing) -> events.Heard:
         event = self.event

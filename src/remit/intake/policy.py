@@ -11,14 +11,16 @@ from remit.channels.channel import Channel
 from remit.channels.registry import channel_class
 from remit.domain.check import Check
 from remit.domain.events import Opened
-from remit.domain.mandate import Delivery, Mandate
+from remit.domain.mandate import Delivery, Land, Mandate
 from remit.domain.scope import intersection, within
+from remit.domain.ticket import Ticket
 from remit.domain.trigger import Incoming, Source
 from remit.settings.intake import Rule
 from remit.tickets.opening import opening_event
 from remit.tickets.task import Requester, RuleMatch, Scheduling, Task
 
 _REACH: tuple[Delivery, ...] = ("report", "branch", "pr", "merge")
+_CAUTION: tuple[Land, ...] = ("auto", "clean", "ask")
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,7 @@ class Policy:
             deny=rule.deny,
             checks=rule.checks,
             deliver=_delivery(rule),
+            land=self._land(rule),
             reviewer="qa" if "demo" in rule.evidence else None,
             agent=rule.agent or BUILT_IN,
             title=event.title if event.placement else "",
@@ -86,10 +89,27 @@ class Policy:
                 "servers": tuple(name for name in mandate.servers if name in rule.mcp),
                 "checks": tuple(dict.fromkeys((*mandate.checks, *(Check(command=command) for command in rule.checks)))),
                 "deliver": min(mandate.deliver, _delivery(rule), key=_REACH.index),
+                "land": max(mandate.land, self._land(rule), key=_CAUTION.index),
                 "stop_when": "; ".join(dict.fromkeys(filter(None, (mandate.stop_when, rule.stop_when)))),
                 "cost_usd": min(limits, default=None),
             }
         )
+
+    def could_have_asked(self, rule: Rule, mandate: Mandate) -> bool:
+        """Whether those whom the rule names may steer a ticket: it would have given them as much."""
+        lands_as_freely = _CAUTION.index(self._land(rule)) <= _CAUTION.index(mandate.land)
+        return rule.name in mandate.rules or (lands_as_freely and _covers(rule, mandate))
+
+    async def may_approve(self, rule: Rule, ticket: Ticket) -> bool:
+        """Whether the rule could have delivered this work, in this way, to this repository and branch."""
+        if rule.name in ticket.mandate.rules:
+            return True
+        if self.app.settings.repos[rule.repo].name != ticket.order.repo or not _covers(rule, ticket.mandate):
+            return False
+        return ticket.order.target == (rule.target or await (await self.app.repository(rule.repo)).current_branch())
+
+    def _land(self, rule: Rule) -> Land:
+        return rule.land or self.app.settings.repos[rule.repo].land
 
     async def _names(self, rule: Rule, event: Incoming, author: str) -> bool:
         if not author:
@@ -102,14 +122,11 @@ class Policy:
         )
 
 
-def could_have_asked(rule: Rule, mandate: Mandate) -> bool:
-    """Whether those whom the rule names may steer a ticket: it would have given them as much."""
-    if rule.name in mandate.rules:
-        return True
+def _covers(rule: Rule, mandate: Mandate) -> bool:
     return (
         all(within(path, rule.paths) for path in mandate.paths)
         and set(rule.deny) <= set(mandate.deny)
-        and set(mandate.actions) <= set(rule.actions)
+        and {grant.action for grant in mandate.grants if not grant.limits} <= set(rule.actions)
         and set(mandate.servers) <= set(rule.mcp)
         and _REACH.index(mandate.deliver) <= _REACH.index(_delivery(rule))
     )

@@ -43,7 +43,7 @@ def _describe_change(old: Mandate, new: Mandate) -> str:
     def shown(value: object) -> str:
         return (listed(map(str, value), 20) if isinstance(value, tuple) else str(value or "")) or "none"
 
-    fields = ("rules", "paths", "deny", "grants", "servers", "checks", "deliver", "stop_when", "cost_usd")
+    fields = ("rules", "paths", "deny", "grants", "servers", "checks", "deliver", "land", "stop_when", "cost_usd")
     changes = [
         f"{field}: {shown(getattr(old, field))} → {shown(getattr(new, field))}"
         for field in fields

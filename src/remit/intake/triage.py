@@ -9,7 +9,7 @@ from remit.domain.ticket import Ticket
 from remit.domain.trigger import Decision, Incoming
 from remit.domain.wording import headline
 from remit.intake.effects import Effects
-from remit.intake.policy import Policy, could_have_asked
+from remit.intake.policy import Policy
 from remit.models import Models
 from remit.settings.intake import Rule
 
@@ -57,10 +57,13 @@ class Triage:
 
     async def _from_requester(self, rules: Sequence[Rule]) -> Outcome:
         event, ticket = self.event, self.ticket
-        steering_rule = next((rule for rule in rules if ticket and could_have_asked(rule, ticket.mandate)), None)
+        may_steer = (rule for rule in rules if ticket and self.policy.could_have_asked(rule, ticket.mandate))
+        steering_rule = next(may_steer, None)
         rule = steering_rule or rules[0]
         if event.addressed and event.says_stop:
             return self._stop(rule, "asked to stop")
+        if ticket and ticket.question and ticket.question.held and ticket.question.choice(event.own_words) == "yes":
+            return await self._approval(ticket, rules)
         if ticket and steering_rule and ticket.question and ticket.question.choice(event.own_words):
             return self._answer(ticket, steering_rule)
         if not event.addressed:
@@ -88,6 +91,13 @@ class Triage:
         assert ticket
         return Outcome("accept", reason, rule.name, lambda: self.effects.follow_up(ticket.id))
 
+    async def _approval(self, ticket: Ticket, rules: Sequence[Rule]) -> Outcome:
+        for rule in rules:
+            if await self.policy.may_approve(rule, ticket):
+                return self._answer(ticket, rule)
+        reason = f"rule {rules[0].name} may not deliver {ticket.id}'s work, so it cannot approve it"
+        return Outcome("context", reason, rules[0].name, lambda: self.effects.refuse_approval(ticket))
+
     def _answer(self, ticket: Ticket, rule: Rule) -> Outcome:
         question = ticket.question
         assert question
@@ -96,7 +106,7 @@ class Triage:
             return self._as_context("it was written before the question was asked", rule.name)
         disallowed = [path for path in question.paths if not within(path, rule.paths)]
         disallowed += [
-            grant.action for grant in question.grants if not grant.tests and grant.action not in rule.actions
+            grant.action for grant in question.grants if not grant.limits and grant.action not in rule.actions
         ]
         if disallowed and question.choice(self.event.own_words) == "yes":
             reason = f"rule {rule.name} cannot grant {', '.join(disallowed)}"
