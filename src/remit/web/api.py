@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import AsyncIterator
+from dataclasses import replace
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Header, HTTPException, Request
@@ -9,6 +10,7 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from remit.domain.documents import entry_document, ticket_document, trigger_document
+from remit.domain.mandate import Land
 from remit.tickets.opening import open_ticket
 from remit.tickets.task import Requester, Scheduling, Task
 from remit.web.auth import OperatorName
@@ -29,6 +31,9 @@ class NewTicket(BaseModel):
     checks: list[str] = Field(default_factory=list)
     after: list[str] = Field(default_factory=list)
     priority: int = 0
+    land: Land | None = Field(None, description="By default, the repository's")
+    best_of: int | None = None
+    contenders: list[str] = Field(default_factory=list, description="Each a model, or `agent:NAME`")
 
 
 @router.get("/tickets")
@@ -56,6 +61,7 @@ async def add_ticket(request: Request, app: TheApp, by: OperatorName) -> dict[st
         faults = (f"{'.'.join(map(str, fault['loc'])) or 'body'}: {fault['msg']}" for fault in error.errors())
         raise HTTPException(400, "; ".join(faults)) from None
     task = Task(new.request, named_repo(app, new.repo), scope=new.paths, checks=new.checks)
+    task = replace(task, land=new.land, best_of=new.best_of, contenders=new.contenders)
     return ticket_document(await open_ticket(app, task, Requester(by, "api"), Scheduling(new.after, new.priority)))
 
 

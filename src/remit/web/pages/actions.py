@@ -5,9 +5,10 @@ from typing import Literal
 from fastapi import APIRouter, Request
 
 from remit.app import App
+from remit.domain import events
 from remit.domain.errors import RemitError
 from remit.domain.ticket import Ticket
-from remit.tickets import answers, board, cleanup, messages
+from remit.tickets import answers, board, cleanup, review
 from remit.tickets.memories import decide_memory
 from remit.tickets.undo import undo
 from remit.web.auth import OperatorName
@@ -17,8 +18,9 @@ from remit.web.requests import TheApp, TheTicket, form_of, priority_in
 router = APIRouter()
 
 Action = Literal[
-    "answer", "approve", "approve-plan", "stop", "resume", "undo", "tell", "comment", "priority", "done", "rate"
-]
+    "answer", "land", "send-back", "approve", "approve-plan", "stop", "resume", "undo", "tell", "comment",
+    "priority", "done", "rate",
+]  # fmt: skip
 
 
 @router.post("/tickets/{id}/{action}")
@@ -26,8 +28,8 @@ async def act(request: Request, by: OperatorName, app: TheApp, ticket: TheTicket
     form, id = await form_of(request), ticket.id
     text = form.get("text", "")
     match action:
-        case "answer":
-            _answer(app, ticket, text, by, form.get("question"))
+        case "answer" | "land" | "send-back":
+            _answer(app, ticket, action, form, by)
         case "approve" | "approve-plan":
             answers.approve(app, [id], by, whole_plan=action == "approve-plan")
         case "stop":
@@ -37,7 +39,7 @@ async def act(request: Request, by: OperatorName, app: TheApp, ticket: TheTicket
         case "undo":
             await undo(app, id, by)
         case "tell":
-            messages.tell(app, id, text, by)
+            review.tell(app, id, text, by)
         case "comment":
             board.comment(app, id, text, by)
         case "priority":
@@ -55,11 +57,17 @@ async def decide(by: OperatorName, app: TheApp, id: str, status: Literal["accept
     return {}
 
 
-def _answer(app: App, ticket: Ticket, text: str, by: str, shown: str | None) -> None:
+def _answer(app: App, ticket: Ticket, action: str, form: dict[str, str], by: str) -> None:
     """A Yes counts only for the question that was on the screen."""
-    if ticket.question and digest(ticket.question) != shown:
+    if ticket.question and digest(ticket.question) != form.get("question"):
         raise RemitError(f"{ticket.id} is asking something else by now. Read it, then answer again.")
-    answers.answer(app, ticket.id, text, by, to=ticket.question)
+    text = form.get("text", "")
+    if action == "land" and ticket.question:
+        review.approve_landing(app, ticket.id, by, form.get("message"), ticket.question)
+    elif action == "send-back":
+        review.send_back(app, ticket.id, events.Heard(by=by, standing="request", text=text), ticket.question)
+    else:
+        answers.answer(app, ticket.id, text, by, to=ticket.question)
 
 
 def _stars(text: str) -> int:

@@ -8,8 +8,9 @@ from remit.agents.outside.program import BUILT_IN, presets
 from remit.agents.personas import load_personas
 from remit.agents.templates import template_files
 from remit.app import App
+from remit.domain.contender import MAX_CONTENDERS
 from remit.domain.errors import RemitError
-from remit.domain.mandate import Delivery
+from remit.domain.mandate import Delivery, Land
 from remit.domain.order import Mode
 from remit.settings.user import Repo
 from remit.tickets.opening import open_ticket
@@ -23,6 +24,7 @@ router = APIRouter()
 
 _MODES: dict[str, Mode] = {"manager": "manager", "coder": "coder", "chat": "chat", "plan": "plan"}
 _DELIVERIES: dict[str, Delivery] = {"merge": "merge", "branch": "branch", "pr": "pr"}
+_LANDINGS: dict[str, Land | None] = {"": None, "auto": "auto", "ask": "ask", "clean": "clean"}
 
 
 class Defaults:
@@ -36,6 +38,7 @@ class Defaults:
         self.checks = target.checks()
         self.deny = target.settings.deny
         self.allow = repo.allow
+        self.land = repo.land
         self.github = repo.github
 
 
@@ -49,7 +52,11 @@ async def form(request: Request, app: TheApp) -> Response:
         except RemitError as error:
             fault = str(error)
     models = app.settings.models
-    offered = {"models": sorted(set(models.values())), "default_model": models.get("default")}
+    offered = {
+        "models": sorted(set(models.values())),
+        "default_model": models.get("default"),
+        "max_contenders": MAX_CONTENDERS,
+    }
     agents = [BUILT_IN, *sorted({*presets(), *app.settings.agents})]
     return page(request, "new", agents=agents, chosen=name, defaults=defaults, fault=fault, **offered)
 
@@ -76,4 +83,17 @@ def _task(app: App, form: dict[str, str]) -> Task:
     if mode == "chat":
         return replace(task, deliver="report")
     task = replace(task, scope=lines("paths"), checks=lines("checks"), deliver=deliver, reviewer=form.get("review"))
-    return task if mode == "plan" else replace(task, template=form.get("template"), agent=form.get("agent"))
+    if mode == "plan":
+        return task
+    if (land := form.get("land", "")) not in _LANDINGS:
+        raise RemitError("`land` is one of auto, ask and clean.")
+    task = replace(task, template=form.get("template"), agent=form.get("agent"), land=_LANDINGS[land])
+    if mode == "coder":  # It has no Manager to choose, and the form hides these fields.
+        return task
+    return replace(task, best_of=_best_of(form.get("best_of", "").strip()), contenders=lines("contenders"))
+
+
+def _best_of(text: str) -> int | None:
+    if text and not (text.isdecimal() and len(text) <= 2):
+        raise RemitError(f"`best_of` is a whole number, from 1 to {MAX_CONTENDERS}.")
+    return int(text) if text else None

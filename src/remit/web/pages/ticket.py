@@ -46,7 +46,8 @@ def show(
     record = TicketRecord.read(store, id, at)
     cards = snapshot_of(request).board
     is_at_work = ticket.on_board and ticket.is_live and ticket.status != "draft" and not ticket.assignee
-    tab = "activity" if at else tab or ("activity" if is_at_work else "overview")
+    is_held = ticket.question and ticket.question.held
+    tab = "activity" if at else tab or ("activity" if is_at_work and not is_held else "overview")
     values: Values = {
         "ticket": record.ticket,
         "tab": tab,
@@ -126,7 +127,7 @@ def file(app: TheApp, ticket: TheTicket, blob: str) -> Response:
 def event(app: TheApp, ticket: TheTicket, seq: Annotated[int, Path(ge=1, lt=2**31)], image: bool = False) -> Response:
     """One event whole, or the picture that a tool showed its agent."""
     for entry in app.store.history(ticket.id).after(seq - 1, 1):
-        match entry.event:
+        match entry.event.event if isinstance(entry.event, events.Contended) else entry.event:
             case events.ToolEnded(result=result) if image and result.image and result.image.media_type in MEDIA:
                 return Response(b64decode(result.image.base64), media_type=result.image.media_type, headers=_INERT)
             case _ if image:

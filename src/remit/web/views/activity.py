@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from remit.domain import events
+from remit.domain.contender import contender_name
 from remit.domain.conversation import ToolCall, Usage
 from remit.domain.ticket import EXECUTOR, Ticket
 from remit.store.history import History
@@ -15,6 +16,7 @@ _AGENTS_BY_MODE = {"manager": (MANAGER, EXECUTOR), "coder": (EXECUTOR,), "chat":
 _AGENT_BY_PHASE = {"scoping": MANAGER, "judging": MANAGER, "working": EXECUTOR, "planning": "planner"}
 
 _PAGE_SIZE = 150
+_CONTENDER = contender_name(0).removesuffix("0")
 _HIDDEN_KINDS = ("worked", "pending", "measured", "claimed", "entered", "landing", "kept", "finished", "speaking")
 
 
@@ -46,18 +48,24 @@ class Activity:
         ticket = self.record.ticket
         spawned = {event.agent: event for event in self.record.all(events.Spawned)}
         returned = {event.agent: event.ok for event in self.record.all(events.Returned)}
+        contenders = {contender_name(contender.number): contender.outcome for contender in ticket.contenders}
+        returned |= {name: outcome != "dropped" for name, outcome in contenders.items() if outcome != "working"}
+        is_contest = bool(contenders) and "chosen" not in contenders.values()
         built_in = _AGENTS_BY_MODE.get(ticket.order.mode, ())
-        names = list(dict.fromkeys((*built_in, *spawned, *ticket.usage_by_agent)))
+        names = list(dict.fromkeys((*built_in, *spawned, *contenders, *ticket.usage_by_agent)))
         parents = {name: event.parent for name, event in spawned.items() if event.parent in names}
         if MANAGER in built_in:
-            parents[EXECUTOR] = MANAGER
+            parents |= dict.fromkeys((EXECUTOR, *contenders), MANAGER)
 
         def descendants(parent: str | None, depth: int) -> Iterator[Agent]:
             for name in (candidate for candidate in names if parents.get(candidate) == parent):
-                has_turn = name not in returned if name in spawned else agents_by_phase(ticket).get(self.phase) == name
+                if name == EXECUTOR and is_contest:
+                    continue
+                returns = name in spawned or name in contenders
+                has_turn = name not in returned if returns else agents_by_phase(ticket).get(self.phase) == name
                 busy = has_turn and ticket.status == "running"
                 state = "todo" if name not in returned else "done" if returned[name] else "failed"
-                if name not in spawned and ticket.status == "done":
+                if not returns and ticket.status == "done":
                     state = "done"
                 elif has_turn and ticket.status == "waiting":
                     state = "waiting"
@@ -68,7 +76,7 @@ class Activity:
         return list(descendants(None, 0))
 
     def _running_call(self, agent: str) -> ToolCall | None:
-        entries = self.record.history.latest(20, agent=agent)
+        entries = _latest(self.record.history, 20, agent)
         ended = {entry.event.result.call_id for entry in entries if isinstance(entry.event, events.ToolEnded)}
         started = (entry.event.call for entry in reversed(entries) if isinstance(entry.event, events.ToolStarted))
         return next((call for call in started if call.id not in ended), None)
@@ -83,7 +91,7 @@ class Transcript:
     """The last page of a history. A result whose call is on the previous page gets an entry of its own."""
 
     def __init__(self, history: History, agent: str | None) -> None:
-        found = history.latest(_PAGE_SIZE + 1, agent=agent, without=_HIDDEN_KINDS)
+        found = _latest(history, _PAGE_SIZE + 1, agent, _HIDDEN_KINDS)
         self.previous_page_end = found.pop(0).seq if len(found) > _PAGE_SIZE else None
         self.entries: list[events.Entry] = []
         self.results: dict[int, events.Entry] = {}
@@ -99,8 +107,28 @@ class Transcript:
                 self.entries.append(entry)
 
 
+def _latest(history: History, count: int, agent: str | None, without: tuple[str, ...] = ()) -> list[events.Entry]:
+    """A contender's steps are stored inside other events, and are shown as its own."""
+    if agent and agent.startswith(_CONTENDER):
+        own = (entry for entry in history.of_kinds({"contended"}) if _contender_of(entry) == agent)
+        return [_unwrapped(entry) for entry in list(own)[-count:]]
+    return [_unwrapped(entry) for entry in history.latest(count, agent=agent, without=without)]
+
+
+def _contender_of(entry: events.Entry) -> str:
+    return contender_name(entry.event.contender) if isinstance(entry.event, events.Contended) else ""
+
+
+def _unwrapped(entry: events.Entry) -> events.Entry:
+    if isinstance(entry.event, events.Contended) and isinstance(inner := entry.event.event, events.AgentEvent):
+        return entry.model_copy(update={"event": inner.model_copy(update={"agent": _contender_of(entry)})})
+    return entry
+
+
 def _is_shown(event: events.Event, previous: events.Event | None) -> bool:
     """Leaves out a reply that holds only tool calls, and an ending that only repeats its question."""
+    if (event.event if isinstance(event, events.Contended) else event).kind in _HIDDEN_KINDS:
+        return False
     if isinstance(event, events.Replied):
         return bool(event.reply.text.strip())
     return not (isinstance(event, events.Ended) and isinstance(previous, events.Asked))

@@ -10,6 +10,7 @@ from pygments.formatters.html import HtmlFormatter
 from pygments.lexers import get_lexer_for_filename
 from pygments.util import ClassNotFound
 
+from remit.domain.secrets import redacted
 from remit.domain.wording import printable
 
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
@@ -41,7 +42,7 @@ class File(NamedTuple):
 
 @lru_cache(maxsize=16)
 def files_in(patch: str) -> list[File]:
-    parts = re.split(r"^diff --git ", printable(patch), flags=re.MULTILINE)[1:]
+    parts = re.split(r"^diff --git ", printable(redacted(patch)), flags=re.MULTILINE)[1:]
     return [_file(*part.removesuffix("\n").split("\n")) for part in parts]
 
 

@@ -1,9 +1,14 @@
 """The evidence that the host recorded for a ticket's work."""
 
+import re
+from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
 from remit.domain import events
+from remit.domain.contender import Contender, contender_name
+from remit.domain.conversation import Usage
+from remit.domain.probes import Unnoticed
 from remit.domain.ticket import EXECUTOR
 from remit.store import Store
 from remit.store.record import TicketRecord
@@ -38,6 +43,36 @@ class Evidence:
     @cached_property
     def files(self) -> list[File]:
         return files_in(self.record.text(self.kept.diff)) if self.kept else []
+
+    @cached_property
+    def unnoticed(self) -> dict[str, dict[int, list[str]]]:
+        """The changes that no test noticed, by path and line, where the diff shows that line."""
+        shown = {(file.path, line.new) for file in self.files for line in file.lines}
+        found: dict[str, dict[int, list[str]]] = {}
+        for probe in self.record.ticket.probes.unnoticed:
+            if (probe.path, probe.line) in shown:
+                found.setdefault(probe.path, {}).setdefault(probe.line, []).append(probe.change)
+        return found
+
+    @property
+    def unnoticed_elsewhere(self) -> list[Unnoticed]:
+        """Those in a deleted file, or past the point where a long diff is cut."""
+        probes = self.record.ticket.probes.unnoticed
+        return [probe for probe in probes if probe.line not in self.unnoticed.get(probe.path, ())]
+
+    def files_of(self, contender: Contender) -> list[File]:
+        return files_in(self.record.text(contender.diff)) if contender.diff else []
+
+    def usage_of(self, contender: Contender) -> Usage:
+        return self.record.ticket.usage_by_agent.get(contender_name(contender.number), Usage())
+
+    @staticmethod
+    def reasons(aside: events.SetAside, files: list[File]) -> Iterator[tuple[str, str | None, str]]:
+        """Each path, its hunk's number if the rest of the file stayed, and the reason. A name may itself end in #N."""
+        paths = {file.path for file in files}
+        for label, why in aside.reasons.items():
+            hunk = None if label in paths else re.fullmatch(r"(.+)#(\d+)", label, re.DOTALL)
+            yield (hunk[1], hunk[2], why) if hunk else (label, None, why)
 
     @property
     def set_aside(self) -> list[tuple[events.SetAside, list[File]]]:
@@ -92,6 +127,7 @@ class Evidence:
         """Maps each of the ticket's blobs to the media type that it is safe to serve as."""
         texts = [kept.diff for kept in self.record.all(events.Kept)] + [run.cell.log for run in self.runs]
         texts += [aside.patch for aside in self.record.all(events.SetAside)]
+        texts += [contender.diff for contender in self.record.ticket.contenders]
         attached = (file for review in self.reviews for file in review.attachments)
         types = {file.blob: file.media_type if file.media_type in MEDIA else "text/plain" for file in attached}
         return dict.fromkeys(filter(None, texts), "text/plain") | types
