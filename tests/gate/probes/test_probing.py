@@ -102,6 +102,17 @@ def test_test_that_fails_on_a_second_run_does_not_catch_probes(scene):
     assert unnoticed(rehearsed(scene, {"src/shipping.py": SHIPPING, "tests/test_shipping.py": LOOSE})) == BOUNDARY
 
 
+def test_test_that_starts_to_fail_by_itself_does_not_catch_probes(scene):
+    """It counts its runs in a cache, which outlasts all cleaning, and fails from the third on."""
+    flaky = "import os, unittest\nclass T(unittest.TestCase):\n    def test_flaky(self):\n"
+    flaky += "        os.makedirs(runs := os.environ['XDG_CACHE_HOME'] + '/runs', exist_ok=True)\n"
+    flaky += "        os.mkdir(f'{runs}/{len(os.listdir(runs))}')\n"
+    flaky += "        assert 'probe' not in runs or len(os.listdir(runs)) < 3\n"
+    with_check(scene, "python -m unittest", files={"tests/test_flaky.py": flaky})
+
+    assert unnoticed(rehearsed(scene, {"src/shipping.py": SHIPPING, "tests/test_shipping.py": LOOSE})) == BOUNDARY
+
+
 def test_stale_bytecode_does_not_hide_a_probe(scene):
     with_check(scene, "env -u PYTHONDONTWRITEBYTECODE PYTHONPYCACHEPREFIX=$HOME/pyc python -m unittest")
 
@@ -109,24 +120,58 @@ def test_stale_bytecode_does_not_hide_a_probe(scene):
 
 
 def test_probe_that_never_ends_is_not_reported(scene):
-    with_check(scene, "python -m unittest")
     code = "def wait(done):\n    while not done:\n        done = True\n"
+    with_check(scene, "python -m unittest", files={"src/shipping.py": code.replace("True", "False")})
 
     result = rehearsed(scene, {"src/shipping.py": code, "tests/test_shipping.py": UNITTEST + "        wait(False)\n"})
 
     assert (result["caveats"], result["probes"]["tried"]) == ([], 0)
 
 
-def test_nearest_tests_run_first_and_what_is_left_is_named(scene):
-    slow = "import time, unittest\nclass T(unittest.TestCase):\n    def test_slow(self):\n        time.sleep(4)\n"
-    with_check(scene, "python -m unittest", files={"tests/test_slow.py": slow, "tests/test_shipping.py": LOOSE})
-    scene.given({"src/shipping.py": "def shipping(total):\n    return 5 * (total == 1)\n"})
+def test_probe_that_does_not_build_is_neither_caught_nor_reported(scene):
+    need("cc")
+    files = {"Makefile": "test:\n\tcc test.c -o run && ./run\n", "fee.h": "\n", "test.c": "int main(void) {}\n"}
+    scene.use_repo(files)
+    test = '#include "fee.h"\nint main(void) { return FEE * 0; }\n'
 
-    result = rehearsed(scene, {"src/shipping.py": SHIPPING}, seconds=4)
+    result = rehearsed(scene, {"fee.h": "#define FEE 5\n", "test.c": test})
 
-    assert result["probes"]["caught"] >= 1
-    assert (result["probes"]["unnoticed"], [caveat["kind"] for caveat in result["caveats"]]) == ([], ["unprobed"])
-    assert "src/shipping.py:2" in result["caveats"][0]["text"]
+    assert (unnoticed(result), result["probes"]["tried"]) == ([], 0)
+
+
+def test_comments_docs_and_formatting_of_untested_code_are_not_reported(scene):
+    with_check(scene, "python -m unittest", files={"src/shipping.py": SHIPPING})
+    documented = SHIPPING.replace("\n", '\n    """Free from 100."""\n', 1).replace("5", "(\n        5  # Euros.\n    )")
+
+    result = rehearsed(scene, {"src/shipping.py": documented, "docs/shipping.md": "Free if total >= 100.\n"})
+
+    assert (result["caveats"], result["probes"]["tried"]) == ([], 0)
+
+
+def slow_suite(scene):
+    """Its far test never ends once `shipping` is wrong, so only a run without it can catch a probe."""
+    far = "import time, unittest\nfrom src.shipping import *\nclass T(unittest.TestCase):\n    def test_far(self):\n"
+    far += "        time.sleep(1.1 if shipping(1) in (4, 5) else 600)\n"
+    files = {"tests/test_far.py": far, "tests/test_shipping.py": UNITTEST + "        assert shipping(1) in (4, 5)\n"}
+    with_check(scene, "python -m unittest", files={**files, "src/shipping.py": "def shipping(total):\n    return 4\n"})
+    exact = UNITTEST + "        assert shipping(1) == 5\n"
+    return {"src/shipping.py": "def shipping(total):\n    return 5\n", "tests/test_shipping.py": exact}
+
+
+def test_nearest_tests_run_first(scene):
+    result = rehearsed(scene, slow_suite(scene))
+
+    assert (unnoticed(result), result["probes"]["caught"]) == ([], 2)
+
+
+def test_what_the_time_does_not_reach_is_named_and_not_reported(scene):
+    change = slow_suite(scene) | {"src/fee.py": "FEE = 7\n"}
+
+    result = rehearsed(scene, change, seconds=1)
+
+    [caveat] = result["caveats"]
+    assert (caveat["kind"], result["probes"]["unnoticed"]) == ("unprobed", [])
+    assert "src/fee.py" in caveat["text"] and "1 s of `proof_seconds` were too few" in caveat["text"]
 
 
 def test_interrupt_ends_a_probe(scene):

@@ -15,7 +15,7 @@ from remit.projects.runners.narrow import has_linter, only_nearest_tests, withou
 Outcome = Literal["caught", "missed", "invalid", "unknown"]
 """An `invalid` probe does not build or never ends. `unknown` is for want of time, or of a result to rely on."""
 
-_QUICK_SECONDS = 1  # Narrowing a suite that is this quick saves less than it costs.
+_QUICK_SECONDS = 1  # A suite that is this quick is not worth narrowing, and can be run again at will.
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,8 @@ class _Suite:
     """Tests that fail with no probe."""
     is_flaky: bool
     is_part: bool = False
-    is_trusted: bool = False
-    """It has given the change's own result in the probes' checkout."""
+    trusted: set[str] | None = None
+    """Tests that failed on a probe and then passed with none. None until it has passed in the probes' checkout."""
     is_broken: bool = False
 
     @property
@@ -57,6 +57,11 @@ class _Suite:
             return "invalid" if not self.row.runs_tests else "unknown" if self.has_linter else "caught"
         # Undoing a hunk can take its tests away with it.
         return "missed" if self.is_part or self.runs_every_test(cell) else "invalid"
+
+    def doubts(self, failure: _Run) -> bool:
+        if self.is_flaky or self.trusted is None:
+            return True
+        return bool(failure.failed) and failure.failed.isdisjoint(self.trusted) and self.seconds < _QUICK_SECONDS
 
     def runs_every_test(self, cell: Cell) -> bool:
         expected = self.row.new_tests.results
@@ -91,7 +96,7 @@ class Trials:
             if suite.row.check in finished:
                 continue
             run = await self._run(suite)
-            if run.outcome in ("caught", "invalid") and (suite.is_flaky or not suite.is_trusted):
+            if run.outcome in ("caught", "invalid") and suite.doubts(run):
                 run = await self._confirm(suite, run, path, content)
             if run.outcome in ("caught", "invalid"):
                 return run.outcome
@@ -119,7 +124,7 @@ class Trials:
                 self.checkout.keeps_caches = False
                 control = await self._control(suite)
         if control.outcome == "missed" and not suite.is_flaky:
-            suite.is_trusted = True
+            suite.trusted = {*(suite.trusted or ()), *first.failed}
             return first
         suite.ignored |= control.failed
         suite.is_broken = control.outcome != "missed" and (suite.is_part or not control.failed)
