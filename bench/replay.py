@@ -9,6 +9,7 @@ import sys
 import time
 import tomllib
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import aclosing
 from functools import partial
 from pathlib import Path
 
@@ -62,15 +63,16 @@ async def cases(repo, count):
     return (with_tests + [case for case in found if case not in with_tests])[:count]
 
 
-async def rehearse(repo, count):
-    chosen = await cases(repo, count)
+async def rehearse(repo, chosen):
     pairs = [(commit, case["parent"]) for case in chosen for commit in (case["commit"], case["tests_alone"]) if commit]
-    rehearsal = Rehearsal(App.load(), Task("", str(repo.path)), lambda words: None)
-    results = {result.commit: result.model_dump(mode="json") async for result in rehearsal.replay(pairs)}
-    for commit, result in results.items():
-        for found in result["probes"]["unnoticed"]:
-            found["text"] = repo.show(found["path"], commit).split("\n")[found["line"] - 1].strip()
-    return [case | results[case["commit"]] | {"alone": results.get(case["tests_alone"])} for case in chosen]
+    results = Rehearsal(App.load(), Task("", str(repo.path)), lambda words: None).replay(pairs)
+    async with aclosing(results):
+        for case in chosen:
+            whole = (await anext(results)).model_dump(mode="json")
+            alone = (await anext(results)).model_dump(mode="json") if case["tests_alone"] else None
+            for found in whole["probes"]["unnoticed"]:
+                found["text"] = repo.show(found["path"], case["commit"]).split("\n")[found["line"] - 1].strip()
+            yield case | whole | {"alone": alone}
 
 
 def run(scene, repo, case):
@@ -96,36 +98,52 @@ def run_once(scene, repo, case):
     }
 
 
+async def rehearse_the_rest(name, repo, options):
+    """Each result is printed and saved as it comes, so a replay that is cut short can go on later."""
+    chosen = await cases(repo, options.commits)
+    done = {case["commit"]: case for case in saved(options.save, name)}
+    rest = [case if options.alone else case | {"tests_alone": None} for case in chosen if case["commit"] not in done]
+    async for case in rehearse(repo, rest):
+        done[case["commit"]] = save(options.save, {"name": name} | case)
+        print(describe(done[case["commit"]]), flush=True)
+    return [done[case["commit"]] for case in chosen]
+
+
 def replay(name, options):
     path = os.environ["PATH"]
     with stage() as scene:
         os.environ["PATH"] = path  # Without Remit's own venv, whose tools a user does not have.
         repo = clone(name, options.clones, scene.folder)
         scene.configure(proof_seconds=options.proof_seconds)
-        commits = asyncio.run(rehearse(repo, options.commits))
+        commits = asyncio.run(rehearse_the_rest(name, repo, options))
         landed = next((case for case in commits if case["outcome"] == "lands"), None)
-        result = {"name": name, "commits": commits, "run": run(scene, repo, landed) if landed and options.run else None}
-    print(describe(result), flush=True)
-    return result
+        if ran := run(scene, repo, landed) if landed and options.run else None:
+            print(f"{name} run: {ran}, added {ran['seconds'] - ran['checks']:.1f} s", flush=True)
+    return {"commits": commits, "run": ran}
 
 
-def describe(result):
-    lines = []
-    for case in result["commits"]:
-        kinds = ",".join(dict.fromkeys(caveat["kind"] for caveat in case["caveats"]))
-        alone = f"; its tests alone: {case['alone']['outcome']}" if case["alone"] else ""
-        lines.append(
-            f"{result['name']} {case['commit'][:7]}{'*' * case['edits_tests']} {case['outcome']}{alone} {kinds}"
-        )
-        lines += [f"    {case['reason'][:1500]}"] * (case["outcome"] != "lands")
-        if (probes := case["probes"])["tried"] or probes["unreached"]:
-            lines.append(f"    probes: {probes['caught']} of {probes['tried']} caught. {probes['reason']}".rstrip())
-        lines += ["      {path}:{line} ({change}): {text:.90}".format(**found) for found in probes["unnoticed"]]
-        if case["alone"] and case["alone"]["outcome"] == "lands":
-            lines.append(f"    whole: {case['reason'][:70]}\n    alone: {case['alone']['reason'][:70]}")
-    if ran := result["run"]:
-        added = ran["seconds"] - ran["checks"]
-        lines.append(f"{result['name']} run: {ran}, added {added:.1f} s")
+def saved(path, name):
+    lines = path.read_text().splitlines() if path and path.exists() else []
+    return [case for case in map(json.loads, lines) if case["name"] == name]
+
+
+def save(path, case):
+    if path:
+        with path.open("a") as file:
+            file.write(json.dumps(case) + "\n")
+    return case
+
+
+def describe(case):
+    kinds = ",".join(dict.fromkeys(caveat["kind"] for caveat in case["caveats"]))
+    alone = f"; its tests alone: {case['alone']['outcome']}" if case["alone"] else ""
+    lines = [f"{case['name']} {case['commit'][:7]}{'*' * case['edits_tests']} {case['outcome']}{alone} {kinds}"]
+    lines += [f"    {case['reason'][:1500]}"] * (case["outcome"] != "lands")
+    if (probes := case["probes"])["tried"] or probes["unreached"]:
+        lines.append(f"    probes: {probes['caught']} of {probes['tried']} caught. {probes['reason']}".rstrip())
+    lines += ["      {path}:{line} ({change}): {text:.90}".format(**found) for found in probes["unnoticed"]]
+    if case["alone"] and case["alone"]["outcome"] == "lands":
+        lines.append(f"    whole: {case['reason'][:70]}\n    alone: {case['alone']['reason'][:70]}")
     return "\n".join(lines)
 
 
@@ -147,9 +165,8 @@ def summarise(results):
         met=asked == len(edits),
     )
     alone = [case["alone"]["outcome"] for case in commits if case not in red and case["alone"]]
-    print(
-        f"        tests without their fix: {alone.count('lands')} of {len(alone)} land, and should pass on the parent"
-    )
+    if alone:
+        print(f"        tests with no fix: {alone.count('lands')} of {len(alone)} land, and should pass on the parent")
     landing = [{caveat["kind"] for caveat in case["caveats"]} for case in commits if case["outcome"] == "lands"]
     for kind in ("untested_change", "unprobed"):
         print(f"        commits that land with `{kind}`: {sum(kind in kinds for kinds in landing)} of {len(landing)}")
@@ -174,7 +191,8 @@ if __name__ == "__main__":
     parser.add_argument("--jobs", type=int, default=1, help="more than one spoils the times")
     parser.add_argument("--proof-seconds", type=int, default=60, help="for probing each rehearsed commit")
     parser.add_argument("--no-run", dest="run", action="store_false", help="rehearse only")
-    parser.add_argument("--save", type=Path, help="a file for the results, as JSON")
+    parser.add_argument("--no-tests-alone", dest="alone", action="store_false", help="rehearse whole commits only")
+    parser.add_argument("--save", type=Path, help="a file of JSON lines; commits in it are not rehearsed again")
     options = parser.parse_args()
     names = [
         name for name, project in PROJECTS.items() if not options.names or {name, project["set"]} & set(options.names)
@@ -183,6 +201,4 @@ if __name__ == "__main__":
         sys.exit(f"replay.toml has no such project or set: {', '.join(options.names)}")
     with ProcessPoolExecutor(options.jobs, max_tasks_per_child=1) as pool:
         results = list(pool.map(partial(replay, options=options), names))
-    if options.save:
-        options.save.write_text(json.dumps(results, indent=1))
     summarise(results)
