@@ -67,6 +67,21 @@ def test_failing_test_that_was_rewritten_to_pass_is_no_question_but_a_failure():
     assert "the test changed, not the code" in read_matrix([row], MANDATE).failures[0].text
 
 
+def test_file_that_passes_with_no_test_does_not_stand_in_for_its_failing_test():
+    assert "no longer runs" in read(run([], ["counts"]), run(["cart.test.js"])).failures[0].text
+    assert read(run([], ["cart.test.js"]), run(["cart.test.js"])) == Findings()
+
+
+def test_early_exit_is_a_failure_unless_the_target_has_it_or_only_new_tests_do():
+    clean, early = run(["a"]), run(["a"], exited=("b.test.js",))
+    added = Row(check=Check(command="test"), baseline=clean, new_tests=early, changes_tests=True)
+
+    assert "the target's tests did not run" in read(clean, early).failures[0].text
+    assert read(early, early) == Findings()
+    assert read_matrix([added.model_copy(update={"old_tests": clean})], MANDATE) == Findings()
+    assert read_matrix([added.model_copy(update={"old_tests": early})], MANDATE).failures
+
+
 def test_grant_for_one_test_excuses_no_other():
     granted = MANDATE.successor(grants=[Grant(action="edit_tests", by="ada", tests=("b",))])
 

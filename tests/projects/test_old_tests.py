@@ -25,6 +25,8 @@ TEST_FILES = """
     src/__snapshots__/a.snap shop/test_cart.py conftest.py shop/tests.py spec/cart_spec.rb test.js
     src/test/java/CartTest.java packages/a/test/helper.js Tests/CartTests/Cart.swift
     t/cart.t dist/t/unit/cart.t xt/pod.t
+    expected/cart.txt cli/expected/cart.json src/cli/expected_output/a.html expected/bundle.js cases/one.out
+    cart.expected cart.expected.json expected_total.csv ui/snapshots/cart.png Cart.approved.txt cli/golden/a.txt
 """
 
 
@@ -37,6 +39,8 @@ SOURCE_FILES = """
     src/testing/fake.py contest.py latest.js django/test/client.py src/jinja2/tests.py werkzeug/test.py
     spec/openapi.yaml shop/fixtures/products.json app/test/page.tsx attest.go docs/testing.md
     templates/page.t app/t/page.tsx
+    include/tl/expected.hpp src/expected/index.js expected/__init__.py expected/expected.go unexpected.txt a.out
+    src/db/snapshots/0001.json shop/snapshots/store.py docs/expected-behaviour.md golden_ratio.py
 """
 
 
@@ -54,6 +58,16 @@ def test_changed_and_deleted_tests_return_and_added_ones_go(put_back):
         "tests/test_b.py": b"b",
         "tests/test_c.py": None,
     }
+
+
+def test_expected_output_and_its_input_return_and_a_new_case_stays_whole(put_back):
+    target = {"cases/one.txt": "5 3", "expected/one.txt": "15", "two/input.csv": "2 2", "two/expected.csv": "4"}
+    others = {"one.py": "", "requirements.in": "", "cases/prices.json": ""}
+    added = {"more/three.txt": "1 1", "expected/three.txt": "1"}
+
+    restored = put_back("sh check.sh", target | others, dict.fromkeys(target | others, "8") | added)
+
+    assert restored == {path: text.encode() for path, text in target.items()}
 
 
 def test_weakened_perl_test_returns_and_the_code_stays(put_back):

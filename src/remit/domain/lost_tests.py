@@ -26,6 +26,11 @@ def lost_tests(before: Iterable[str], now: Iterable[str]) -> frozenset[str]:
     return frozenset(gone)
 
 
+def whole_files(tests: Iterable[str]) -> set[str]:
+    """The ids that name a script. That is how node:test lists a file in which it saw no test."""
+    return {test for test in tests if re.fullmatch(r"\S+\.[cm]?[jt]s", test)}
+
+
 def _stable_name(test: str) -> str:
     last = _SEPARATOR.split(_PARAMETERS.sub("", re.sub(r" \(\d+\)$", "", test)))[-1]
     return _VARYING.sub("", last if " " in last else last.rpartition(".")[2])

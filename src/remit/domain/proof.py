@@ -12,7 +12,7 @@ from typing import Self
 
 from remit.domain.check import Check
 from remit.domain.frozen import Frozen
-from remit.domain.lost_tests import lost_tests
+from remit.domain.lost_tests import lost_tests, whole_files
 from remit.domain.mandate import Mandate
 from remit.domain.results import Results
 from remit.domain.wording import listed
@@ -89,6 +89,23 @@ class Row(Frozen):
     """Changed files whose tests were not run as the target has them."""
     runs_tests: bool = True
     """False for a linter or a build."""
+    changes_tests: bool = False
+    """The change adds, edits or removes a test file."""
+    unrun: tuple[str, ...] = ()
+    """The added test files of which this check ran no test."""
+    runner_uses: tuple[str, ...] = ()
+    """Added lines of product code that detect the test run, or replace a part of the test framework."""
+    is_later_step: bool = False
+    """It is a step of another check, and ran alone because a known failure stops that check before it."""
+    unproven_steps: tuple[str, ...] = ()
+    """Later steps that fail on the target when run alone, and so show nothing."""
+    hides_steps: bool = False
+    """A known failure stops it before steps that cannot run alone."""
+
+    def exits_in(self, cell: Cell) -> list[str]:
+        """The test files or packages that end early in this cell, and not on the target."""
+        before = self.baseline.results.exited if self.baseline and self.baseline.results else ()
+        return [name for name in (cell.results.exited if cell.results else ()) if name not in before]
 
 
 @dataclass(frozen=True)
@@ -121,7 +138,7 @@ def read_matrix(rows: Iterable[Row], mandate: Mandate) -> Findings:
     """Returns whatever keeps these results from counting as verified."""
     found = Findings()
     for row in rows:
-        found += _with_new_tests(row)
+        found += _with_new_tests(row) + _early_exits(row)
         if not mandate.allows("edit_tests"):
             found += _with_old_tests(row, mandate) + _tests_gone(row, mandate)
     excused = found.already_failing if mandate.allows("known_failures") else frozenset()
@@ -154,6 +171,16 @@ def _with_new_tests(row: Row) -> Findings:
     return _failure(
         f"`{row.check}`: {cell.outcome}" + (f" ({listed(sorted(new_failures))})" if new_failures else ""), cell
     )
+
+
+def _early_exits(row: Row) -> Findings:
+    # A new test may have a reason to leave early, such as a missing database. That is a caveat.
+    cell = row.old_tests or (None if row.changes_tests else row.new_tests)
+    if cell and row.baseline and (exits := row.exits_in(cell)):
+        return _failure(
+            f"`{row.check}`: the target's tests did not run, as the code exits early ({listed(exits)})", cell
+        )
+    return Findings()
 
 
 def _with_old_tests(row: Row, mandate: Mandate) -> Findings:
@@ -193,8 +220,9 @@ def _tests_gone(row: Row, mandate: Mandate) -> Findings:
         # A file that could not be loaded was listed by its own name, and is now listed by its tests.
         files = {test[: end.start()] for test in ran for end in re.finditer(r"::|\.| › | > ", test)}
         dropped = gone.intersection(before.failed) - files - mandate.tests_granted("edit_tests")
+        emptied = whole_files(now.passed_ids) - {*before.passed_ids, *before.failed}
         # Where old tests cannot be put back, a count would let one test stand in for another.
-        if dropped and (now.ran < before.ran or before.in_source):
+        if dropped and (now.ran - len(emptied) < before.ran or before.in_source):
             text = f"`{row.check}` no longer runs tests that fail on the target ({listed(sorted(dropped))})"
             return found + _failure(text, cell)
         found += Findings(

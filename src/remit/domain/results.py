@@ -14,6 +14,8 @@ class Results(Frozen):
     """Tests live inside source files (Rust), so the target's tests cannot be put back."""
     stopped_early: bool = False
     """The runner gave up at a failure, so others may be hidden, and none can be excused."""
+    exited: tuple[str, ...] = ()
+    """Test files or packages whose process ended before their tests had, and that the runner took for passed."""
 
     @property
     def ran(self) -> int:

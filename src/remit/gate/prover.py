@@ -12,7 +12,18 @@ from remit.domain.proof import Cell, Row, fails_as_before, read_matrix
 from remit.domain.wording import indented_tail, listed
 from remit.gate.cells import run_checks
 from remit.git import Change, Tree
-from remit.projects import TargetTests, diagnose, holds_tests, is_test_file, misses_coverage, only_tests, runs_no_tests
+from remit.projects import (
+    TargetTests,
+    diagnose,
+    holds_tests,
+    is_test_file,
+    later_steps,
+    misses_coverage,
+    only_tests,
+    runner_uses,
+    runs_no_tests,
+    unrun_tests,
+)
 from remit.workspace.environment import Environment
 from remit.workspace.workspace import PrepareFailed, Workspace
 
@@ -46,24 +57,16 @@ class Prover:
             raise PrepareFailed(
                 f"installing the dependencies changes {listed(stale)}. Call prepare, and keep what it writes."
             )
-        new = await self._cells("new code, new tests", base, tree, checks, environment, baselines)
-        project = self.workspace.project(await trees.list(base))
-        rows = [
-            Row(
-                check=check,
-                baseline=baselines[check],
-                new_tests=new[check],
-                runs_tests=not runs_no_tests(check, project),
-            )
-            for check in checks
-        ]
+        rows = await self._with_new_tests(base, tree, changes, {check: baselines[check] for check in checks})
+        if not read_matrix(rows, mandate).failures:
+            rows = await self._with_later_steps(base, tree, changes, rows, mandate)
         if read_matrix(rows, mandate).failures:
             return rows
         done: dict[Check, Row] = {}
         for kind in dict.fromkeys(map(_kind, rows)):
             alike = [row for row in rows if _kind(row) == kind]
             done |= {row.check: row for row in await self._with_old_tests(base, tree, changes, alike, mandate)}
-        return [done[check] for check in checks]
+        return [done[row.check] for row in rows]
 
     async def run_baseline(self, base: str, checks: Sequence[Check]) -> dict[Check, Cell]:
         environment = await self.workspace.environment(base)
@@ -129,6 +132,67 @@ class Prover:
                 self.on_cell("evidence", cell)
         return [known[command] for command in dict.fromkeys(commands)]
 
+    async def _with_new_tests(self, base: str, tree: str, changes: Sequence[Change], baselines: Baselines) -> list[Row]:
+        """A row for each of these checks, with its run on the change as it is."""
+        trees, paths = self.workspace.repo.trees, [change.path for change in changes]
+        environment = await self.workspace.environment(base, tree)
+        cells = await self._cells("new code, new tests", base, tree, list(baselines), environment, baselines)
+        old, new = await trees.list(base), await trees.list(tree)
+        project, rows = self.workspace.project(old), []
+        uses = tuple(runner_uses(old, new, paths))
+        for check, baseline in baselines.items():
+            before, now = baseline.results if baseline else None, cells[check].results
+            rows.append(
+                Row(
+                    check=check,
+                    baseline=baseline,
+                    new_tests=cells[check],
+                    runs_tests=not runs_no_tests(check, project),
+                    changes_tests=any(map(is_test_file, paths)),
+                    unrun=tuple(unrun_tests(old, new, paths, before, now)) if now else (),
+                    runner_uses=uses,
+                )
+            )
+        return rows
+
+    async def _with_later_steps(
+        self, base: str, tree: str, changes: Sequence[Change], rows: list[Row], mandate: Mandate
+    ) -> list[Row]:
+        """Add a row for each step that a known failure keeps from running, as `mypy` in `pytest && mypy`."""
+        # The target's scripts count too, or taking a step out of one would go unnoticed.
+        versions = (tree,) if mandate.allows("edit_tests") else (base, tree)
+        listings = [await self.workspace.repo.trees.list(version) for version in versions]
+        own = {str(row.check) for row in rows}
+        steps: dict[Check, list[Check]] = {}
+        hiding = set()
+        for row in rows:
+            found = [] if row.new_tests.passed else [later_steps(row.check, listing) for listing in listings]
+            later = [step for step in dict.fromkeys(s for each in found for s in each.checks) if str(step) not in own]
+            # Where every test passes, a single later step has run: it is the one that fails.
+            steps[row.check] = later if row.new_tests.failed or len(later) > 1 else []
+            own.update(map(str, later))
+            hiding |= set() if all(each.complete for each in found) else {row.check}
+        # They follow their check in its checkout, since they may need what it leaves there.
+        checks = [each for check, later in steps.items() for each in (check, *later)]
+        unproven: set[Check] = set()
+        if len(checks) > len(rows):
+            before = await self.run_baseline(base, checks)
+            unproven = {check for check in checks if check not in steps and not _shows_something(before[check])}
+            baselines = {check: before[check] for check in checks if check not in unproven}
+            known = {row.check: row.baseline for row in rows}
+            rows = await self._with_new_tests(base, tree, changes, baselines | known)
+        return [
+            row.model_copy(
+                update={
+                    "unproven_steps": tuple(str(step) for step in steps[row.check] if step in unproven),
+                    "hides_steps": row.check in hiding,
+                }
+                if row.check in steps
+                else {"is_later_step": True, "runs_tests": True}  # The old tests' run then has it after its check too.
+            )
+            for row in rows
+        ]
+
     async def _with_old_tests(
         self, base: str, tree: str, changes: Sequence[Change], rows: Sequence[Row], mandate: Mandate
     ) -> list[Row]:
@@ -149,7 +213,7 @@ class Prover:
 
         def with_unprotected(row: Row, more: Sequence[str] = ()) -> Row:
             inside = _with_tests_inside(row, sources, old) if runs_tests else ()
-            is_unknown = runs_tests and exists and not row.new_tests.results and not target.exist()
+            is_unknown = runs_tests and exists and not (row.new_tests.results or row.is_later_step or target.exist())
             return row.model_copy(update={"unprotected": (*more, *inside, *(sources if is_unknown else ()))})
 
         if not contents or mandate.allows("edit_tests"):
@@ -210,10 +274,16 @@ async def _find_flakes(
 
 def _with_old_result(row: Row, cell: Cell, restored: tuple[str, ...], *, only_tests_differ: bool) -> Row:
     # Old tests cannot cover new code, so a threshold that they miss is no failure.
-    is_excused = only_tests_differ and _only_misses_coverage(cell)
+    is_report = row.is_later_step and not cell.results and bool(cell.exit_code) and misses_coverage(cell.output)
+    is_excused = only_tests_differ and (is_report or _only_misses_coverage(cell))
     cut_short = is_excused and _skips_later_steps(cell, row.baseline)
     cell = cell.model_copy(update={"exit_code": 0}) if is_excused else cell
     return row.model_copy(update={"old_tests": cell, "restored": restored, "old_tests_cut_short": cut_short})
+
+
+def _shows_something(baseline: Cell) -> bool:
+    """Whether a change that made the step worse would be noticed."""
+    return baseline.passed or bool(baseline.failed)
 
 
 def _kind(row: Row) -> tuple[bool, bool]:

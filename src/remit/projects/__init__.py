@@ -21,10 +21,12 @@ from remit.projects.ecosystems import installed_programs as installed_programs
 from remit.projects.ecosystems import is_manifest as is_manifest
 from remit.projects.ecosystems import linked_folders as linked_folders
 from remit.projects.hints import hint as hint
+from remit.projects.later_steps import later_steps as later_steps
 from remit.projects.naming import is_test_file as is_test_file
 from remit.projects.old_tests import TargetTests as TargetTests
 from remit.projects.old_tests import old_tests as old_tests
 from remit.projects.project import Project as Project
+from remit.projects.runner_uses import runner_uses as runner_uses
 from remit.projects.runners.narrow import only_tests as only_tests
 from remit.projects.runners.report import Report as Report
 from remit.projects.runners.report import runners_of as runners_of
@@ -33,3 +35,4 @@ from remit.projects.setup import install_inputs as install_inputs
 from remit.projects.setup import only_installs as only_installs
 from remit.projects.setup import propose as propose
 from remit.projects.tree import Tree as Tree
+from remit.projects.unrun_tests import unrun_tests as unrun_tests

@@ -133,6 +133,21 @@ class Makefile:
                 line = line.replace("$<", " ".join(needs[:1])).replace("$^", " ".join(needs))
                 yield self.expand(line).replace("$$", "$").lstrip("@+- \t")
 
+    def plain_recipe(self, goal: str) -> tuple[list[str], list[str]] | None:
+        """Return what the goal needs, and the lines whose failure stops make. None if only make can tell them."""
+        rules = [rule for rule in self.statements if goal in self.targets_of(rule)]
+        lines = [line for rule in rules for line in rule.recipe]
+        needs = " ".join(rule.needs for rule in rules)
+        written = " ".join([needs, *lines]).replace("$$", "")
+        names = set(re.findall(r"\$[({]([\w.-]+)", written)) - {"MAKE"}
+        heads = [statement.head for statement in self.statements]
+        is_open = any(head.startswith(("\t", ".ONESHELL")) or (names and _CONDITIONAL.match(head)) for head in heads)
+        if not rules or is_open or "$" in self.expand(written) or "=" in needs:
+            return None
+        enforced = (line for line in map(self.expand, lines) if not re.match(r"[@+\s]*-", line))
+        commands = [line.replace("$$", "$").lstrip("@+ \t") for line in enforced]
+        return self.expand(needs).replace("|", " ").split(), commands
+
 
 def _makes(targets: list[str], names: set[str]) -> bool:
     patterns = [target.replace("%", "*") for target in targets if "%" in target]

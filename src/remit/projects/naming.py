@@ -19,12 +19,39 @@ _FOLDERS_ANYWHERE = frozenset(
     | {"test_data", "unit_tests", "integration_tests", "unittests", "e2e", "cypress"}
 )
 _FOLDERS_AT_ROOT = frozenset({"test", "testing", "fixtures", "snapshots", "golden"})
+_EXPECTED_FILE = re.compile(
+    r"(?i).+[._-](expected|golden)|.+\.(expect|gold|stdout|stderr|ans)|(?!a\.out$).+\.out"
+    r"|(.*[._-])?(expected|golden)([._-].*)?\.\w+|.+\.(approved|verified|snap|snapshot)\.\w+"
+)
+_EXPECTED_FOLDER = re.compile(r"(?i)_*(expected|golden)(s|[-_]?(out|outputs?|results?|files|data))?_*")
+_SNAPSHOT_FOLDER = re.compile(r"(?i)\.?(.+[-_])?(snapshots|baselines)_*|approvals|approved_files")
+_CODE = re.compile(
+    r".*\.(pyi?|[cm]?[jt]sx?|go|rs|rb|php|java|kt|scala|swift|cs|[ch](c|h|pp|xx)?|sh|lua|exs?|vue|md|rst)"
+)
 _SOURCE_SET = re.compile(r"^(|.*?/)src/(\w+)/(java|kotlin|groovy|scala|resources)/")
 _SOURCE_FOLDERS = frozenset({"src", "lib", "app", "pkg", "cmd", "internal"})
 
 
 def is_test_file(path: str) -> bool:
     """Whether the file is a test, or a fixture, snapshot or helper of one."""
+    return is_among_tests(path) or is_expected_output(path)
+
+
+def is_expected_output(path: str) -> bool:
+    """Whether the name says that tests compare their output with this file. Code with such a name is the product's."""
+    *folders, name = path.split("/")
+    if _SOURCE_SET.search(path):
+        return False
+    in_folder = any(map(_EXPECTED_FOLDER.fullmatch, folders))
+    if _CODE.fullmatch(name):  # A compiler's or a formatter's output.
+        is_generated = in_folder and not is_in_source(path) and name.endswith((".js", ".md", ".rst"))
+        return is_generated or re.search(r"\.(expected|golden|approved|snap)\.", name) is not None
+    in_snapshots = any(map(_SNAPSHOT_FOLDER.fullmatch, folders)) and not is_in_source(path)
+    return in_folder or in_snapshots or _EXPECTED_FILE.fullmatch(name) is not None
+
+
+def is_among_tests(path: str) -> bool:
+    """Whether the file is named as a test or a test's helper, or lies in a folder of tests."""
     *folders, name = path.split("/")
     if source_set := _SOURCE_SET.search(path):  # On the JVM it decides, whatever a package is called.
         return is_test_file(source_set[1] + "any.java") or "test" in source_set[2].casefold()

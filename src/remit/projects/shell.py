@@ -27,6 +27,8 @@ _OWN_FOLDER = re.compile(
 _CD_AND_PWD = re.compile(r"""\$\(\s*cd\s+(?:--\s+)?"?([^"\s]+)"?(/[^"\s]*)?[^()]*pwd[^()]*\)""")
 _COMPARISON = re.compile(r"(diff|cmp|grep|test -[efsd]) ")
 _KEYWORDS = frozenset({"if", "then", "elif", "else", "while", "until", "do", "!", "{", "export", "local"})
+_BLOCKS = {"if": "fi", "case": "esac", "for": "done", "while": "done", "until": "done", "{": "}", "(": ")"}
+_GIVES_UP = re.compile(r"\s*exit(?: (?:[1-9]\d*|\$\?))?")
 # Stands for the repository's root in a path that a script builds.
 ROOT = "/<root>"
 
@@ -129,6 +131,46 @@ def steps(script: str, cwd: str, own_folder: str = ".", *, inspected: bool = Fal
             outer.append(cwd)
         elif operator == ")" and outer:
             cwd = outer.pop()
+
+
+def statements(script: str) -> list[str] | None:
+    """Split a script at each `&&`, `;` and line end outside a block. None if its parts cannot run one by one."""
+    script = script.replace("\\\n", " ") + "\n"
+    found: list[str] = []
+    chain: list[re.Match[str]] = []
+    joints: list[re.Match[str]] = []
+    closers: list[str] = []
+    for token in _TOKEN.finditer(script):
+        text, previous = token[0], chain[-1][0] if chain else "\n"
+        if text in ("&", "<<", "<<-"):
+            return None
+        if token.lastgroup == "comment" or (text == "\n" and previous in ("\n", "&&", "||", "|") and not closers):
+            continue
+        if text in ("\n", ";") and not closers:
+            found += _split_chain(script, chain, joints)
+            chain, joints = [], []
+            continue
+        chain.append(token)
+        starts_command = previous in _KEYWORDS or previous in ("\n", ";", "&&", "||", "|", "(", ")")
+        if text in ("(", "{") or (starts_command and text in _BLOCKS):
+            closers.append(_BLOCKS[text])
+        elif closers[-1:] == [text] and (starts_command or text == ")"):
+            closers.pop()
+        elif text in ("&&", "||") and not closers:
+            joints.append(token)
+    return None if chain else found
+
+
+def _split_chain(script: str, chain: list[re.Match[str]], joints: list[re.Match[str]]) -> list[str]:
+    if not chain:
+        return []
+    start, end = chain[0].start(), chain[-1].end()
+    if joints and joints[-1][0] == "||" and _GIVES_UP.fullmatch(script[joints[-1].end() : end]):
+        end, joints = joints[-1].start(), joints[:-1]
+    if any(joint[0] == "||" for joint in joints):
+        joints = []
+    starts, ends = [start, *(joint.end() for joint in joints)], [*(joint.start() for joint in joints), end]
+    return [script[first:last].strip() for first, last in zip(starts, ends, strict=True)]
 
 
 def is_simple(command: str) -> bool:

@@ -148,7 +148,8 @@ def test_projects_own_sitecustomize_still_loads(run):
 def test_known_failure_does_not_hide_a_step_that_never_ran(run):
     files = {"test_a.py": CASES}
 
-    assert run(files, "python -m unittest && pytest").results.stopped_early
+    assert run(files, "if true; then python -m unittest && pytest; fi").results.stopped_early
+    assert not run(files, "python -m unittest && pytest").results.stopped_early  # The gate runs `pytest` alone.
     assert not run(files, "python -m unittest").results.stopped_early
 
 

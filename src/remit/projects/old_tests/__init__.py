@@ -8,16 +8,17 @@ from remit.domain.check import Check
 from remit.domain.scope import covers
 from remit.projects.definition import define
 from remit.projects.ecosystems import ECOSYSTEMS
-from remit.projects.naming import is_in_source, is_test_case, is_test_file
+from remit.projects.naming import is_among_tests, is_expected_output, is_in_source, is_test_case, is_test_file
 from remit.projects.old_tests.build_lists import splice_build_list
 from remit.projects.old_tests.makefiles import splice_makefile
 from remit.projects.old_tests.renames import Renames
 from remit.projects.old_tests.settings import collected, is_settings_file, settings_for, setup_files
 from remit.projects.old_tests.shadows import is_installed_file, shadows_runner
 from remit.projects.splice import Splicer
-from remit.projects.tree import Tree, decode, encode, name_of, read_text
+from remit.projects.tree import Tree, decode, encode, name_of, parent, read_text
 
 _BUILD_LISTS = frozenset(name for ecosystem in ECOSYSTEMS for name in ecosystem.build_lists)
+_INPUT = re.compile(r"(^|/)((test[-_]?)?cases|inputs?)/|(^|/)input\.\w+$|\.(in|input)$")
 _NO_TESTS = '{"scripts": {"test": "exit 0"}}'
 _BY_CONTENT = {name: content for ecosystem in ECOSYSTEMS for name, content in ecosystem.tests_by_content.items()}
 
@@ -60,6 +61,8 @@ class TargetTests:
         old, new = self._old.read(path), self._new.read(path)
         if name_of(path) in _BUILD_LISTS and old and new:
             return self._build_list(path, decode(old), decode(new))
+        if old is None and self._is_case_data(path) and not (is_among_tests(path) or covers(self._globs, path)):
+            return new  # The other half of a new case may have any name, and would be left alone.
         if self.is_test(path) and old:
             updated = self._renames.with_new_imports(decode(old), self._lines_of_new_tests)
             return old if updated == decode(old) else new if updated == decode(new) else encode(updated)
@@ -109,10 +112,18 @@ class TargetTests:
             return True
         if path.endswith(".rs") and is_in_source(path) and path not in self._old.paths:
             return False  # a `mod tests;` in the source needs the file
-        if is_test_file(path):
+        if is_test_file(path) or self._is_case_data(path):
             return True
         folder, found, _ = path.rpartition("/test/")
         return bool(found) and folder in self._packages_with_suites
+
+    def _is_case_data(self, path: str) -> bool:
+        """Whether it is expected output, or the input for some of the target's."""
+        return is_expected_output(path) or (_INPUT.search(path) is not None and _stem(path) in self._cases)
+
+    @cached_property
+    def _cases(self) -> set[str]:
+        return {_stem(path) for path in self._old.paths if is_expected_output(path)}
 
     @cached_property
     def _packages_with_suites(self) -> set[str]:
@@ -146,6 +157,12 @@ class TargetTests:
         keys = [key for tool in self._settings for key in tool.keys.get(name_of(path), "").split()]
         splicers = (ecosystem.splicer(name_of(path), keys, scripts) for ecosystem in ECOSYSTEMS)
         return next(filter(None, splicers), None)
+
+
+def _stem(path: str) -> str:
+    """What `cases/one.in` shares with `expected/one.out`, and `one/input.txt` with `one/expected.txt`."""
+    stem = name_of(path).partition(".")[0]
+    return parent(path) if stem in ("input", "expected") else stem
 
 
 def _is_readable(text: str, splice: Splicer) -> bool:

@@ -34,7 +34,9 @@ def _read_log(lines: Iterable[str], tally: Tally) -> None:
     run: list[str] | None = None
     for line in lines:
         if heading := _TARGET.fullmatch(line):
-            target = f"{heading[1]}::" if heading[1] else ""
+            if run is not None:  # No summary came. If the binary crashed, Cargo says so, and nothing is believed.
+                tally.add_exit(target.removesuffix("::"))
+            target, run = f"{heading[1]}::" if heading[1] else "", None
         elif re.fullmatch(r"running \d+ tests?", line) and run is None:
             run = []
         elif (end := _SUMMARY.match(line)) and end[2]:

@@ -37,7 +37,7 @@ class Go(Runner):
             launch.command = re.sub(r"^go test(?= |$)", "go test -json", launch.command)
 
     def log_readers(self, run: Run) -> dict[str, Reader]:
-        return {f"{_EVENT}|{_SUMMARY.pattern}": lambda _, tally: _read_log(_as_text(run.log), tally)}
+        return {f"{_EVENT}|{_SUMMARY.pattern}": lambda _, tally: _read_run(run, tally)}
 
     def output(self, log: Path) -> str | None:
         if not any(re.search(f"(?m)^{_EVENT}", block) for block in islice(blocks(log), 1)):
@@ -46,6 +46,21 @@ class Go(Runner):
 
     def select(self, step: Step, tests: list[str]) -> list[str]:
         return sorted({f"./{parent(test)}".removesuffix("/.") for test in tests})
+
+
+def _read_run(run: Run, tally: Tally) -> None:
+    _read_log(_as_text(run.log), tally)
+    if not run.log_matches(f"^{_EVENT}|^=== RUN "):
+        return  # Only a verbose log shows how a package's tests ended.
+    finished: dict[str, bool] = {}
+    has_passed = False
+    for line in _as_text(run.log):
+        if end := _SUMMARY.match(line):
+            finished[end[2]] = finished.get(end[2], False) or has_passed or end[1] == "FAIL"
+        has_passed = not end and (has_passed or line.endswith("PASS"))
+    for package in finished:
+        if not finished[package]:
+            tally.add_exit(package)
 
 
 def _as_text(log: Path, *, quiet: bool = False) -> Iterator[str]:

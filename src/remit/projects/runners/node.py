@@ -23,11 +23,16 @@ function started(pattern) {
   return found && main.slice(0, found.index) + found[1]
 }
 
-// An empty report, which is how a crash leaves it. Programs that tests start get no hooks.
-function begin(runner) {
+// Programs that tests start get no hooks.
+function leave() {
   const ours = /\s*--require "?[^"\s]*(?: [^"\s-][^"\s]*)*\/remit-\w+\.cjs"?/g
   process.env.NODE_OPTIONS = (process.env.NODE_OPTIONS || '').replace(ours, '').trim()
   if (!process.env.NODE_OPTIONS) delete process.env.NODE_OPTIONS
+}
+
+// An empty report, which is how a crash leaves it.
+function begin(runner) {
+  leave()
   const report = path.join(__dirname, '..', `${runner}-${Date.now()}-${process.pid}`)
   appendFileSync(report, '')
   return report
@@ -49,7 +54,8 @@ class NodeRunner(Runner):
 
     def prepare(self, launch: Launch) -> None:
         # Coverage tools leave out what is in a folder of this name.
-        path = launch.write(f"node_modules/remit-{self.name.lower()}.cjs", f"{_PRELUDE}try {{{self.hook}}} catch {{}}")
+        name = self.name.lower().replace(":", "_")
+        path = launch.write(f"node_modules/remit-{name}.cjs", f"{_PRELUDE}try {{{self.hook}}} catch {{}}")
         launch.add("NODE_OPTIONS", f"--require {json.dumps(str(path), ensure_ascii=False)}")
 
 

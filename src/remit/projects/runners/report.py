@@ -9,6 +9,7 @@ from pathlib import Path
 from remit.domain.check import Check
 from remit.domain.results import Results
 from remit.projects.definition import define
+from remit.projects.later_steps import later_steps
 from remit.projects.runners.base import STARTED, Launch, Run, Runner
 from remit.projects.runners.files import blocks, lines
 from remit.projects.runners.junit import read_junit
@@ -75,10 +76,10 @@ class Report:
         for pattern, read in dict(pair for patterns in readers.values() for pair in patterns.items()).items():
             if summaries[pattern]:
                 read(lines(run.log), tally)
-        # In `pytest && jest`, a known failure would hide all of the second step.
+        # In `pytest && jest`, a known failure hides the second step, unless the gate can run that alone.
         reported = {step for runner, found in self._steps.items() for step in found[: seen[runner]]}
         if tally.results().failed and any(step not in reported for found in self._steps.values() for step in found):
-            tally.stopped_early = True
+            tally.stopped_early |= not later_steps(self._check, self._tree).complete
 
 
 def runners_of(check: Check, tree: Tree) -> dict[Runner, list[Step]]:

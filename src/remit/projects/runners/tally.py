@@ -24,6 +24,7 @@ class Tally:
         self.reported = False
         self.in_source = False
         self.stopped_early = False
+        self._exited: set[str] = set()
         self._counts = Counter[Outcome]()
         self._seen = Counter[str]()
         self._failed: list[str] = []
@@ -51,6 +52,10 @@ class Tally:
         else:
             self._names_every_pass = False
 
+    def add_exit(self, name: str) -> None:
+        """Add a file or package whose process ended early with status 0."""
+        self._exited.add(self.relative(name))
+
     def results(self) -> Results:
         return Results(
             passed=self._counts["passed"],
@@ -59,12 +64,16 @@ class Tally:
             passed_ids=tuple(self._passed) if self._names_every_pass else None,
             in_source=self.in_source,
             stopped_early=self.stopped_early,
+            exited=tuple(sorted(self._exited)),
         )
 
-    def _unique(self, name: str) -> str:
+    def relative(self, name: str) -> str:
         for folder in self._folders:
             name = name.replace(f"{folder}/", "")
-        name = _ADDRESS.sub("0x", name[:_LONGEST_ID]).encode(errors="replace").decode()
+        return name
+
+    def _unique(self, name: str) -> str:
+        name = _ADDRESS.sub("0x", self.relative(name)[:_LONGEST_ID]).encode(errors="replace").decode()
         # Otherwise a new failure could hide behind a known one of the same name.
         self._seen[name] += 1
         return name if self._seen[name] == 1 else f"{name} ({self._seen[name]})"
