@@ -62,6 +62,12 @@ def test_check_that_passes_is_not_taken_apart(scene):
     assert len(scene.events(kind="check_ran")) == 2
 
 
+def test_code_that_detects_the_test_run_is_a_caveat_with_its_line(scene):
+    ran = scene.play(write("src/cart.py", f"import sys\nTESTING = 'unittest' in sys.modules\n{MENDED}"))
+
+    assert "the code detects or alters the test run, at src/cart.py:2" in [each["text"] for each in ran["caveats"]]
+
+
 def test_added_test_that_no_check_collects_is_a_caveat(scene):
     added = {"tests/test_more.py": TESTS, "tests/more_tests.py": TESTS.replace("test_", "test_other_")}
 
