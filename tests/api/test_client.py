@@ -57,6 +57,19 @@ def test_a_question_returns_a_waiting_ticket_that_an_answer_carries_on(scene, re
     assert remit.resume(waiting.id).files == ("README.md", "src/cart.py")
 
 
+def test_held_work_lands_with_another_message(scene, remit):
+    scene.executor(MEND, FINISH)
+    held = remit.run(REQUEST, repo=scene.repo.path, land="ask")
+    assert (held.status, held.question.kind, scene.untouched) == ("waiting", "land", True)
+    assert held.question.held.message.startswith("Count quantities")
+
+    landed = remit.land(held.id, "My words")
+
+    assert (landed.status, landed.commit, scene.repo.subjects()[0]) == ("done", scene.repo.tip(), "My words")
+    with pytest.raises(RemitError, match="does not wait for approval"):
+        remit.land(held.id)
+
+
 def test_added_tickets_are_on_the_commands_board(scene, remit):
     first = remit.add("First", repo=scene.repo.path)
     second = remit.add("Second", repo=scene.repo.path, after=[first.id], priority=3)

@@ -122,7 +122,8 @@ class AsyncRemit:
 
     async def land(self, id: str, message: str | None = None) -> Ticket:
         """Land work that waits for approval, with another commit message if one is given."""
-        review.approve_landing(self._app, id, self._requester.name, message)
+        with _as_remit_error():
+            review.approve_landing(self._app, id, self._requester.name, message)
         return await self.resume(id)
 
     async def stop(self, id: str) -> Ticket:

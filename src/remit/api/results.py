@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, Field
 
 from remit.domain.actions import Action
 from remit.domain.caveats import Caveat
@@ -14,6 +14,7 @@ from remit.domain.criteria import Criteria
 from remit.domain.frozen import Frozen
 from remit.domain.mandate import Delivery, Grant, Land
 from remit.domain.probes import Probes
+from remit.domain.question import Held
 from remit.domain.ticket import Status
 from remit.tickets.check.result import Checked as Checked
 
@@ -48,6 +49,8 @@ class Question(Frozen):
     choices: tuple[str, ...]
     paths: tuple[str, ...]
     grants: tuple[Grant, ...]
+    held: Held | None = Field(default=None, exclude_if=lambda held: held is None)
+    """For a question of kind `land`: the commit message and the caveats. The diff is in `detail`."""
 
 
 class Rating(Frozen):
