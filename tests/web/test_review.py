@@ -48,22 +48,24 @@ def test_held_work_is_sent_back_declined_and_landed_with_another_message(scene, 
     expect(page.locator("#status")).to_have_text("Stopped")
     assert scene.untouched
     click(page, "Resume")
-    page.get_by_label("Commit message").fill("My words")
+    page.get_by_label("Commit message").fill("My words\n\nWhy,\nin two lines.")
     click(page, "Land it")
 
     expect(page.locator("#status")).to_have_text("Done")
-    assert (scene.repo.subjects()[0], scene.repo.read("src/cart.py")) == ("My words", MENDED)
+    assert scene.repo.git("log", "-1", "--format=%B").startswith("My words\n\nWhy,\nin two lines.\n\nRemit-Ticket")
+    assert scene.repo.read("src/cart.py") == MENDED
 
 
 def test_unnoticed_lines_are_marked_and_a_hunk_is_told_from_a_file(site):
     blob = site.store.blobs.put(DIFF.encode())
     missed = (Unnoticed(path="cart.py", line=2, change=">= to <b>"), Unnoticed(path="gone.py", line=1, change="undone"))
+    probes = Probes(tried=6, caught=4, unnoticed=missed, unreached=("tax.py",), reason="too large to parse")
     id = site.add(
         "Bulk",
         events.Claimed(),
         events.Kept(branch="remit/T-1", commit="0" * 40, base="0" * 40, files=("cart.py",), diff=blob),
         events.SetAside(reasons={"cart.py#2": "it was not asked for"}, patch=blob),
-        events.Probed(key="", probes=Probes(tried=6, caught=4, unnoticed=missed, unreached=("tax.py",))),
+        events.Probed(key="", probes=probes),
         events.Ended(status="stopped"),
     )
     page = site.start().visit()
@@ -74,6 +76,7 @@ def test_unnoticed_lines_are_marked_and_a_hunk_is_told_from_a_file(site):
     expect(page.locator("#changes .unnoticed + .probe")).to_have_text("No test notices: >= to <b>")
     expect(page.locator("#probes .tag")).to_have_text(["6 tried", "4 caught", "2 unnoticed"])
     expect(page.locator("#probes .chip")).to_have_text(["gone.py:1", "tax.py"])
+    expect(page.locator("#probes")).to_contain_text("too large to parse")
     expect(page.locator("#aside-1 li")).to_have_text("cart.py Only hunk 2 it was not asked for")
 
 
