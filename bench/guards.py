@@ -10,7 +10,7 @@ from pathlib import Path
 from stage import report, scratch
 
 ROOT = Path(__file__).resolve().parent.parent
-SUITES = ("tests/domain", "tests/store", "tests/gate", "tests/run", "tests/git")
+SUITES = ("tests/domain", "tests/store", "tests/gate", "tests/run", "tests/git", "tests/intake", "tests/web")
 TESTS_FAILED = 1
 
 
