@@ -24,6 +24,7 @@ def test_codex_lands_a_change_and_its_out_of_scope_edit_is_taken_out(scene):
         model.script(
             "executor",
             call("exec_command", cmd="sed -i 's/(price /(price * quantity /' src/cart.py; echo Tidied. >> README.md"),
+            say("Count quantities, and tidy the README"),
             say("Count quantities"),
             call("exec_command", cmd="echo '# The sum of all lines.' >> src/cart.py"),
             say("Count quantities in the total"),

@@ -25,7 +25,8 @@ def test_bare_entry_lands_a_change_within_its_mandate(scene, outside):
         ["unasked", "echo tidied >> README.md"],
         MEND,
         ["cost", 0.25],
-        DONE,
+        ["say", "Count quantities, and tidy the README"],
+        **{"The host took these changes out": [DONE]},
     )
     ran = outside.run("--scope", "src")
 
@@ -42,7 +43,7 @@ def test_bare_entry_lands_a_change_within_its_mandate(scene, outside):
     assert "executor  Let me look." in ran.err
     assert "executor  edit src/cart.py" in ran.err
     assert ran["usage"]["cost_usd"] == 0.25
-    assert ran["usage"]["cached_tokens"] == 40
+    assert ran["usage"]["cached_tokens"] == 2 * 40
     assert not scene.model.seen("executor")
     assert json.loads(scene.repo.git("notes", "--ref", "remit", "show"))["agent"] == "own"
     assert scene.remit("verify", "HEAD").status == 0

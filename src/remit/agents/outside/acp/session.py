@@ -38,6 +38,11 @@ class _SavedSession(Frozen):
     cost: float = 0
 
 
+class _PromptResponse(schema.PromptResponse):
+    usage: schema.Usage | None = None
+    """Programs send this, though the protocol's schema does not list it."""
+
+
 class AcpSession:
     def __init__(self, launch: LaunchConfig, permissions: Permissions, limits: Limits) -> None:
         self._launch = launch
@@ -75,7 +80,7 @@ class AcpSession:
             session_id=self._saved.id, prompt=[schema.TextContentBlock(type="text", text=text)]
         )
         try:
-            answer = await self._ask("session/prompt", request, schema.PromptResponse)
+            answer = await self._ask("session/prompt", request, _PromptResponse)
         except RequestError as error:
             raise self._error_for(error) from None
         except asyncio.CancelledError:
