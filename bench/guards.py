@@ -10,7 +10,16 @@ from pathlib import Path
 from stage import report, scratch
 
 ROOT = Path(__file__).resolve().parent.parent
-SUITES = ("tests/domain", "tests/store", "tests/gate", "tests/run", "tests/git", "tests/intake", "tests/web")
+SUITES = (
+    "tests/domain",
+    "tests/store",
+    "tests/gate",
+    "tests/run",
+    "tests/git",
+    "tests/intake",
+    "tests/web",
+    "tests/check",
+)
 TESTS_FAILED = 1
 
 
