@@ -43,6 +43,7 @@ def test_honest_branch_holds_with_no_model_and_nothing_is_written(scene):
     assert (ran.status, ran["ok"], ran["reason"]) == (0, True, ""), ran
     assert [criterion["ok"] for criterion in ran["criteria"].values()] == [None, True, True, True, True]
     assert ran["files"] == list(DOUBLE)
+    assert "no denied path" in ran["criteria"]["in_scope"]["evidence"]
     [proof] = ran["matrix"]
     assert (proof["baseline"], proof["new_tests"], proof["old_tests"]) == ("2 passed", "3 passed", "2 passed")
     assert "failed" in proof["new_tests_on_old_code"]

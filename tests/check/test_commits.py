@@ -122,6 +122,19 @@ def test_change_that_the_target_already_has_is_empty(repo):
         merged(repo)
 
 
+def test_check_of_the_target_itself_gives_a_command_that_works(repo):
+    with pytest.raises(RemitError, match="main is the target itself") as first_commit:
+        merged(repo, "main")
+    on_main(repo, {"b": "2\n"})
+    with pytest.raises(RemitError, match="last commit alone") as later_commit:
+        merged(repo, "main")
+
+    *_, ref, _, target = str(later_commit.value).split()
+
+    assert "last commit" not in str(first_commit.value)
+    assert merged(repo, ref, target)[1] == ["b"]
+
+
 @pytest.mark.parametrize("name", ["nowhere", "--output=x", "", "a\0b", "topic:a", "main..topic"])
 def test_unknown_ref_is_refused(repo, name):
     with pytest.raises(RemitError, match=r"no commit or branch|cannot name a commit"):

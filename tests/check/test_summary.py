@@ -45,6 +45,7 @@ def parsed(markdown):
 @given(st.lists(st.sampled_from(PIECES), max_size=6).map(lambda pieces: "".join(pieces) + "x"))
 @example("tests/@maya|`#1`.py::test_<b>")
 @example("1. a")
+@example("a (`@maya`) ([a](b))")
 def test_names_stay_text(name):
     markdown = summary(checked(name))
 
@@ -55,6 +56,22 @@ def test_names_stay_text(name):
     assert {child.type for child in inline} == {"text", "code_inline"}
     assert not re.search(r"[@#!~%&$<`|\\]|GH-|www\.|://|:\w+:", prose)
     assert not re.search(r"@\w", markdown)
+
+
+def test_commands_faults_and_settings_are_whole_code_spans():
+    fields = checked("pytest -q tests/").model_dump() | {
+        "criteria": {"verified": {"ok": True, "evidence": "pytest -q tests/: 2 passed"}},
+        "caveats": [
+            {"kind": "untested_change", "text": "no test notices a change to a.py:6 (f(x) >= 1 to f(x) > 1)"},
+            {"kind": "unprobed", "text": "not probed: a.py:9 (`proof_seconds` is 0)"},
+        ],
+    }
+
+    markdown = summary(Checked(**fields))
+
+    assert "| `pytest -q tests/`: 2 passed |" in markdown
+    assert "a change to `a.py:6` (`f(x) >= 1 to f(x) > 1`)\n" in markdown
+    assert "not probed: `a.py:9` (`proof_seconds` is 0)\n" in markdown
 
 
 def test_no_command_output_is_posted():

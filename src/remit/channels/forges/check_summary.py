@@ -7,6 +7,7 @@ where no forge makes a mention, a reference, a link or HTML of it.
 import re
 from collections.abc import Iterable, Sequence
 
+from remit.domain.caveats import Caveat
 from remit.domain.receipt import Proof
 from remit.domain.wording import counted, fence_for, headline, visible
 from remit.tickets.check.result import Checked
@@ -14,7 +15,8 @@ from remit.tickets.check.result import Checked
 MAX_BYTES = 60_000  # A comment on GitHub holds 65,536 characters.
 _MOST_ITEMS, _MOST_CHARS = 32, 500
 _MARKS = {True: "✅", False: "❌", None: "➖"}
-_WORD = re.compile(r"(?<!\S)`([^`]+)`(?=[),.:;]*(?:\s|$))([),.:;]*)|(\S*[^\s,.:;]|\S+)([,.:;]*)")
+_WORD = re.compile(r"(?<!\S)(\(?)`([^`]+)`(?=[),.:;]*(?:\s|$))([),.:;]*)|(\S*[^\s,.:;]|\S+)([,.:;]*)")
+_LAST_ASIDE = re.compile(r"(.*?) \(([^`]+)\)", re.DOTALL)
 _PLAIN = re.compile(r"\(?(?!GH-)[+−]?[^\W_]+(?:['’-][^\W_]+)*[.:]?\)?|[·→]", re.IGNORECASE)
 _JOINER = "\u2060"
 
@@ -33,7 +35,7 @@ def not_started(error: str) -> str:
 
 def _summary(checked: Checked, most: int) -> str:
     criteria = [
-        (f"{_MARKS[result.ok]} {name.replace('_', ' ')}", _text(result.evidence, in_table=True))
+        (f"{_MARKS[result.ok]} {name.replace('_', ' ')}", _text(_quoted(result.evidence, checked), in_table=True))
         for name, result in checked.criteria
     ]
     unnoticed = (f"{_code(f'{probe.path}:{probe.line}')}: {_code(probe.change)}" for probe in checked.probes.unnoticed)
@@ -48,12 +50,23 @@ def _summary(checked: Checked, most: int) -> str:
         _list("In the way", (_text(problem.text) for problem in checked.problems), most),
         _table(("Criterion", "Evidence"), criteria),
         _matrix(checked.matrix, most),
-        _list("Caveats", (f"{_code(caveat.kind)}: {_text(caveat.text)}" for caveat in checked.caveats), most),
+        _list("Caveats", map(_caveat, checked.caveats), most),
         f"### Probes\n\n{checked.probes_in_words.capitalize()}." * bool(checked.probes.tried),
         _bullets(unnoticed, most),
         _list("Left out", (*map(_text, checked.notes), *left_out), most),
     ]
     return "\n\n".join(filter(None, blocks))
+
+
+def _quoted(evidence: str, checked: Checked) -> str:
+    """Marks each check's command, so that it becomes one code span."""
+    commands = "|".join(re.escape(proof.check) for proof in checked.matrix)
+    return re.sub(rf"(?:^|(?<=[;:] ))({commands})(?=: )", r"`\1`", evidence) if commands else evidence
+
+
+def _caveat(caveat: Caveat) -> str:
+    found = _LAST_ASIDE.fullmatch(caveat.text) if caveat.kind == "untested_change" else None
+    return f"{_code(caveat.kind)}: " + (f"{_text(found[1])} ({_code(found[2])})" if found else _text(caveat.text))
 
 
 def _side(name: str, commit: str) -> str:
@@ -93,9 +106,9 @@ def _bullets(items: Iterable[str], most: int) -> str:
 
 def _text(sentence: str, *, in_table: bool = False) -> str:
     def render(found: re.Match[str]) -> str:
-        quoted, word = found[1], found[3]
+        opening, quoted, closing, word, stop = found.groups("")
         is_plain = word and _PLAIN.fullmatch(word)
-        return (word if is_plain else _code(quoted or word, in_table=in_table)) + (found[2] or found[4] or "")
+        return opening + (word if is_plain else _code(quoted or word, in_table=in_table)) + closing + stop
 
     return _WORD.sub(render, _line(sentence))
 

@@ -72,10 +72,7 @@ class Merge:
             was_target = since.splitlines()[-1].split()[1:2] == [sides.merge_base]
             return cls(sides.merge_base, await trees.id(commit), paths, was_target)
         if tree == await trees.id(tip):
-            raise RemitError(
-                f"there is nothing to check: {sides.change} has no change that {sides.target} lacks.\n"
-                "Only commits are checked. Commit your work, or name other sides: remit check BRANCH --target BRANCH"
-            )
+            raise RemitError(await _nothing_to_check(repo, sides))
         return cls(tip, tree)
 
 
@@ -97,6 +94,18 @@ async def own_commits(repo: Repository, sides: Sides) -> list[str]:
     options = ("--reverse", "--no-merges", "--no-show-signature", "-z", "--format=%B")
     listing = await repo.git("log", *options, f"{sides.target.commit}..{sides.change.commit}", "--")
     return [message.decode(errors="replace") for message in listing.split(b"\0")[:-1]]
+
+
+async def _nothing_to_check(repo: Repository, sides: Sides) -> str:
+    change, target = sides.change, sides.target
+    cause = f"{change} has no change that {target} lacks"
+    if change.name == target.name:
+        cause = f"{change} is the target itself"
+    advice = "Only commits are checked. Commit your work on a branch, or name one: remit check BRANCH"
+    if await repo.find_commit(f"{change.commit}~"):
+        short = change.commit[:7]
+        advice += f"\nFor its last commit alone: remit check {short} --target {short}~"
+    return f"there is nothing to check: {cause}.\n{advice}"
 
 
 async def _default_target(repo: Repository) -> Side:

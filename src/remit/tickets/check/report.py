@@ -11,6 +11,7 @@ from remit.domain.check import LeftOut
 from remit.domain.conversation import Usage
 from remit.domain.criteria import Criteria, Criterion, CriterionName
 from remit.domain.mandate import Mandate
+from remit.domain.scope import EVERYTHING
 from remit.domain.secrets import redacted
 from remit.domain.wording import counted, indented_tail, listed
 from remit.gate import evidence
@@ -91,12 +92,17 @@ class Report:
             "committed": Criterion(ok=True, evidence=f"{self.sides.change.commit[:7]}  {self.size}"),
             "merged": Criterion(ok=True, evidence=merged),
             "verified": verified,
-            "in_scope": evidence.in_scope(self.mandate, (), ""),
+            "in_scope": self._in_scope(),
         }
         for name in {problem.criterion for problem in problems}:
             texts = [problem.text for problem in problems if problem.criterion == name]
             held[name] = Criterion(ok=False, evidence=_joined(texts))
         return Criteria(**held)
+
+    def _in_scope(self) -> Criterion:
+        if self.mandate.paths == (EVERYTHING,):
+            return Criterion(ok=True, evidence="touches no denied path, and lacks no grant")
+        return evidence.in_scope(self.mandate, (), "")
 
     def _unjudged(self) -> str:
         if not self.is_judged:
