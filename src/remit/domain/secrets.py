@@ -85,6 +85,11 @@ def redacted(text: str) -> str:
     return REDACTED.join([*pieces, text[at:]])
 
 
+def redacted_bytes(content: bytes) -> bytes:
+    """For a log or a patch in any encoding, whose other bytes must stay as they are."""
+    return redacted(content.decode("latin-1")).encode("latin-1")
+
+
 def redacted_document(document: T) -> T:
     """Redacts each string in a JSON value but a `request`, which is promised word for word."""
     value: Any = document

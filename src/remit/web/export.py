@@ -6,7 +6,7 @@ from base64 import b64encode
 from markupsafe import Markup
 
 from remit.app import App
-from remit.domain.secrets import redacted
+from remit.domain.secrets import redacted_bytes
 from remit.store.record import TicketRecord
 from remit.web.rendering import FOLDER, render, repo_namer
 from remit.web.views.evidence import MEDIA, Evidence
@@ -21,7 +21,7 @@ def evidence_file(app: App, id: str, language: str) -> str:
         path = record.blobs.path(blob)
         media_type, content = media_types[blob], path.read_bytes() if path.exists() else b""
         if media_type not in MEDIA:
-            media_type, content = "text/plain;charset=utf-8", redacted(content.decode("latin-1")).encode("latin-1")
+            media_type, content = "text/plain;charset=utf-8", redacted_bytes(content)
         return Markup(f"data:{media_type};base64,{b64encode(content).decode()}")
 
     style = "".join((FOLDER / "static" / name).read_text("utf-8") for name in ("base.css", "ticket.css"))

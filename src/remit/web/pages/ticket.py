@@ -11,6 +11,7 @@ from remit.app import App
 from remit.domain import events
 from remit.domain.documents import entry_document
 from remit.domain.plan import overlaps
+from remit.domain.secrets import redacted, redacted_bytes
 from remit.store.record import TicketRecord
 from remit.web.export import evidence_file
 from remit.web.pages.live import Live, watch
@@ -120,6 +121,8 @@ def file(app: TheApp, ticket: TheTicket, blob: str) -> Response:
     media_type = Evidence(app.store, TicketRecord.read(app.store, ticket.id)).blobs.get(blob)
     if not (media_type and (path := app.store.blobs.path(blob)).exists()):
         raise HTTPException(404, f"{ticket.id} has no such file.")
+    if media_type not in MEDIA:
+        return Response(redacted_bytes(path.read_bytes()), media_type=media_type, headers=_INERT)
     return FileResponse(path, media_type=media_type, headers=_INERT)
 
 
@@ -133,6 +136,6 @@ def event(app: TheApp, ticket: TheTicket, seq: Annotated[int, Path(ge=1, lt=2**3
             case _ if image:
                 break
             case events.ToolEnded(result=said) | events.Replied(reply=said) | (events.Prompted() as said):
-                return PlainTextResponse(said.text, headers=_INERT)
+                return PlainTextResponse(redacted(said.text), headers=_INERT)
         return JSONResponse(entry_document(entry))
     raise HTTPException(404, f"{ticket.id} has no such event.")
