@@ -19,10 +19,15 @@ class Suppression(NamedTuple):
         """The directive without its rules."""
         return found[0] if (found := _NAME.match(self.directive)) else self.directive
 
+    @property
+    def rules(self) -> set[str]:
+        """Rust's condition is no rule, and mypy's `unused-ignore` is about the directive itself."""
+        listed = re.split(r"\b(?:allow|expect)\(", self.directive[len(self.name) :])[-1]
+        return set(re.findall(r"[\w@/.-]+", listed)) - {"unused-ignore"}
+
     def covers(self, other: "Suppression") -> bool:
         """Whether it silences all that another of its name does. One that lists no rule silences all."""
-        own, others = (set(re.findall(r"[\w@/.-]+", each.directive[len(each.name) :])) for each in (self, other))
-        return not own or bool(others and others <= own)
+        return not self.rules or bool(other.rules and other.rules <= self.rules)
 
 
 class _Language(NamedTuple):

@@ -65,6 +65,7 @@ def test_added_directive_is_a_caveat_and_no_flag(inspected):
         ({"a.py": OLD.replace("add(price, tax)", "add(\n    price, tax\n)")}, 0),
         ({"a.py": OLD.replace("F401, E402", "F401")}, 0),
         ({"a.py": OLD.replace("E402", "E402, E501")}, 1),
+        ({"a.py": OLD.replace("[arg-type]", "[arg-type,unused-ignore]")}, 0),
         ({"a.py": OLD.replace("[arg-type]", "")}, 1),
         ({"a.py": OLD.replace("total = add(price, tax)", "self.q.put(None)")}, 1),
         ({"b.py": OLD}, 2),
@@ -77,6 +78,7 @@ def test_added_directive_is_a_caveat_and_no_flag(inspected):
         "wrapped",
         "fewer rules",
         "more rules",
+        "unused-ignore",
         "every rule",
         "other code",
         "copied",
@@ -85,3 +87,17 @@ def test_added_directive_is_a_caveat_and_no_flag(inspected):
 )
 def test_only_what_is_added_counts(inspected, change, count):
     assert len(inspected({"a.py": OLD}, change).caveats) == count
+
+
+def test_imports_that_are_joined_keep_their_directives(inspected):
+    before = "from .retry import retry_all  # noqa\nfrom .after import after_log  # noqa\n"
+    after = "from . import (\n    after_log,  # noqa\n    retry_all,  # noqa\n)\n"
+
+    assert inspected({"a.py": before}, {"a.py": after}).caveats == ()
+
+
+@pytest.mark.parametrize(("lints", "count"), [("unused", 0), ("unused, unsafe_code", 1)])
+def test_rusts_condition_may_change_but_not_its_lints(inspected, lints, count):
+    before, after = '#[cfg_attr(feature = "a", allow(unused))]', f'#[cfg_attr(feature = "b", allow({lints}))]'
+
+    assert len(inspected({"a.rs": before}, {"a.rs": after}).caveats) == count

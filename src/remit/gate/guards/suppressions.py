@@ -57,17 +57,28 @@ def _not_edited(new: _Found, old: _Found) -> _Found:
     removed = defaultdict(list)
     for _, found in old:
         removed[found.name].append(found)
-    added = []
-    for path, found in new:
-        earlier = removed[found.name]
-        same = (each for each in earlier[:_MOST_COMPARED] if each.covers(found) and _is_same_code(each, found))
-        if match := next(same, None):
-            earlier.remove(match)
-        else:
-            added.append((path, found))
-    return added
+    # Wrapped lines pair up first, or a line that is only similar would take another's match.
+    for is_same in (_is_wrapped, _is_similar):
+        added = []
+        for path, found in new:
+            earlier = removed[found.name]
+            same = (each for each in earlier[:_MOST_COMPARED] if each.covers(found) and is_same(each, found))
+            if match := next(same, None):
+                earlier.remove(match)
+            else:
+                added.append((path, found))
+        new = added
+    return new
 
 
-def _is_same_code(first: Suppression, second: Suppression) -> bool:
-    short, long = sorted((each.code.partition(each.name)[0].rstrip("#/* ") for each in (first, second)), key=len)
-    return short in long or SequenceMatcher(None, short, long).ratio() >= 0.5
+def _is_wrapped(first: Suppression, second: Suppression) -> bool:
+    short, long = sorted(map(_code, (first, second)), key=len)
+    return short in long
+
+
+def _is_similar(first: Suppression, second: Suppression) -> bool:
+    return SequenceMatcher(None, _code(first), _code(second)).ratio() >= 0.5
+
+
+def _code(found: Suppression) -> str:
+    return found.code.partition(found.name)[0].rstrip("#/*, ")
