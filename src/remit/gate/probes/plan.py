@@ -109,8 +109,7 @@ def _probes(file: _File, hunk: Hunk, edit: Edit, moved: set[bytes]) -> Iterator[
     whole = range(hunk.new.start + 1, hunk.new.stop + 1)
     undo = partial(Probe, file.path, content=partial(without, file.content, [hunk]), covers=whole)
     if edit.effect == "deletion" and _deletes_behaviour(file, hunk, edit, moved):
-        line = max(1, min(hunk.new.start + 1, len(file.content.splitlines())))
-        yield undo(line, f"{counted(len(hunk.old), 'deleted line')} put back")
+        yield undo(_code_line_from(file, hunk.new.start + 1), f"{counted(len(hunk.old), 'deleted line')} put back")
     elif edit.effect == "layout" and _regroups(file, hunk):
         yield undo(edit.new[0].line, "the change undone")
     elif lines and edit.effect == "addition" and not edit.spells_out_a_default:
@@ -122,6 +121,12 @@ def _probes(file: _File, hunk: Hunk, edit: Edit, moved: set[bytes]) -> Iterator[
         # No test can notice that a refactoring was undone. They hold it if they notice that its lines are gone.
         yield undo(lines[0], "the change undone", confirmation=partial(_without_lines, file, hunk))
     yield from mutations
+
+
+def _code_line_from(file: _File, line: int) -> int:
+    """The first line of code from this one on, or else the last, so that no caveat names a comment."""
+    lines = [token.line for token in file.new.tokens] or [1]
+    return next((found for found in lines if found >= line), lines[-1])
 
 
 def _crash_at_early_return(file: _File, edit: Edit) -> Callable[[], bytes] | None:

@@ -20,7 +20,8 @@ _IMPORT = re.compile(
     r"|typedef [^{]*;|extern [^{=]*;)"
 )
 _PROTOTYPE = re.compile(
-    r"(?! *(return|else|throw|delete)\b) {0,4}\w[\w:<>*& ]*[ *&]\w+\((void|[^()]*[\w*&] +[*&]*\w+)?\)[\w =]*;"
+    r"(?! *(return|else|throw|delete)\b) {0,4}\w[\w:<>*& ]*[ *&]\w+"
+    r"\((void|[^()]*[\w*&] +[*&]*\w+(, *\.\.\.)?)?\)[\w =]*;"
 )
 _IGNORED = re.compile(r"Comment(?!\.Preproc)|Literal\.String\.Doc|Keyword\.Type|Name\.Decorator")
 _WORD = re.compile(r"\w+|[-+*/%<>=!&|]+|\S")

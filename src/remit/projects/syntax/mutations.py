@@ -32,6 +32,7 @@ _FUNCTION = re.compile(
 )
 _CALL = re.compile(r"call|call_expression|await|await_expression")
 _EMPTY = re.compile(r"None|null|nil|undefined|.*(\{\}|::new\(\)|::default\(\))|vec!\[\]|\[\]|\(\)|\"\"|''|[\d.]+")
+_LENGTH = re.compile(r"(\blen|[lL]ength)$")
 _RETURNS = ("return_statement", "return_expression")
 _WORD = re.compile(r"\w+")
 _KEYWORDS = frozenset({"return", "if", "else"})
@@ -74,10 +75,17 @@ def _operators(node: SgNode) -> Iterator[Mutation]:
     for left, operator, right in zip(parts[::2], parts[1::2], parts[2::2], strict=False):
         text = operator.text()
         if text in _COMPARISONS and not (text == "in" and node.kind() == "binary_expression"):
-            if text not in _BOUNDARIES or _boundary_matters(node, left.text(), right.text()):
+            if text == "<" and _ends_a_walk(node, right):
+                yield _change("comparison", operator, ">=")
+            elif text not in _BOUNDARIES or _boundary_matters(node, left.text(), right.text()):
                 yield _change("comparison", operator, _COMPARISONS[text])
         elif text in _OPERATORS and not _advances_loop(node) and not any(map(_is_string, (left, right))):
             yield _change("operator", operator, _OPERATORS[text])
+
+
+def _ends_a_walk(comparison: SgNode, limit: SgNode) -> bool:
+    """As `i < items.length` does in a loop's heading. In JavaScript, one step past the end is often harmless."""
+    return bool(_LENGTH.search(limit.text()) and _LOOP.fullmatch(_user_of(comparison).kind()))
 
 
 def _boundary_matters(comparison: SgNode, left: str, right: str) -> bool:
