@@ -77,6 +77,13 @@ def test_other_steps_are_left_out_and_named(derive, step, job, reason):
     assert [reason in why for why in left_out.values()] == [True], left_out
 
 
+def test_step_that_is_a_check_already_is_not_named_as_left_out(derive):
+    job = "env: {KEY: '${{ secrets.KEY }}'}"
+
+    assert list(derive(github("run: npm run typecheck", job))[1]) == ["npm run typecheck"]
+    assert derive(github("run: npm test", job)) == ([], {})
+
+
 @pytest.mark.parametrize(
     "workflow",
     [

@@ -49,7 +49,7 @@ def derive_checks(project: Project, checks: tuple[Check, ...], skipped: Sequence
         else:
             covered |= significant
             candidates.append(check)
-    reported = (entry for name, entry in left_out.items() if name not in map(str, candidates))
+    reported = (entry for name, entry in left_out.items() if name not in map(str, (*checks, *candidates)))
     return Derived(tuple(candidates), tuple(reported))
 
 
