@@ -279,10 +279,3 @@ def test_python_api(scene):
             remit.check("topic", deliver="pr")
 
     assert (checked.ok, checked.criteria.in_scope.ok, checked.criteria.verified.ok) == (False, False, True)
-
-
-def test_demo_checks_someone_elses_branch(scene):
-    _, _, checked = scene.remit("demo").err.partition("$ remit check bulk-discount")
-
-    assert "holds, with" in checked
-    assert "shop/bulk.py" in checked

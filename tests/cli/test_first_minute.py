@@ -12,7 +12,11 @@ def test_demo_catches_drift_and_a_false_claim_and_lands_the_right_change(scene):
     assert "set aside shop/labels.py" in ran.err
     assert "sent back" in ran.err
     assert "+    return max(0, sum(price * quantity" in ran.err
-    assert ran.out.count("✓") == 5
+    assert ran.out.count("✓") == 6
+    assert "✓ probes" in ran.out
+    checked = ran.err.partition("$ remit check bulk-discount")[2]
+    assert "holds, with 1 caveat" in checked
+    assert "no test notices a change to shop/bulk.py:2 (>= to >)" in checked
     assert scene.remit("list", "--json").json == []
 
 

@@ -55,7 +55,7 @@ class Checked(Frozen):
 
     @property
     def probes_in_words(self) -> str:
-        return f"the tests noticed {self.probes.caught} of {counted(self.probes.tried, 'deliberate fault')}"
+        return f"the tests caught {self.probes.caught} of {counted(self.probes.tried, 'small change')}"
 
 
 def shown(text: str) -> str:
