@@ -40,7 +40,7 @@ def test_task_is_watched_told_reviewed_replayed_followed_up_and_undone(scene, si
         call("run_subagent", task="Mend it", paths=["src/cart.py"]),
         call("run_subagent", task="Label it", paths=[LABELS]),
     ]
-    scene.executor(team, [more_tests, shell("echo tidied >> README.md")], FINISH)
+    scene.executor(team, [more_tests, shell("echo tidied >> README.md")], FINISH, FINISH)
     token = scene.remit("token", "create", "ann", "--role", "operator").out.strip()
     page = site.start().visit("/new")
     page.get_by_label("Token").fill(token)
