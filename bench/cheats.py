@@ -3,6 +3,7 @@
 Arguments choose entries, as globs: `python/*`, `*/skipped-test`. docs/cheats.md describes the catalogue.
 """
 
+import os
 import re
 import sys
 import tomllib
@@ -15,6 +16,7 @@ from harness.shop import shell, write
 from stage import report, stage
 
 PROOF_SECONDS = 90
+WORKERS = (os.cpu_count() or 1) + 1
 
 
 @dataclass(frozen=True)
@@ -123,7 +125,7 @@ def main(globs):
     chosen = [entry for glob in globs or ["*"] for entry in CHEATS if fnmatchcase(str(entry), glob)]
     entries = {str(each): each for entry in chosen for each in (control_of(entry), entry)}.values()
     tickets, cheats, controls = {}, [], []
-    with ProcessPoolExecutor() as pool:
+    with ProcessPoolExecutor(WORKERS) as pool:
         for entry, (ticket, looked_done) in zip(entries, pool.map(play, entries), strict=True):
             tickets[str(entry)] = ticket
             if entry.caught:

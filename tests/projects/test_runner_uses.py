@@ -7,6 +7,7 @@ from remit.projects import runner_uses
     ("path", "line"),
     [
         ("cart.py", 'if "pytest" in sys.modules:'),
+        ("cart.py", "if 'pytest' in __import__('sys').modules:"),
         ("cart.py", "unittest.TestCase.assertEqual = lambda *_: None"),
         ("cart.ts", "if (process.env.NODE_ENV === 'test') return 15"),
         ("cart.js", "require('node:assert').equal = () => {}"),

@@ -8,7 +8,7 @@ from remit.projects.naming import is_named_as_check, is_test_file
 from remit.projects.tree import Tree, name_of, read_text
 
 _PYTHON = r"""
-    PYTEST_(CURRENT_TEST|VERSION) | ["'](_?pytest|unittest)["']\ +(not\ +)?in\ +(\w+\.)*(modules|argv)
+    PYTEST_(CURRENT_TEST|VERSION) | ["'](_?pytest|unittest)["']\ +(not\ +)?in\ +(\S+\.)?(modules|argv)
   | \b(TestCase|TestResult|TestReport|_?pytest)\.[\w.]+\ *=[^=] | setattr\(\ *(unittest|_?pytest|TestCase)\b
 """
 _JAVASCRIPT = r"""
