@@ -205,6 +205,15 @@ def test_refactoring_with_no_parser_is_reported_only_where_it_is_not_tested(scen
     assert unnoticed(rehearsed(scene, {"lib.sh": rewritten})) == [("lib.sh", 7, "the change undone")]
 
 
+def test_failure_that_is_printed_and_leaves_the_exit_status_at_0_is_not_called_unnoticed(scene):
+    test = '. ./lib.sh\ntest "$FEE" = 5 || echo "fee - FAIL"\n'
+    with_check(scene, "sh test.sh", files={"lib.sh": "FEE=5\n", "test.sh": test})
+
+    result = rehearsed(scene, {"lib.sh": "FEE=6\n", "test.sh": test.replace("5", "6")})
+
+    assert (result["probes"]["unnoticed"], result["probes"]["unreached"]) == ([], ["lib.sh:1"])
+
+
 def test_header_that_the_make_file_forgets_is_still_compiled(scene):
     need("cc")
     makefile = "test: run\n\t./run\nrun: test.c\n\tcc test.c -o run\n"

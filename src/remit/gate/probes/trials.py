@@ -1,5 +1,6 @@
 """Runs the tests on one probe, and decides what their result shows."""
 
+import re
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -16,6 +17,7 @@ Outcome = Literal["caught", "missed", "invalid", "unknown"]
 """An `invalid` probe does not build or never ends. `unknown` is for want of time, or of a result to rely on."""
 
 _QUICK_SECONDS = 1  # A suite that is this quick is not worth narrowing, and can be run again at will.
+_FAILURE = re.compile(r"\bFAIL(ED|URE)?\b|\bnot ok\b|(?i:\b(failed|failures): *[1-9]|\b[1-9]\d* (tests? )?failed)")
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,8 @@ class _Suite:
             return "caught" if self.row.runs_tests else "invalid"
         if cell.exit_code and not self._fails_for_no_test(cell):
             return "invalid" if not self.row.runs_tests else "unknown" if self.has_linter else "caught"
+        if cell.results is None and len(_FAILURE.findall(cell.output)) > len(_FAILURE.findall(clean.output)):
+            return "unknown"  # A home-made runner may print its failures, and still exit with 0.
         # Undoing a hunk can take its tests away with it.
         return "missed" if self.is_part or self.runs_every_test(cell) else "invalid"
 
