@@ -51,7 +51,7 @@ class SharedReviewTools(SharedTools):
             network=False,
             read=(self.outputs, *browser.shown),
             write=(browser.captures,),
-            programs=(browser.programs,),
+            programs=(browser.programs, self.git_advice),
         )
 
 

@@ -59,10 +59,26 @@ def test_lookalike_path_is_allowed(files, allow, path):
     assert files.read(path) == "     1\tfine"
 
 
-def test_absolute_path_is_refused_with_the_one_to_use(files, root, outside, tmp_path):
-    assert_all_refuse(files, f"{tmp_path}/checkout/src/a.py", r"use src/a\.py$")
-    assert_all_refuse(files, f"{root}/src/a.py", r"use src/a\.py$")
+@pytest.mark.parametrize("place", ["checkout", "tree", "copy"])
+def test_absolute_path_inside_the_worktree_is_taken_as_the_shell_prints_it(files, root, tmp_path, allow, place):
+    files, path = files.also_shown_at(tmp_path / "copy"), f"{tmp_path}/{place}/src/a.py"
+
+    files.write(path, "one\n", allow)
+    files.edit(path, "one", "two", False, allow)
+
+    assert files.read(path) == "     1\ttwo"
+    assert files.read(f"{tmp_path}/{place}").endswith("\nsrc/")
+    assert (root / "src/a.py").read_text() == "two\n"
+    assert [asked[0] for asked in allow] == ["src/a.py"] * 2
+
+
+def test_absolute_path_cannot_leave_the_worktree(files, root, outside):
+    (root / "link").symlink_to(outside)
+
     assert_all_refuse(files, f"{outside}/secret", "outside the worktree")
+    assert_all_refuse(files, f"{root}/../tree-outside/secret", r"contains '\.\.'")
+    assert_all_refuse(files, f"{root}/link/secret", "leads out")
+    assert_all_refuse(files, f"{root}/.git/config", r"leads into \.git")
 
 
 @pytest.mark.parametrize(

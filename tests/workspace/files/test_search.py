@@ -7,6 +7,7 @@ import pytest
 from harness.parts import need
 from remit.domain.errors import ToolError
 from remit.workspace.files.operations import Files
+from remit.workspace.files.search import GrepOptions
 
 TREE = {
     ".gitignore": "build/\n*.log\n",
@@ -27,7 +28,7 @@ def files(request, root, outputs, outside, tmp_path):
     """A repository whose shell has ripgrep, or only git."""
     programs = tmp_path / "bin"
     programs.mkdir()
-    for name in {request.param, "git", "grep", "sed", "cut", "head", "sort"}:
+    for name in {request.param, "git", "grep", "sed", "cut", "head", "sort", "xargs", "find"}:
         (programs / name).symlink_to(need(name))
     environment = {"PATH": str(programs), "HOME": str(tmp_path)}
     subprocess.run(["git", "init", "-q"], cwd=root, env=environment, check=True)
@@ -51,6 +52,34 @@ def grep(files, *arguments):
 
 def glob(files, *arguments):
     return asyncio.run(files.glob(*arguments)).split("\n")
+
+
+def test_grep_can_ignore_case_and_show_lines_around(files):
+    assert grep(files, "NEEDLE 42")[0].startswith("No matches")
+    assert grep(files, "NEEDLE 42", None, GrepOptions(True, 1)) == ["src/b.py-1-hay", "src/b.py:2:needle 42"]
+    assert grep(files, "NEEDLE 42", None, GrepOptions(True, 1, "*.py")) == ["src/b.py-1-hay", "src/b.py:2:needle 42"]
+
+
+def test_grep_keeps_to_its_glob_which_overrides_no_ignore_rule(files, root, outside, outputs):
+    (root / "link.py").symlink_to(outside / "secret")
+
+    def found(glob, path=None, pattern="needle|version|hunter2|FAILED"):
+        return [row.partition(":")[0] for row in grep(files, pattern, path, GrepOptions(glob=glob))]
+
+    assert found("*.{py,log}") == [".hidden/a.py", "src/b.py", "src/deep/文.py"]
+    assert found("!*.py") == ["src/c.ts"]
+    assert found("src/*.py") == found("src/*.py", "src") == found(f"{root}/src/*.py") == ["src/b.py"]
+    assert found("*.py", "src", pattern=r"needle(?= \d)") == ["src/b.py"]
+    assert found("*.txt", str(outputs)) == [f"{outputs}/1.txt"]
+    assert found("*.rs")[0].startswith("No matches in the files that glob names")
+    with pytest.raises(ToolError, match="The search failed"):
+        found("*.py", pattern="needle(")
+
+
+def test_searches_take_absolute_paths_inside_the_worktree(files, root):
+    assert grep(files, "42", f"{root}/src") == ["src/b.py:2:needle 42"]
+    assert glob(files, f"{root}/*.py") == ["top.py"]
+    assert glob(files, "*.ts", f"{root}/src") == ["src/c.ts"]
 
 
 def test_grep_sees_hidden_files_but_not_ignored_ones_or_git(files):

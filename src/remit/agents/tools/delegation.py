@@ -51,7 +51,7 @@ class RunSubagent(Tool):
             return await subagents.run_subagent(tools, task)
 
     def _paths(self, tools: ExecutorTools) -> tuple[str, ...]:
-        mandate, paths = tools.journal.ticket.mandate, clean_globs(self.paths)
+        mandate, paths = tools.journal.ticket.mandate, clean_globs(map(tools.files.relative, self.paths))
         if paths and mandate.read_only:
             raise ToolError("the mandate is read-only, so give no paths.")
         if outside := [path for path in paths if mandate.denies(path) or not may_overlap([path], mandate.paths)]:

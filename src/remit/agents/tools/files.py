@@ -4,10 +4,11 @@ from pydantic import Field
 
 from remit.agents.tools.executor_tools import ExecutorTools
 from remit.agents.tools.tool import Outcome, Tool
+from remit.workspace.files.search import GrepOptions
 
 
 class ReadFile(Tool):
-    """Read a file, with line numbers, or an image. All paths are relative to the repository's root."""
+    """Read a file, with line numbers, or an image. Paths start at the repository's root."""
 
     name = "read_file"
     repeatable = True
@@ -56,9 +57,13 @@ class Grep(Tool):
 
     pattern: str
     path: str | None = Field(None, description="A file or folder")
+    glob: str | None = None
+    ignore_case: bool = False
+    context: int | None = Field(None, description="Lines around each match")
 
     async def run(self, tools: ExecutorTools, key: str) -> Outcome:
-        return Outcome(await tools.files.grep(self.pattern, self.path))
+        options = GrepOptions(self.ignore_case, self.context or 0, self.glob)
+        return Outcome(await tools.files.grep(self.pattern, self.path, options))
 
 
 class Glob(Tool):

@@ -13,6 +13,7 @@ from remit.git import Tree, Worktree
 from remit.sandbox import Sandbox
 from remit.settings.user import LanguageServer
 from remit.workspace.files.operations import Files
+from remit.workspace.git_advice import install_git_advice
 from remit.workspace.lsp.operations import LanguageServers
 from remit.workspace.mcp.bridge import Bridge
 from remit.workspace.workspace import Workspace
@@ -47,6 +48,7 @@ class SharedTools:
         if not self.isolated:
             self.stored_outputs.restore(self.outputs)
         self.subagent_queue = SubagentQueue(self.caller.limits.subagents)
+        self.git_advice = install_git_advice(self.workspace.folder / "git-advice")
         self.sandbox = self.sandbox_for(self.worktree)
         self.files = Files(
             self.worktree.tree, shown_at=self.workspace.repo.root, outputs=self.outputs, run=self._search
@@ -60,7 +62,7 @@ class SharedTools:
 
     def sandbox_for(self, worktree: Worktree) -> Sandbox:
         network = not self.isolated and self.caller.journal.ticket.mandate.allows("network")
-        programs = (self.bridge.programs,)
+        programs = (self.bridge.programs, self.git_advice)
         return self.workspace.sandbox(worktree, "agent", network=network, read=(self.outputs,), programs=programs)
 
     async def __aenter__(self) -> Self:

@@ -22,6 +22,7 @@ class SubagentTools(ExecutorTools):
         super().__init__(shared, agent, model)
         self._paths = paths
         self._copy = shared.workspace.worktree(f"copy-{agent}")
+        self.files = shared.files.also_shown_at(self._copy.tree)
         self._shell: tuple[Mirror, Sandbox] | None = None
 
     def guard(self, path: str, old: bytes | None, new: bytes | None) -> None:

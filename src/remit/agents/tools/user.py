@@ -38,7 +38,7 @@ class ProposeScope(Tool):
 
     def _question(self, tools: ExecutorTools, key: str) -> Question:
         mandate = tools.journal.ticket.mandate
-        paths = tuple(dict.fromkeys(clean_globs(self.paths)))
+        paths = tuple(dict.fromkeys(clean_globs(map(tools.files.relative, self.paths))))
         if not (paths or self.actions) or not self.reason.strip():
             raise ToolError("give a reason, and at least one path or action.")
         if denied := [path for path in paths if mandate.denies(path)]:

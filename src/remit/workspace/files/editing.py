@@ -25,11 +25,11 @@ _PLACEHOLDER = re.compile(
 )
 
 
-def edit(text: str, old: str, new: str, replace_all: bool, path: str) -> tuple[str, str]:
+def edit(text: str, old: str, new: str, replace_all: bool, path: str, most: int = MAX_TEXT) -> tuple[str, str]:
     """The text with `old` replaced, and a report of where."""
     view, old, new = _normalize(text), _normalize(old), new.replace("\r\n", "\n")
     starts = _matches(view, old, new, replace_all, path)
-    if len(text) + len(starts) * (len(new) - len(old)) > MAX_TEXT:
+    if len(text) + len(starts) * (len(new) - len(old)) > most:
         raise ToolError(f"The edit would make {path} too large for this tool. Use the shell.")
 
     # Each CRLF before a position in the view moves it one character further on in the text.

@@ -21,6 +21,8 @@ def quoted_regex(glob: str, folder: str) -> str:
     A glob with no slash matches at any depth, and a folder's plain name matches all below it.
     """
     start = "" if folder == "." else _literal(f"{folder}/")
+    if start and glob.removeprefix("./").startswith(f"{folder}/"):
+        start = f"({start})?"  # The glob may be from the root too.
     anywhere = "" if "/" in glob.rstrip("/") else "(.*/)?"
     names = [name for name in glob.split("/") if name not in ("", ".")] or ["**"]
     below = "" if "*" in names[-1] else "(/.*)?"

@@ -1,18 +1,22 @@
 """Read, write, edit, grep and glob, as the file tools offer them."""
 
+import copy
 import errno
+import io
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
+from typing import Self
 
 from remit.domain.conversation import Image
 from remit.domain.errors import ToolError
 from remit.domain.wording import bulleted, counted, listed
-from remit.workspace.files import atomic, editing, names, reading
+from remit.workspace.files import atomic, editing, names, notebook, reading
 from remit.workspace.files.encoding import Encoding, encoding_of
 from remit.workspace.files.resolve import Entry, Root
-from remit.workspace.files.search import NotInSandbox, Run, Search
+from remit.workspace.files.search import GrepOptions, NotInSandbox, Run, Search
 
 Guard = Callable[[str, bytes | None, bytes], None]
 """Given the resolved path, the old content (None for a new file) and the new. Raises ToolError to refuse."""
@@ -36,9 +40,19 @@ class Files:
         run: Run,
         search_seconds: float = 30,
     ) -> None:
-        self._root = Root(root.resolve(), (root.absolute(), root.resolve(), shown_at or root.resolve()))
-        self._outputs = Root(outputs, (outputs,)) if outputs else None
+        self._root = Root(root.resolve(), (*_spellings(root), *_spellings(shown_at or root)))
+        self._outputs = Root(outputs, _spellings(outputs)) if outputs else None
         self._search = Search(run, search_seconds)
+
+    def also_shown_at(self, place: Path) -> Self:
+        """The same files, for an agent whose shell works in a copy of them."""
+        files = copy.copy(self)
+        files._root = replace(self._root, aliases=(*_spellings(place), *self._root.aliases))
+        return files
+
+    def relative(self, path: str) -> str:
+        """A path or a glob from the root, if it is an absolute one inside. Any other is unchanged."""
+        return (path.startswith("/") and self._root.relative(path)) or path
 
     def read(self, path: str, offset: int | None = None, limit: int | None = None) -> str:
         """Numbered lines of a file, counted from 1, or the names in a folder."""
@@ -49,8 +63,11 @@ class Files:
                 raise reading.missing(entry, path)
             if entry.is_folder:
                 return reading.listing(entry, path or ".")
+            first, most = offset or 1, limit or reading.MAX_LINES
+            if book := _notebook(entry):
+                return f"{reading.excerpt(io.BytesIO(book.shown().encode()), path, first, most)}\n{notebook.NOTE}"
             with entry.open() as file:
-                return reading.excerpt(file, path, offset or 1, limit or reading.MAX_LINES)
+                return reading.excerpt(file, path, first, most)
 
     def read_image(self, path: str) -> Image | None:
         """The image at the path, or None if it is missing or is not an image."""
@@ -65,6 +82,8 @@ class Files:
         if path.endswith("/"):
             raise ToolError(f"{names.printable(path[:200])} names a folder. Name a file: its folders are made for it.")
         with self._resolve(path) as entry:
+            if _notebook(entry):
+                notebook.require_valid(content.encode(errors="replace"), entry.path)
             before = None if entry.status is None else _read_all(entry)
             if before is not None and (encoding := encoding_of(before)):
                 encoding.check(content, entry.path)
@@ -82,6 +101,10 @@ class Files:
         with self._resolve(path) as entry:
             if entry.status is None:
                 raise ToolError(f"{reading.missing(entry, path)} To create it, use write_file.")
+            if book := _notebook(entry):
+                Encoding().check(new, entry.path)
+                after, report = book.edit(old, new, replace_all, entry.path)
+                return _save(entry, book.json_text.encode(), after, guard, report)
             before, encoding = _read_text(entry, path)
             encoding.check(new, entry.path)
             text, report = editing.edit(encoding.decode(before), old, new, replace_all, entry.path)
@@ -118,26 +141,32 @@ class Files:
                 undo.callback(self._replace_if_unchanged, path, after, before)
             undo.pop_all()
 
-    async def grep(self, pattern: str, path: str | None = None) -> str:
+    async def grep(self, pattern: str, path: str | None = None, options: GrepOptions | None = None) -> str:
         """Lines that match a regular expression, as path:number:text."""
-        path = path or "."
+        path, options = path or ".", options or GrepOptions()
         with self._resolve(path, or_output=True) as entry:
             if entry.status and not (entry.is_file or entry.is_folder):
                 raise entry.not_a_file()
-            where = str(self._outputs.path / entry.path) if self._outputs and path.startswith("/") else entry.path
+            is_output = self._outputs and self._outputs.relative(path)
+            where = str(self._outputs.path / entry.path) if self._outputs and is_output else entry.path
+            options = replace(options, glob=self._glob(options.glob) if options.glob and not entry.is_file else None)
             # Only the sandbox knows what exists: carried folders are mounted only there.
-            return await self._search.grep(pattern, where)
+            return await self._search.grep(pattern, where, options)
 
     async def glob(self, pattern: str, path: str | None = None) -> str:
         """Files under a folder whose paths match a glob."""
-        if pattern.startswith("/"):
-            raise self._absolute_path_error(pattern)
-        names.split(pattern)
-        path = path or "."
+        pattern, path = self._glob(pattern), path or "."
         with self._resolve(path) as entry:
             if entry.status and not entry.is_folder:
                 raise ToolError(f"{path} is not a folder. Give the folder to look in, or leave path out.")
             return await self._search.glob(pattern, entry.path)
+
+    def _glob(self, pattern: str) -> str:
+        relative = self.relative(pattern)
+        if relative.startswith("/"):
+            raise self._absolute_path_error(pattern)
+        names.split(relative)
+        return pattern if relative == pattern else f"./{relative}"  # With a slash, it matches only from the root.
 
     def _replace_if_unchanged(self, path: str, expected: bytes, data: bytes) -> None:
         with self._resolve(path) as entry:
@@ -149,8 +178,8 @@ class Files:
     @contextmanager
     def _resolve(self, path: str, *, or_output: bool = False) -> Iterator[Entry]:
         """Yields the entry at a model's path. An OSError or NotInSandbox in the block becomes a ToolError."""
-        root, relative = self._root, path
-        if path.startswith("/"):
+        root, relative = self._root, self.relative(path)
+        if relative.startswith("/"):
             if not (or_output and self._outputs and (saved := self._outputs.relative(path))):
                 raise self._absolute_path_error(path)
             root, relative = self._outputs, saved
@@ -172,16 +201,24 @@ class Files:
         path = names.printable(path[:1024])
         if self._outputs and self._outputs.relative(path):
             return ToolError(f"{path} is saved output. Only read_file and grep can be used on it.")
-        if (relative := self._root.relative(path)) and ".." not in relative.split("/"):
-            return ToolError(f"{path} is an absolute path. Paths are relative to the worktree: use {relative}")
         return ToolError(f"{path} is outside the worktree. Give a path relative to the worktree's root.")
 
 
-def _read_all(entry: Entry) -> bytes:
+def _spellings(folder: Path) -> tuple[Path, Path]:
+    return folder.absolute(), folder.resolve()
+
+
+def _notebook(entry: Entry) -> notebook.Notebook | None:
+    if notebook.is_named(entry.path) and entry.status and entry.status.st_size <= notebook.MAX_BYTES:
+        return notebook.Notebook.parse(_read_all(entry, notebook.MAX_BYTES)) if entry.is_file else None
+    return None
+
+
+def _read_all(entry: Entry, most: int = editing.MAX_TEXT) -> bytes:
     with entry.open() as file:
         size = os.fstat(file.fileno()).st_size
-        if size > editing.MAX_TEXT:
-            raise ToolError(f"{entry.path} is over 8 MB, too large for this tool. Change it with the shell.")
+        if size > most:
+            raise ToolError(f"{entry.path} is over {most // 2**20} MB, too large for this tool. Change it with the shell.")
         data = file.read(size + 1)
     if len(data) > size:
         raise ToolError(f"{entry.path} is being written by another process. Try again when that has ended.")

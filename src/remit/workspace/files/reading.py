@@ -29,7 +29,8 @@ _CHUNK = 64 * 1024
 
 def excerpt(file: BinaryIO, path: str, offset: int, limit: int) -> str:
     """Numbered lines from `offset` on, and how to read further."""
-    size = os.fstat(file.fileno()).st_size
+    size = file.seek(0, os.SEEK_END)
+    file.seek(0)
     encoding = _encoding(file)
     if encoding is None:
         raise ToolError(f"{path} is a binary file of {size:,} bytes. Inspect it in the shell, with file or od.")

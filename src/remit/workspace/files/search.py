@@ -17,6 +17,7 @@ MAX_RESULTS = 200
 _MAX_BYTES = 24_000
 _MAX_ROW = 500
 _MAX_PATTERN = 4_000
+_MAX_CONTEXT = 50
 
 _RG = "rg --no-config --no-messages --hidden --no-ignore-dot --iglob '!.git'"
 _GIT = "git -c core.quotePath=false -c grep.column=false -c submodule.recurse=false"
@@ -25,6 +26,7 @@ _NOT_GIT = quote(":(exclude,icase,glob)**/.git/**")
 _LIMIT_OUTPUT = (
     f"(export LC_ALL=C; cut -b 1-{4 * _MAX_ROW} | head -n {MAX_RESULTS + 1} | sed 's/^/>/' | head -c {_MAX_BYTES + 1})"
 )
+_NOT_SEARCHED = "Ignored and binary files are not searched."
 _NOT_FOUND, _NOT_INSTALLED = 66, 127
 # ripgrep has no look-around, and not every git or grep has -P.
 _UNSUPPORTED = re.compile("USE_LIBPCRE|invalid option|not compiled|not supported")
@@ -35,28 +37,45 @@ class NotInSandbox(Exception):
 
 
 @dataclass(frozen=True)
+class GrepOptions:
+    ignore_case: bool = False
+    context: int = 0
+    """Lines to show on each side of a match."""
+    glob: str | None = None
+    """Only these files of a folder are searched. After a `!`, only the others."""
+
+    @property
+    def flags(self) -> str:
+        """As ripgrep, git and grep all spell them."""
+        if self.context < 0:
+            raise ToolError("context is a number of lines, from 0.")
+        return "-i " * self.ignore_case + f"-C {min(self.context, _MAX_CONTEXT)} " * bool(self.context)
+
+
+@dataclass(frozen=True)
 class Search:
     run: Run
     seconds: float
 
-    async def grep(self, pattern: str, path: str) -> str:
+    async def grep(self, pattern: str, path: str, options: GrepOptions) -> str:
         """Search a file or folder. An absolute path is a saved output, which git does not know."""
-        wanted = f"-e {quote(_checked(pattern))} --"
-        rg = f"{_RG} --sort path --crlf -nH --no-heading --color never {wanted} {_operand(path)}"
-        if path.startswith("/"):
-            others = [f"grep -rnHIs {syntax} {wanted} {_operand(path)}" for syntax in ("-P", "-E")]
+        wanted = f"{options.flags}-e {quote(_checked(pattern))} --"
+        rg = f"{_RG} --sort path --crlf -nH --no-heading --color never {wanted}"
+        greps = [f"grep -rnHIs {syntax} {wanted}" for syntax in ("-P", "-E")]
+        if options.glob:
+            with_rg, without = _listers(options.glob, path)
+            commands = [_in_files(with_rg, rg), *(_in_files(without, grep) for grep in greps)]
+        elif path.startswith("/"):
+            commands = [f"{program} {_operand(path)}" for program in (rg, *greps)]
         else:
             git = f"{_GIT} grep --untracked --no-color -nI"
-            others = [f"{git} {syntax} {wanted} {_pathspec(path)}" for syntax in ("-P", "-E")]
-        rows = await self._run_first_available([rg, *others], path)
-        return rows or "No matches. Ignored and binary files are not searched."
+            commands = [f"{rg} {_operand(path)}"]
+            commands += (f"{git} {syntax} {wanted} {_pathspec(path)}" for syntax in ("-P", "-E"))
+        rows = await self._run_first_available(commands, path)
+        return rows or f"No matches{' in the files that glob names' if options.glob else ''}. {_NOT_SEARCHED}"
 
     async def glob(self, pattern: str, folder: str) -> str:
-        keep = f"| sed 's|^\\./||' | grep -aE -e {quoted_regex(_checked(pattern), folder)} | sort"
-        rg = f"{_RG} --files -- {_operand(folder)}"
-        # With no index, git lists what is on disk, and so no file that has been deleted.
-        git = f"GIT_INDEX_FILE=/nonexistent/index {_GIT} ls-files -o --exclude-standard -- {_pathspec(folder)}"
-        rows = await self._run_first_available([f"export LC_ALL=C; {lister} {keep}" for lister in (rg, git)], folder)
+        rows = await self._run_first_available(_listers(pattern, folder), folder)
         return rows or "No files match. Ignored files are not listed."
 
     async def _run_first_available(self, commands: list[str], path: str) -> str:
@@ -89,6 +108,24 @@ class Search:
         printed = replace_invalid(output).split("\n")
         rows = [line[1:] for line in printed if line.startswith(">")]
         return code, rows, "\n".join(line for line in printed if not line.startswith(">")).strip()[:1000]
+
+
+def _listers(glob: str, folder: str) -> list[str]:
+    """Commands that list the folder's files that match: one with ripgrep, and one without."""
+    wanted = _checked(glob).removeprefix("!")
+    keep = f"grep -aE {'-v ' * (wanted != glob)}-e {quoted_regex(wanted, folder)}"
+    rg = f"{_RG} --files -- {_operand(folder)}"
+    # With no index, git lists what is on disk, and so no file that has been deleted.
+    git = f"GIT_INDEX_FILE=/nonexistent/index {_GIT} ls-files -o --exclude-standard -- {_pathspec(folder)}"
+    other = f"find {_operand(folder)} -type f" if folder.startswith("/") else git
+    return [f"export LC_ALL=C; {lister} | sed 's|^\\./||' | {keep} | sort" for lister in (rg, other)]
+
+
+def _in_files(lister: str, program: str) -> str:
+    """Runs a search on the files listed. git lists links too, which a search of the folder would pass over."""
+    names = 'while IFS= read -r name; do [ -L "$name" ] || printf "%s\\0" "$name"; done'
+    # The status is the search's. /dev/null keeps it from the whole folder where no file is listed.
+    return f"{{ ({lister}) 2>/dev/null | {names} | xargs -0 {program} /dev/null; }}"
 
 
 def _bounded(rows: list[str]) -> str:
