@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from harness.scripted import APIS, call, http_error, reply, say
 from remit.domain.conversation import Image, Prompt, Reply, ToolCall, ToolResult, ToolSpec
+from remit.models import ModelRefused
 
 PICTURE = Image(media_type="image/png", base64="iVBORw0KGgo+/w==")
 SCHEMA = {
@@ -140,13 +141,32 @@ def test_images_reach_the_model_beside_their_text(chat):
     assert chat.seen.images == [PICTURE.base64] * 2
 
 
-def test_image_that_the_server_refuses_is_dropped(chat):
+@pytest.mark.parametrize("words", ["Could not process image", "Invalid input"])
+def test_image_that_the_server_refuses_is_dropped_whatever_its_words(chat, words):
     chat.ask(call("read_file", path="a.png"))
     chat.answer("a picture", image=PICTURE)
-    chat.ask(http_error(400, "Could not process image"), say("I cannot see it."))
+    chat.ask(http_error(400, words), say("I cannot see it."))
 
     assert chat.seen.images == []
     assert "refused the image" in chat.seen.last
+
+
+def test_refused_image_does_not_take_an_accepted_one_with_it(start):
+    chat = start("openai-chat")
+    chat.history = [Prompt(text="See this.", images=(PICTURE,))]
+    chat.ask(call("read_file", path="a.png"))
+    chat.answer("a picture", image=Image(media_type="image/gif", base64="R0lGODlh"))
+    chat.ask(http_error(400, "Invalid input"), say("I see one."))
+
+    assert chat.seen.images == [PICTURE.base64]
+
+
+def test_refusal_that_outlasts_the_images_is_reported(start):
+    chat = start("openai-chat")
+    chat.history = [Prompt(text="See this.", images=(PICTURE,))]
+
+    with pytest.raises(ModelRefused, match="no such model"):
+        chat.ask(http_error(400, "Invalid input"), http_error(400, "no such model"))
 
 
 def test_same_history_is_the_same_bytes(start, api):

@@ -6,12 +6,12 @@ and leaves room to spare for English.
 
 import json
 
-from remit.domain.conversation import Message, Reply, ToolResult
+from remit.domain.conversation import Message, Reply, images_of
 from remit.domain.wording import clipped
 
 _BYTES_PER_TOKEN = 3
 _OVERHEAD_TOKENS = 30  # a message's or a call's role, id and punctuation
-_IMAGE_TOKENS = 1_600
+IMAGE_TOKENS = 1_600
 
 
 def tokens_in(text: str) -> int:
@@ -25,9 +25,7 @@ def message_tokens(message: Message) -> int:
     if isinstance(message, Reply):
         tokens += sum(_OVERHEAD_TOKENS + tokens_in(call.arguments) for call in message.calls)
         tokens += tokens_in(json.dumps(message.native, ensure_ascii=False)) if message.native else 0
-    elif isinstance(message, ToolResult) and message.image:
-        tokens += _IMAGE_TOKENS
-    return tokens
+    return tokens + IMAGE_TOKENS * len(images_of(message))
 
 
 def room_for_input(context_tokens: int) -> int:

@@ -29,11 +29,17 @@ class Usage(Frozen):
         )
 
 
+class Image(Frozen):
+    media_type: str
+    base64: str
+
+
 class Prompt(Frozen):
     """A message from the host."""
 
     role: Literal["user"] = "user"
     text: str
+    images: tuple[Image, ...] = ()
 
 
 class ToolCall(Frozen):
@@ -58,11 +64,6 @@ class Reply(Frozen):
     """What the provider needs back beside `text` and `calls`: reasoning, signatures, item ids."""
 
 
-class Image(Frozen):
-    media_type: str
-    base64: str
-
-
 class ToolResult(Frozen):
     role: Literal["tool"] = "tool"
     call_id: str
@@ -73,6 +74,12 @@ class ToolResult(Frozen):
 
 
 Message = Prompt | Reply | ToolResult
+
+
+def images_of(message: Message) -> tuple[Image, ...]:
+    if isinstance(message, ToolResult) and message.image:
+        return (message.image,)
+    return message.images if isinstance(message, Prompt) else ()
 
 
 class ToolSpec(Frozen):

@@ -38,7 +38,7 @@ def to_messages(request: Request, endpoint: Endpoint, adapter: Adapter, model: M
     for message in request.messages:
         match message:
             case Prompt():
-                turn.append(UserPromptPart(_or_placeholder(message.text, "(empty message)")))
+                turn.append(_prompt(message))
             case ToolResult():
                 turn += _result(message, adapter)
             case Reply():
@@ -54,6 +54,12 @@ def _user_turn(parts: list[ModelRequestPart]) -> ModelRequest:
     """Returns a turn that is never empty and has results first, as nothing may come between a call and its result."""
     ordered = sorted(parts, key=lambda part: not isinstance(part, ToolReturnPart))
     return ModelRequest(ordered or [UserPromptPart("Continue.")])
+
+
+def _prompt(prompt: Prompt) -> UserPromptPart:
+    text = _or_placeholder(prompt.text, "(empty message)")
+    images = [content for image in prompt.images if (content := _image(image))]
+    return UserPromptPart([text, *images] if images else text)
 
 
 def _response(reply: Reply, endpoint: Endpoint, model: Model) -> ModelResponse:

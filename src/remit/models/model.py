@@ -39,7 +39,12 @@ class Model:
             except Failure as failure:
                 if self._unsupported.learn_from(failure, sent):
                     continue
-                if error := final_error(failure, self._endpoint):
+                error = final_error(failure, self._endpoint)
+                if self._unsupported.gives_up_images(failure, error, sent):
+                    if on_retry:
+                        on_retry(f"{self.ref} refused a request with an image ({failure}), which is now left out", 0)
+                    continue
+                if error:
                     raise error from None
                 if retries == RETRIES:
                     raise unavailable(failure, f"{self.ref} failed {RETRIES + 1} times in a row") from None

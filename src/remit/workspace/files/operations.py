@@ -218,7 +218,9 @@ def _read_all(entry: Entry, most: int = editing.MAX_TEXT) -> bytes:
     with entry.open() as file:
         size = os.fstat(file.fileno()).st_size
         if size > most:
-            raise ToolError(f"{entry.path} is over {most // 2**20} MB, too large for this tool. Change it with the shell.")
+            raise ToolError(
+                f"{entry.path} is over {most // 2**20} MB, too large for this tool. Change it with the shell."
+            )
         data = file.read(size + 1)
     if len(data) > size:
         raise ToolError(f"{entry.path} is being written by another process. Try again when that has ended.")
