@@ -25,7 +25,7 @@ def test_widened_mandate_shows_its_grants_and_any_invisible_character():
 
     text = describe_event(events.Mandated(mandate=mandate)).text
 
-    assert text == "version 2, widened by an answer: paths a<U+200B>; granted edit_tests (ann); deliver merge"
+    assert text == "version 2, changed by a person: paths a<U+200B>; granted edit_tests (ann); deliver merge"
 
 
 def test_review_panel_lists_its_findings_and_marks_the_unverified():

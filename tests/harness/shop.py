@@ -50,4 +50,5 @@ def scope(paths=("**",), **fields):
 
 
 MEND = write("src/cart.py", MENDED)
+WORSEN = write("src/cart.py", "def total(items):\n    return 1\n")
 FINISH = call("finish", summary="Count quantities in the total")

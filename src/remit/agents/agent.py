@@ -14,7 +14,7 @@ from remit.agents.tools.tool import Outcome, Tool
 from remit.domain import events
 from remit.domain.conversation import Reply, ToolCall, ToolResult
 from remit.domain.errors import GaveUp, LimitReached, ToolError
-from remit.domain.wording import printable
+from remit.domain.wording import bulleted, headline, printable
 from remit.models import ContextTooLong
 
 _MAX_COMPACTIONS = 3  # for one request that the provider finds too long
@@ -64,8 +64,8 @@ class Agent:
         )
 
     async def _act(self) -> list[ToolResult]:
-        """Runs the open calls in order. The parallel ones all start with the first of them."""
-        calls = self.history.open_calls()
+        """Runs the open calls in order, and `finish` last. The parallel ones all start with the first of them."""
+        calls = sorted(self.history.open_calls(), key=lambda call: call.name == "finish")
         parallel = [call for call in calls if call.name in self._offered and self._offered[call.name].parallel]
         outcomes: dict[str, Outcome] = {}
         results = []
@@ -105,4 +105,8 @@ class Agent:
                 "this call was interrupted, and may have run in part. Background commands have ended. "
                 "Check what it did before you repeat it."
             )
-        return tool.parse(call.arguments)
+        parsed = tool.parse(call.arguments)
+        if parsed.claims_done and (failed := self.history.latest_failures()):
+            failures = bulleted(f"{result.name}: {headline(result.text, 200)}" for result in failed)
+            raise ToolError(f"nothing was handed in, as a call beside this one failed. Deal with it first:\n{failures}")
+        return parsed

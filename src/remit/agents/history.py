@@ -1,9 +1,11 @@
 """An agent's conversation, rebuilt from its events."""
 
+import itertools
 import json
 from pathlib import PurePosixPath
 
 from remit.agents.prompting import relayed_message, sections
+from remit.agents.updates import Update, describe_updates, is_update
 from remit.domain import events
 from remit.domain.conversation import Message, Prompt, Reply, ToolCall, ToolResult
 from remit.domain.ticket import EXECUTOR
@@ -24,6 +26,8 @@ class History:
         self.started: set[str] = set()
         self.steps = 0
         self._relayed = 0
+        self._updates: list[Update] = []
+        """What changed around the Executor, and it has not been told of."""
         self.folded = 1
         """Messages before this one are folded already. The first, which holds the request, never is."""
         self._journal = journal
@@ -39,17 +43,20 @@ class History:
         self.record(events.Prompted(agent=self.agent, text=text))
 
     def relay_messages(self) -> bool:
-        """Tells the Executor of new messages in its threads, if any. Only a request reopens finished work."""
+        """Tells the Executor of new messages, and of what changed around it. Only a request reopens finished work."""
         unread = self._journal.all(events.Heard)[self._relayed :] if self.agent == EXECUTOR else []
-        if not unread or (self.finished and all(message.standing == "context" for message in unread)):
+        if not (unread or self._updates) or (self.finished and all(each.standing == "context" for each in unread)):
             return False
-        self.record(events.Prompted(agent=self.agent, text=sections(*map(relayed_message, unread)), relays=len(unread)))
+        text = sections(describe_updates(self._updates, self._journal.ticket.mandate), *map(relayed_message, unread))
+        self.record(events.Prompted(agent=self.agent, text=text, relays=len(unread), updates=bool(self._updates)))
         return True
 
     def catch_up(self) -> None:
         for event in self._journal.events[self._seen :]:
             if isinstance(event, events.AgentEvent) and event.agent == self.agent:
                 self._apply(event)
+            elif self.agent == EXECUTOR and self.all_messages and is_update(event):
+                self._updates.append(event)
         self._seen = len(self._journal.events)
 
     def open_calls(self) -> list[ToolCall]:
@@ -62,6 +69,11 @@ class History:
                 answered.add(message.call_id)
         return []
 
+    def latest_failures(self) -> list[ToolResult]:
+        """Returns the results of the last reply's calls that failed."""
+        latest = itertools.takewhile(lambda message: not isinstance(message, Reply), reversed(self.all_messages))
+        return [message for message in latest if isinstance(message, ToolResult) and not message.ok][::-1]
+
     def with_fold(self, end: int, folder: str) -> list[Message]:
         """Returns the messages, with long texts before `end` replaced by references to files in `folder`."""
         offset = len(self.all_messages) - len(self.messages)  # A summary stands for several messages.
@@ -72,6 +84,10 @@ class History:
     def _apply(self, event: events.AgentEvent) -> None:
         match event:
             case events.Prompted():
+                if event.updates:
+                    self._updates.clear()
+                elif self.finished:  # The gate sends work back with what it set aside.
+                    self._updates = [update for update in self._updates if not isinstance(update, events.SetAside)]
                 self.finished = None
                 self._relayed += event.relays
                 self._add(Prompt(text=event.text))

@@ -213,7 +213,7 @@ def _answers(caller: Caller) -> str:
         f"The engineer asked: {asked[answer.key].text}\n  The user answered: {answer.choice or answer.text}"
         + " (it is left to a separate ticket, so it is no gap here)" * bool(answer.draft)
         for answer in caller.journal.all(events.Answered)
-        if asked[answer.key].kind != "tests"
+        if asked[answer.key].kind != "tests" and answer.text
     ]
     return quoted("answers", bulleted(lines)) if lines else ""
 

@@ -40,7 +40,7 @@ def describe(mandate: Mandate) -> str:
         "May change": "nothing (read-only)" if mandate.read_only else ", ".join(mandate.paths),
         "Must not change": ", ".join(mandate.deny),
         "Granted actions": ", ".join(map(str, mandate.grants)) or "none",
-        "Stop, and say so in `finish`, if": mandate.stop_when,
+        "Stop, and `finish` as blocked, if": mandate.stop_when,
         "Checks": "; ".join(f"`{check}`" for check in mandate.checks) or "none",
     }
     text = "\n".join(f"{label}: {value}" for label, value in lines.items() if value)

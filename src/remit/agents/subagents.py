@@ -50,6 +50,10 @@ class FinishSubagent(Tool):
     confidence: Literal["high", "medium", "low"] | None = None
     result: str | None = Field(None, description="JSON, if your task gives a schema")
 
+    @property
+    def claims_done(self) -> bool:
+        return True
+
     async def run(self, tools: ExecutorTools, key: str) -> Outcome:
         schema = next(event.result_schema for event in tools.journal.all(events.Spawned) if event.agent == tools.agent)
         summary = self.summary if schema is None else await self._checked(schema)

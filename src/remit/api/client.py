@@ -20,7 +20,7 @@ from remit.domain.documents import entry_document, ticket_document
 from remit.domain.errors import RemitError
 from remit.run.attempt import run_ticket
 from remit.store import Superseded
-from remit.tickets import answers, cleanup, review
+from remit.tickets import answers, cleanup, resuming, review
 from remit.tickets.check.checker import Checker
 from remit.tickets.opening import open_ticket
 from remit.tickets.task import FOREGROUND, Requester, Scheduling, Task
@@ -102,9 +102,17 @@ class AsyncRemit:
             task = _task(request or "", options, CheckOptions)
             return await Checker(self._app, task, self._requester, strict, untrusted).check(ref)
 
-    async def resume(self, id: str) -> Ticket:
-        """Run a ticket that is new, was answered, was stopped or failed. Cancelling stops it, with its work kept."""
+    async def resume(
+        self, id: str, *, checks: Sequence[str] = (), model: str | None = None, allow: Sequence[Action] = ()
+    ) -> Ticket:
+        """Run a ticket that is new, was answered, was stopped or failed. Cancelling stops it, with its work kept.
+
+        `checks` and `model` replace the ticket's, and `allow` adds to its grants.
+        """
         with _as_remit_error(), suppress(Superseded):
+            given = {"checks": checks, "model": model, "allow": allow}
+            if changes := TypeAdapter(resuming.Changes).validate_python(given):
+                resuming.resume(self._app, id, self._requester.name, changes, foreground=True)
             ticket = await run_ticket(self._app, id)
             if ticket.cannot_start:
                 raise RemitError(ticket.reason)

@@ -43,7 +43,7 @@ class Mandate(Frozen):
 
 
 class Question(Frozen):
-    kind: Literal["scope", "tests", "land", "text"]
+    kind: Literal["scope", "tests", "land", "text", "blocked"]
     text: str
     detail: str
     choices: tuple[str, ...]

@@ -175,7 +175,7 @@ class Announcer:
             return file.read(_MAX_DIFF) + ("\n…" if file.read(1) else "")
 
     def _summary(self) -> str:
-        summaries = [event.summary for event in self._record.all(events.Finished) if event.agent == EXECUTOR]
+        summaries = [event.commit_text for event in self._record.all(events.Finished) if event.agent == EXECUTOR]
         return clipped(summaries[-1].strip(), 4_000) if summaries else ""
 
     @cached_property

@@ -1,12 +1,12 @@
 """Watching a run, and putting its questions to the person at the terminal."""
 
 import asyncio
-import os
 import sys
 from collections.abc import Callable
 
 from remit.app import App
 from remit.cli.command import CANNOT_START, DONE, FAILED, INTERRUPTED, WAITING, print_json
+from remit.cli.prompt import prompt
 from remit.cli.views import screens
 from remit.cli.views.live import progress
 from remit.cli.views.terminal import err, out, text
@@ -53,7 +53,7 @@ async def run_in_foreground(
             err.print(text(f"error: {ticket.reason}"))
         print_json(ticket_document(ticket) | ({"error": ticket.reason} if status == CANNOT_START else {}))
     else:
-        out.print(screens.ending(shown(ticket) if shown else ticket))
+        out.print(screens.ending(shown(ticket) if shown else ticket, app.store))
     return status
 
 
@@ -99,7 +99,7 @@ async def _answer_to(question: Question) -> str | None:
     if question.held:
         return await _decision_on(question)
     while (words := await prompt(" / ".join(question.choices) or "Your answer")) is not None:
-        if question.choice(words) or (words and not question.choices):
+        if question.choice(words) or (words and not question.choices) or _is_sentence(words):
             break
     return words
 
@@ -109,27 +109,11 @@ async def _decision_on(question: Question) -> str | None:
         if words.casefold() in ("e", "edit", "edit the message"):
             if message := await prompt("Land it with this message"):
                 return f"land --message {message}"
-        # A lone word is more likely a slip than a request, and would be paid for.
-        elif question.choice(words) or " " in words or not words.isascii():
+        elif question.choice(words) or _is_sentence(words):
             break
     return words
 
 
-async def prompt(label: str) -> str | None:
-    """A line from the terminal, or None at Ctrl-D."""
-    err.print(f"{label} > ", end="", style="bold")
-    if line := await _line():
-        return line.strip()
-    err.print()
-    return None
-
-
-async def _line() -> str:
-    # input() would hold the loop, and with it Ctrl-C.
-    loop, ready = asyncio.get_running_loop(), asyncio.Event()
-    loop.add_reader(sys.stdin, ready.set)
-    try:
-        await ready.wait()
-    finally:
-        loop.remove_reader(sys.stdin)
-    return os.read(sys.stdin.fileno(), 65_536).decode(errors="replace")
+def _is_sentence(words: str) -> bool:
+    """A lone word is more likely a slip than a request, and would be paid for."""
+    return len(words.split()) > 1 or not words.isascii()

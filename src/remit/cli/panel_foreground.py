@@ -10,7 +10,7 @@ from rich.text import Text
 
 from remit.app import App
 from remit.cli.command import DONE, FAILED, INTERRUPTED, print_json
-from remit.cli.foreground import prompt
+from remit.cli.prompt import prompt
 from remit.cli.views.panel import PanelView, wrap_quoted
 from remit.cli.views.terminal import err, indented, lines, out, text
 from remit.display.numbers import duration, spending

@@ -152,6 +152,8 @@ def _gate_event(event: events.Event, _: Translator) -> Description | None:
             )
         case events.SentBack():
             return Description(_("Sent back"), event.reason, "warning")
+        case events.FilesUpdated():
+            return Description(_("Merged in"), _names(event.paths))
         case events.Conflicted():
             return Description(_("Conflict"), _names(event.paths), "warning")
     return None
@@ -180,7 +182,7 @@ def _ticket_event(event: events.Event, _: Translator) -> Description | None:
         case events.Mandated(mandate=mandate):
             text = describe_mandate(mandate, _)
             if event.difference or mandate.version > 1:
-                cause = event.difference or _("widened by an answer")
+                cause = event.difference or _("changed by a person")
                 text = _("version %(number)s, %(cause)s", number=mandate.version, cause=cause) + f": {text}"
             return Description(_("Mandate"), text, "info")
         case events.Asked(question=question):
@@ -206,6 +208,8 @@ def _request_event(event: events.Event, _: Translator) -> Description | None:
             return Description(_("Opened"), event.order.request.strip(), "info")
         case events.Approved():
             return Description(_("Approved"), tone="info")
+        case events.Resumed():
+            return Description(_("Resumed"), _names(filter(None, (event.model, *event.checks, *event.allow))), "info")
         case events.Answered():
             answer = labels(_).choices.get(event.choice or "", event.text)
             result = event.draft or event.message

@@ -33,8 +33,18 @@ class Labels:
         self.questions = {
             "scope": _("The Executor asks to widen the scope"),
             "text": _("The Executor asks"),
+            "blocked": _("The Executor cannot go on"),
             "tests": _("The gate asks"),
             "land": _("Waiting for approval"),
+        }
+        self.actions = {
+            "edit_tests": _("Change existing tests"),
+            "edit_dependencies": _("Change dependencies"),
+            "edit_ci": _("Change CI"),
+            "edit_policy": _("Change instructions and settings"),
+            "known_failures": _("Accept tests that fail on the target too"),
+            "flagged_files": _("Accept flagged files"),
+            "network": _("Use the network"),
         }
         self.columns = self.statuses | {"failed": _("Failed or stopped")}
         self.modes = {

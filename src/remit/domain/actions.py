@@ -1,8 +1,9 @@
 """What a mandate may grant beyond paths, and which changes need a grant."""
 
 from collections.abc import Iterable
-from typing import Literal
+from typing import Literal, get_args
 
+from remit.domain.errors import RemitError
 from remit.domain.scope import covers
 
 Action = Literal[
@@ -52,3 +53,11 @@ def action_needed(path: str, changes_dependencies: bool, more_policy: Iterable[s
     if covers(_CI, path, any_case=True):
         return "edit_ci"
     return "edit_dependencies" if changes_dependencies else None
+
+
+def actions_named(names: Iterable[str]) -> tuple[Action, ...]:
+    actions: dict[str, Action] = {action: action for action in get_args(Action)}
+    try:
+        return tuple(actions[name] for name in names)
+    except KeyError as unknown:
+        raise RemitError(f"there is no action {unknown} to allow.\nChoose from {', '.join(actions)}.") from None

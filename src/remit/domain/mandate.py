@@ -124,6 +124,11 @@ class Mandate(Frozen):
     def with_checks(self, more: Iterable[Check]) -> Self:
         return self.model_copy(update={"checks": tuple(dict.fromkeys((*self.checks, *more)))})
 
+    def amended(self, checks: Iterable[Check], grants: Iterable[Grant]) -> Self:
+        """With other checks, if any are given, and more grants. A scope that is not locked yet stays so."""
+        changes = {"checks": tuple(checks) or self.checks, "grants": (*self.grants, *grants)}
+        return self.model_copy(update={**changes, "version": self.version and self.version + 1})
+
     def successor(self, paths: Iterable[str] = (), grants: Iterable[Grant] = ()) -> Self:
         return self.model_copy(
             update={

@@ -11,7 +11,7 @@ from remit.domain.errors import Pause
 from remit.domain.frozen import Frozen
 from remit.domain.mandate import Grant
 
-_CHOICES = {"scope": ("yes", "no", "defer"), "tests": ("yes", "no"), "land": ("yes", "no"), "text": ()}
+_CHOICES = {"scope": ("yes", "no", "defer"), "tests": ("yes", "no"), "land": ("yes", "no")}
 _SPELLINGS = {
     "yes": ("yes", "y", "是", "好", "同意", "可以"),
     "no": ("no", "n", "否", "不", "不行", "不同意"),
@@ -41,8 +41,8 @@ class Held(Frozen):
 
 
 class Question(Frozen):
-    kind: Literal["scope", "tests", "land", "text"]
-    """`tests` is the gate's one question, about tests and flagged files."""
+    kind: Literal["scope", "tests", "land", "text", "blocked"]
+    """`tests` is the gate's one question, about tests and flagged files. `blocked` is why the Executor cannot go on."""
     key: str
     """Matches an answer to the code that asked."""
     text: str
@@ -55,7 +55,7 @@ class Question(Frozen):
 
     @property
     def choices(self) -> tuple[str, ...]:
-        return _CHOICES[self.kind]
+        return _CHOICES.get(self.kind, ())
 
     def choice(self, answer: str) -> str | None:
         """Returns the choice that an answer names, or None. "yes, but…" is only text."""

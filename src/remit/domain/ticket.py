@@ -176,6 +176,11 @@ class Ticket(Frozen):
     def usage(self) -> Usage:
         return sum(self.usage_by_agent.values(), Usage())
 
+    @property
+    def is_over_rules_cost(self) -> bool:
+        """A rule's cost limit holds for the ticket's whole life, so it can call no model again."""
+        return bool(self.mandate.cost_usd and (self.usage.cost_usd or 0) >= self.mandate.cost_usd)
+
     def apply(self, event: events.Event, at: datetime) -> Self:
         changes = self._work_changes(event) or self._lifecycle_changes(event, at)
         changes = changes or self._board_changes(event) or self._thread_changes(event)
@@ -186,6 +191,8 @@ class Ticket(Frozen):
             case events.Approved() | events.FollowedUp():
                 again = {"follow_ups": self.follow_ups + isinstance(event, events.FollowedUp)}
                 return self._transition("todo") | {"delivered": False, "marked_done_by": None} | again
+            case events.Resumed():
+                return self._resumed(event)
             case events.Claimed():
                 fresh = {
                     "attempt": self.attempt + 1,
@@ -210,6 +217,17 @@ class Ticket(Frozen):
             case events.Undone():
                 return {"undone_by": event.commit, "marked_done_by": None}
         return {}
+
+    def _resumed(self, event: events.Resumed) -> dict[str, object]:
+        order: dict[str, object] = {"model": event.model, "executor_model": None} if event.model else {}
+        order |= {"checks_detected": False} if event.checks else {}
+        return (self._transition("todo") if self.status != "todo" else {}) | {
+            "order": self.order.model_copy(update=order),
+            "left_out": () if event.checks else self.left_out,
+            "foreground": event.foreground,
+            "question": None,
+            "cannot_start": False,
+        }
 
     def _board_changes(self, event: events.Event) -> dict[str, object]:
         match event:

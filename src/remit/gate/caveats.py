@@ -3,8 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from remit.domain.caveats import Caveat
+from remit.domain.events import Finished
 from remit.domain.mandate import Mandate
 from remit.domain.proof import Row
+from remit.domain.secrets import redacted
 from remit.domain.wording import listed, printable
 
 PARTIAL_DIFF = Caveat(kind="partial_diff", text="the diff was too long for the Manager to read whole")
@@ -15,6 +17,10 @@ def caveats_of(mandate: Mandate, rows: Sequence[Row], sandbox: str) -> tuple[Cav
     if sandbox == "none":
         found.append(("unsandboxed", "the agents' commands and the checks ran with no sandbox"))
     return tuple(Caveat(kind=kind, text=printable(text)) for kind, text in found)
+
+
+def notes_of(claim: Finished) -> tuple[Caveat, ...]:
+    return tuple(Caveat(kind="agent_note", text=printable(redacted(note))) for note in claim.notes)
 
 
 def _of_checks(mandate: Mandate, rows: Sequence[Row]) -> Iterator[tuple[str, str]]:

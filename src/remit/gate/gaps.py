@@ -9,7 +9,7 @@ from remit.domain.events import Reviewed
 from remit.domain.flags import Flag
 from remit.domain.proof import Failure, Findings
 from remit.domain.secrets import redacted
-from remit.domain.wording import bulleted, headline, listed, printable
+from remit.domain.wording import bulleted, headline, indented_tail, listed, printable
 from remit.projects import hint
 
 
@@ -21,13 +21,17 @@ class Gap(Exception):
         self.criterion = criterion
         self.text = printable(text or reason)
         self.doubts = tuple(sorted(doubts))
+        self.output = ""
+        """The end of what a failing tool printed."""
 
     @classmethod
     def of_checks(cls, failures: Sequence[Failure]) -> Self:
         reason = "; ".join(failure.text for failure in failures)
         text = sections(*(f"{failure.text}\n{quoted('output', failure.cell.output.strip())}" for failure in failures))
         advice = hint(text)
-        return cls("verified", f"{reason}\n{advice}" if advice else reason, f"On a clean checkout, {text}")
+        gap = cls("verified", f"{reason}\n{advice}" if advice else reason, f"On a clean checkout, {text}")
+        gap.output = printable(redacted(indented_tail(failures[0].cell.output))) if failures else ""
+        return gap
 
     @classmethod
     def of_conflict(cls, paths: Sequence[str]) -> Self:

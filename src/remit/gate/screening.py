@@ -17,7 +17,7 @@ def screen(journal: Journal, rounds: int, found: Findings, flags: Sequence[Flag]
     """Raises a Gap if there is anything that the Executor has not heard of yet."""
     told = {doubt for sent_back in journal.all(events.SentBack) for doubt in sent_back.doubts}
     doubts = {*found.needs_approval, *(flag.id for flag in flags), *ignored}
-    if doubts - told and len(journal.since(events.FollowedUp, events.SentBack)) < rounds:
+    if doubts - told and journal.rounds_used < rounds:
         tests = {"obsolete": found.obsolete, "already_failing": found.already_failing}
         text = sections(
             *(prompt(name, tests=bulleted(sorted(its)[:50])) for name, its in tests.items() if its),

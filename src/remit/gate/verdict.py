@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from remit.agents.caller import Caller
 from remit.agents.manager import Submission, Verdict, judge
+from remit.agents.prompting import sections
 from remit.agents.reviewer import Claim
 from remit.domain import events
 from remit.domain.flags import Flag
@@ -14,8 +15,9 @@ from remit.domain.probes import Probes
 from remit.domain.proof import Findings, Row, read_matrix
 from remit.domain.secrets import redacted
 from remit.domain.ticket import EXECUTOR
+from remit.domain.wording import bulleted
 from remit.gate import evidence, questions
-from remit.gate.caveats import PARTIAL_DIFF
+from remit.gate.caveats import PARTIAL_DIFF, notes_of
 from remit.gate.gaps import Gap
 from remit.gate.prover import Prover
 from remit.gate.review import Review
@@ -88,7 +90,7 @@ class Judges:
         ]
         submission = Submission(
             key=self._key(diff),
-            summary=redacted(self.claim.summary),
+            summary=redacted(_claim_for_manager(self.claim)),
             files=[change.path for change in changes],
             diffs=[*map(redacted, labelled(diff))],
             diffs_in_functions=[*map(redacted, labelled(diff, await repo.trees.diff(base, tree, "function")))],
@@ -120,7 +122,8 @@ class Judges:
     def approve(self, judgement: Judgement, rows: Sequence[Row], review: events.Reviewed | None) -> events.Measured:
         ticket, is_whole = self.caller.journal.ticket, judgement.read_whole_diff
         criterion = evidence.implemented(ticket, rows, review, judgement.panel_summary, whole_diff=is_whole)
-        return events.Measured(name="implemented", criterion=criterion, caveats=() if is_whole else (PARTIAL_DIFF,))
+        caveats = (*(() if is_whole else (PARTIAL_DIFF,)), *notes_of(self.claim))
+        return events.Measured(name="implemented", criterion=criterion, caveats=caveats)
 
     async def _ask_panel(self, base: str, tree: str, diff: str) -> tuple[str, str]:
         """The advice in full, for the Manager, and in short, for the receipt."""
@@ -135,6 +138,11 @@ class Judges:
         """Identifies this claim about this change, so that a resumed run does not judge or review it twice."""
         claims = sum(claim.agent == EXECUTOR for claim in self.caller.journal.all(events.Finished))
         return f"{claims}:{_digest(diff)}"
+
+
+def _claim_for_manager(claim: events.Finished) -> str:
+    message = claim.message and f"The commit message:\n{claim.message}"
+    return sections(claim.summary, message, f"Notes for the user:\n{bulleted(claim.notes)}" if claim.notes else "")
 
 
 def _objection(verdict: Verdict, unknown: Sequence[str], *, sets_aside: bool) -> Gap | None:

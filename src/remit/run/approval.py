@@ -123,7 +123,7 @@ async def _ask_for_tests_once(journal: Journal, workspace: Workspace, candidate:
     if any(_UNTESTED in sent_back.doubts for sent_back in journal.since(events.Delivered, events.SentBack)):
         return
     # With no round left, going back would fail work that a person may well accept.
-    if len(journal.since(events.FollowedUp, events.SentBack)) >= load_settings(workspace.home).limits.rounds:
+    if journal.rounds_used >= load_settings(workspace.home).limits.rounds:
         return
     if not _may_add_tests(ticket, await workspace.repo.trees.list(candidate.tree)):
         return

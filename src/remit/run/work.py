@@ -72,6 +72,8 @@ class Work:
             await self.workspace.set_up(self.worktree, "agent", base, base)
         await self.worktree.switch(base, commit)
         self.worktree.set_base(base)
+        if (last := self._journal.last(events.Kept)) and await self._repo.has(last.commit):
+            await self._record_update(last.commit, commit)
 
     async def keep(self) -> str:
         """Put the worktree's files on the branch, and return their tree. Nothing may be running there."""
@@ -138,7 +140,12 @@ class Work:
         if conflicts:
             self._journal.record(events.Conflicted(paths=tuple(map(printable, conflicts))))
         await self._replace_files(onto, merged)
+        await self._record_update(tree, merged)
         return conflicts
+
+    async def _record_update(self, old: str, new: str) -> None:
+        if paths := [printable(change.path) for change in await self._trees.changes(old, new)]:
+            self._journal.record(events.FilesUpdated(paths=tuple(paths[:200])))
 
     async def _replace_files(self, base: str, tree: str) -> None:
         # The branch comes first: if the process dies while the files change, the next one starts from there.

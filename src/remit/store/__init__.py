@@ -2,6 +2,6 @@
 
 from remit.store.database import StoreUnavailable
 from remit.store.journal import Journal
-from remit.store.store import PolicyChanged, Stopped, Store, Superseded
+from remit.store.store import NewRequest, PolicyChanged, Stopped, Store, Superseded
 
-__all__ = ["Journal", "PolicyChanged", "Stopped", "Store", "StoreUnavailable", "Superseded"]
+__all__ = ["Journal", "NewRequest", "PolicyChanged", "Stopped", "Store", "StoreUnavailable", "Superseded"]

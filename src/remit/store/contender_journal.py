@@ -8,7 +8,10 @@ from remit.domain.conversation import Usage
 from remit.domain.question import Question
 from remit.store.journal import Journal
 
-_SHARED = (events.Claimed, events.Mandated, events.Asked, events.Answered, events.Heard, events.SetUpProven)
+_SHARED = (
+    *(events.Claimed, events.Ended, events.Resumed, events.Mandated, events.SetUpProven),
+    *(events.Asked, events.Answered, events.Heard),
+)
 _OWN_STATE = ("order", "branch", "files", "criteria", "caveats_by_criterion", "probes")
 
 

@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
-from remit.domain.events import Answered, Claimed, Entry, Event
+from remit.domain.events import Answered, Claimed, Ended, Entry, Event, FollowedUp, SentBack
 from remit.domain.question import NeedsAnswer, Question
 from remit.domain.ticket import Ticket
-from remit.store.store import Store, Superseded
+from remit.store.store import NewRequest, Store, Superseded
 
 E = TypeVar("E")
 Listener = Callable[[Entry], None]
@@ -68,6 +68,20 @@ class Journal:
         recent = itertools.takewhile(lambda event: not isinstance(event, boundary), reversed(self.events))
         count = sum(isinstance(event, kind) for event in recent)
         return self.all(kind)[len(self.all(kind)) - count :]
+
+    @property
+    def rounds_used(self) -> int:
+        """How often the work has gone back. A follow-up starts afresh, and so does a ticket resumed after it failed."""
+        used = 0
+        for event in reversed(self.events):
+            if isinstance(event, FollowedUp) or (isinstance(event, Ended) and event.status == "failed"):
+                break
+            used += isinstance(event, SentBack)
+        return used
+
+    def require_no_new_request(self) -> None:
+        if self.confirm().unread_request:
+            raise NewRequest
 
     def last(self, kind: type[E]) -> E | None:
         return found[-1] if (found := self.all(kind)) else None

@@ -52,6 +52,10 @@ class PolicyChanged(RemitError):
         super().__init__("the policy changed")
 
 
+class NewRequest(Exception):
+    """Something was added to the request, and the Executor has not read it. The work may not land before that."""
+
+
 class Stopped(RemitError):
     """A person asked for the ticket to stop."""
 
@@ -118,6 +122,8 @@ class Store:
                 raise Superseded(ticket.id)
             if ticket.stop_reason and any(isinstance(event, Landing) for event in events):
                 raise Stopped(ticket.stop_reason)
+            if ticket.unread_request and any(isinstance(event, Landing) for event in events):
+                raise NewRequest
             outdated = policy not in (None, ticket.mandate.policy_version)
             if outdated and any(isinstance(event, Landing | Mandated) for event in events):
                 raise PolicyChanged

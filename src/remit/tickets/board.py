@@ -102,13 +102,3 @@ def mark_done(app: App, id: str, by: str) -> Ticket:
         return [events.MarkedDone(by=by)]
 
     return app.store.change(id, decide)[0]
-
-
-def requeue(app: App, id: str, by: str) -> Ticket:
-    def decide(ticket: Ticket) -> Sequence[events.Event]:
-        if ticket.status not in ("failed", "stopped", "waiting") or ticket.question:
-            state = "waits for an answer" if ticket.question else f"is {ticket.status}"
-            raise RemitError(f"{ticket.id} {state}, so it cannot be put back on the board.")
-        return [events.Approved(by=by)]
-
-    return app.store.change(id, decide)[0]

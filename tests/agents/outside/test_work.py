@@ -186,3 +186,19 @@ def test_plain_command_gets_its_prompt_and_then_the_gap(scene):
     ran = scene.run("--coder")
     assert (ran.status, ran["agent"]) == (0, "piped"), ran
     assert scene.repo.subjects()[0] == shop.REQUEST
+
+
+def test_agent_can_say_that_it_is_blocked_and_finish_with_notes(scene, outside):
+    finished = json.dumps({"summary": "Count quantities in the total", "notes": ["Tax is left out."]})
+    outside.script(
+        ["say", 'REMIT finish {"status": "blocked", "summary": "Which tax rate?"}'],
+        **{"There is no tax": [MEND, ["say", f"All done.\nREMIT finish {finished}"]]},
+    )
+    ran = outside.run()
+    assert (ran.status, ran["reason"]) == (3, "Which tax rate?")
+
+    scene.remit("answer", "T-1", "There is no tax")
+    resumed = scene.remit("resume", "T-1", "--json")
+
+    assert (resumed.status, scene.repo.subjects()[0]) == (0, "Count quantities in the total")
+    assert {"kind": "agent_note", "text": "Tax is left out."} in resumed["caveats"]

@@ -18,7 +18,8 @@ from remit.agents.prompting import describe, prompt, quoted, sections
 from remit.agents.tools.commands import Prepare
 from remit.agents.tools.executor_tools import ExecutorTools
 from remit.agents.tools.shared_tools import SharedTools
-from remit.agents.tools.user import AskUser, ProposeScope
+from remit.agents.tools.tool import Tool
+from remit.agents.tools.user import AskUser, Finish, ProposeScope
 from remit.domain import events
 from remit.domain.conversation import Prompt, Reply
 from remit.domain.errors import LimitReached, ToolError
@@ -28,7 +29,7 @@ from remit.git import GitError
 
 _MAX_CONTINUES = 3  # times that an agent which stops early is told to go on
 _RECAP_CHARS = 60_000  # of what came after the first prompt
-_REQUEST = re.compile(r"^[ `]*REMIT (propose_scope|ask_user|prepare)\b(.*?)[`\s]*\Z", re.MULTILINE | re.DOTALL)
+_REQUEST = re.compile(r"^[ `]*REMIT (propose_scope|ask_user|prepare|finish)\b(.*?)[`\s]*\Z", re.MULTILINE | re.DOTALL)
 
 
 class OutsideExecutor:
@@ -52,7 +53,11 @@ class OutsideExecutor:
         continues = 0
         while self._relay_messages() or not self._history.finished:
             if not isinstance(self._history.all_messages[-1], Prompt):
-                self._history.tell(await self._answer_request() or prompt("outside_resumed"))
+                answer = await self._answer_request()
+                if self._history.finished:
+                    continue
+                self._history.tell(answer or prompt("outside_resumed"))
+                self._history.relay_messages()
             last_message, stop_reason = await self._turn()
             if stop_reason and (continues := continues + 1) <= _MAX_CONTINUES:
                 self._history.tell(prompt("outside_stopped", reason=printable(stop_reason)))
@@ -124,16 +129,18 @@ class OutsideExecutor:
         """Runs the request. One that needs a person makes the ticket wait, and is run again on resume."""
         if not (request := self._request()):
             return None
-        offered = (AskUser,) if self._journal.ticket.mandate.read_only else (AskUser, ProposeScope, Prepare)
+        offered: list[type[Tool]] = [AskUser, Finish]
+        offered += [] if self._journal.ticket.mandate.read_only else [ProposeScope, Prepare]
         try:
             if not (tool := next((tool for tool in offered if tool.name == request[1]), None)):
                 raise ToolError("the mandate is read-only.")
             if tool is Prepare:
                 await self.aclose()  # An install has network, so the login must be gone.
-            answer = (await tool.parse(request[2]).run(self._tools, f"{EXECUTOR}:{self._history.steps}")).text
+            outcome = await tool.parse(request[2]).run(self._tools, f"{EXECUTOR}:{self._history.steps}")
         except ToolError as error:
             return printable(f"Error: {error}")
-        return printable(answer)
+        self._history.record(*outcome.events)
+        return printable(outcome.text)
 
     def _relay_messages(self) -> bool:
         """Holds new messages back while the program waits for the answer to a request."""

@@ -28,6 +28,11 @@ class Tool(Function):
     parallel: ClassVar[bool] = False
     """Whether such calls in one reply run at the same time."""
 
+    @property
+    def claims_done(self) -> bool:
+        """Such a call is refused beside one that failed, as the model has not seen that failure yet."""
+        return False
+
     @abstractmethod
     async def run(self, tools: ExecutorTools, key: str) -> Outcome:
         """Raises ToolError for what the model can fix. `key` identifies this call, and is the same after a resume."""

@@ -1,8 +1,10 @@
 """Tools that ask the user something, or hand in the work."""
 
+from typing import Literal
+
 from pydantic import Field
 
-from remit.agents.prompting import describe, quoted
+from remit.agents.prompting import describe, quoted, sections
 from remit.agents.tools.executor_tools import ExecutorTools
 from remit.agents.tools.tool import Outcome, Tool, clean_globs
 from remit.domain import events
@@ -10,9 +12,11 @@ from remit.domain.actions import Action
 from remit.domain.errors import ToolError
 from remit.domain.mandate import Grant
 from remit.domain.question import Question
-from remit.domain.wording import clipped, listed
+from remit.domain.secrets import redacted
+from remit.domain.ticket import EXECUTOR
+from remit.domain.wording import bulleted, clipped, listed
 
-_MAX_EVIDENCE = 10
+_MAX_ITEMS = 10
 
 
 class ProposeScope(Tool):
@@ -26,7 +30,10 @@ class ProposeScope(Tool):
     actions: list[Action] = Field(default_factory=list)
 
     async def run(self, tools: ExecutorTools, key: str) -> Outcome:
-        question = self._question(tools, key)
+        question, mandate = self._question(tools, key), tools.journal.ticket.mandate
+        is_granted = set(question.paths) <= set(mandate.paths) and all(map(mandate.allows, self.actions))
+        if is_granted and not tools.journal.answer(key):
+            return Outcome(f"The mandate has all of that:\n{describe(mandate)}")
         answer = tools.journal.ask(question)
         if answer.choice == "yes":
             return Outcome(f"The user said yes. From now on:\n{describe(tools.journal.ticket.mandate)}")
@@ -68,20 +75,50 @@ class AskUser(Tool):
 
 
 class Finish(Tool):
-    """Hand in the work."""
+    """Hand in the work, or say why you cannot."""
 
     name = "finish"
     repeatable = True
 
     summary: str = Field(description="For a change, its commit message: a short subject line, then what and why")
+    status: Literal["done", "blocked"] = "done"
+    message: str = Field("", description="The commit message, if not the summary")
+    notes: list[str] | None = Field(None, description="What the user should know")
     evidence: list[str] = Field(
         default_factory=list,
         description="Commands that show what the checks do not. The host runs them again for the reviewer",
     )
 
+    @property
+    def claims_done(self) -> bool:
+        return self.status == "done"
+
     async def run(self, tools: ExecutorTools, key: str) -> Outcome:
-        if len(self.evidence) > _MAX_EVIDENCE:
-            raise ToolError(f"give at most {_MAX_EVIDENCE} evidence commands.")
-        evidence = tuple(command for command in self.evidence if command.strip())
-        finished = events.Finished(agent=tools.agent, summary=self.summary, evidence=evidence)
+        if max(len(self.evidence), len(self.notes or ())) > _MAX_ITEMS:
+            raise ToolError(f"give at most {_MAX_ITEMS} evidence commands, and at most {_MAX_ITEMS} notes.")
+        if self.status == "blocked" and tools.journal.ticket.order.mode != "chat":
+            return self._wait_for_user(tools, key)
+        finished = events.Finished(
+            agent=tools.agent,
+            summary=self.summary,
+            message=self.message.strip(),
+            notes=self._notes(tools),
+            evidence=tuple(command for command in self.evidence if command.strip()),
+        )
         return Outcome("Handed in.", events=(finished,))
+
+    def _wait_for_user(self, tools: ExecutorTools, key: str) -> Outcome:
+        """This is a question and no claim, so the gate never sees its words, and it uses no round."""
+        if not self.summary.strip():
+            raise ToolError("say in the summary what blocks you, and what would let you go on.")
+        text = sections(self.summary.strip(), bulleted(filter(str.strip, self.notes or ())))
+        answer = tools.journal.ask(Question(kind="blocked", key=key, text=clipped(redacted(text), 4_000)))
+        said = f"The user answered:\n{quoted('answer', answer.text)}" if answer.text else "The user resumed the work."
+        return Outcome(f"{said}\nGo on, and call `finish` again.")
+
+    def _notes(self, tools: ExecutorTools) -> tuple[str, ...]:
+        """Earlier notes on the same work stand until they are replaced."""
+        if self.notes is not None:
+            return tuple(clipped(note.strip(), 1_000) for note in self.notes if note.strip())
+        earlier = [claim for claim in tools.journal.since(events.Delivered, events.Finished) if claim.agent == EXECUTOR]
+        return earlier[-1].notes if earlier else ()

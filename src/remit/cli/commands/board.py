@@ -92,8 +92,8 @@ def done(id: TicketId, as_json: AsJson = False) -> None:
 
 def retry(id: TicketId, as_json: AsJson = False) -> None:
     """Put a failed or stopped ticket back on the board."""
-    from remit.tickets import board
+    from remit.tickets import resuming
 
     app = load_app()
-    ticket = board.requeue(app, id, app.user)
+    ticket = resuming.resume(app, id, app.user)
     print_ticket(ticket, as_json, f"{ticket.id} is back on the board.")

@@ -24,7 +24,8 @@ async def ask(
 
     In a terminal it goes on asking for follow-ups, until an empty line.
     """
-    from remit.cli.foreground import prompt, run_in_foreground
+    from remit.cli.foreground import run_in_foreground
+    from remit.cli.prompt import prompt
     from remit.tickets import messages
     from remit.tickets.opening import open_ticket
     from remit.tickets.task import FOREGROUND, Task

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from remit.cli.command import AsJson, TicketId, load_app, print_ticket, requester
-from remit.cli.commands.task_options import with_task_options
+from remit.cli.command import AsJson, ModelOption, TicketId, load_app, print_ticket, requester
+from remit.cli.commands.task_options import many, with_task_options
 
 if TYPE_CHECKING:
     from remit.tickets.task import Task
@@ -46,13 +46,23 @@ async def add(
     print_ticket(ticket, as_json, f"{ticket.id} is on the board.")
 
 
-async def resume(id: TicketId, as_json: AsJson = False) -> int:
+async def resume(
+    id: TicketId,
+    check: Annotated[list[str] | None, many("--check", "CMD", "Must pass, in place of its checks so far.")] = None,
+    model: ModelOption = None,
+    allow: Annotated[list[str] | None, many("--allow", "ACTION", "A further grant, as for run.")] = None,
+    as_json: AsJson = False,
+) -> int:
     """Carry on with a ticket that waits, was stopped or failed."""
     from remit.cli.foreground import run_in_foreground
+    from remit.domain.actions import actions_named
+    from remit.tickets import resuming
 
     app = load_app()
+    if changes := resuming.Changes(check or (), model, actions_named(allow or ())):
+        resuming.resume(app, id, app.user, changes, foreground=True)
     if app.store.ticket(id).order.mode == "panel":
         from remit.cli.panel_foreground import run_panel_in_foreground
 
         return await run_panel_in_foreground(app, id, as_json)
-    return await run_in_foreground(app, id, as_json)
+    return await run_in_foreground(app, id, as_json, answered=bool(changes))

@@ -24,7 +24,7 @@ async def init(
     The set-up is proven on a clean checkout.
     Where the usual rules fail and a model is set, it is asked, up to three times.
     """
-    from remit.cli.foreground import prompt
+    from remit.cli.prompt import prompt
     from remit.cli.views import screens
     from remit.cli.views.terminal import out
     from remit.onboarding.init import Initializer

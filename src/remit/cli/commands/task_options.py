@@ -4,7 +4,7 @@ import functools
 import inspect
 from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -85,15 +85,12 @@ def task_from(
     ] = None,
     sandbox: SandboxOption = "auto",
 ) -> "Task":
-    from remit.domain.actions import Action
+    from remit.domain.actions import actions_named
     from remit.settings.text import read_task
     from remit.tickets.task import Task
 
     if (task is None) == (file is None):
         raise RemitError('give the task once: in quotes, as in remit run "Fix the login", or with --file.')
-    actions: dict[str, Action] = {action: action for action in get_args(Action)}
-    if unknown := [action for action in allow or () if action not in actions]:
-        raise RemitError(f"--allow: there is no action {unknown[0]!r}.\nChoose from {', '.join(actions)}.")
     return Task(
         request=read_task(file) if file else task or "",
         repo=repo,
@@ -101,7 +98,7 @@ def task_from(
         scope=scope or (),
         deny=deny or (),
         checks=check or (),
-        allow=[actions[action] for action in allow or ()],
+        allow=actions_named(allow or ()),
         no_check=no_check,
         deliver=deliver,
         land=land,

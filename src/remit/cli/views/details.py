@@ -18,6 +18,7 @@ from remit.store.record import TicketRecord
 
 class TicketDetails:
     def __init__(self, store: Store, id: str) -> None:
+        self._store = store
         self.record = TicketRecord.read(store, id)
 
     def document(self) -> dict[str, Any]:
@@ -46,7 +47,7 @@ class TicketDetails:
         usage_lines = [text(f"  {agent:<12} {spending(usage)}") for agent, usage in ticket.usage_by_agent.items()]
         outside = [text(f"  The Executor is {name}, an outside agent.")] if (name := ticket.order.agent) else []
         return lines(
-            screens.ending(ticket, with_diff=False),
+            screens.ending(ticket, self._store, with_diff=False),
             _section("Request", indented(ticket.order.request.strip())),
             _section("Mandate", screens.mandate(ticket)),
             _section("Comments", *(indented(f"{comment.by}: {comment.text}") for comment in comments)),

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
+from remit.cli.views.next_step import next_step
 from remit.cli.views.terminal import indented, lines, mark, text
 from remit.display.events import describe_contender, describe_probes
 from remit.display.labels import labels
@@ -14,12 +15,13 @@ from remit.domain.criteria import Criterion
 from remit.domain.secrets import redacted
 from remit.domain.ticket import Ticket
 from remit.domain.wording import clipped, headline, listed
+from remit.store import Store
 
 _STATUS_STYLES = {"done": "green", "failed": "red", "waiting": "yellow", "running": "cyan"}
 _DIFF_STYLES = {"diff ": "bold", "+++": "bold", "---": "bold", "+": "green", "-": "red", "@@": "cyan"}
 
 
-def ending(ticket: Ticket, *, with_diff: bool = True) -> Text:
+def ending(ticket: Ticket, store: Store, *, with_diff: bool = True) -> Text:
     """Returns a ticket's closing summary: what a reviewer needs, and what to do next."""
     totals = f"{' in' if ticket.status == 'done' else ' after'} {duration(ticket.seconds)} · {spending(ticket.usage)}"
     if ticket.order.mode == "chat" and ticket.report and ticket.status == "done":
@@ -29,7 +31,7 @@ def ending(ticket: Ticket, *, with_diff: bool = True) -> Text:
         None if ticket.report is None else text(ticket.report.strip() + "\n"),
         Text.assemble((f"{ticket.id} ", "bold"), _status(ticket), totals if ticket.attempt else ""),
         *([held(ticket, with_diff=with_diff)] if ticket.question and ticket.question.held else _outcome(ticket)),
-        _next_step(ticket),
+        next_step(ticket, store),
     )
 
 
@@ -184,27 +186,3 @@ def _board_notes(ticket: Ticket, rules: Board) -> Iterator[str]:
 
 def _status(ticket: Ticket) -> Text:
     return Text("undone") if ticket.undone_by else Text(ticket.status, _STATUS_STYLES.get(ticket.status, ""))
-
-
-def _next_step(ticket: Ticket) -> Text | None:
-    id = ticket.id
-    kept = f"The work is kept on {ticket.branch}. " if ticket.branch else ""
-    if ticket.order.mode == "panel" and ticket.status == "done":
-        return text(f"For the statements: remit panel --read {id}", "dim")
-    if ticket.question and ticket.question.held:
-        steps = {
-            f"remit diff {id}": "read all of it",
-            f"remit land {id} [--message TEXT]": "land it",
-            f'remit answer {id} "what to change"': f"send it back, then `remit resume {id}`",
-            f"remit answer {id} no": f"stop, and keep it on {ticket.branch}",
-        }
-        width = max(map(len, steps))
-        return text("".join(f"\n  {command:<{width}}  {does}" for command, does in steps.items()), "dim")
-    if ticket.question:
-        choices = "|".join(ticket.question.choices) or '"your answer"'
-        return text(f"\nAnswer with `remit answer {id} {choices}`, then `remit resume {id}`.", "dim")
-    if ticket.status == "todo" and not ticket.attempt:
-        return text(f"When it is finished: remit done {id}" if ticket.assignee else "`remit work` will take it.", "dim")
-    if ticket.status in ("waiting", "stopped", "failed", "todo"):
-        return text(f"{kept}See `remit show {id}`, or continue with `remit resume {id}`.", "dim")
-    return text(f"Start it with `remit approve {id}`.", "dim") if ticket.status == "draft" else None

@@ -22,14 +22,14 @@ from remit.domain.frozen import Frozen
 
 Event = Annotated[
     Opened | Approved | Claimed | Mandated | Asked | Answered | StopRequested | Ended | FollowedUp | MemoryProposed
-    | Undone | Entered | Noted
+    | Resumed | Undone | Entered | Noted
     | Prioritised | Assigned | Reordered | Commented | Rated | MarkedDone | Merged
     | Heard | Published
     | Spawned | Returned | Prompted | Replied | Retrying | ToolStarted | ToolEnded | Filled | Folded | Summarised
     | Finished | Worked
     | Installing | SetUpProven
     | Pending | Kept | SetAside | Conflicted | CheckRan | Probed | Judged | Reviewed | Measured | SentBack | Landing
-    | Delivered
+    | Delivered | FilesUpdated
     | Contended | ContenderChanged
     | Convened | RoundOpened | Speaking | Stated | Interjected | Concluded,
     Field(discriminator="kind"),

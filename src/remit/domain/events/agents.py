@@ -38,6 +38,8 @@ class Prompted(AgentEvent):
     text: str
     relays: int = 0
     """How many `Heard` messages the prompt contains."""
+    updates: bool = False
+    """Whether it tells the Executor of all that changed while it was not running."""
 
 
 class Replied(AgentEvent):
@@ -95,6 +97,14 @@ class Finished(AgentEvent):
     summary: str
     evidence: tuple[str, ...] = ()
     confidence: str | None = None
+    message: str = ""
+    """The commit message, where it differs from the summary."""
+    notes: tuple[str, ...] = ()
+    """What the user should know."""
+
+    @property
+    def commit_text(self) -> str:
+        return self.message or self.summary
 
 
 class Worked(Frozen):

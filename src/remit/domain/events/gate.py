@@ -55,6 +55,13 @@ class SetAside(Frozen):
     """A blob id."""
 
 
+class FilesUpdated(Frozen):
+    """Others' commits came into the worktree."""
+
+    kind: Literal["files_updated"] = "files_updated"
+    paths: tuple[str, ...]
+
+
 class Conflicted(Frozen):
     kind: Literal["conflicted"] = "conflicted"
     paths: tuple[str, ...]

@@ -30,6 +30,22 @@ class Approved(Frozen):
     by: str
 
 
+class Resumed(Frozen):
+    """A person put a ticket that had ended or paused back to work."""
+
+    kind: Literal["resumed"] = "resumed"
+    by: str
+    model: str | None = None
+    checks: tuple[str, ...] = ()
+    allow: tuple[str, ...] = ()
+    """The `Mandated` event before this one has these two."""
+    foreground: bool = False
+
+    @property
+    def changes_mandate(self) -> bool:
+        return bool(self.checks or self.allow)
+
+
 class Claimed(Frozen):
     kind: Literal["claimed"] = "claimed"
     worker: str = ""

@@ -60,6 +60,7 @@ class ChangeJob(ExecutorJob):
         """The work, once a person has decided all that is theirs to decide."""
         journal, workspace = self.journal, self.work.workspace
         tree, examined = await self.pass_gate(judges)
+        journal.require_no_new_request()
         base, rows, findings = self.work.base, examined.rows, examined.findings
         if findings.needs_approval or examined.flags:
             raise await questions.ask_about_doubts(journal, workspace.repo.trees, base, rows, findings, examined.flags)
@@ -91,7 +92,7 @@ class ChangeJob(ExecutorJob):
         self.journal.record(events.Entered(phase="checking"))
         ticket = self.journal.ticket
         branch = ticket.order.target if ticket.mandate.deliver == "merge" else ticket.branch or ticket.order.target
-        commit = Commit(branch, commit_message(ticket, judges.claim.summary))
+        commit = Commit(branch, commit_message(ticket, judges.claim.commit_text))
         judges = replace(judges, ignored=[*map(printable, await ignored_files(self.work.worktree))])
         gate = Gate(judges.prover, judges, self.caller.limits.proof_seconds)
         try:

@@ -21,7 +21,8 @@ from remit.domain.errors import CannotStart, GaveUp, LimitReached, RemitError
 from remit.domain.mandate import Mandate
 from remit.domain.proof import Cell
 from remit.domain.ticket import EXECUTOR
-from remit.domain.wording import counted, printable
+from remit.domain.wording import clipped, counted, printable
+from remit.gate.caveats import notes_of
 from remit.gate.gaps import Gap, NewMessage
 from remit.gate.prover import Prover
 from remit.gate.screening import describe_set_aside
@@ -31,7 +32,7 @@ from remit.git import GitError
 from remit.models import ContextTooLong
 from remit.run.jobs.base import WorktreeJob
 from remit.sandbox import caveats
-from remit.store import Journal
+from remit.store import Journal, NewRequest
 from remit.workspace.workspace import PrepareFailed
 
 _PENDING_SECONDS = 2
@@ -142,12 +143,14 @@ class ExecutorJob(WorktreeJob):
             try:
                 return await self.deliver(Judges(self.caller, self._prover, claim, tools.lsp))
             except PrepareFailed as error:
-                await self._send_back(Gap("verified", str(error)))
+                await self._send_back(Gap("verified", str(error)), claim)
+            except NewRequest:
+                self.journal.record(events.Noted(text="the request has grown, so the work goes back before it lands"))
             except NewMessage:
                 text = prompt("new_message", gaps=describe_set_aside(self.journal))
                 self.journal.record(events.Prompted(agent=EXECUTOR, text=text))
             except Gap as gap:
-                await self._send_back(gap)
+                await self._send_back(gap, claim)
 
     async def _execute(self, run_executor: RunExecutor, tools: SharedTools) -> events.Finished:
         minutes = self.caller.limits.minutes
@@ -164,14 +167,18 @@ class ExecutorJob(WorktreeJob):
         finally:
             self.journal.record(events.Worked(seconds=time.monotonic() - started))
 
-    async def _send_back(self, gap: Gap) -> None:
-        journal = self.journal
-        used = len(journal.since(events.FollowedUp, events.SentBack))
+    async def _send_back(self, gap: Gap, claim: events.Finished) -> None:
+        journal, used = self.journal, self.journal.rounds_used
         left = self.caller.limits.rounds - used - 1
-        journal.record(events.Measured(name=gap.criterion, criterion=Criterion(ok=False, evidence=str(gap))))
+        measured = events.Measured(name=gap.criterion, criterion=Criterion(ok=False, evidence=str(gap)))
         if left < 0:
+            # The Executor's last words may well say why, and no commit will carry them.
+            summary = clipped(claim.summary.strip(), 1_000)
+            last_words = claim.model_copy(update={"notes": (*filter(None, [summary]), *claim.notes)})
+            journal.record(measured.model_copy(update={"caveats": notes_of(last_words)}))
             await self._propose_memory()
-            raise GaveUp(f"not done after {counted(used + 1, 'try', 'tries')}: {gap}")
+            raise GaveUp(f"not done after {counted(used + 1, 'try', 'tries')}: {gap}\n{gap.output}".rstrip())
+        journal.record(measured)
         text = prompt(
             "outside_sent_back" if journal.ticket.order.agent else "sent_back",
             gaps=sections(gap.text, describe_set_aside(journal)),

@@ -23,5 +23,6 @@ async def deliver_report(judges: Judges, base: str) -> None:
     if judgement.objection:
         raise judgement.objection
     approval = judges.approve(judgement, (), await judges.ask_reviewer(base, base, ()))
+    journal.require_no_new_request()
     in_scope = evidence.in_scope(journal.ticket.mandate, (), journal.ticket.id)
     journal.record(approval, events.Measured(name="in_scope", criterion=in_scope), events.Delivered(report=report))

@@ -6,9 +6,10 @@ from fastapi import APIRouter, Request
 
 from remit.app import App
 from remit.domain import events
+from remit.domain.actions import actions_named
 from remit.domain.errors import RemitError
 from remit.domain.ticket import Ticket
-from remit.tickets import answers, board, cleanup, review
+from remit.tickets import answers, board, cleanup, resuming, review
 from remit.tickets.memories import decide_memory
 from remit.tickets.undo import undo
 from remit.web.auth import OperatorName
@@ -35,7 +36,7 @@ async def act(request: Request, by: OperatorName, app: TheApp, ticket: TheTicket
         case "stop":
             await cleanup.stop(app, id, by)
         case "resume":
-            board.requeue(app, id, by)
+            resuming.resume(app, id, by, _changes(form))
         case "undo":
             await undo(app, id, by)
         case "tell":
@@ -68,6 +69,12 @@ def _answer(app: App, ticket: Ticket, action: str, form: dict[str, str], by: str
         review.send_back(app, ticket.id, events.Heard(by=by, standing="request", text=text), ticket.question)
     else:
         answers.answer(app, ticket.id, text, by, to=ticket.question)
+
+
+def _changes(form: dict[str, str]) -> resuming.Changes:
+    checks = [line.strip() for line in form.get("checks", "").splitlines() if line.strip()]
+    allow = actions_named(name.removeprefix("allow-") for name in form if name.startswith("allow-"))
+    return resuming.Changes(checks, form.get("model", "").strip() or None, allow)
 
 
 def _stars(text: str) -> int:
