@@ -56,7 +56,7 @@ def test_follow_ups_are_included_and_other_peoples_commits_are_not(scene):
 
     tree = applied(scene, scene.remit("diff", "T-1").out.encode())
 
-    assert scene.repo.git("diff", "--name-only", scene.start, tree).split() == ["later.txt", "notes.txt", "src/cart.py"]
+    assert scene.repo.git("diff", "--name-only", scene.start, tree).split() == ["notes.txt", "src/cart.py"]
     assert scene.repo.show("notes.txt", tree) == "One, edited.\nTwo.\n"
 
 

@@ -170,9 +170,11 @@ def _later_requests(caller: Caller) -> str:
     later = [f"{message.by}: {message.text}" for message in journal.all(events.Heard) if message.standing != "context"]
     if not later:
         return ""
-    landed = journal.ticket.commit and not journal.ticket.delivered_on
+    kept = journal.last(events.Kept)
+    landed = kept and kept.changes and kept.changes.with_earlier
+    where = "on the branch" if journal.ticket.delivered_on else "merged"
     lead = "These came later, from someone allowed to ask, and are part of the request."
-    rest = " The earlier work is merged already, so the diff holds only the rest." if landed else ""
+    rest = f" The earlier work is {where} already, so the diff holds only the rest." if landed else ""
     return f"{lead}{rest}\n{quoted('later_requests', shortened(bulleted(later), caller.limits.context_tokens // 10))}"
 
 

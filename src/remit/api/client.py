@@ -115,7 +115,7 @@ class AsyncRemit:
                 resuming.resume(self._app, id, self._requester.name, changes, foreground=True)
             ticket = await run_ticket(self._app, id)
             if ticket.cannot_start:
-                raise RemitError(ticket.reason)
+                raise RemitError(ticket.latest.reason)
             if (
                 ticket.status == "done"
                 and ticket.mandate.deliver == "pr"

@@ -11,8 +11,10 @@ from remit.domain.check import LeftOut
 from remit.domain.contender import Contender
 from remit.domain.conversation import Usage
 from remit.domain.criteria import Criteria
+from remit.domain.diff import Size
 from remit.domain.frozen import Frozen
 from remit.domain.mandate import Delivery, Grant, Land
+from remit.domain.outcome import Outcome
 from remit.domain.probes import Probes
 from remit.domain.question import Held
 from remit.domain.ticket import Status
@@ -82,6 +84,9 @@ class Ticket(Frozen):
     undone_by: str | None
     report: str | None
     files: tuple[str, ...]
+    size: Size | None
+    first_landing: Outcome | None
+    follow_ups: tuple[Outcome, ...]
     mandate: Mandate
     criteria: Criteria
     caveats: tuple[Caveat, ...]

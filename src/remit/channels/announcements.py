@@ -13,6 +13,7 @@ from remit.channels.registry import channel_class
 from remit.display.labels import labels
 from remit.display.translation import Translator, translator_for
 from remit.domain import events
+from remit.domain.criteria import Criteria
 from remit.domain.notice import Link, Notice, PullRequest, Text
 from remit.domain.question import Held, Question
 from remit.domain.ticket import EXECUTOR, Ticket
@@ -57,8 +58,8 @@ class Announcer:
         if board_issue and ticket.attempt:
             yield Notice.to(board_issue, f"{ticket.global_id}:started:{ticket.follow_ups}", progress="started")
         if ticket.reply_to and (text := self._text(translator_for(ticket.order.request))):
-            review = self._record.last(events.Reviewed) if ticket.status == "done" else None
-            key = f"{ticket.global_id}:{ticket.attempt}:{ticket.status}"
+            review = self._record.last(events.Reviewed) if ticket.latest.status == "done" else None
+            key = f"{ticket.global_id}:{ticket.attempt}:{ticket.latest.status}"
             yield Notice.to(ticket.reply_to, key, text=text, attachments=review.attachments if review else ())
         if board_issue and ticket.card.finished:
             yield Notice.to(board_issue, f"{ticket.global_id}:finished:{ticket.follow_ups}", progress="finished")
@@ -69,6 +70,8 @@ class Announcer:
             return self._held(ticket.question, ticket.question.held, _)
         if ticket.question:
             return self._question(ticket.question, _)
+        if ticket.unfinished:
+            return self._unfinished_follow_up(_)
         if ticket.status in ("failed", "stopped"):
             return self._failure(_)
         # A result waits for its pull request, to link to it.
@@ -115,6 +118,16 @@ class Announcer:
         facts = (_("The work so far is on %(branch)s.", branch=ticket.branch),) if ticket.branch else ()
         return self._with_footer(Text(headline=title, quote=ticket.reason, facts=facts), _)
 
+    def _unfinished_follow_up(self, _: Translator) -> Text:
+        id, outcome = self.ticket.id, self.ticket.outcomes[-1]
+        if outcome.status == "failed":
+            title = _("The follow-up to %(id)s failed. The earlier work stays done.", id=id)
+        else:
+            title = _("The follow-up to %(id)s was stopped. The earlier work stays done.", id=id)
+        kept = (_("The work so far is on %(branch)s.", branch=outcome.branch),) if outcome.branch else ()
+        facts = (*_criteria(outcome.criteria, _), *kept)
+        return self._with_footer(Text(headline=title, quote=outcome.reason, facts=facts), _)
+
     def _result(self, _: Translator) -> Text:
         ticket = self.ticket
         title = {
@@ -140,9 +153,7 @@ class Announcer:
     def _evidence(self, _: Translator) -> Iterator[str]:
         ticket = self.ticket
         yield _("Changed: %(files)s", files=listed(ticket.files, 20))
-        for name, criterion in ticket.criteria:
-            if name != "merged" and criterion.evidence:
-                yield f"{'✓' if criterion.ok else '–'} {labels(_).criteria[name].lower()}: {criterion.evidence}"
+        yield from _criteria(ticket.criteria, _)
         yield from (f"! {caveat.text}" for caveat in ticket.caveats)
 
     def _review_advice(self, _: Translator) -> str:
@@ -168,19 +179,27 @@ class Announcer:
         return (Link(label=_("Evidence"), url=f"{url.rstrip('/')}/tickets/{self.ticket.id}"),) if url else ()
 
     def _diff(self) -> str:
-        kept = self._record.last(events.Kept)
-        if kept is None or not (path := self._record.blobs.path(kept.diff)).exists():
+        diff = self._record.diff
+        if diff is None or not (path := self._record.blobs.path(diff.text)).exists():
             return ""
         with path.open(errors="replace", encoding="utf-8") as file:
             return file.read(_MAX_DIFF) + ("\n…" if file.read(1) else "")
 
     def _summary(self) -> str:
-        summaries = [event.commit_text for event in self._record.all(events.Finished) if event.agent == EXECUTOR]
+        claims = (event for event in self._record.current if isinstance(event, events.Finished))
+        summaries = [claim.commit_text for claim in claims if claim.agent == EXECUTOR]
         return clipped(summaries[-1].strip(), 4_000) if summaries else ""
 
     @cached_property
     def _record(self) -> TicketRecord:
         return TicketRecord.read(self.app.store, self.ticket.id)
+
+
+def _criteria(criteria: Criteria, _: Translator) -> Iterator[str]:
+    for name, criterion in criteria:
+        if name != "merged" and criterion.evidence:
+            mark = {True: "✓", False: "✗", None: "–"}[criterion.ok]
+            yield f"{mark} {labels(_).criteria[name].lower()}: {criterion.evidence}"
 
 
 def _is_on_a_board(thread: str) -> bool:

@@ -35,10 +35,10 @@ async def run_in_foreground(
     """
     try:
         ticket = await _run_and_ask(app, id, every_step, answered)
-        status = {"done": DONE, "waiting": WAITING, "todo": WAITING}.get(ticket.status, FAILED)
+        status = {"done": DONE, "waiting": WAITING, "todo": WAITING}.get(ticket.latest.status, FAILED)
         if ticket.cannot_start:
             status = CANNOT_START
-        if ticket.status == "done" and ticket.mandate.deliver == "pr" and not await _publish(app, ticket):
+        if ticket.latest.status == "done" and ticket.mandate.deliver == "pr" and not await _publish(app, ticket):
             status = WAITING
     except asyncio.CancelledError:
         status = INTERRUPTED
@@ -50,8 +50,8 @@ async def run_in_foreground(
     ticket = app.store.ticket(id)
     if as_json:
         if status == CANNOT_START:
-            err.print(text(f"error: {ticket.reason}"))
-        print_json(ticket_document(ticket) | ({"error": ticket.reason} if status == CANNOT_START else {}))
+            err.print(text(f"error: {ticket.latest.reason}"))
+        print_json(ticket_document(ticket) | ({"error": ticket.latest.reason} if status == CANNOT_START else {}))
     else:
         out.print(screens.ending(shown(ticket) if shown else ticket, app.store))
     return status
@@ -74,7 +74,7 @@ async def _run_and_ask(app: App, id: str, every_step: bool, answered: bool) -> T
         if (words := await _answer_to(ticket.question)) is None:
             return ticket
         ticket, answered = answer(app, id, words, app.user, ticket.question)[0], True
-        if ticket.status == "stopped":
+        if ticket.latest.status == "stopped":
             return ticket
 
 

@@ -34,6 +34,9 @@ def ticket_document(ticket: Ticket) -> dict[str, Any]:
         "undone_by": ticket.undone_by,
         "report": ticket.report,
         "files": list(ticket.files),
+        "size": ticket.size and ticket.size.model_dump(),
+        "first_landing": ticket.outcomes[0].model_dump(mode="json") if ticket.outcomes else None,
+        "follow_ups": [outcome.model_dump(mode="json") for outcome in ticket.outcomes[1:]],
         "mandate": {
             **mandate.model_dump(mode="json"),
             "actions": list(mandate.actions),

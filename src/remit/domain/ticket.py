@@ -1,7 +1,7 @@
 """A ticket's state, computed from its events."""
 
 from datetime import datetime
-from typing import Literal, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from remit.domain import events
 from remit.domain.caveats import Caveat
@@ -9,15 +9,17 @@ from remit.domain.check import LeftOut
 from remit.domain.contender import Contender, contender_name
 from remit.domain.conversation import Usage
 from remit.domain.criteria import Criteria, Criterion
+from remit.domain.diff import Changes, Size
 from remit.domain.errors import RemitError
 from remit.domain.frozen import Frozen
 from remit.domain.mandate import Mandate
 from remit.domain.order import Order
+from remit.domain.outcome import Outcome, Snapshot
+from remit.domain.outcome import Status as Status
 from remit.domain.probes import Probes
 from remit.domain.question import Question
+from remit.domain.secrets import redacted
 from remit.domain.wording import headline
-
-Status = Literal["draft", "todo", "running", "waiting", "done", "failed", "stopped"]
 
 EXECUTOR = "executor"
 
@@ -30,6 +32,9 @@ _TRANSITIONS: dict[Status, tuple[Status, ...]] = {
     "stopped": ("todo", "running"),
     "done": ("todo",),
 }
+
+_NO_EVIDENCE: dict[str, object] = {"criteria": Criteria(), "caveats_by_criterion": {}, "probes": Probes()}
+_NO_FOLLOW_UP = {"before_follow_up": None, "unfinished": None}
 
 
 class Card(NamedTuple):
@@ -95,8 +100,10 @@ class Ticket(Frozen):
     """All that it delivered, the oldest first."""
     report: str | None = None
     undone_by: str | None = None
-    """The commit that reverted `commit`."""
+    """The commit that reverted `commits`."""
     files: tuple[str, ...] = ()
+    """Of the whole ticket, as `size` is."""
+    size: Size | None = None
     criteria: Criteria = Criteria()
     caveats_by_criterion: dict[str, tuple[Caveat, ...]] = {}  # noqa: RUF012 (pydantic copies defaults)
     probes: Probes = Probes()
@@ -105,6 +112,12 @@ class Ticket(Frozen):
     cannot_start: bool = False
     usage_by_agent: dict[str, Usage] = {}  # noqa: RUF012 (pydantic copies defaults)
     seconds: float = 0
+    outcomes: tuple[Outcome, ...] = ()
+    """Once delivered work is followed up: the first request's outcome, then each follow-up's."""
+    before_follow_up: Snapshot | None = None
+    """What the ticket goes back to if the follow-up under way does not land."""
+    unfinished: Snapshot | None = None
+    """Where a follow-up that failed or was stopped left off. The ticket itself is done."""
 
     @classmethod
     def open(cls, id: str, opened: events.Opened, at: datetime) -> Self:
@@ -120,6 +133,13 @@ class Ticket(Frozen):
     @property
     def is_live(self) -> bool:
         return self.status not in ("done", "failed", "stopped")
+
+    @property
+    def latest(self) -> Self:
+        """The ticket as its latest request left it. It differs only after a follow-up that failed or was stopped."""
+        if self.unfinished is None:
+            return self
+        return self.model_copy(update={**dict(self.unfinished), "status": self.outcomes[-1].status, "unfinished": None})
 
     @property
     def threads(self) -> tuple[str, ...]:
@@ -182,15 +202,53 @@ class Ticket(Frozen):
         return bool(self.mandate.cost_usd and (self.usage.cost_usd or 0) >= self.mandate.cost_usd)
 
     def apply(self, event: events.Event, at: datetime) -> Self:
-        changes = self._work_changes(event) or self._lifecycle_changes(event, at)
-        changes = changes or self._board_changes(event) or self._thread_changes(event)
-        return self.model_copy(update=changes) if changes else self
+        goes_on = isinstance(event, events.Approved | events.Resumed | events.Claimed | events.FollowedUp)
+        ticket = self.latest if goes_on else self
+        if isinstance(event, events.FollowedUp):
+            ticket = ticket._with_follow_up(event)
+        changes = ticket._work_changes(event) or ticket._lifecycle_changes(event, at)
+        changes = changes or ticket._board_changes(event) or ticket._thread_changes(event)
+        if not changes:
+            return ticket
+        ticket = ticket.model_copy(update=changes)
+        return ticket._with_outcome(event) if ticket.before_follow_up and not ticket.unfinished else ticket
+
+    def _with_follow_up(self, asked: events.FollowedUp) -> Self:
+        """A follow-up to delivered work starts with no evidence, so that its outcome shows only its own."""
+        before = self.before_follow_up or (self._snapshot() if self.delivered and self.on_board else None)
+        if before is None:
+            return self
+        own = {name: getattr(self, name) for name in Outcome.model_fields.keys() - {"by", "request"}}
+        first = Outcome(by=self.mandate.requester, request=self.order.request, **own)
+        outcomes = (*(self.outcomes or [first]), Outcome(by=asked.by, request=redacted(asked.text)))
+        return self.model_copy(update={"before_follow_up": before, "outcomes": outcomes, **_NO_EVIDENCE})
+
+    def _with_outcome(self, event: events.Event) -> Self:
+        """Updates the follow-up's outcome. If it has ended with nothing delivered, the ticket is done again."""
+        *earlier, outcome = self.outcomes
+        own: dict[str, object] = {name: getattr(self, name) for name in ("status", "reason", "criteria", "caveats")}
+        if isinstance(event, events.Kept | events.Delivered) and event.changes:
+            own |= {"branch": event.branch, "files": event.changes.own.paths, "size": event.changes.own.size}
+        if isinstance(event, events.Delivered):
+            own["commit"] = event.commit
+        elif isinstance(event, events.Replied):
+            own["usage"] = outcome.usage + event.reply.usage
+        changes: dict[str, object] = {"outcomes": (*earlier, outcome.model_copy(update=own))}
+        if self.status == "done" or (self.delivered and not self.is_live):
+            changes["before_follow_up"] = None
+        elif self.before_follow_up and not self.is_live:
+            changes |= {**dict(self.before_follow_up), "status": "done", "unfinished": self._snapshot()}
+        return self.model_copy(update=changes)
+
+    def _snapshot(self) -> Snapshot:
+        return Snapshot(**{name: getattr(self, name) for name in Snapshot.model_fields})
 
     def _lifecycle_changes(self, event: events.Event, at: datetime) -> dict[str, object]:
         match event:
             case events.Approved() | events.FollowedUp():
                 again = {"follow_ups": self.follow_ups + isinstance(event, events.FollowedUp)}
-                return self._transition("todo") | {"delivered": False, "marked_done_by": None} | again
+                marked = {"marked_done_by": self.marked_done_by if self.before_follow_up else None}
+                return self._transition("todo") | {"delivered": False} | marked | again
             case events.Resumed():
                 return self._resumed(event)
             case events.Claimed():
@@ -215,7 +273,7 @@ class Ticket(Frozen):
                 times = {"ended_at": at, "retry_at": event.retry_at, "cannot_start": event.cannot_start}
                 return self._transition(event.status, event.reason) | totals | times
             case events.Undone():
-                return {"undone_by": event.commit, "marked_done_by": None}
+                return {"undone_by": event.commit, "marked_done_by": None, "delivered_on": None, **_NO_FOLLOW_UP}
         return {}
 
     def _resumed(self, event: events.Resumed) -> dict[str, object]:
@@ -243,10 +301,22 @@ class Ticket(Frozen):
                 done = {"status": "done", "reason": f"marked done by {event.by}", "marked_done_by": event.by}
                 return {**done, "question": None, "retry_at": None, "delivered_on": None}
             case events.Merged():
-                merged = Criterion(ok=True, evidence=self.order.target)
-                criteria = self.criteria.model_copy(update={"merged": merged})
-                return {"criteria": criteria, "delivered_on": None, "commit": event.commit or self.commit}
+                return self._as_merged() | {"delivered_on": None, "commit": event.commit or self.commit}
         return {}
+
+    def _as_merged(self) -> dict[str, object]:
+        merged = Criterion(ok=True, evidence=self.order.target)
+
+        def criteria_of(work: Ticket | Outcome | Snapshot) -> dict[str, object]:
+            return {"criteria": work.criteria.model_copy(update={"merged": merged})}
+
+        before = self.before_follow_up
+        outcomes = (each.model_copy(update=criteria_of(each)) if each.commit else each for each in self.outcomes)
+        return {
+            **(criteria_of(self) if self.delivered or not before else {}),
+            "before_follow_up": before and before.model_copy(update=criteria_of(before)),
+            "outcomes": tuple(outcomes),
+        }
 
     def _thread_changes(self, event: events.Event) -> dict[str, object]:
         match event:
@@ -278,20 +348,22 @@ class Ticket(Frozen):
             case events.Probed():
                 return {"probes": event.probes}
             case events.Finished() if event.agent == EXECUTOR:
-                return {"criteria": Criteria(), "caveats_by_criterion": {}, "probes": Probes()}
+                return _NO_EVIDENCE
             case events.SetUpProven():
                 return {"left_out": event.left_out}
             case events.Kept():
-                return {"branch": event.branch, "files": event.files}
+                return {"branch": event.branch, "files": event.files, **_figures(event.changes)}
             case events.Measured():
                 criteria = self.criteria.model_copy(update={event.name: event.criterion})
                 caveats = self.caveats_by_criterion | {event.name: event.caveats}
                 return {"criteria": criteria, "caveats_by_criterion": caveats}
             case events.Delivered():
                 places = {"commit": event.commit, "branch": event.branch, "delivered_on": event.branch}
-                earlier = self.commits[:-1] if self.delivered_on else self.commits  # An unmerged one is replaced.
-                commits = (*earlier, event.commit) if event.commit else self.commits
-                return {"delivered": True, "report": event.report, "commits": commits, **places}
+                earlier = self.commits or tuple(filter(None, [self.commit]))  # 0.1.0 stored only the last.
+                staying = earlier[:-1] if self.delivered_on and not event.on_top else earlier
+                commits = (*staying, event.commit) if event.commit else self.commits
+                done = {"delivered": True, "report": event.report, "commits": commits, "marked_done_by": None}
+                return {**done, **places, **_figures(event.changes)}
         return {}
 
     def _spend(self, agent: str, usage: Usage) -> dict[str, object]:
@@ -301,3 +373,7 @@ class Ticket(Frozen):
         if status not in _TRANSITIONS[self.status]:
             raise RemitError(f"{self.id} is {self.status}, so it cannot become {status}.")
         return {"status": status, "reason": reason, "retry_at": None}
+
+
+def _figures(changes: Changes | None) -> dict[str, object]:
+    return {"files": changes.whole.paths, "size": changes.whole.size} if changes else {}

@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Sequence
 
 from remit.domain.criteria import Criterion
-from remit.domain.events import Reviewed, SetAside
+from remit.domain.events import Delivered, Kept, Reviewed
 from remit.domain.mandate import Mandate
 from remit.domain.proof import Cell, Findings, Row
 from remit.domain.receipt import AttachmentDigest, Proof, Review
 from remit.domain.ticket import Ticket
 from remit.domain.wording import bulleted, clipped, counted, listed, printable
+from remit.gate.set_aside import still_aside
 from remit.git import Change
 from remit.store import Journal
 
@@ -115,9 +116,10 @@ def verified(mandate: Mandate, rows: Sequence[Row]) -> Criterion:
 
 
 def set_aside(journal: Journal, changes: Sequence[Change]) -> list[str]:
-    """The paths that were taken out of the work, and have not come back since."""
+    """The paths and hunks that were taken out of the kept work, and have not come back since."""
     present = {printable(change.path) for change in changes}
-    return sorted({path for event in journal.all(SetAside) for path in event.reasons} - present)
+    kept = journal.since(Delivered, Kept)
+    return sorted(still_aside(journal, kept[-1].changes if kept else None).keys() - present)
 
 
 def in_scope(mandate: Mandate, set_aside: Sequence[str], ticket: str) -> Criterion:

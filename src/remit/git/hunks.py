@@ -61,6 +61,15 @@ def without(content: bytes, undone: Iterable[Hunk]) -> bytes:
     return b"".join(lines)
 
 
+def single_hunk_patches(patch: bytes) -> dict[str, list[bytes]]:
+    """By path, a patch for each hunk."""
+    found = {}
+    for part in filter(None, re.split(rb"(?m)^(?=diff --git )", patch)):
+        header, *bodies = re.split(rb"(?m)^(?=@@ -)", part)
+        found[_path(header.decode(errors="replace"), "+++ ")] = [header + body for body in bodies]
+    return found
+
+
 def labelled(diff: str, by_function: str = "") -> list[str]:
     """Each file's diff, with a label on each hunk. With the same diff `by_function`, hunks show their functions."""
     around = {file.path: dict(_unchanged_lines(file.hunks)) for file in _parse(by_function)}

@@ -155,7 +155,10 @@ class Repository:
 
     async def contains(self, branch: str, commit: str) -> bool:
         tip = await self.tip(branch)
-        return tip is not None and await self.git.maybe("merge-base", "--is-ancestor", commit, tip) is not None
+        return tip is not None and await self.is_ancestor(commit, tip)
+
+    async def is_ancestor(self, commit: str, of: str) -> bool:
+        return await self.git.maybe("merge-base", "--is-ancestor", commit, of) is not None
 
     async def describe(self, commit: str, format: str) -> str:
         return await self.git.line("log", "-1", "--no-show-signature", f"--format={format}", commit, "--")

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeVar
 
+from remit.domain.diff import FileCount
+from remit.domain.wording import printable
 from remit.git.lfs_store import LfsStore, Pointer
 from remit.git.partial import fetch_missing
 from remit.git.process import Git, GitError, nul_joined, nul_split
@@ -145,15 +147,26 @@ class Trees:
                 diff += await self._diff(old, only, *options, *how)
         return diff.decode(errors="replace").replace("\0", "\u2400")
 
-    async def patch(self, old: str, new: str) -> bytes:
+    async def patch(self, old: str, new: str, *, renames: bool = False) -> bytes:
         """A diff for `git apply`."""
-        return await self._diff(old, new, "-p", "--binary")
+        return await self._diff(old, new, *(["-M"] if renames else []), "-p", "--binary")
 
-    async def line_counts(self, old: str, new: str) -> tuple[int, int]:
-        """Lines added and lines removed."""
-        rows = [row.split("\t") for row in nul_split(await self._diff(old, new, "--numstat", "-z"))]
-        text = [row for row in rows if row[0] != "-"]
-        return sum(int(row[0]) for row in text), sum(int(row[1]) for row in text)
+    async def counts(self, old: str, new: str) -> tuple[FileCount, ...]:
+        """The figures of `git diff --stat`: a rename is one file, and a binary file has no lines."""
+        items, counts = iter(nul_split(await self._diff(old, new, "-M", "--numstat", "-z"))), []
+        for item in items:
+            added, removed, path = item.split("\t", 2)
+            source = None if path else printable(next(items))
+            lines = {} if added == "-" else {"added": int(added), "removed": int(removed)}
+            counts.append(FileCount(path=printable(path or next(items)), renamed_from=source, **lines))
+        return tuple(counts)
+
+    async def has_applied(self, tree: str, patch: bytes) -> bool:
+        """Whether the tree has the patch's lines in their place, so that it could be taken out."""
+        with self._git.temporary_index() as git:
+            await git("read-tree", "--no-sparse-checkout", tree)
+            done = await git.attempt("apply", "--cached", "--check", "-R", "-C1", "--whitespace=nowarn", input=patch)
+        return done.returncode == 0
 
     async def store(self, content: bytes, like: Entry | None) -> Entry:
         id = await self._git.line("hash-object", "-w", "--no-filters", "--stdin", input=content)

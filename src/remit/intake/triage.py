@@ -123,7 +123,7 @@ class Triage:
         return Outcome("stop", "its issue was closed or unlabelled", None, lambda: self.effects.stop(ticket, None))
 
     def _ci_failed(self, ticket: Ticket) -> Outcome:
-        if ticket.status != "done" or ticket.undone_by:
+        if ticket.latest.status != "done" or ticket.undone_by:
             return self._as_context(f"{ticket.id} is not done with this commit any more")
         if ticket.ci_rounds >= (limit := self.policy.app.settings.limits.ci_rounds):
             reason = f"{ticket.id} has gone back for CI {limit} times already"

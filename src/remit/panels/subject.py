@@ -5,9 +5,11 @@ import re
 from pathlib import Path
 
 from remit.domain import events
+from remit.domain.deliveries import deliveries
 from remit.domain.errors import RemitError
 from remit.domain.wording import headline, printable
 from remit.git import Repository
+from remit.git.series import joined, steps_of
 from remit.panels.config import Subject
 from remit.panels.kind import Kind
 from remit.panels.request import PanelRequest
@@ -98,11 +100,13 @@ async def _resolve(store: Store, repo: Repository | None, name: str) -> Subject 
     if repo and name.upper().startswith("T-") and (ticket := store.find(name)):
         if ticket.order.repo != repo.name:
             raise RemitError(f"{ticket.id} belongs to another repository.\nAdd --repo {ticket.order.repo}")
+        history = [entry.event for entry in store.entries(ticket.id)]
         if ticket.commit:
-            if not (parent := await repo.find_commit(f"{ticket.commit}^")):
-                raise RemitError(f"{repo.name} no longer has the commit {ticket.commit}^.\n{_CHANGE_HINT}")
-            return await subject_between(repo, ticket.id, parent, ticket.commit)
-        kept = [entry.event for entry in store.entries(ticket.id) if isinstance(entry.event, events.Kept)]
+            steps, missing = await steps_of(repo, deliveries(history))
+            if missing:
+                raise RemitError(f"{repo.name} no longer has the commit {missing[0]}.\n{_CHANGE_HINT}")
+            return await subject_between(repo, ticket.id, *await joined(repo.trees, steps))
+        kept = [event for event in history if isinstance(event, events.Kept)]
         if not kept:
             raise RemitError(f"{ticket.id} has changed nothing so far.\nSee `remit show {ticket.id}`.")
         return await subject_between(repo, ticket.id, kept[-1].base, kept[-1].commit)

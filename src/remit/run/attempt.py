@@ -40,7 +40,7 @@ async def run_ticket(
             raise AlreadyRunning(ticket.id)
         if not job.has_work():
             return ticket
-        if ticket.status == "done":  # a panel that still lacks its judgement
+        if ticket.latest.status == "done":  # a panel that still lacks its judgement
             ticket, _ = app.store.append(ticket.id, events.Approved(by=app.user))
     with _claim(app, ticket, listener) as journal:
         return await Attempt(app, journal, job).run(if_cancelled=HandedBack() if dispatched else Stopped("interrupted"))
@@ -106,7 +106,7 @@ class Attempt:
         journal = self._journal
         error = await self._job.save(error) if error else None
         journal.record(*ending_for(error, journal, self._app.settings.limits, time.monotonic() - self._started))
-        if journal.ticket.status == "done" and journal.ticket.unread_request:
+        if journal.ticket.latest.status == "done" and journal.ticket.unread_request:
             # A follow-up came in while the gate was already at work.
             late = journal.all(events.Heard)[-1]
             journal.record(events.FollowedUp(by=late.by, text=late.text))

@@ -3,11 +3,13 @@
 import itertools
 
 from remit.domain import events
+from remit.domain.deliveries import deliveries
 from remit.domain.errors import CannotStart, Pause
 from remit.domain.wording import headline, printable
 from remit.git import Clone, Repository
 from remit.git.checkouts import checked_out
 from remit.git.process import Unwritable
+from remit.run.figures import measure
 from remit.store import Journal
 
 _TRAILER = "Remit-Work"
@@ -35,6 +37,8 @@ class Branch:
             raise CannotStart(str(Unwritable(folder, then="try again")))  # before a model is paid
         if kept is None:
             # A follow-up builds on delivered work that is not merged yet.
+            if shared := await self.shared_tip():
+                return shared, shared
             unmerged = ticket.commit if ticket.delivered_on else None
             if unmerged and not await self._repo.find_commit(unmerged):
                 raise _gone(ticket.delivered_on, unmerged)
@@ -45,6 +49,20 @@ class Branch:
         if not await self._repo.find_commit(kept.commit):
             raise _gone(kept.branch, kept.commit)
         return kept.base, await self.persons_tip(kept) or kept.commit
+
+    async def shared_tip(self) -> str | None:
+        """The tip of the delivered branch, if it has a person's commits that the target lacks.
+
+        A follow-up then goes on top of it. Those commits are not the ticket's to judge, set aside or rewrite.
+        """
+        repo, ticket = self._repo, self._journal.ticket
+        if not (ticket.delivered_on and ticket.commit):
+            return None
+        tip = await repo.tip(ticket.delivered_on) or ticket.commit
+        is_alone = tip == ticket.commit and not deliveries(self._journal.events)[-1].event.on_top
+        if is_alone or not await repo.has(tip) or await repo.contains(ticket.order.target, tip):
+            return None
+        return tip
 
     async def persons_tip(self, kept: events.Kept) -> str | None:
         """The branch's tip, if a person has added commits to the work."""
@@ -61,9 +79,11 @@ class Branch:
         body = "[skip ci]\n\n" if isinstance(self._repo, Clone) else ""
         commit = await trees.commit(tree, base, f"{subject}\n\n{body}{_TRAILER}: {self._trailer_value}\n")
         files = tuple(printable(change.path) for change in await trees.changes(base, tree))
-        diff = self._journal.store.blobs.put((await trees.diff(base, tree)).encode())
-        branch = await self.point_at(commit)
-        self._journal.record(events.Kept(branch=branch, commit=commit, base=base, files=files, diff=diff))
+        changes = await measure(self._journal, self._repo, base, commit)
+        branch, diff = await self.point_at(commit), changes.own.text
+        self._journal.record(
+            events.Kept(branch=branch, commit=commit, base=base, files=files, diff=diff, changes=changes)
+        )
         self._kept_tree = (base, tree)
 
     async def point_at(self, commit: str) -> str:

@@ -10,15 +10,18 @@ from dataclasses import dataclass
 from remit import __version__
 from remit.domain import events
 from remit.domain.criteria import Criterion
+from remit.domain.diff import Changes
 from remit.domain.errors import Pause
 from remit.domain.proof import Row
 from remit.domain.receipt import SEAL_TRAILER, Receipt, seal
 from remit.domain.secrets import redacted
 from remit.domain.ticket import Ticket
-from remit.domain.wording import clipped, counted, headline, printable
+from remit.domain.wording import clipped, headline, printable
 from remit.gate import evidence
+from remit.gate.set_aside import still_aside
 from remit.git.checkouts import require_no_overlap, update_checkouts, was_reverted
 from remit.run.branch import Branch
+from remit.run.figures import measure
 from remit.store import Journal
 from remit.workspace.workspace import Workspace
 
@@ -73,25 +76,29 @@ class Landing:
         return self.workspace.repo.queue(ticket.order.target, timeout)
 
     async def land(self, candidate: Candidate) -> bool:
-        """False if the target moved meanwhile."""
+        """False if the branch that it goes on moved meanwhile."""
         repo, ticket = self.workspace.repo, self.journal.ticket
-        merging = ticket.mandate.deliver == "merge"
-        if merging and await repo.tip(ticket.order.target) != candidate.base:
+        onto = ticket.order.target if ticket.mandate.deliver == "merge" else None
+        tip = await repo.tip(onto) if onto else await self.branch.shared_tip()
+        if (onto or tip) and tip != candidate.base:
             return False
+        if not onto and tip and ticket.delivered_on and await repo.tip(ticket.delivered_on):
+            onto = ticket.delivered_on
         self.journal.record(events.Entered(phase="landing"))
-        receipt = (await self._receipt(candidate)).model_dump(mode="json")
+        changes = await measure(self.journal, repo, candidate.base, candidate.tree)
+        receipt = self._receipt(candidate, changes).model_dump(mode="json")
         message = f"{candidate.message.rstrip()}\n{SEAL_TRAILER}: {seal(receipt)}\n"
         commit = await repo.commit(candidate.tree, candidate.base, message)
         async with repo.lock():
-            if merging:
-                await require_no_overlap(repo, ticket.order.target, await repo.trees.changes(candidate.base, commit))
+            if onto:
+                await require_no_overlap(repo, onto, await repo.trees.changes(candidate.base, commit))
             await repo.add_note(commit, json.dumps(receipt, indent=2, ensure_ascii=False))
             # The store refuses this event from an old attempt, and after a request to stop.
-            self.journal.record(events.Landing(commit=commit, parent=candidate.base))
-            if not merging:
-                await self._record_delivery(commit, candidate.base, await self.branch.deliver(commit))
+            self.journal.record(events.Landing(commit=commit, parent=candidate.base, changes=changes))
+            if not onto:
+                self._record_delivery(commit, changes, await self.branch.deliver(commit))
                 return True
-            await repo.move(ticket.order.target, commit, candidate.base, f"land {ticket.id}")
+            await repo.move(onto, commit, candidate.base, f"land {ticket.id}")
             return await self._finish()
 
     async def recover(self) -> bool:
@@ -124,13 +131,14 @@ class Landing:
         latest_first = reversed(self.journal.since(events.Delivered, events.Landing))
         for landing, branch in itertools.product(latest_first, branches):
             if branch and await repo.contains(branch, landing.commit):
-                if merging:
+                changes = landing.changes or await measure(self.journal, repo, landing.parent, landing.commit)
+                if merging or branch == ticket.delivered_on:
                     await update_checkouts(repo, branch, landing.parent, landing.commit)
                     if await was_reverted(repo, branch, landing.parent, landing.commit):
                         self._note_once(f"a later commit on {branch} reverted {landing.commit[:7]}, so it lands again")
                         return False
                     await self.branch.drop()
-                await self._record_delivery(landing.commit, landing.parent, None if merging else branch)
+                self._record_delivery(landing.commit, changes, None if merging else branch)
                 return True
         return False
 
@@ -138,17 +146,18 @@ class Landing:
         if (note := events.Noted(text=text)) not in self.journal.all(events.Noted):
             self.journal.record(note)
 
-    async def _record_delivery(self, commit: str, parent: str, branch: str | None) -> None:
-        committed = Criterion(ok=True, evidence=f"{commit[:7]}  {await self._size(parent, commit)}")
+    def _record_delivery(self, commit: str, changes: Changes, branch: str | None) -> None:
+        in_all = f"; the whole ticket: {changes.with_earlier.size}" if changes.with_earlier else ""
+        committed = Criterion(ok=True, evidence=f"{commit[:7]}  {changes.own.size}{in_all}")
         self.journal.record(
             events.Measured(name="committed", criterion=committed),
             events.Measured(name="merged", criterion=self._merged(branch)),
-            events.Delivered(commit=commit, branch=branch),
+            events.Delivered(commit=commit, branch=branch, changes=changes),
         )
 
-    async def _receipt(self, candidate: Candidate) -> Receipt:
+    def _receipt(self, candidate: Candidate, changes: Changes) -> Receipt:
         ticket = self.journal.ticket
-        committed = Criterion(ok=True, evidence=await self._size(candidate.base, candidate.tree))
+        committed = Criterion(ok=True, evidence=str(changes.own.size))
         merged = self._merged(None if ticket.mandate.deliver == "merge" else ticket.delivered_on or ticket.branch)
         return Receipt(
             ticket=ticket.id,
@@ -157,8 +166,8 @@ class Landing:
             target=ticket.order.target,
             parent=candidate.base,
             tree=candidate.tree,
-            files=ticket.files,
-            set_aside={path: why for event in self.journal.all(events.SetAside) for path, why in event.reasons.items()},
+            files=changes.own.paths,
+            set_aside=still_aside(self.journal, changes),
             proof=tuple(map(evidence.proof, candidate.rows)),
             review=evidence.review(self.journal),
             criteria=ticket.criteria.model_copy(update={"committed": committed, "merged": merged}),
@@ -175,7 +184,3 @@ class Landing:
     def _merged(self, branch: str | None) -> Criterion:
         target = self.journal.ticket.order.target
         return Criterion(evidence=f"not merged; on {branch}") if branch else Criterion(ok=True, evidence=target)
-
-    async def _size(self, old: str, new: str) -> str:
-        added, removed = await self.workspace.repo.trees.line_counts(old, new)
-        return f"{counted(len(self.journal.ticket.files), 'file')}, +{added} −{removed}"

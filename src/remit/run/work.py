@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from remit.domain import events
+from remit.domain.diff import StoredDiff
 from remit.domain.errors import Pause
 from remit.domain.ticket import Ticket
 from remit.domain.wording import printable
@@ -28,6 +29,8 @@ class Work:
         self._sharing = asyncio.Lock()
         self._share_failure: Pause | None = None
         self._start_commits: tuple[str, str] | None = None
+        if journal.ticket.delivered_on:
+            workspace.forked_from = journal.ticket.order.target
         # At once: however early this attempt ends, old files must not be kept over newer work.
         if self.worktree.base and _was_continued_elsewhere(journal):
             self.worktree.set_base("")
@@ -39,8 +42,9 @@ class Work:
         return self.worktree.base
 
     async def target_tip(self) -> str:
+        """What the work must land on: the target's tip, or that of a delivered branch which a person has built on."""
         order = self._journal.ticket.order
-        if tip := await self._repo.tip(order.target):
+        if tip := await self.branch.shared_tip() or await self._repo.tip(order.target):
             return tip
         raise Pause(f"the target, {order.target}, is gone from {order.repo}.\nRestore the branch, then resume.")
 
@@ -103,9 +107,11 @@ class Work:
     async def set_aside(self, tree: str, reasons: Mapping[Change, str]) -> None:
         """Take changes out of the work, and save them as a patch."""
         rest = await self._trees.replaced(tree, {change.path: change.old for change in reasons})
-        patch = self._journal.store.blobs.put(await self._trees.patch(rest, tree))
+        blobs, trees = self._journal.store.blobs, self._trees
+        patch, text = blobs.put(await trees.patch(rest, tree, renames=True)), (await trees.diff(rest, tree)).encode()
+        diff = StoredDiff(text=blobs.put(text), patch=patch, counts=await trees.counts(rest, tree))
         why = {label: reason for change, reason in reasons.items() for label in labels_of(change)}
-        self._journal.record(events.SetAside(reasons=why, patch=patch))
+        self._journal.record(events.SetAside(reasons=why, patch=patch, diff=diff))
         await self._replace_files(self.base, rest)
         if any(posixpath.basename(change.path) == ".gitignore" for change in reasons):
             # Its author meant these to stay out of the commit, and they may well be private.
@@ -119,7 +125,17 @@ class Work:
 
     async def move_onto(self, tip: str, tree: str) -> tuple[str, ...]:
         """Merge the work with a newer target. Returns the paths in conflict, which then hold markers."""
-        return await self._merge(self.base, tip, tree, onto=tip)
+        return await self._merge(await self._shared_with(tip), tip, tree, onto=tip)
+
+    async def _shared_with(self, tip: str) -> str:
+        """The work's base, with the ticket's unmerged commit if both the work and `tip` have that."""
+        ticket, kept = self._journal.ticket, self.branch.kept
+        if not (ticket.delivered_on and ticket.commit) or (kept and kept.changes and kept.changes.on_top):
+            return self.base
+        if tip != await self.branch.shared_tip() and not await self._repo.is_ancestor(ticket.commit, tip):
+            return self.base
+        shared, conflicts = await self._trees.merge(f"{ticket.commit}^", self.base, ticket.commit)
+        return self.base if conflicts else await self._trees.commit(shared, self.base, "delivered")
 
     async def _snapshot(self) -> str:
         tree = await self.worktree.snapshot()

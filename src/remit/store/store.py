@@ -151,7 +151,7 @@ class Store:
                 _write(connection, before, ticket, entries)
             if ticket.attempt != before.attempt:
                 self.heartbeat(id)
-            if ticket.status == "done" and before.status != "done":
+            if ticket.latest.status == "done" and before.latest.status != "done":
                 connection.execute(tables.outputs.delete().where(tables.outputs.c.ticket == _number(id)))
         return ticket, entries
 

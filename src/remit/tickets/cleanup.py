@@ -78,18 +78,18 @@ def trim(app: App, *, every_environment: bool = False) -> list[str]:
 
 
 async def _collect(app: App, ticket: Ticket, end_abandoned: bool) -> str | None:
-    folder = app.folder(ticket.id)
+    folder, stored, ticket = app.folder(ticket.id), ticket, ticket.latest
     idle = datetime.now(UTC) - (ticket.ended_at or ticket.opened_at)
     has_worktree = (folder / "worktree").exists()
     if ticket.status == "running":
         if not (end_abandoned and app.store.liveness.is_gone(ticket)):
             return None
-        ticket = await end_unclaimed(app, ticket, Stopped("its process was killed"))
+        ticket = (await end_unclaimed(app, ticket, Stopped("its process was killed"))).latest
         return f"its process was gone, and it is now {ticket.status}{_where_kept(ticket)}"
     has_ended = ticket.status in ("failed", "stopped")
     if has_worktree and has_ended and app.store.liveness.is_gone(ticket) and not await _is_kept(app, ticket):
         ending = Stopped(ticket.reason) if ticket.status == "stopped" else RemitError(ticket.reason)
-        return f"removed its worktree{_where_kept(await end_unclaimed(app, ticket, ending))}"
+        return f"removed its worktree{_where_kept((await end_unclaimed(app, stored, ending)).latest)}"
     # Holding the next attempt keeps a run from starting in the folder meanwhile.
     with app.store.liveness.hold(ticket.id, ticket.attempt + 1) as held:
         if not held or app.store.ticket(ticket.id).attempt != ticket.attempt:

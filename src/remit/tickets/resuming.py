@@ -36,7 +36,7 @@ def resume(app: App, id: str, by: str, changes: Changes | None = None, *, foregr
     )
 
     def decide(ticket: Ticket) -> Sequence[events.Event]:
-        _require_resumable(ticket, changes)
+        _require_resumable(ticket.latest, changes)
         new: list[events.Event] = []
         if resumed.changes_mandate:
             checks = (Check(command=command) for command in dict.fromkeys(changes.checks))

@@ -4,11 +4,13 @@ from dataclasses import dataclass
 
 from remit.app import App
 from remit.domain import events
+from remit.domain.deliveries import deliveries_beside
 from remit.domain.errors import RemitError
 from remit.domain.question import Question
 from remit.domain.ticket import Ticket
 from remit.domain.wording import printable
 from remit.git import Repository
+from remit.git.series import joined, steps_of
 from remit.settings.text import check_task
 from remit.store.record import TicketRecord
 from remit.tickets import messages
@@ -24,45 +26,34 @@ class WholeChange:
 
 
 async def whole_change(app: App, id: str) -> WholeChange | None:
-    """All that the ticket delivered, and the work that it has kept since. None if it has changed nothing."""
+    """All that the ticket delivered, and the work that it has in hand. None if it has changed nothing."""
     record = TicketRecord.read(app.store, id)
     ticket, kept = record.ticket, _undelivered(record)
-    commits = list(ticket.commits or filter(None, [ticket.commit]))
-    if not (commits or kept):
+    history = (entry.event for entry in record.milestones)
+    delivered = deliveries_beside(history, on_top=not kept or bool(kept.changes and kept.changes.on_top))
+    if not (delivered or kept):
         return None
     repo = await app.repository(ticket.order.repo)
-    if kept and ticket.delivered_on:
-        commits.pop()  # A follow-up to unmerged work holds that work too.
-    if ticket.commit and commits and not await repo.find_commit(commits[-1]):
-        commits[-1] = ticket.commit  # A forge squashed it.
-    steps = [(f"{commit}^", commit) for commit in commits]
+    steps, missing = await steps_of(repo, delivered)
     if kept:
         tip = await repo.tip(kept.branch)
         has_more = tip and await repo.contains(kept.branch, kept.commit)  # from a person
         steps.append((kept.base, tip if tip and has_more else kept.commit))
-    for _, commit in steps:
-        if not (await repo.has(commit) or await repo.find_commit(commit)):
-            raise RemitError(
-                f"{repo.name} no longer has {ticket.id}'s commit {commit[:7]}.\n"
-                f"Fetch it, or read the stored diff with `remit show {ticket.id}`."
-            )
-    (old, new), *later = steps
-    for base, commit in later:
-        new = await _with_step(repo, new, base, commit)
-    return WholeChange(repo, old, new)
+        if not (await repo.has(kept.commit) or await repo.find_commit(kept.commit)):
+            missing.append(kept.commit)
+    if missing:
+        raise RemitError(
+            f"{repo.name} no longer has {ticket.id}'s commit {missing[0][:7]}.\n"
+            f"Fetch it, or read the stored diff with `remit show {ticket.id}`."
+        )
+    return WholeChange(repo, *await joined(repo.trees, steps))
 
 
 def _undelivered(record: TicketRecord) -> events.Kept | None:
-    steps = (entry.event for entry in reversed(record.milestones))
-    last = next((event for event in steps if isinstance(event, events.Kept | events.Delivered)), None)
+    last = next(
+        (event for event in reversed(record.current) if isinstance(event, events.Kept | events.Delivered)), None
+    )
     return last if isinstance(last, events.Kept) else None
-
-
-async def _with_step(repo: Repository, tree: str, base: str, commit: str) -> str:
-    """Adds a follow-up without what others landed in between, except in a file where it builds on their lines."""
-    merged, conflicts = await repo.trees.merge(base, tree, commit)
-    entries = (await repo.trees.list(commit)).entries if conflicts else {}
-    return await repo.trees.replaced(merged, {path: entries.get(path) for path in conflicts})
 
 
 def approve_landing(app: App, id: str, by: str, message: str | None = None, to: Question | None = None) -> Ticket:

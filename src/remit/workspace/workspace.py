@@ -60,6 +60,8 @@ class Workspace:
     """Where the sandboxes' caches are, if not in `folder`."""
     hide: tuple[Path, ...] = ()
     """What no sandbox may show, beside Remit's own folders."""
+    forked_from: str = ""
+    """The target, if a base may be on a branch that holds an agent's unmerged work."""
     on_install: Callable[[str], None] = lambda command: None
     check_started: asyncio.Event = field(default_factory=asyncio.Event, init=False)
     _environments: dict[tuple[str, bool], Environment] = field(default_factory=dict)
@@ -98,6 +100,8 @@ class Workspace:
         Installs have network, so they otherwise run on `base`, where none of an agent's code is.
         """
         trees = self.repo.trees
+        if self.forked_from and (tip := await self.repo.tip(self.forked_from)):
+            base, tree = await self.repo.git.maybe("merge-base", tip, base) or base, tree or base
         updating = tree not in (None, base) and any(
             projects.is_manifest(change.path)
             and projects.changes_dependencies(change.path, trees.content(change.old), trees.content(change.new))

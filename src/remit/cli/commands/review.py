@@ -16,8 +16,10 @@ async def diff(id: TicketId, as_json: AsJson = False) -> None:
     from remit.tickets.review import whole_change
 
     app = load_app()
-    id = app.store.ticket(id).id
-    change = await whole_change(app, id)
+    ticket = app.store.ticket(id)
+    id, change = ticket.id, await whole_change(app, ticket.id)
+    if ticket.unfinished and (branch := ticket.outcomes[-1].branch):
+        print_progress(f"This leaves out the follow-up that did not land. Its work is on {branch}.")
     patch = await change.repo.trees.patch(change.old, change.new) if change else b""
     if as_json:
         text = patch.decode(errors="replace")

@@ -1,10 +1,13 @@
 """Commands that act on a ticket."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from remit.cli.command import AsJson, TicketId, load_app, print_json, print_ticket
+
+if TYPE_CHECKING:
+    from remit.domain.ticket import Ticket
 
 
 def answer(
@@ -18,9 +21,9 @@ def answer(
     app = load_app()
     ticket, answered = answers.answer(app, id, " ".join(words), app.user)
     draft = f" The proposal is now the draft {answered.draft}." if answered.draft else ""
-    stopped = f"{ticket.id} is stopped, and its work is kept on {ticket.branch}. `remit resume {ticket.id}` asks again."
+    stopped = f"{_stopped(ticket)} `remit resume {ticket.id}` asks again."
     recorded = f"Recorded.{draft} Carry on with `remit resume {ticket.id}`."
-    print_ticket(ticket, as_json, stopped if ticket.status == "stopped" else recorded)
+    print_ticket(ticket, as_json, stopped if ticket.latest.status == "stopped" else recorded)
 
 
 def tell(id: TicketId, words: Annotated[list[str], typer.Argument(metavar="TEXT")], as_json: AsJson = False) -> None:
@@ -58,12 +61,16 @@ async def stop(id: TicketId, as_json: AsJson = False) -> None:
 
     app = load_app()
     ticket = await cleanup.stop(app, id, app.user)
-    kept = f" Its work is on {ticket.branch}." if ticket.branch else ""
-    print_ticket(ticket, as_json, f"{ticket.id} is {ticket.status}.{kept}")
+    print_ticket(ticket, as_json, _stopped(ticket))
+
+
+def _stopped(ticket: "Ticket") -> str:
+    what, latest = f"The follow-up to {ticket.id}" if ticket.unfinished else ticket.id, ticket.latest
+    return f"{what} is {latest.status}." + (f" Its work is on {latest.branch}." if latest.branch else "")
 
 
 async def undo(id: TicketId, as_json: AsJson = False) -> None:
-    """Revert what a ticket landed, with a new commit."""
+    """Revert what a ticket landed, follow-ups included, with one new commit."""
     from remit.tickets.undo import undo
 
     app = load_app()

@@ -1,5 +1,6 @@
 """The output of `remit show`."""
 
+import base64
 import shutil
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,8 @@ from remit.cli.views.terminal import indented, lines, mark, text
 from remit.display.numbers import spending
 from remit.domain import events
 from remit.domain.documents import ticket_document
+from remit.domain.outcome import Outcome
+from remit.domain.secrets import redacted_bytes
 from remit.domain.wording import headline
 from remit.store import Store
 from remit.store.record import TicketRecord
@@ -22,40 +25,62 @@ class TicketDetails:
         self.record = TicketRecord.read(store, id)
 
     def document(self) -> dict[str, Any]:
-        kept = self.record.last(events.Kept)
+        diff = self.record.diff
         return ticket_document(self.record.ticket) | {
-            "diff": self.record.text(kept.diff) if kept else "",
+            "diff": self.record.whole_text(diff.text) if diff else "",
             "comments": [comment.model_dump(exclude={"kind"}) for comment in self.record.all(events.Commented)],
             "reviews": [
                 review.model_dump(exclude={"kind", "key"})
                 | {"attachments": list(map(self._attachment, review.attachments))}
                 for review in self.record.all(events.Reviewed)
             ],
-            "set_aside": [
-                {
-                    "reasons": aside.reasons,
-                    "patch": self.record.text(aside.patch),
-                    "file": str(self.record.blobs.path(aside.patch)),
-                }
-                for aside in self.record.all(events.SetAside)
-            ],
+            "set_aside": list(map(self._set_aside_document, self.record.all(events.SetAside))),
+        }
+
+    def _set_aside_document(self, aside: events.SetAside) -> dict[str, Any]:
+        file, patch = self.record.blobs.path(aside.patch), self.record.whole_text(aside.patch)
+        exact = redacted_bytes(file.read_bytes()) if file.exists() and "\ufffd" in patch else None
+        return {
+            "reasons": aside.reasons,
+            "restored": [label for label in aside.reasons if self.record.is_restored(aside, label)],
+            "patch": patch,
+            **({"patch_base64": base64.b64encode(exact).decode()} if exact else {}),
+            "file": str(file),
         }
 
     def screen(self) -> Text:
-        ticket, kept = self.record.ticket, self.record.last(events.Kept)
+        ticket, diff = self.record.ticket, self.record.diff
         comments = self.record.all(events.Commented)
         usage_lines = [text(f"  {agent:<12} {spending(usage)}") for agent, usage in ticket.usage_by_agent.items()]
         outside = [text(f"  The Executor is {name}, an outside agent.")] if (name := ticket.order.agent) else []
         return lines(
             screens.ending(ticket, self._store, with_diff=False),
             _section("Request", indented(ticket.order.request.strip())),
+            _section("First landing and follow-ups", *map(self._outcome, ticket.outcomes)),
             _section("Mandate", screens.mandate(ticket)),
             _section("Comments", *(indented(f"{comment.by}: {comment.text}") for comment in comments)),
             _section("Agents", *outside, *usage_lines),
             _section("Checks run", *map(self._check_run, self.record.all(events.CheckRan))),
             _section("Reviews", *map(self._review, self.record.all(events.Reviewed))),
-            _section("Diff", *([screens.diff(self.record.text(kept.diff))] if kept and kept.files else [])),
+            _section("Diff", *([screens.diff(self.record.text(diff.text))] if diff and ticket.files else [])),
             _section("Set aside", *map(self._set_aside, self.record.all(events.SetAside))),
+        )
+
+    def _outcome(self, outcome: Outcome) -> Text:
+        is_replaced = outcome.commit and outcome.commit not in self.record.ticket.commits
+        facts = (outcome.status, "its commit was replaced" if is_replaced else "", spending(outcome.usage))
+        return lines(
+            Text.assemble(
+                text(f"  {outcome.by}: {headline(outcome.request, 200)}"),
+                text(f"  {' · '.join(filter(None, facts))}", "dim"),
+            ),
+            *(
+                Text.assemble("  ", screens.criterion(name, result))
+                for name, result in outcome.criteria
+                if result.evidence
+            ),
+            *(indented(f"! {caveat.text}", "yellow", by=4) for caveat in outcome.caveats),
+            indented(outcome.reason, by=4) if outcome.reason else None,
         )
 
     def _check_run(self, run: events.CheckRan) -> Text:
@@ -97,11 +122,15 @@ class TicketDetails:
                 shutil.copyfile(blob, named)
         return named
 
-    def _set_aside(self, set_aside: events.SetAside) -> Text:
+    def _set_aside(self, aside: events.SetAside) -> Text:
+        record = self.record
+        back = {label for label in aside.reasons if record.is_restored(aside, label)}
+        later = " (but it landed in a later round)" if record.ticket.delivered else " (but it is back in the work)"
+        is_out = back != aside.reasons.keys()
         return lines(
-            *(indented(f"{path}: {why}") for path, why in set_aside.reasons.items()),
-            indented(f"To apply it: git apply {self.record.blobs.path(set_aside.patch)}", "dim"),
-            screens.diff(self.record.text(set_aside.patch)),
+            *(indented(f"{label}: {why}{later * (label in back)}") for label, why in aside.reasons.items()),
+            indented(f"To apply it: git apply {record.blobs.path(aside.patch)}", "dim") if is_out else None,
+            screens.diff(record.text(aside.own.text)) if is_out else None,
         )
 
 

@@ -27,11 +27,27 @@ def ending(ticket: Ticket, store: Store, *, with_diff: bool = True) -> Text:
     if ticket.order.mode == "chat" and ticket.report and ticket.status == "done":
         footer = f"\n{ticket.id} · {spending(ticket.usage)} · follow up with `remit ask --continue`"
         return lines(text(ticket.report.strip()), text(footer, "dim"))
+    if ticket.unfinished:
+        return _after_unfinished_follow_up(ticket, store, totals)
     return lines(
         None if ticket.report is None else text(ticket.report.strip() + "\n"),
         Text.assemble((f"{ticket.id} ", "bold"), _status(ticket), totals if ticket.attempt else ""),
         *([held(ticket, with_diff=with_diff)] if ticket.question and ticket.question.held else _outcome(ticket)),
         next_step(ticket, store),
+    )
+
+
+def _after_unfinished_follow_up(ticket: Ticket, store: Store, totals: str) -> Text:
+    latest = ticket.latest
+    return lines(
+        Text.assemble((f"{ticket.id} ", "bold"), _status(ticket), totals),
+        *_outcome(ticket),
+        Text.assemble(
+            ("\nIts follow-up ", "bold"), _status(latest), text(f": {headline(ticket.outcomes[-1].request, 80)}")
+        ),
+        *_evidence(latest),
+        indented(latest.reason),
+        next_step(latest, store),
     )
 
 
@@ -162,6 +178,8 @@ def board(tickets: Sequence[Ticket], stored: Sequence[Ticket], width: int) -> Te
 
 
 def _board_notes(ticket: Ticket, rules: Board) -> Iterator[str]:
+    if ticket.unfinished:
+        yield f"follow-up {ticket.latest.status}"
     if ticket.card.finished:
         return
     if ticket.card.on_branch:

@@ -5,6 +5,7 @@ from typing import Literal
 from remit.domain.caveats import Caveat
 from remit.domain.check import LeftOut
 from remit.domain.criteria import Criterion, CriterionName
+from remit.domain.diff import Changes, StoredDiff
 from remit.domain.frozen import Frozen
 from remit.domain.probes import Probes
 from remit.domain.proof import Cell
@@ -43,6 +44,11 @@ class Kept(Frozen):
     files: tuple[str, ...]
     diff: str
     """A blob id."""
+    changes: Changes | None = None
+
+    @property
+    def own(self) -> StoredDiff:
+        return self.changes.own if self.changes else StoredDiff(text=self.diff, patch=self.diff)
 
 
 class SetAside(Frozen):
@@ -53,6 +59,11 @@ class SetAside(Frozen):
     """The reason for each path, or for each hunk as `path#N`."""
     patch: str
     """A blob id."""
+    diff: StoredDiff | None = None
+
+    @property
+    def own(self) -> StoredDiff:
+        return self.diff or StoredDiff(text=self.patch, patch=self.patch)
 
 
 class FilesUpdated(Frozen):
@@ -131,6 +142,7 @@ class Landing(Frozen):
     kind: Literal["landing"] = "landing"
     commit: str
     parent: str
+    changes: Changes | None = None
 
 
 class Delivered(Frozen):
@@ -138,3 +150,8 @@ class Delivered(Frozen):
     commit: str | None = None
     branch: str | None = None
     report: str | None = None
+    changes: Changes | None = None
+
+    @property
+    def on_top(self) -> bool:
+        return self.changes is not None and self.changes.on_top

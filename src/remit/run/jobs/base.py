@@ -59,7 +59,7 @@ class WorktreeJob(ABC):
 
     def has_work(self) -> bool:
         ticket, id = self.unclaimed, self.unclaimed.id
-        if ticket.status == "done" or ticket.question:
+        if ticket.latest.status == "done" or ticket.question:
             return False
         if ticket.status == "draft":
             raise RemitError(f"{id} is a draft.\nRead it, then start it with `remit approve {id}`.")
@@ -136,4 +136,4 @@ class WorktreeJob(ABC):
 
     def clean_up(self) -> None:
         if self._is_saved:
-            remove_unneeded(self._folder, self.journal.ticket)
+            remove_unneeded(self._folder, self.journal.ticket.latest)

@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from remit.domain.contender import Contender, contender_name
+from remit.domain.diff import Size
 from remit.domain.errors import RemitError
 from remit.domain.proof import Cell
 from remit.domain.wording import listed, printable
@@ -72,8 +73,11 @@ class ContenderJob(ChangeJob):
             checks += f"; a person must accept {doubts}" if doubts else ""
             facts = {"outcome": "passed", "reason": "", "checks": printable(checks), "caveats": examined.caveats}
         if kept := self.work.branch.kept:
-            added, removed = await self.work.workspace.repo.trees.line_counts(kept.base, kept.commit)
-            facts |= kept.model_dump(include={"commit", "files", "diff"}) | {"added": added, "removed": removed}
+            size = Size.of(await self.work.workspace.repo.trees.counts(kept.base, kept.commit))
+            facts |= kept.model_dump(include={"commit", "files", "diff"}) | {
+                "added": size.added,
+                "removed": size.removed,
+            }
         return self.contender.model_copy(update=facts | {"branch": kept.branch if kept else None})
 
     async def on_tests_of(self, rival: "ContenderJob") -> str | None:

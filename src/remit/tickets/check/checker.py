@@ -6,6 +6,7 @@ from pathlib import Path
 
 from remit.agents.outside.program import BUILT_IN
 from remit.app import App
+from remit.domain.diff import Size
 from remit.domain.errors import CannotStart, RemitError
 from remit.domain.events import Opened
 from remit.domain.mandate import Grant, Mandate
@@ -117,8 +118,7 @@ class Checker:
 
     async def _new_report(self, repo: Repository, sides: Sides, merge: Merge, mandate: Mandate, commits: int) -> Report:
         files = [change.path for change in await repo.trees.changes(merge.base, merge.tree)]
-        added, removed = await repo.trees.line_counts(merge.base, merge.tree)
-        size = f"{counted(commits or 1, 'commit')}, {counted(len(files), 'file')}, +{added} −{removed}"
+        size = f"{counted(commits or 1, 'commit')}, {Size.of(await repo.trees.counts(merge.base, merge.tree))}"
         self._say(f"checking {sides.change} against {sides.target}: {size}")
         return Report(sides, merge, mandate, files, size, is_judged=bool(self.task.request))
 

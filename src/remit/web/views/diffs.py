@@ -1,5 +1,6 @@
 """Splits a patch into files of numbered, highlighted lines."""
 
+import codecs
 import re
 from functools import lru_cache
 from typing import NamedTuple
@@ -10,11 +11,13 @@ from pygments.formatters.html import HtmlFormatter
 from pygments.lexers import get_lexer_for_filename
 from pygments.util import ClassNotFound
 
+from remit.domain.diff import FileCount
 from remit.domain.secrets import redacted
 from remit.domain.wording import printable
 
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
-_PATH = re.compile(r' "?b/(.*?)"?$')
+_PATH = re.compile(r' ("?b/.*)$')
+_QUOTED = re.compile(r'"((?:[^\\]|\\[abtnvfr"\\]|\\[0-3][0-7]{2})*)"')
 _NOTES = ("new ", "old ", "deleted ", "rename ", "Binary ", "GIT bin")
 _KINDS = {"+": "added", "-": "removed", " ": "same"}
 _MAX_HIGHLIGHTED_LINE = 500  # Some lexers take quadratic time on a minified line.
@@ -30,24 +33,36 @@ class Line(NamedTuple):
 class File(NamedTuple):
     path: str
     lines: list[Line]
-
-    @property
-    def added(self) -> int:
-        return sum(line.kind == "added" for line in self.lines)
-
-    @property
-    def removed(self) -> int:
-        return sum(line.kind == "removed" for line in self.lines)
+    added: int
+    removed: int
 
 
 @lru_cache(maxsize=16)
 def files_in(patch: str) -> list[File]:
+    return [_file(*lines) for lines in _sections(patch)]
+
+
+def counts_in(patch: str) -> tuple[FileCount, ...]:
+    """For a diff that was stored without git's figures. It must be whole."""
+    return tuple(_count(*lines) for lines in _sections(patch))
+
+
+def _sections(patch: str) -> list[list[str]]:
     parts = re.split(r"^diff --git ", printable(redacted(patch)), flags=re.MULTILINE)[1:]
-    return [_file(*part.removesuffix("\n").split("\n")) for part in parts]
+    return [part.removesuffix("\n").split("\n") for part in parts]
+
+
+def _count(header: str, *rest: str) -> FileCount:
+    start = next((index for index, line in enumerate(rest) if _HUNK.match(line)), len(rest))
+    renamed = (line.removeprefix("rename to ") for line in rest[:start] if line.startswith("rename to "))
+    path = _unquoted(next(renamed, "")) or _path_in(header)
+    marks = [line[:1] for line in rest[start:]]
+    return FileCount(path=path, added=marks.count("+"), removed=marks.count("-"))
 
 
 def _file(header: str, *rest: str) -> File:
-    path = _path_in(header)
+    count = _count(header, *rest)
+    path = count.path
     start = next((index for index, line in enumerate(rest) if _HUNK.match(line)), len(rest))
     lines = [Line("note", None, None, escape(line)) for line in rest[:start] if line.startswith(_NOTES)]
     body = rest[start:]
@@ -61,7 +76,7 @@ def _file(header: str, *rest: str) -> File:
             lines.append(Line("note", None, None, escape(line)))
             if hunk := _HUNK.match(line):
                 old, new = int(hunk[1]), int(hunk[2])
-    return File(path, lines)
+    return File(path, lines, count.added, count.removed)
 
 
 def _path_in(header: str) -> str:
@@ -69,7 +84,13 @@ def _path_in(header: str) -> str:
     half = header[2 : len(header) // 2]
     if header == f"a/{half} b/{half}":
         return half
-    return found[1] if (found := _PATH.search(header)) else header
+    return _unquoted(found[1])[2:] if (found := _PATH.search(header)) else header
+
+
+def _unquoted(name: str) -> str:
+    if not (quoted := _QUOTED.fullmatch(name)):
+        return name
+    return printable(codecs.escape_decode(quoted[1].encode())[0].decode(errors="replace"))
 
 
 def _highlighted(path: str, code: list[str]) -> list[Markup]:

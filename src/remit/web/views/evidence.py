@@ -8,12 +8,14 @@ from typing import NamedTuple
 from remit.domain import events
 from remit.domain.contender import Contender, contender_name
 from remit.domain.conversation import Usage
+from remit.domain.diff import FileCount, StoredDiff
 from remit.domain.probes import Unnoticed
+from remit.domain.secrets import redacted
 from remit.domain.ticket import EXECUTOR
 from remit.store import Store
 from remit.store.record import TicketRecord
 from remit.web.views.authors import Authors, writers_until
-from remit.web.views.diffs import File, files_in
+from remit.web.views.diffs import File, Line, counts_in, files_in
 from remit.web.views.panel import Panel, panel_of
 
 MEDIA = ("image/png", "image/jpeg", "image/gif", "image/webp", "video/webm", "video/mp4")
@@ -29,12 +31,21 @@ class MatrixRun(NamedTuple):
     """The ticket whose final checks serve as this one's baseline."""
 
 
+class AsideItem(NamedTuple):
+    path: str
+    hunk: str | None
+    """Its number, if the rest of the file stayed."""
+    why: str
+    is_restored: bool
+
+
 class Evidence:
     def __init__(self, store: Store, record: TicketRecord) -> None:
         self.store = store
         self.record = record
-        self.kept = record.last(events.Kept)
-        self.is_truncated = bool(self.kept and record.is_truncated(self.kept.diff))
+        self.kept = record.kept
+        self.diff = record.diff
+        self.is_truncated = bool(self.diff and record.is_truncated(self.diff.text))
         self.runs = record.all(events.CheckRan)
         self.reviews = record.all(events.Reviewed)
         self.comments = record.all(events.Commented)
@@ -42,7 +53,18 @@ class Evidence:
 
     @cached_property
     def files(self) -> list[File]:
-        return files_in(self.record.text(self.kept.diff)) if self.kept else []
+        return self._files(self.diff) if self.diff else []
+
+    def _files(self, diff: StoredDiff) -> list[File]:
+        """Every file, with git's figures. One that lies past the cut in a long diff has no lines."""
+        shown: dict[str, list[Line]] = {}
+        for file in files_in(self.record.text(diff.text)):
+            shown.setdefault(file.path, []).extend(file.lines)  # A file that became a link comes twice.
+        counts = ((redacted(count.path), count) for count in self._counts(diff))
+        return [File(path, shown.get(path, []), count.added, count.removed) for path, count in counts]
+
+    def _counts(self, diff: StoredDiff) -> tuple[FileCount, ...]:
+        return counts_in(self.record.whole_text(diff.text)) if diff.counts is None else diff.counts
 
     @cached_property
     def unnoticed(self) -> dict[str, dict[int, list[str]]]:
@@ -60,29 +82,35 @@ class Evidence:
         probes = self.record.ticket.probes.unnoticed
         return [probe for probe in probes if probe.line not in self.unnoticed.get(probe.path, ())]
 
+    def diff_of(self, contender: Contender) -> StoredDiff | None:
+        for contended in reversed(self.record.all(events.Contended)):
+            if isinstance(kept := contended.event, events.Kept) and kept.diff == contender.diff:
+                return kept.own
+        return StoredDiff(text=contender.diff, patch=contender.diff) if contender.diff else None
+
     def files_of(self, contender: Contender) -> list[File]:
-        return files_in(self.record.text(contender.diff)) if contender.diff else []
+        return self._files(diff) if (diff := self.diff_of(contender)) else []
 
     def usage_of(self, contender: Contender) -> Usage:
         return self.record.ticket.usage_by_agent.get(contender_name(contender.number), Usage())
 
-    @staticmethod
-    def reasons(aside: events.SetAside, files: list[File]) -> Iterator[tuple[str, str | None, str]]:
-        """Each path, its hunk's number if the rest of the file stayed, and the reason. A name may itself end in #N."""
-        paths = {file.path for file in files}
-        for label, why in aside.reasons.items():
-            hunk = None if label in paths else re.fullmatch(r"(.+)#(\d+)", label, re.DOTALL)
-            yield (hunk[1], hunk[2], why) if hunk else (label, None, why)
-
     @property
-    def set_aside(self) -> list[tuple[events.SetAside, list[File]]]:
-        return [(aside, files_in(self.record.text(aside.patch))) for aside in self.record.all(events.SetAside)]
+    def set_aside(self) -> Iterator[tuple[events.SetAside, list[AsideItem], list[File]]]:
+        for aside in self.record.all(events.SetAside):
+            files = self._files(aside.own)
+            paths = {*aside.own.paths, *(file.path for file in files)}
+            yield aside, [self._aside_item(aside, label, paths) for label in aside.reasons], files
+
+    def _aside_item(self, aside: events.SetAside, label: str, paths: set[str]) -> AsideItem:
+        hunk = None if label in paths else re.fullmatch(r"(.+)#(\d+)", label, re.DOTALL)  # A name may end in #N.
+        path, number = (hunk[1], hunk[2]) if hunk else (label, None)
+        return AsideItem(path, number, aside.reasons[label], self.record.is_restored(aside, label))
 
     @cached_property
     def matrix(self) -> dict[str, list[MatrixRun]]:
         """Returns, for each purpose, the runs on the last tree that was checked for it."""
         matrix: dict[str, list[MatrixRun]] = {}
-        for run in self.runs:
+        for run in _runs_behind(self.record):
             before = matrix.get(run.purpose, [])
             same_tree = [other for other in before if other.run.cell.tree == run.cell.tree]
             if run.purpose == _CANDIDATE and not same_tree:
@@ -100,7 +128,7 @@ class Evidence:
         if not previous or previous.mandate.deliver != "merge":  # A person's merge makes a tree that no gate has seen.
             return []
         wanted = {run.cell.command for run in self.runs}
-        runs = TicketRecord.read(self.store, previous.id).all(events.CheckRan)
+        runs = _runs_behind(TicketRecord.read(self.store, previous.id))
         cells = {run.cell.command: run.cell for run in runs if run.purpose == _CANDIDATE}
         inherited = (cell.model_copy(update={"log": None}) for command, cell in cells.items() if command in wanted)
         return [
@@ -126,6 +154,8 @@ class Evidence:
     def blobs(self) -> dict[str, str]:
         """Maps each of the ticket's blobs to the media type that it is safe to serve as."""
         texts = [kept.diff for kept in self.record.all(events.Kept)] + [run.cell.log for run in self.runs]
+        diffs = (self.diff, *map(self.diff_of, self.record.ticket.contenders))
+        texts += [diff.patch for diff in diffs if diff]
         texts += [aside.patch for aside in self.record.all(events.SetAside)]
         texts += [contender.diff for contender in self.record.ticket.contenders]
         attached = (file for review in self.reviews for file in review.attachments)
@@ -137,3 +167,7 @@ class Evidence:
         kept = self.record.history.last("kept")
         writers = writers_until(self.store, self.record.ticket.id, kept.seq if kept else 0)
         return {file.path: writers.of(file.path) for file in self.files}
+
+
+def _runs_behind(record: TicketRecord) -> list[events.CheckRan]:
+    return [event for event in record.current if isinstance(event, events.CheckRan)]

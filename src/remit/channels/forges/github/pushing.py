@@ -28,7 +28,7 @@ async def push_from_checkout(api: Api, repo: Repository, request: PullRequest) -
     branch, target = f"refs/heads/{request.branch}", f"refs/heads/{request.target}"
     tips = await remote.tips(branch, target)
     if (tip := tips.get(branch)) != request.commit:
-        if tip not in (None, request.replaces):
+        if tip and tip != request.replaces and not await repo.is_ancestor(tip, request.commit):
             raise _foreign_commit_error(request)
         if target not in tips:
             raise ServiceRefused(
