@@ -47,7 +47,10 @@ class History:
         unread = self._journal.all(events.Heard)[self._relayed :] if self.agent == EXECUTOR else []
         if not (unread or self._updates) or (self.finished and all(each.standing == "context" for each in unread)):
             return False
-        text = sections(describe_updates(self._updates, self._journal.ticket.mandate), *map(relayed_message, unread))
+        ticket = self._journal.ticket
+        is_chat = ticket.order.mode == "chat"  # Its questions need no introduction.
+        texts = (message.text if is_chat and not message.thread else relayed_message(message) for message in unread)
+        text = sections(describe_updates(self._updates, ticket.mandate), *texts)
         self.record(events.Prompted(agent=self.agent, text=text, relays=len(unread), updates=bool(self._updates)))
         return True
 

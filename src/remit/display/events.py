@@ -234,6 +234,12 @@ def _board_event(event: events.Event, _: Translator) -> Description | None:
             return Description(_("Assignee"), event.person or _("an agent"), "info")
         case events.Reordered():
             return Description(_("Comes after"), _names(event.after) or _("nothing"), "info")
+        case events.Edited():
+            return Description(_("Edited"), event.request, "info")
+        case events.Dropped():
+            return Description(_("Dropped"), tone="warning")
+        case events.Restored():
+            return Description(_("Restored as a draft"), tone="info")
         case events.Commented():
             return Description(_("Comment"), event.text)
         case events.Rated():

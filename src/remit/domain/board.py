@@ -48,6 +48,18 @@ class Board:
                 busy.append(card)
         return chosen
 
+    def in_order(self, ids: Collection[str]) -> list[str]:
+        """Returns these tickets in the order in which one slot would run them."""
+        sorter = TopologicalSorter({id: [other for other in self.cards[id].after if other in ids] for id in ids})
+        sorter.prepare()
+        age, ready, order = {id: at for at, id in enumerate(self.cards)}, [], []
+        while sorter.is_active():
+            ready += sorter.get_ready()
+            ready.sort(key=lambda id: (-self.cards[id].priority, -self._chain_lengths.get(id, 0), age[id]))
+            order.append(ready.pop(0))
+            sorter.done(order[-1])
+        return order
+
     def critical_path(self) -> list[str]:
         """The longest chain of unfinished tickets, first to last."""
         path: list[str] = []

@@ -43,6 +43,11 @@ class Order(Frozen):
     plan: str | None = None
     """The planning ticket that drafted this one."""
 
+    def rewritten(self, request: str, *, paths_changed: bool) -> Self:
+        title = self.title if request.startswith(f"{self.title}\n") or request == self.request else ""
+        changes = {"request": request, "title": title, "scope_given": self.scope_given or paths_changed}
+        return self.model_copy(update=changes)
+
     def for_contender(self, executor: str) -> Self:
         if executor.startswith(AGENT_PREFIX):
             return self.model_copy(update={"agent": executor.removeprefix(AGENT_PREFIX)})

@@ -58,6 +58,8 @@ class Card(NamedTuple):
     commit: str | None = None
     published: str | None = None
     ended_at: datetime | None = None
+    edits: int = 0
+    """Changes when a person changes its words or its assignee, so that a cache of the board reads it again."""
 
 
 class Ticket(Frozen):
@@ -72,6 +74,8 @@ class Ticket(Frozen):
     assignee: str | None = None
     """A person. None for an agent."""
     foreground: bool = False
+    edits: int = 0
+    dropped: bool = False
     marked_done_by: str | None = None
     rating: events.Rated | None = None
     attempt: int = 0
@@ -142,6 +146,10 @@ class Ticket(Frozen):
         return self.model_copy(update={**dict(self.unfinished), "status": self.outcomes[-1].status, "unfinished": None})
 
     @property
+    def can_be_dropped(self) -> bool:
+        return self.on_board and not self.attempt and self.status in ("draft", "stopped")
+
+    @property
     def threads(self) -> tuple[str, ...]:
         return tuple(filter(None, (self.thread, self.pull_request.thread if self.pull_request else None)))
 
@@ -186,6 +194,7 @@ class Ticket(Frozen):
             commit=self.commit,
             published=self.pull_request.commit if self.pull_request else None,
             ended_at=self.ended_at,
+            edits=self.edits,
         )
 
     @property
@@ -207,7 +216,8 @@ class Ticket(Frozen):
         if isinstance(event, events.FollowedUp):
             ticket = ticket._with_follow_up(event)
         changes = ticket._work_changes(event) or ticket._lifecycle_changes(event, at)
-        changes = changes or ticket._board_changes(event) or ticket._thread_changes(event)
+        changes = changes or ticket._board_changes(event) or ticket._draft_changes(event, at)
+        changes = changes or ticket._thread_changes(event)
         if not changes:
             return ticket
         ticket = ticket.model_copy(update=changes)
@@ -292,14 +302,14 @@ class Ticket(Frozen):
             case events.Prioritised():
                 return {"priority": event.priority}
             case events.Assigned():
-                return {"assignee": event.person}
+                return {"assignee": event.person, "edits": self.edits + 1}
             case events.Rated():
                 return {"rating": event}
             case events.Reordered():
                 return {"after": event.after, "held_by": event.held_by}
             case events.MarkedDone():
                 done = {"status": "done", "reason": f"marked done by {event.by}", "marked_done_by": event.by}
-                return {**done, "question": None, "retry_at": None, "delivered_on": None}
+                return {**done, "dropped": False, "question": None, "retry_at": None, "delivered_on": None}
             case events.Merged():
                 return self._as_merged() | {"delivered_on": None, "commit": event.commit or self.commit}
         return {}
@@ -317,6 +327,19 @@ class Ticket(Frozen):
             "before_follow_up": before and before.model_copy(update=criteria_of(before)),
             "outcomes": tuple(outcomes),
         }
+
+    def _draft_changes(self, event: events.Event, at: datetime) -> dict[str, object]:
+        match event:
+            case events.Edited():
+                order = self.order.rewritten(event.request, paths_changed=event.paths != self.mandate.paths)
+                terms = {"paths": event.paths, "checks": event.checks, "acceptance": event.acceptance}
+                return {"order": order, "mandate": self.mandate.model_copy(update=terms), "edits": self.edits + 1}
+            case events.Dropped():
+                ended = {"status": "stopped", "reason": f"dropped by {event.by}", "ended_at": at}
+                return {**ended, "dropped": True, "edits": self.edits + 1}
+            case events.Restored():
+                return {"status": "draft", "reason": "", "ended_at": None, "dropped": False}
+        return {}
 
     def _thread_changes(self, event: events.Event) -> dict[str, object]:
         match event:
@@ -372,7 +395,7 @@ class Ticket(Frozen):
     def _transition(self, status: Status, reason: str = "") -> dict[str, object]:
         if status not in _TRANSITIONS[self.status]:
             raise RemitError(f"{self.id} is {self.status}, so it cannot become {status}.")
-        return {"status": status, "reason": reason, "retry_at": None}
+        return {"status": status, "reason": reason, "retry_at": None, "dropped": False}
 
 
 def _figures(changes: Changes | None) -> dict[str, object]:

@@ -79,16 +79,16 @@ def replacing(folder: int, name: str) -> Iterator[str]:
         raise
 
 
-def read(root: Path, path: str) -> File | None:
-    """The file or link at the path. None for anything else, and for a file over 100 MB."""
+def read(root: Path, path: str, most: int = _MAX_BYTES) -> File | None:
+    """The file or link at the path. None for anything else, and for a file over `most` bytes."""
     *folders, name = path.split("/")
     with suppress(OSError), walk(root, folders) as folder:
         if stat.S_ISLNK(os.lstat(name, dir_fd=folder).st_mode):
             return File(stat.S_IFLNK, os.readlink(os.fsencode(name), dir_fd=folder))
         with open_file(folder, name) as file:
             opened = os.fstat(file.fileno())
-            if stat.S_ISREG(opened.st_mode) and opened.st_size <= _MAX_BYTES:
-                return File(0o100755 if opened.st_mode & stat.S_IXUSR else 0o100644, file.read(_MAX_BYTES))
+            if stat.S_ISREG(opened.st_mode) and opened.st_size <= most:
+                return File(0o100755 if opened.st_mode & stat.S_IXUSR else 0o100644, file.read(most))
     return None
 
 

@@ -8,6 +8,7 @@ from remit.domain.board import find_cycle
 from remit.domain.errors import RemitError
 from remit.domain.ticket import Ticket
 from remit.domain.wording import listed, printable
+from remit.tickets.drafts import Rewrite
 
 AGENT = "agent"
 
@@ -42,11 +43,14 @@ def edit(
     assignee: str | None = None,
     after: Sequence[str] = (),
     not_after: Sequence[str] = (),
+    rewrite: Rewrite | None = None,
 ) -> Ticket:
     added, removed = blockers_named(app, after), blockers_named(app, not_after)
 
     def decide(ticket: Ticket) -> Sequence[events.Event]:
-        changes: list[events.Event] = [] if priority is None else [events.Prioritised(by=by, priority=priority)]
+        changes = rewrite.events_for(ticket, by) if rewrite else []
+        if priority is not None:
+            changes.append(events.Prioritised(by=by, priority=priority))
         if (assignee is not None or added or removed) and ticket.status in ("running", "done"):
             advice = f"\nStop it first, with `remit stop {ticket.id}`." * (ticket.status == "running")
             raise RemitError(f"{ticket.id} is {ticket.status}, so only its priority can change.{advice}")
@@ -59,7 +63,7 @@ def edit(
                 raise RemitError(f"that would make a cycle: {' after '.join(cycle)}. Nothing was changed.")
             changes.append(events.Reordered(by=by, after=blockers, held_by=ticket.held_by))
         if not changes:
-            raise RemitError("there is nothing to change.\nGive --priority, --assignee, --after or --not-after.")
+            raise RemitError("there is nothing to change.\nSee what can change with `remit edit --help`.")
         return changes
 
     return app.store.change(id, decide, alone=bool(added))[0]
@@ -72,18 +76,19 @@ def comment(app: App, id: str, text: str, by: str) -> Ticket:
     return app.store.append(id, events.Commented(by=by, text=printable(text)))[0]
 
 
-def rate(app: App, id: str, stars: int, comment: str, by: str) -> Ticket:
-    """The latest rating stands. The earlier ones stay in the history."""
+def rate(app: App, id: str, stars: int, comment: str | None, by: str) -> Ticket:
+    """The latest rating stands, and the earlier ones stay in the history. With no comment, one's own last one stays."""
     if not 1 <= stars <= 5:
         raise RemitError(f"a rating is 1 to 5 stars, not {stars}.")
-    if len(comment) > 10_000:
+    if len(comment or "") > 10_000:
         raise RemitError("a rating's comment is at most 10,000 characters.")
 
     def decide(ticket: Ticket) -> Sequence[events.Event]:
         if ticket.is_live or not ticket.attempt:
             state = f"is {ticket.status}" if ticket.is_live else "never ran"
             raise RemitError(f"{ticket.id} {state}, so there is no result to rate.")
-        return [events.Rated(by=by, stars=stars, comment=printable(comment).strip())]
+        earlier = ticket.rating.comment if ticket.rating and ticket.rating.by == by else ""
+        return [events.Rated(by=by, stars=stars, comment=earlier if comment is None else printable(comment).strip())]
 
     return app.store.change(id, decide)[0]
 

@@ -36,6 +36,8 @@ def resume(app: App, id: str, by: str, changes: Changes | None = None, *, foregr
     )
 
     def decide(ticket: Ticket) -> Sequence[events.Event]:
+        if ticket.dropped:
+            return [events.Restored(by=by)]
         _require_resumable(ticket.latest, changes)
         new: list[events.Event] = []
         if resumed.changes_mandate:

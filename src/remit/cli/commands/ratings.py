@@ -23,7 +23,7 @@ def rate(
     from remit.tickets import board
 
     app = load_app()
-    ticket = board.rate(app, id, stars, " ".join(words or ()), app.user)
+    ticket = board.rate(app, id, stars, " ".join(words) if words else None, app.user)
     print_ticket(ticket, as_json, f"{ticket.id} is rated {stars} of 5.")
 
 

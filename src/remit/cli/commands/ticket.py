@@ -57,11 +57,15 @@ def approve(
 
 async def stop(id: TicketId, as_json: AsJson = False) -> None:
     """Stop a ticket. Its work is kept, and it can be resumed."""
-    from remit.tickets import cleanup
+    from remit.domain.wording import listed
+    from remit.tickets import cleanup, drafts
 
     app = load_app()
     ticket = await cleanup.stop(app, id, app.user)
-    print_ticket(ticket, as_json, _stopped(ticket))
+    said = _stopped(ticket)
+    if ticket.can_be_dropped and (blocked := listed(other.id for other in drafts.followers(app, ticket.id))):
+        said += f" It blocks {blocked}. To go on without it: remit edit {ticket.id} --drop --relink"
+    print_ticket(ticket, as_json, said)
 
 
 def _stopped(ticket: "Ticket") -> str:

@@ -2,6 +2,7 @@
 
 import base64
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +18,14 @@ from remit.domain.secrets import redacted_bytes
 from remit.domain.wording import headline
 from remit.store import Store
 from remit.store.record import TicketRecord
+from remit.tickets.drafts import with_present_plan
 
 
 class TicketDetails:
     def __init__(self, store: Store, id: str) -> None:
         self._store = store
-        self.record = TicketRecord.read(store, id)
+        record = TicketRecord.read(store, id)
+        self.record = replace(record, ticket=with_present_plan(store, record.ticket))
 
     def document(self) -> dict[str, Any]:
         diff = self.record.diff

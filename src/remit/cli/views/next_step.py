@@ -44,6 +44,8 @@ def _after_done(ticket: Ticket) -> str:
 
 def _before_start(ticket: Ticket, store: Store) -> str:
     id = ticket.id
+    if ticket.dropped:
+        return f"`remit retry {id}` makes it a draft again."
     if ticket.status == "draft":
         return f"Start it with `remit approve {id}`."
     if ticket.assignee:

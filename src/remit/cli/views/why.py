@@ -26,6 +26,7 @@ _SHOWN_EVENTS = (
         events.StopRequested,
     ),
     *(events.Delivered, events.Published, events.Merged, events.MarkedDone, events.Undone),
+    *(events.Edited, events.Dropped, events.Restored),
 )
 
 

@@ -24,6 +24,7 @@ Event = Annotated[
     Opened | Approved | Claimed | Mandated | Asked | Answered | StopRequested | Ended | FollowedUp | MemoryProposed
     | Resumed | Undone | Entered | Noted
     | Prioritised | Assigned | Reordered | Commented | Rated | MarkedDone | Merged
+    | Edited | Dropped | Restored
     | Heard | Published
     | Spawned | Returned | Prompted | Replied | Retrying | ToolStarted | ToolEnded | Filled | Folded | Summarised
     | Finished | Worked

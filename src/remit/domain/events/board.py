@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from remit.domain.check import Check
 from remit.domain.frozen import Frozen
 
 
@@ -25,6 +26,31 @@ class Reordered(Frozen):
     by: str
     after: tuple[str, ...]
     held_by: tuple[str, ...] = ()
+
+
+class Edited(Frozen):
+    """A person rewrote a draft. Every field has its whole new value."""
+
+    kind: Literal["edited"] = "edited"
+    by: str
+    request: str
+    paths: tuple[str, ...]
+    checks: tuple[Check, ...]
+    acceptance: tuple[str, ...]
+
+
+class Dropped(Frozen):
+    """A draft is not wanted."""
+
+    kind: Literal["dropped"] = "dropped"
+    by: str
+
+
+class Restored(Frozen):
+    """A dropped draft is a draft again."""
+
+    kind: Literal["restored"] = "restored"
+    by: str
 
 
 class Commented(Frozen):

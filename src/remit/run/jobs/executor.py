@@ -31,8 +31,10 @@ from remit.gate.verdict import Judges
 from remit.git import GitError
 from remit.models import ContextTooLong
 from remit.run.jobs.base import WorktreeJob
+from remit.run.live_diff import LiveDiffWriter
 from remit.sandbox import caveats
 from remit.store import Journal, NewRequest
+from remit.store.contender_journal import ContenderJournal
 from remit.workspace.workspace import PrepareFailed
 
 _PENDING_SECONDS = 2
@@ -193,12 +195,15 @@ class ExecutorJob(WorktreeJob):
 
     async def _report_changed_files(self) -> None:
         reported: tuple[str, ...] = ()
+        live_diff = LiveDiffWriter(self.journal, self.work.workspace.repo, self.work.worktree)
         while not self.journal.ticket.mandate.read_only:
             await asyncio.sleep(_PENDING_SECONDS)
             with suppress(GitError):  # The agent is changing the files that git is looking at.
-                touched = map(printable, await self.work.worktree.touched())
-                if (files := tuple(sorted({*self.journal.ticket.files, *touched})[:200])) != reported:
+                changed = {*self.journal.ticket.files, *await self.work.worktree.touched()}
+                if (files := tuple(sorted(set(map(printable, changed)))[:200])) != reported:
                     self.journal.record(events.Pending(files=(reported := files)))
+                if not isinstance(self.journal, ContenderJournal):
+                    await live_diff.write(self.work.base, changed)
 
 
 def _reusable_cells(journal: Journal) -> dict[tuple[str, str], Cell]:

@@ -43,7 +43,7 @@ class PlanJob(WorktreeJob):
             journal.record(events.Mandated(mandate=read_only))
         # An attempt that was killed may have opened the drafts, and not recorded that.
         drafts = drafts_of(self.app, id) or self._open_drafts(await self._plan())
-        journal.record(events.Delivered(report=_report(id, drafts)))
+        journal.record(events.Delivered(report=plan_report(id, drafts)))
 
     async def _plan(self) -> list[Planned]:
         self.journal.record(events.Entered(phase="preparing"))
@@ -129,10 +129,12 @@ class PlanJob(WorktreeJob):
         return events.Opened(order=order, mandate=mandate.with_checks(checks), draft=True, after=after)
 
 
-def _report(id: str, drafts: Sequence[Ticket]) -> str:
+def plan_report(id: str, drafts: Sequence[Ticket]) -> str:
     """All that a person approves, uncut. As the ticket's report, `resume` and `show` print it too."""
     order, shared = drafts[0].order, drafts[0].mandate
-    critical = Board({draft.id: draft.card for draft in drafts}).critical_path()
+    after = _after_each_other(drafts)
+    board = Board({draft.id: draft.card._replace(after=after[draft.id]) for draft in drafts})
+    critical = board.critical_path()
     summary = {
         "Critical path": " → ".join(critical) if len(critical) > 1 else "",
         "Denied": ", ".join(shared.deny),
@@ -168,9 +170,13 @@ def _draft_lines(draft: Ticket) -> list[str]:
     ]
 
 
+def _after_each_other(drafts: Sequence[Ticket]) -> dict[str, tuple[str, ...]]:
+    """A person may have put one after a ticket outside the plan."""
+    ids = {draft.id for draft in drafts}
+    return {draft.id: tuple(other for other in draft.after if other in ids) for draft in drafts}
+
+
 def _warnings(drafts: Sequence[Ticket]) -> Iterator[str]:
-    for overlap in overlaps(
-        {draft.id: draft.after for draft in drafts}, {draft.id: draft.mandate.paths for draft in drafts}
-    ):
+    for overlap in overlaps(_after_each_other(drafts), {draft.id: draft.mandate.paths for draft in drafts}):
         then = "They may run together and conflict" if EVERYTHING in overlap.globs else "They will not run together"
         yield f"warning: the paths of {overlap.first} and {overlap.second} overlap ({listed(overlap.globs)}). {then}."

@@ -3,34 +3,37 @@
 from typing import Literal
 
 from fastapi import APIRouter, Request
+from pydantic import ValidationError
 
 from remit.app import App
 from remit.domain import events
 from remit.domain.actions import actions_named
+from remit.domain.code_review import CodeReview
 from remit.domain.errors import RemitError
 from remit.domain.ticket import Ticket
-from remit.tickets import answers, board, cleanup, resuming, review
+from remit.tickets import answers, board, cleanup, drafts, messages, resuming, review
 from remit.tickets.memories import decide_memory
 from remit.tickets.undo import undo
 from remit.web.auth import OperatorName
 from remit.web.filters import digest
+from remit.web.pages.draft_form import save_draft
 from remit.web.requests import TheApp, TheTicket, form_of, priority_in
 
 router = APIRouter()
 
 Action = Literal[
     "answer", "land", "send-back", "approve", "approve-plan", "stop", "resume", "undo", "tell", "comment",
-    "priority", "done", "rate",
+    "priority", "done", "rate", "edit", "drop",
 ]  # fmt: skip
 
 
 @router.post("/tickets/{id}/{action}")
 async def act(request: Request, by: OperatorName, app: TheApp, ticket: TheTicket, action: Action) -> dict[str, str]:
     form, id = await form_of(request), ticket.id
-    text = form.get("text", "")
+    text = _with_review(form) if action in ("tell", "send-back") else form.get("text", "")
     match action:
         case "answer" | "land" | "send-back":
-            _answer(app, ticket, action, form, by)
+            _answer(app, ticket, action, form | {"text": text}, by)
         case "approve" | "approve-plan":
             answers.approve(app, [id], by, whole_plan=action == "approve-plan")
         case "stop":
@@ -49,6 +52,12 @@ async def act(request: Request, by: OperatorName, app: TheApp, ticket: TheTicket
             board.mark_done(app, id, by)
         case "rate":
             board.rate(app, id, _stars(form.get("stars", "")), text, by)
+        case "edit":
+            save_draft(app, ticket, form, by)
+        case "drop":
+            drafts.drop(app, id, by, relink={"yes": True, "no": False}.get(form.get("relink", "")))
+    if action in ("tell", "answer"):
+        messages.hand_to_daemon(app, id, by)
     return {}
 
 
@@ -60,10 +69,12 @@ async def decide(by: OperatorName, app: TheApp, id: str, status: Literal["accept
 
 def _answer(app: App, ticket: Ticket, action: str, form: dict[str, str], by: str) -> None:
     """A Yes counts only for the question that was on the screen."""
-    if ticket.question and digest(ticket.question) != form.get("question"):
+    if not ticket.question:
+        raise RemitError(f"{ticket.id}'s question was answered meanwhile.")
+    if digest(ticket.question) != form.get("question"):
         raise RemitError(f"{ticket.id} is asking something else by now. Read it, then answer again.")
     text = form.get("text", "")
-    if action == "land" and ticket.question:
+    if action == "land":
         review.approve_landing(app, ticket.id, by, form.get("message"), ticket.question)
     elif action == "send-back":
         review.send_back(app, ticket.id, events.Heard(by=by, standing="request", text=text), ticket.question)
@@ -75,6 +86,18 @@ def _changes(form: dict[str, str]) -> resuming.Changes:
     checks = [line.strip() for line in form.get("checks", "").splitlines() if line.strip()]
     allow = actions_named(name.removeprefix("allow-") for name in form if name.startswith("allow-"))
     return resuming.Changes(checks, form.get("model", "").strip() or None, allow)
+def _with_review(form: dict[str, str]) -> str:
+    """The form's own words, and then the comments on lines that the page has gathered."""
+    if "review" not in form:
+        return form.get("text", "")
+    try:
+        gathered = CodeReview.model_validate_json(form["review"])
+    except ValidationError:
+        raise RemitError("the comments could not be read.\nLoad the page again, then send them.") from None
+    summary = "\n\n".join(filter(None, (form.get("text", "").strip(), gathered.summary.strip())))
+    if text := str(gathered.model_copy(update={"summary": summary})):
+        return text
+    raise RemitError("there is no comment to send.\nSay what should change.")
 
 
 def _stars(text: str) -> int:

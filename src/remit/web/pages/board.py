@@ -31,7 +31,7 @@ Wanted = Annotated[board.Filter, Depends(_filter)]
 
 
 @router.get("/")
-def columns(request: Request, app: TheApp, wanted: Wanted, skip: Skip = 0) -> Response:
+def columns(request: Request, app: TheApp, wanted: Wanted, skip: Skip = 0, inbox: Literal["", "all"] = "") -> Response:
     store = app.store
     live, snapshot = watch(store, "board"), snapshot_of(request)
     if wanted.status:
@@ -39,8 +39,9 @@ def columns(request: Request, app: TheApp, wanted: Wanted, skip: Skip = 0) -> Re
     else:
         shown = [board.Column(store, snapshot, name, wanted) for name in board.COLUMNS]
     values = {
-        "inbox": board.Inbox(store, snapshot, wanted.repo),
-        "under_way": board.Column(store, snapshot, "under way", wanted, most=5).tickets,
+        "inbox": board.Inbox(store, snapshot, wanted.repo, whole=bool(inbox)),
+        "whole_inbox": bool(inbox),
+        "under_way": board.Column(store, snapshot, "aside" if wanted.words else "under way", wanted, most=5).tickets,
         "doing": partial(board.doing, store),
         "statuses": board.COLUMNS,
         "skip": skip,

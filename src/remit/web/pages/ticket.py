@@ -18,7 +18,7 @@ from remit.web.pages.live import Live, watch
 from remit.web.pages.page import language_of, page, snapshot_of
 from remit.web.requests import TheApp, TheTicket
 from remit.web.views import board, graph
-from remit.web.views.activity import Activity, Transcript
+from remit.web.views.activity import Activity, Transcript, latest_changes
 from remit.web.views.evidence import MEDIA, Evidence
 from remit.web.views.panel import panel_of
 from remit.web.views.timeline import timeline
@@ -45,7 +45,8 @@ def show(
     store, id = app.store, ticket.id
     live = watch(store, id)
     record = TicketRecord.read(store, id, at)
-    cards = snapshot_of(request).board
+    snapshot = snapshot_of(request)
+    cards = snapshot.board
     is_at_work = ticket.on_board and ticket.is_live and ticket.status != "draft" and not ticket.assignee
     is_held = ticket.question and ticket.question.held
     tab = "activity" if at else tab or ("activity" if is_at_work and not is_held else "overview")
@@ -55,6 +56,7 @@ def show(
         "live": live,
         "memories": [memory for memory in store.memories.proposed() if memory.ticket == id and not at],
         "blockers": cards.blockers(id) if ticket.is_live and id in cards.cards and not at else [],
+        "followers": snapshot.followers,
     }
     if at:
         values |= {"live": None, "may_act": False}
@@ -69,6 +71,7 @@ def _activity(app: App, record: TicketRecord, agent: str, until: int | None, *, 
     id = record.ticket.id
     return {
         "activity": Activity(record),
+        "changes": None if replayed else latest_changes(app.store, record),
         "at": record.seq if replayed else None,
         "length": app.store.history(id).length(),
         "agent": agent,
@@ -97,15 +100,16 @@ def _off_the_board(request: Request, app: App, record: TicketRecord) -> Values:
     if mode == "panel":
         return {"phase": phase, "panel": panel_of(record)}
     if mode == "chat":
-        said = events.Opened | events.FollowedUp | events.Delivered
-        return {"call": call, "turns": [entry for entry in record.milestones if isinstance(entry.event, said)]}
+        return {"call": call, "turns": board.chat_turns(record.milestones)}
     snapshot = snapshot_of(request)
-    drafts = app.store.tickets([key for key, row in snapshot.rows.items() if row.plan == id])
-    after = {draft.id: [other for other in draft.after if snapshot.rows[other].plan == id] for draft in drafts}
+    order = snapshot.board.in_order([key for key, row in snapshot.rows.items() if row.plan == id])
+    drafts = sorted(app.store.tickets(order), key=lambda draft: (draft.dropped, order.index(draft.id)))
+    kept = {draft.id: draft for draft in drafts if not draft.dropped}
+    after = {draft.id: [other for other in draft.after if other in kept] for draft in kept.values()}
     return {
         "phase": phase,
         "drafts": drafts,
-        "overlaps": overlaps(after, {draft.id: draft.mandate.paths for draft in drafts}),
+        "overlaps": overlaps(after, {draft.id: draft.mandate.paths for draft in kept.values()}),
         "graph": graph.Graph(snapshot, board.Filter(plan=id)),
     }
 

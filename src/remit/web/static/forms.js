@@ -1,6 +1,7 @@
 // Forms post with the CSRF token in a header, filters apply as they are typed, and preferences are cookies.
 
 import { refresh, show } from "./live.js";
+import { untilStill } from "./steady.js";
 
 const toast = document.getElementById("toast");
 let typingTimer, toastTimer;
@@ -14,14 +15,18 @@ document.addEventListener("submit", async (event) => {
   const body = new URLSearchParams(new FormData(form, event.submitter));
   form.setAttribute("aria-busy", "true");
   errorBox.textContent = "";
+  let isLeaving = false;
   try {
     const headers = { "X-CSRF-Token": document.body.dataset.csrf };
     const response = await fetch(form.getAttribute("action"), { method: "POST", headers, body });
     const result = await response.json();
-    if (result.go) return location.assign(result.go);
+    // The form stays busy until the next page is there, or a second click would start the same again.
+    if ((isLeaving = Boolean(result.go))) return location.assign(result.go);
     if (response.ok) {
       form.reset();
-      form.closest(".menu")?.removeAttribute("open");
+      form.dispatchEvent(new Event("posted", { bubbles: true }));
+      await untilStill();
+      form.closest(".menu, [data-closes]")?.removeAttribute("open");
       await refresh();
     } else {
       showError(errorBox, result.detail);
@@ -29,8 +34,12 @@ document.addEventListener("submit", async (event) => {
   } catch {
     showError(errorBox, toast.dataset.unreachable);
   } finally {
-    form.removeAttribute("aria-busy");
+    if (!isLeaving) form.removeAttribute("aria-busy");
   }
+});
+
+addEventListener("pageshow", ({ persisted }) => {
+  if (persisted) for (const form of document.forms) form.removeAttribute("aria-busy");
 });
 
 function showError(element, message) {

@@ -1,6 +1,7 @@
 // The server says only that the page is out of date. The page then fetches itself, so nothing is missed or doubled.
 
 import { morph } from "./morph.js";
+import { untilStill } from "./steady.js";
 
 const MIN_INTERVAL_MS = 250;
 const main = document.querySelector("main");
@@ -34,8 +35,11 @@ async function load() {
     root.toggleAttribute("data-offline", !response.ok);
     if (!response.ok) return;
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
+    await untilStill();
     const atEnd = [...autoScrolled()].filter((list) => list.scrollHeight - list.scrollTop - list.clientHeight < 40);
+    main.dispatchEvent(new Event("beforeupdate"));
     morph(main, page.querySelector("main"));
+    main.dispatchEvent(new Event("afterupdate"));
     document.title = page.title;
     atEnd.forEach(scrollToEnd);
   } catch {

@@ -1,6 +1,6 @@
 // Updates the page to match a fresh copy, and keeps what the reader has opened, typed or selected.
 
-const READER_ATTRIBUTES = ["open", "aria-busy"];
+const READER_ATTRIBUTES = ["open", "aria-busy", "aria-disabled"];
 
 export function morph(old, fresh) {
   if (old.nodeType !== Node.ELEMENT_NODE) {
@@ -25,7 +25,7 @@ function morphChildren(parent, wanted) {
   for (const child of [...parent.children]) if (keyOf(child) && !keys.has(keyOf(child))) child.remove();
   const keyed = new Map([...parent.children].filter(keyOf).map((child) => [keyOf(child), child]));
 
-  let next = parent.firstChild;
+  let next = fromServer(parent.firstChild);
   for (const fresh of wanted) {
     const old = keyOf(fresh) ? keyed.get(keyOf(fresh)) : next && !keyOf(next) && next;
     if (!old || old.nodeName !== fresh.nodeName) {
@@ -33,7 +33,7 @@ function morphChildren(parent, wanted) {
       continue;
     }
     while (next !== old && next && !keyOf(next)) next = drop(next);
-    if (old === next) next = next.nextSibling;
+    if (old === next) next = fromServer(next.nextSibling);
     else parent.insertBefore(old, next);
     keyed.delete(keyOf(fresh));
     morph(old, fresh);
@@ -41,8 +41,14 @@ function morphChildren(parent, wanted) {
   while (next) next = drop(next);
 }
 
+// Skips what a script has added, such as a comment that is being written.
+function fromServer(node) {
+  while (node?.matches?.("[data-own]")) node = node.nextSibling;
+  return node;
+}
+
 function drop(node) {
-  const next = node.nextSibling;
+  const next = fromServer(node.nextSibling);
   node.remove();
   return next;
 }

@@ -8,8 +8,10 @@ from remit.domain import events
 from remit.domain.contender import contender_name
 from remit.domain.conversation import ToolCall, Usage
 from remit.domain.ticket import EXECUTOR, Ticket
+from remit.store import Store
 from remit.store.history import History
 from remit.store.record import TicketRecord
+from remit.web.views.diffs import File, files_in
 
 MANAGER = "manager"
 _AGENTS_BY_MODE = {"manager": (MANAGER, EXECUTOR), "coder": (EXECUTOR,), "chat": (EXECUTOR,)}
@@ -28,6 +30,20 @@ class Agent(NamedTuple):
     """`running`, `waiting`, `done`, `failed` or `todo`, as for a ticket."""
     call: ToolCall | None
     spawned: events.Spawned | None
+
+
+class Changes(NamedTuple):
+    files: list[File]
+    is_partial: bool
+
+
+def latest_changes(store: Store, record: TicketRecord) -> Changes:
+    """The worktree's diff as a worker last read it, or else the work as it was last saved."""
+    live, saved = store.outputs(record.ticket.id).live_diff(), record.history.last("kept")
+    if live and record.ticket.status == "running" and not (saved and saved.seq > live.seq):
+        return Changes(files_in(live.patch), live.left_out > 0)
+    kept = record.last(events.Kept)
+    return Changes(files_in(record.text(kept.diff)), record.is_truncated(kept.diff)) if kept else Changes([], False)
 
 
 class Activity:

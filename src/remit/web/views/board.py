@@ -14,8 +14,9 @@ from remit.store.board_cache import BoardCache
 
 _PER_COLUMN = 20
 COLUMNS = ("draft", "todo", "running", "waiting", "done", "failed")
-_INBOX_SIZE = 5
-_SEARCHED_LENGTH = 2_000  # characters of each request
+_INBOX_SIZE, _WHOLE_INBOX_SIZE = 5, 200  # of each kind
+_SEARCHED_LENGTH = 2_000  # characters of each of a ticket's requests
+_SEARCHED_CHAT_LENGTH = 200_000  # of each turn of a chat, a specification or a panel's result
 
 
 class Row(NamedTuple):
@@ -26,6 +27,8 @@ class Row(NamedTuple):
     origin: str
     plan: str | None
     is_assigned: bool
+    """A person has it still to do."""
+    dropped: bool
 
 
 class Filter(NamedTuple):
@@ -69,13 +72,22 @@ class Snapshot:
             self.columns[name].sort(key=lambda row: -row.card.priority)
         for name in ("done", "failed"):
             self.columns[name].sort(key=lambda row: -row.card.ended_at.timestamp() if row.card.ended_at else 0)
-        self.waiting = [row for row in rows.values() if row.card.status == "waiting" and not row.card.retry_at]
-        self.assigned = [row for row in self.columns["todo"] if row.is_assigned and not board.blockers(row.card.id)]
+        # One that is tried again by itself may still need a person: to move their files, or to set a key.
+        self.waiting = [row for row in rows.values() if row.card.status == "waiting" and not row.is_assigned]
+        self.waiting.sort(key=lambda row: row.card.retry_at is not None)
+        self.assigned = [row for row in rows.values() if row.is_assigned]
+        self.assigned.sort(key=lambda row: (bool(board.blockers(row.card.id)), -row.card.priority))
         self.draft_counts = Counter(row.plan for row in self.columns["draft"] if row.plan in rows)
+
+    def followers(self, id: str) -> list[str]:
+        """The tickets that cannot start until this one is done."""
+        rows = (self.rows[other] for other in self.board.dependants.get(id, ()))
+        return [row.card.id for row in rows if not row.dropped and row.card.status not in ("running", "done")]
 
 
 class Index:
     def __init__(self, store: Store) -> None:
+        self._store = store
         self._rows: dict[str, Row] = {}
         self._cache = BoardCache(store, self._add_row)
         self._lock = threading.Lock()
@@ -90,12 +102,35 @@ class Index:
             return self._snapshot
 
     def _add_row(self, ticket: Ticket) -> None:
-        request = ticket.order.request[:_SEARCHED_LENGTH]
-        search_text = f"{ticket.id} {ticket.title} {ticket.mandate.requester} {request}".casefold()
+        search_text = f"{ticket.id} {ticket.title} {ticket.mandate.requester} {self._words_of(ticket)}".casefold()
         origin = ticket.mandate.origin.partition(" ")[0].partition(":")[0]
         self._rows[ticket.id] = Row(
-            ticket.card, ticket.title, search_text, ticket.on_board, origin, ticket.order.plan, bool(ticket.assignee)
+            ticket.card,
+            ticket.title,
+            search_text,
+            ticket.on_board,
+            origin,
+            ticket.order.plan,
+            _is_assigned(ticket),
+            ticket.dropped,
         )
+
+    def _words_of(self, ticket: Ticket) -> str:
+        texts = [ticket.order.request, ticket.report or ""]
+        if not (ticket.heard or ticket.follow_ups) and ticket.on_board:
+            return " ".join(text[:_SEARCHED_LENGTH] for text in texts)
+        for entry in self._store.history(ticket.id).of_kinds(("heard", "followed_up", "delivered")):
+            match entry.event:
+                case events.Heard(text=text) | events.FollowedUp(text=text) | events.Delivered(report=str(text)):
+                    texts.append(text)
+        most = _SEARCHED_LENGTH if ticket.on_board else _SEARCHED_CHAT_LENGTH
+        return " ".join(dict.fromkeys(word for text in texts for word in text[:most].split()))
+
+
+def _is_assigned(ticket: Ticket) -> bool:
+    """A ticket that was stopped before it ran is called off. One that an agent left to a person is not."""
+    is_open = ticket.status in ("todo", "waiting") or (ticket.status in ("failed", "stopped") and ticket.attempt > 0)
+    return bool(ticket.assignee) and is_open and not ticket.question
 
 
 class Column:
@@ -109,19 +144,30 @@ class Column:
 
 
 class Inbox:
-    """What needs a person: questions, plans with their numbers of drafts, memories and unblocked assigned tickets."""
+    """What needs a person: waiting tickets, plans with their numbers of drafts, memories and people's tickets."""
 
-    def __init__(self, store: Store, snapshot: Snapshot, repo: str | None) -> None:
-        in_repo = Filter(repo)
+    def __init__(self, store: Store, snapshot: Snapshot, repo: str | None, *, whole: bool = False) -> None:
+        in_repo, most = Filter(repo), _WHOLE_INBOX_SIZE if whole else _INBOX_SIZE
         waiting, assigned = in_repo.of(snapshot.waiting), in_repo.of(snapshot.assigned)
         plans = in_repo.of([snapshot.rows[id] for id in reversed(snapshot.draft_counts) if id])
         memories = [memory for memory in store.memories.proposed() if not repo or memory.repo in (None, repo)]
-        self.waiting = _tickets(store, waiting[:_INBOX_SIZE])
-        self.plans = [(row, snapshot.draft_counts[row.card.id]) for row in plans[:_INBOX_SIZE]]
-        self.memories = memories[:_INBOX_SIZE]
-        self.assigned = _tickets(store, assigned[:_INBOX_SIZE])
+        self.waiting = _tickets(store, waiting[:most])
+        self.plans = [(row, snapshot.draft_counts[row.card.id]) for row in plans[:most]]
+        self.memories = memories[:most]
+        self.assigned = _tickets(store, assigned[:most])
         self.count = len(waiting) + len(plans) + len(memories) + len(assigned)
         self.left_out = self.count - len(self.waiting) - len(self.plans) - len(self.memories) - len(self.assigned)
+
+
+def chat_turns(entries: Sequence[events.Entry]) -> list[events.Entry]:
+    """A question to a chat that had stopped is stored both as heard and as a follow-up, and is shown once."""
+    heard = {entry.seq for entry in entries if isinstance(entry.event, events.Heard)}
+    return [
+        entry
+        for entry in entries
+        if isinstance(entry.event, events.Opened | events.Heard | events.Delivered)
+        or (isinstance(entry.event, events.FollowedUp) and entry.seq - 1 not in heard)
+    ]
 
 
 def doing(store: Store, id: str) -> tuple[str, ToolCall | None]:

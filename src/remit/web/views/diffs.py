@@ -60,6 +60,7 @@ def _count(header: str, *rest: str) -> FileCount:
     return FileCount(path=path, added=marks.count("+"), removed=marks.count("-"))
 
 
+@lru_cache(maxsize=256)  # From one live diff to the next, most files stay the same.
 def _file(header: str, *rest: str) -> File:
     count = _count(header, *rest)
     path = count.path
