@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from remit.agents.concurrency import gather_all
 from remit.agents.context import Context
 from remit.agents.history import History
+from remit.agents.nested_instructions import due_after
 from remit.agents.progress import Progress
 from remit.agents.tools.executor_tools import ExecutorTools
 from remit.agents.tools.tool import Outcome, Tool
@@ -75,7 +76,7 @@ class Agent:
                 done = await gather_all(map(self._run_call, batch))
                 outcomes |= zip((started.id for started in batch), done, strict=True)
                 await self._tools.checkpoint()
-            results.append(self._record_result(call, outcomes[call.id]))
+            results.append(await self._record_result(call, outcomes[call.id]))
         return results
 
     async def _run_call(self, call: ToolCall) -> Outcome:
@@ -87,10 +88,11 @@ class Agent:
         except ToolError as error:
             return Outcome(f"Error: {error}", ok=False)
 
-    def _record_result(self, call: ToolCall, outcome: Outcome) -> ToolResult:
+    async def _record_result(self, call: ToolCall, outcome: Outcome) -> ToolResult:
         text = self._tools.fit_result(outcome.text.encode(errors="replace").decode())
         result = ToolResult(call_id=call.id, name=call.name, text=text, ok=outcome.ok, image=outcome.image)
-        self.history.record(events.ToolEnded(agent=self.name, result=result), *outcome.events)
+        due = await due_after(call, self._tools, self.history.instructions)
+        self.history.record(events.ToolEnded(agent=self.name, result=result, instructions=due), *outcome.events)
         return result
 
     def _parse_call(self, call: ToolCall) -> Tool:

@@ -139,7 +139,8 @@ class Context:
 
     def _record(self, event: events.Folded | events.Summarised) -> None:
         self._write_files()
-        self._history.record(event)
+        spare = self._room - self._fixed_tokens - message_tokens(self._history.all_messages[0])
+        self._history.record(event.model_copy(update={"instruction_tokens": min(self._room // 8, spare // 4)}))
 
     def _write_files(self) -> None:
         """Writes each message to a file of its own, for references, and all of them to one log, for grep."""

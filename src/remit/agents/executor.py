@@ -1,7 +1,8 @@
 """The Executor: the agent that does the work."""
 
 from remit.agents.agent import Agent
-from remit.agents.instructions import standing_instructions
+from remit.agents.instructions import skills_offered, standing_instructions
+from remit.agents.opening import map_of_target, note_problems, proven_setup
 from remit.agents.prompting import background, describe, prompt, quoted, sections
 from remit.agents.tokens import shortened
 from remit.agents.tools.commands import Prepare, Shell
@@ -32,6 +33,7 @@ def executor(shared: SharedTools) -> Agent:
     if not agent.history.messages:
         for problem in shared.personas.problems:
             shared.caller.journal.record(events.Noted(text=problem))
+        note_problems(shared)
         personas = "; ".join(f"{persona.name} ({headline(persona.description, 100)})" for persona in shared.personas)
         agent.history.tell(sections(f"Personas for sub-agents: {personas}", ticket_prompt(shared)))
     return agent
@@ -41,18 +43,12 @@ def ticket_prompt(shared: SharedTools) -> str:
     """Returns what any Executor, built in or outside, is told about its ticket."""
     ticket = shared.caller.journal.ticket
     return sections(
+        map_of_target(shared),
         standing_instructions(shared),
+        skills_offered(shared),
         ticket.order.guidance and f"For this kind of task:\n{quoted('guidance', ticket.order.guidance)}",
         describe(ticket.mandate) if ticket.order.mode != "chat" else "",
-        _build_instructions(shared),
+        proven_setup(shared),
         quoted("request", ticket.order.request),
         ticket.order.context and background(shortened(ticket.order.context, shared.caller.limits.context_tokens // 10)),
     )
-
-
-def _build_instructions(shared: SharedTools) -> str:
-    proven = shared.caller.journal.last(events.SetUpProven)
-    if not (proven and proven.builds) or shared.caller.journal.ticket.mandate.read_only:
-        return ""
-    lead = "The worktree is built. After you change what is compiled or generated, build it again, as the host will:"
-    return f"{lead}\n{quoted('build', chr(10).join(proven.builds))}"

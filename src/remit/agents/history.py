@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 
 from remit.agents.prompting import relayed_message, sections
 from remit.agents.updates import Update, describe_updates, is_update
+from remit.agents.tokens import tokens_in
 from remit.domain import events
 from remit.domain.conversation import Message, Prompt, Reply, ToolCall, ToolResult
 from remit.domain.ticket import EXECUTOR
@@ -24,6 +25,8 @@ class History:
         self.all_messages: list[Message] = []
         self.finished: events.Finished | None = None
         self.started: set[str] = set()
+        self.instructions: dict[str, str] = {}
+        """By path, the nested instruction files that `messages` holds."""
         self.steps = 0
         self._relayed = 0
         self._updates: list[Update] = []
@@ -93,7 +96,7 @@ class History:
                     self._updates = [update for update in self._updates if not isinstance(update, events.SetAside)]
                 self.finished = None
                 self._relayed += event.relays
-                self._add(Prompt(text=event.text))
+                self._add(Prompt(text=self._with_instructions(event.text, event.instructions)))
             case events.Replied():
                 self.steps += 1
                 self.started.clear()
@@ -101,15 +104,36 @@ class History:
             case events.ToolStarted():
                 self.started.add(event.call.id)
             case events.ToolEnded():
-                self._add(event.result)
+                text = self._with_instructions(event.result.text, event.instructions)
+                self._add(event.result.model_copy(update={"text": text}))
             case events.Finished():
                 self.finished = event
             case events.Folded():
                 self.messages = self.with_fold(event.end, event.folder)
                 self.folded = max(self.folded, event.end)
+                self._keep_instructions(event.instruction_tokens)
             case events.Summarised():
                 self.messages[1 : event.end] = [Prompt(text=event.text)]
                 self.folded = 2 + max(0, self.folded - event.end)
+                self._keep_instructions(event.instruction_tokens)
+
+    def _with_instructions(self, text: str, instructions: dict[str, str]) -> str:
+        self.instructions |= instructions
+        return sections(text, *instructions.values())
+
+    def _keep_instructions(self, tokens: int) -> None:
+        """Moves the newest that compaction removed to the first message. The others come again when they are due."""
+        kept: list[str] = []
+        for path, text in reversed(list(self.instructions.items())):
+            if any(text in message.text for message in self.messages[1:]):
+                continue
+            if tokens_in(text) <= tokens:
+                tokens -= tokens_in(text)
+                kept.insert(0, text)
+            else:
+                del self.instructions[path]
+        first = self.all_messages[0]
+        self.messages[0] = first.model_copy(update={"text": sections(first.text, *kept)})
 
     def _add(self, message: Message) -> None:
         self.messages.append(message)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pydantic import ConfigDict, Field
 
 from remit.agents.agent import Agent
-from remit.agents.instructions import standing_instructions
+from remit.agents.instructions import skills_offered, standing_instructions
 from remit.agents.personas.persona import Persona
 from remit.agents.prompting import prompt, quoted, sections
 from remit.agents.tools.commands import Shell
@@ -133,6 +133,7 @@ def _first_prompt(shared: SharedReviewTools, claim: Claim, task: str, *, takes_i
         browser = "To look at a screenshot, give its path to read_file." if takes_images else ""
     return sections(
         standing_instructions(shared),
+        skills_offered(shared),
         quoted("request", ticket.order.request),
         acceptance and f"Acceptance criteria:\n{quoted('acceptance', acceptance)}",
         f"The engineer's summary, which proves nothing:\n{quoted('summary', clipped(claim.summary, 20_000))}",

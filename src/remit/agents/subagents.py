@@ -8,7 +8,8 @@ from typing import Literal
 from pydantic import Field, JsonValue
 
 from remit.agents.agent import Agent
-from remit.agents.instructions import standing_instructions
+from remit.agents.instructions import skills_offered, standing_instructions
+from remit.agents.opening import map_of_target, proven_setup
 from remit.agents.personas.persona import Persona
 from remit.agents.prompting import prompt, quoted, sections
 from remit.agents.schemas import schema_error
@@ -145,7 +146,10 @@ def _first_prompt(tools: ExecutorTools, assignment: Assignment) -> str:
     schema = assignment.schema is not None and quoted("schema", json.dumps(assignment.schema, ensure_ascii=False))
     checks = "; ".join(f"`{check}`" for check in ticket.mandate.checks)
     return sections(
+        map_of_target(tools.shared),
         standing_instructions(tools.shared),
+        skills_offered(tools.shared),
+        proven_setup(tools.shared),
         f"The user's whole request, as background. Keep to its rules:\n{quoted('request', ticket.order.request)}",
         assignment.background,
         f"You may change: {', '.join(paths) or 'nothing (read-only)'}" + (f"\nChecks: {checks}" if checks else ""),

@@ -13,7 +13,7 @@ Action = Literal[
 MANAGER_MAY_GRANT: tuple[Action, ...] = ("edit_tests", "edit_dependencies", "edit_ci")
 
 # Agents read these in any folder. Letter case counts below the root, so `docs/agents.md` is a plain page.
-_INSTRUCTIONS = ("AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md")
+_INSTRUCTIONS = ("AGENTS.md", "AGENTS.override.md", "AGENTS.local.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md")
 _POLICY = (
     *_INSTRUCTIONS,
     *("remit.toml", ".remit", "**/CODEOWNERS"),
@@ -33,6 +33,7 @@ _POLICY = (
         ".clinerules",
         ".github/copilot-instructions.md",
         ".github/instructions",
+        ".github/skills",
     ),
     *(".husky", ".githooks", ".pre-commit-config.y*ml", "lefthook*.y*ml", ".lefthook*"),
 )

@@ -46,7 +46,9 @@ class Mandate(Frozen):
     paths: tuple[str, ...] = (EVERYTHING,)
     deny: tuple[str, ...] = ()
     policy_paths: tuple[str, ...] = ()
-    """What steers later runs in this repository beside the usual names: its hooks, linked instructions."""
+    """What steers later runs in this repository beside the usual names: its hooks, imported instructions."""
+    guards_imports: bool = False
+    """The gate finds the imports again in the commit that the work is based on. Not so for tickets of 0.1.0."""
     grants: tuple[Grant, ...] = ()
     checks: tuple[Check, ...] = ()
     tests: tuple[str, ...] = ()

@@ -18,7 +18,7 @@ from remit.gate.gaps import Gap
 from remit.gate.guards import inspect
 from remit.gate.probes import caveats_of_probes, probe
 from remit.gate.prover import Prover
-from remit.gate.scope import out_of_scope
+from remit.gate.scope import imported_and_allowed, out_of_scope
 from remit.gate.verdict import Judges
 from remit.git import Change
 from remit.workspace.hooks import run_hooks
@@ -113,6 +113,7 @@ class Gate:
     ) -> Examination:
         rows = await self.prover.run_new_tests_on_old_code(base, tree, examined.rows)
         remarks = [*(flag.text for flag in examined.flags), *(caveat.text for caveat in examined.caveats)]
+        remarks += await imported_and_allowed(self.prover.workspace.repo, base, changes)
         judgement = await judges.ask_manager(base, tree, changes, rows, examined.findings, remarks)
         examined = replace(examined, rows=rows, refused=judgement.unrequested, objection=judgement.objection)
         if examined.refused or examined.objection:

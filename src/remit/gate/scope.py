@@ -11,11 +11,13 @@ from remit.git import Change, Repository, attributes
 from remit.git.policy import git_policy_change
 from remit.git.submodules import MissingSubmodule, source_of
 from remit.projects import changes_dependencies, is_manifest
+from remit.workspace.instructions.policy import Steering
 
 
 async def out_of_scope(repo: Repository, mandate: Mandate, base: str, changes: Sequence[Change]) -> dict[Change, str]:
     """The changes to `base` that may not land, each with the reason."""
     refused = {change: reason for change in changes if (reason := await _refusal(repo, mandate, base, change))}
+    refused = await _steering(repo, mandate, base, changes) | refused
     refused |= await _wrongly_stored(repo, base, [change for change in changes if change not in refused])
     return await with_other_halves(repo, base, changes, refused)
 
@@ -31,6 +33,25 @@ async def with_other_halves(
         elif source in refused:
             halves[destination] = f"it was moved from {printable(source.path)}, which may not be removed"
     return halves | refused
+
+
+async def imported_and_allowed(repo: Repository, base: str, changes: Sequence[Change]) -> list[str]:
+    """Remarks for the Manager on the changes that steer later runs, and need no grant."""
+    imported = Steering.of(await repo.trees.list(base)).pointed_out
+    return [
+        f"{printable(change.path)} is imported by the instructions for agents, so its text steers later runs"
+        for change in changes
+        if change.path in imported
+    ]
+
+
+async def _steering(repo: Repository, mandate: Mandate, base: str, changes: Sequence[Change]) -> dict[Change, str]:
+    """The mandate lists the imports of the day when the ticket was opened, and the target may have more by now."""
+    if mandate.allows("edit_policy") or not (mandate.guards_imports and changes):
+        return {}
+    steering = Steering.of(await repo.trees.list(base))
+    reason = "the instructions for agents import it, so it needs edit_policy, which the mandate does not grant"
+    return dict.fromkeys(filter(steering.is_changed_by, changes), reason)
 
 
 async def _wrongly_stored(repo: Repository, base: str, changes: Sequence[Change]) -> dict[Change, str]:

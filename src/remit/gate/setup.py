@@ -2,8 +2,9 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from remit.domain.baseline import Baseline
 from remit.domain.check import Check, LeftOut
 from remit.domain.errors import CannotStart
 from remit.domain.mandate import Mandate
@@ -11,7 +12,7 @@ from remit.domain.proof import Cell
 from remit.domain.scope import EVERYTHING, intersection
 from remit.domain.wording import headline
 from remit.gate.prover import Prover
-from remit.projects import Derived, Project, diagnose, leave_out
+from remit.projects import Derived, Project, Tree, command_for_one, diagnose, leave_out
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,15 @@ class Proven:
     """What the project's CI enforces, and the target passes."""
     left_out: tuple[LeftOut, ...] = ()
     warnings: tuple[str, ...] = ()
+    parts: dict[Check, Cell | None] = field(default_factory=dict)
+    """The baselines of the checks with `paths` that were run."""
+
+    def summaries(self, target: Tree, request: str) -> tuple[Baseline, ...]:
+        return tuple(
+            Baseline.of(check, cell, command_for_one(check, target, " ".join((request, *cell.failed))))
+            for check, cell in (self.baselines | self.parts).items()
+            if cell
+        )
 
 
 class SetupProver:
@@ -44,7 +54,7 @@ class SetupProver:
             raise CannotStart(environment.failure)
         first = await self._unconditional_checks(mandate, environment.project)
         baselines = dict(await self._prover.baselines(self._base, first, mandate))
-        await self._prove_parts(mandate)
+        parts = await self._prove_parts(mandate)
         derived = await self._candidates(mandate, environment.project)
         failing = {check: cell for check in derived.candidates if (cell := baselines.pop(check)) and not cell.passed}
         reasons = (leave_out(check, _why_left_out(check, cell, environment.project)) for check, cell in failing.items())
@@ -55,7 +65,7 @@ class SetupProver:
             if cell and cell.build_error
         }
         added = tuple(check for check in derived.candidates if check not in failing)
-        return Proven(baselines, added, (*reasons, *derived.left_out), tuple(warnings))
+        return Proven(baselines, added, (*reasons, *derived.left_out), tuple(warnings), parts)
 
     async def _unconditional_checks(self, mandate: Mandate, project: Project) -> Sequence[Check]:
         """Checks with `paths` wait until the scope says whether they may apply."""
@@ -69,19 +79,19 @@ class SetupProver:
             )
         return self._derived
 
-    async def _prove_parts(self, mandate: Mandate) -> None:
+    async def _prove_parts(self, mandate: Mandate) -> dict[Check, Cell | None]:
         """In a monorepo, each project in the scope must start. With no narrower scope, one is enough."""
         checks = [check for check in mandate.checks if check.paths and intersection(check.paths, mandate.paths)]
         if EVERYTHING not in mandate.paths:
-            await self._prover.baselines(self._base, checks, mandate)
-        elif len(checks) == len(mandate.checks):
+            return dict(await self._prover.baselines(self._base, checks, mandate))
+        if len(checks) == len(mandate.checks):
             for check in checks:
                 try:
-                    await self._prover.baselines(self._base, [check], mandate)
-                    return
+                    return dict(await self._prover.baselines(self._base, [check], mandate))
                 except CannotStart:
                     if check == checks[-1]:
                         raise
+        return {}
 
 
 def _why_left_out(check: Check, cell: Cell, project: Project) -> str:

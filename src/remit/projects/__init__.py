@@ -28,6 +28,7 @@ from remit.projects.old_tests import old_tests as old_tests
 from remit.projects.project import Project as Project
 from remit.projects.runner_uses import runner_uses as runner_uses
 from remit.projects.runners.narrow import only_tests as only_tests
+from remit.projects.runners.one_test import command_for_one as command_for_one
 from remit.projects.runners.report import Report as Report
 from remit.projects.runners.report import runners_of as runners_of
 from remit.projects.setup import Part as Part

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
-from remit.agents.instructions import INSTRUCTION_FILES, link_target
 from remit.agents.outside.program import BUILT_IN, program_named
 from remit.agents.personas import load_personas
 from remit.agents.templates import load_template
@@ -27,6 +26,8 @@ from remit.tickets.board import blockers_named
 from remit.tickets.contenders import contenders_for
 from remit.tickets.task import ON_BOARD, Requester, Scheduling, Task
 from remit.workspace.hooks import hook_paths
+from remit.workspace.instructions.local import local_files
+from remit.workspace.instructions.policy import Steering
 from remit.workspace.target import Target
 
 
@@ -70,13 +71,14 @@ def order_and_mandate(
     """Combine the task with the user's settings and the repository's."""
     repo, settings = target.repo, target.settings
     template = load_template(task.template, target.tree, app.home.config.parent) if task.template else None
-    linked = {link_target(target.tree, name) for name in INSTRUCTION_FILES} - set(INSTRUCTION_FILES)
+    steering = Steering.of(target.tree, local_files(repo, target.tree))
     mandate = Mandate(
         origin=requester.origin,
         requester=requester.name,
         paths=_globs("--scope", task.scope, repo) or (EVERYTHING,),
         deny=(*settings.deny, *_globs("--deny", task.deny, repo)),
-        policy_paths=(*hook_paths(repo), *sorted(linked)),
+        policy_paths=(*hook_paths(repo), *steering.paths),
+        guards_imports=True,
         checks=_checks(task, target, template.checks if template else (), needs_check),
         tests=settings.tests,
         acceptance=template.acceptance if template else task.acceptance,

@@ -8,6 +8,8 @@ from functools import partial
 from remit.agents.concurrency import run_with_background
 from remit.agents.executor import ticket_prompt
 from remit.agents.history import History
+from remit.agents.nested_instructions import due_for_changes
+from remit.agents.opening import note_problems
 from remit.agents.outside.login import Login
 from remit.agents.outside.permissions import MandatePermissions
 from remit.agents.outside.process import LaunchConfig
@@ -44,6 +46,7 @@ class OutsideExecutor:
         self._call_ended = asyncio.Event()
         self._note = partial(note_once, journal)
         if not self._history.all_messages:
+            note_problems(shared)
             role = prompt("outside_reporter" if journal.ticket.mandate.read_only else "outside_executor")
             self._history.tell(sections(role, ticket_prompt(shared)))
 
@@ -61,13 +64,19 @@ class OutsideExecutor:
             last_message, stop_reason = await self._turn()
             if stop_reason and (continues := continues + 1) <= _MAX_CONTINUES:
                 self._history.tell(prompt("outside_stopped", reason=printable(stop_reason)))
-            elif not self._request():
+            elif not (self._request() or await self._give_instructions()):
                 self._history.record(events.Finished(agent=EXECUTOR, summary=self._summary(last_message)))
         return self._history.finished
 
     async def aclose(self) -> None:
         if self._session:
             await self._session.close()
+
+    async def _give_instructions(self) -> bool:
+        """Tells it of the instructions for the files that it changed, unless it has had them."""
+        if due := await due_for_changes(self._tools, self._history.instructions):
+            self._history.record(events.Prompted(agent=EXECUTOR, text=prompt("outside_instructions"), instructions=due))
+        return bool(due)
 
     async def _turn(self) -> tuple[str, str | None]:
         self._check_limits()

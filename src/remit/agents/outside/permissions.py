@@ -47,6 +47,8 @@ class MandatePermissions(Permissions):
 
     def read(self, path: str) -> str | None:
         """Returns None if there is no such file."""
+        if (file := Path(posixpath.normpath(path))).is_relative_to(self.tools.shared.skills.folder):
+            return file.read_text("utf-8", "replace") if file.is_file() else None
         relative = self._relative(path)
         try:
             return self.tools.files.text(relative)[1]

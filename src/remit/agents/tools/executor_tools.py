@@ -41,6 +41,10 @@ class ExecutorTools:
         if covers(self.shared.worktree.submodules, path):
             raise ToolError(f"{path} is in a submodule, which is another repository. It cannot be changed here.")
 
+    def answers_for(self, path: str) -> bool:
+        """Whether a change to this file is this agent's concern."""
+        return True
+
     async def shell(self, command: str, *, timeout: float, log: Path, limit: int) -> tuple[Output, str]:
         """Returns the command's output, and a note from the host if there is one."""
         return await self.shared.sandbox.run(command, timeout=timeout, log=log, limit=limit), ""

@@ -14,6 +14,9 @@ from remit.sandbox import Sandbox
 from remit.settings.user import LanguageServer
 from remit.workspace.files.operations import Files
 from remit.workspace.git_advice import install_git_advice
+from remit.workspace.instructions.files import Instructions
+from remit.workspace.instructions.local import local_files
+from remit.workspace.instructions.skills import Skills, install_skills, other_agents_folders
 from remit.workspace.lsp.operations import LanguageServers
 from remit.workspace.mcp.bridge import Bridge
 from remit.workspace.workspace import Workspace
@@ -29,7 +32,7 @@ class SharedTools:
     workspace: Workspace
     worktree: Worktree
     target: Tree
-    """Instructions and personas come from here, where no agent has touched them."""
+    """Instructions, skills and personas come from here, where no agent has touched them."""
     bridge: Bridge
     lsp: Mapping[str, LanguageServer]
     share: Callable[[], Awaitable[None]] | None = field(default=None, kw_only=True)
@@ -47,6 +50,7 @@ class SharedTools:
         self.stored_outputs = journal.store.outputs(journal.ticket.id)
         if not self.isolated:
             self.stored_outputs.restore(self.outputs)
+        self.skills = self._install_skills()
         self.subagent_queue = SubagentQueue(self.caller.limits.subagents)
         self.git_advice = install_git_advice(self.workspace.folder / "git-advice")
         self.sandbox = self.sandbox_for(self.worktree)
@@ -59,6 +63,22 @@ class SharedTools:
     @cached_property
     def personas(self) -> Personas:
         return load_personas(self.target, self.workspace.home.config.parent)
+
+    @cached_property
+    def instructions(self) -> Instructions:
+        return Instructions(self.target, local_files(self.workspace.repo, self.target) if self._is_users_own else {})
+
+    @property
+    def _is_users_own(self) -> bool:
+        """Someone whom a rule admits reads the answers, so their ticket gets none of the user's private files."""
+        return not self.caller.journal.ticket.mandate.rules
+
+    def _install_skills(self) -> Skills:
+        """Among the outputs, where read_file and the shell reach them and cannot write."""
+        if self.isolated:
+            return Skills(self.outputs)
+        folders = [self.workspace.home.config.parent / "skills", *(other_agents_folders() * self._is_users_own)]
+        return install_skills(self.target, folders, self.outputs / "skills")
 
     def sandbox_for(self, worktree: Worktree) -> Sandbox:
         network = not self.isolated and self.caller.journal.ticket.mandate.allows("network")

@@ -31,6 +31,9 @@ class SubagentTools(ExecutorTools):
             raise ToolError(f"{path} was not changed: {yours}. {self._scope_hint}")
         super().guard(path, old, new)
 
+    def answers_for(self, path: str) -> bool:
+        return covers(self._paths, path)
+
     async def shell(self, command: str, *, timeout: float, log: Path, limit: int) -> tuple[Output, str]:
         mirror, sandbox = self._shell = self._shell or await self._open_shell()
         undone = await mirror.exchange(self._may_write)

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
 
 from remit.domain.conversation import Reply, ToolCall, ToolResult
 from remit.domain.frozen import Frozen
@@ -40,6 +40,8 @@ class Prompted(AgentEvent):
     """How many `Heard` messages the prompt contains."""
     updates: bool = False
     """Whether it tells the Executor of all that changed while it was not running."""
+    instructions: dict[str, str] = Field(default_factory=dict)
+    """As in `ToolEnded`."""
 
 
 class Replied(AgentEvent):
@@ -63,6 +65,8 @@ class ToolStarted(AgentEvent):
 class ToolEnded(AgentEvent):
     kind: Literal["tool_ended"] = "tool_ended"
     result: ToolResult
+    instructions: dict[str, str] = Field(default_factory=dict)
+    """By path, the instruction files that the agent is shown after the result."""
 
 
 class Filled(AgentEvent):
@@ -80,6 +84,8 @@ class Folded(AgentEvent):
     kind: Literal["folded"] = "folded"
     end: int
     folder: str
+    instruction_tokens: int = 0
+    """The room for instruction files that those messages held. They move to the first message."""
 
 
 class Summarised(AgentEvent):
@@ -88,6 +94,8 @@ class Summarised(AgentEvent):
     kind: Literal["summarised"] = "summarised"
     end: int
     text: str
+    instruction_tokens: int = 0
+    """As in `Folded`."""
 
 
 class Finished(AgentEvent):

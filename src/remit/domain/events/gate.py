@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from remit.domain.baseline import Baseline
 from remit.domain.caveats import Caveat
 from remit.domain.check import LeftOut
 from remit.domain.criteria import Criterion, CriterionName
@@ -24,6 +25,7 @@ class SetUpProven(Frozen):
     """The checks taken from the project's CI."""
     left_out: tuple[LeftOut, ...] = ()
     builds: tuple[str, ...] = ()
+    baselines: tuple[Baseline, ...] = ()
 
 
 class Pending(Frozen):

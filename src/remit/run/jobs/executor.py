@@ -120,15 +120,14 @@ class ExecutorJob(WorktreeJob):
             return
         environment = await self.work.workspace.environment(self.work.base)
         builds = tuple(build.command for build in environment.builds(environment.source))
-        failing = (
-            " ".join([f"on the target, `{check}`: {cell.outcome}.", *missing])
-            for check, cell in proven.baselines.items()
-            if cell and not cell.passed
-        )
+        baselines = proven.summaries(environment.source, journal.ticket.order.request)
+        failing = (" ".join([str(baseline), *missing]) for baseline in baselines if not baseline.passed)
         mandate = (journal.ticket.mandate if was_locked else locked).with_checks(proven.added)
         journal.record(
             *(events.Noted(text=printable(note)) for note in (*proven.warnings, *failing)),
-            events.SetUpProven(added=tuple(map(str, proven.added)), left_out=proven.left_out, builds=builds),
+            events.SetUpProven(
+                added=tuple(map(str, proven.added)), left_out=proven.left_out, builds=builds, baselines=baselines
+            ),
             *([events.Mandated(mandate=mandate)] if mandate != journal.ticket.mandate else []),
         )
 

@@ -1,0 +1,1 @@
+"""What steers agents in a repository: its instruction files, what they import, and skills."""
