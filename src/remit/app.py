@@ -47,7 +47,7 @@ class App:
     def reloaded(self) -> Self:
         """With the settings as they are now, and the same store."""
         app = replace(self, settings=load_settings(self.home))
-        vars(app)["store"] = self.store
+        vars(app).update(store=self.store, landed_cells=self.landed_cells)
         return app
 
     @property

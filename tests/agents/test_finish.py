@@ -36,7 +36,9 @@ def test_message_is_the_commits_and_notes_are_caveats_that_outlast_a_round_and_h
     scene.configure(proof_seconds=60)
     scene.model.script("verdict", verdict(done=False, gaps=["Say more."]))
     first = call("finish", summary="Done.", notes=["labels.py has a typo.\x1b[31m", " "])
-    second = call("finish", summary="I multiplied, and ran the tests.", message="Count quantities\n\nThey were ignored.")
+    second = call(
+        "finish", summary="I multiplied, and ran the tests.", message="Count quantities\n\nThey were ignored."
+    )
 
     ran = scene.play(MEND, first, second, options=["--land", "clean"])
 

@@ -169,7 +169,9 @@ def test_ending_gives_the_cause_and_a_step_that_works(scene, name):
         if program == "git":
             scene.repo.git(*arguments)
         else:
-            scene.remit(*arguments, *(options if isinstance(options, list) else ()), *["--until-idle"] * (arguments == ["work"]))
+            scene.remit(
+                *arguments, *(options if isinstance(options, list) else ()), *["--until-idle"] * (arguments == ["work"])
+            )
     if status == "draft":
         scene.remit("work", "--until-idle")
 

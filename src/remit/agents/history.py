@@ -5,8 +5,8 @@ import json
 from pathlib import PurePosixPath
 
 from remit.agents.prompting import relayed_message, sections
-from remit.agents.updates import Update, describe_updates, is_update
 from remit.agents.tokens import tokens_in
+from remit.agents.updates import Update, describe_updates, is_update
 from remit.domain import events
 from remit.domain.conversation import Message, Prompt, Reply, ToolCall, ToolResult
 from remit.domain.ticket import EXECUTOR

@@ -25,7 +25,6 @@ _MAX_PAUSE_SECONDS = 30
 class Daemon:
     def __init__(self, app: App, engine: Engine, slots: int, say: Callable[[str], None]) -> None:
         self.services = Services(app, say)
-        self._app = app
         self._engine = engine
         self._slots = slots
         self._log = say
@@ -38,6 +37,10 @@ class Daemon:
         self._draining = False
         self._busy_at = time.time()
         self._due = {"merges": 0.0, "collect": time.monotonic() + _GC_SECONDS}
+
+    @property
+    def _app(self) -> App:
+        return self.services.app
 
     def drain(self) -> None:
         """Starts no more tickets, and exits when the running ones end or `limits.drain_seconds` have passed."""

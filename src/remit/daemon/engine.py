@@ -28,7 +28,7 @@ class Engine(Protocol):
 
 
 class EmbeddedEngine(Engine):
-    """Runs tickets as asyncio tasks in this process."""
+    """Runs tickets as asyncio tasks in this process, each attempt under the settings as they are then."""
 
     def __init__(self, app: App, listener: Listener) -> None:
         self._app = app
@@ -46,7 +46,7 @@ class EmbeddedEngine(Engine):
             self._tasks.add(task)
             task.add_done_callback(self._tasks.discard)
         with suppress(AlreadyRunning, Superseded):
-            await run_ticket(self._app, ticket.id, self._listener, dispatched=ticket)
+            await run_ticket(self._app.reloaded(), ticket.id, self._listener, dispatched=ticket)
 
 
 def engine_for(app: App, slots: int, listener: Listener) -> Engine:

@@ -77,7 +77,7 @@ class Services:
 
     async def tick(self) -> None:
         """Starts the jobs that are due. A changed policy is applied first, before any ticket can start."""
-        self._reload()
+        self.reload()
         if not self._is_leader():
             return
         if self._board_changed():
@@ -112,7 +112,7 @@ class Services:
         self._cache.refresh()
         return self._cache.board is not self._handled_board
 
-    def _reload(self) -> None:
+    def reload(self) -> None:
         """Applies the settings as soon as they are saved. A file that cannot be read pauses the daemon."""
         if (version := _config_version(self.app)) == self._loaded_version:
             return
@@ -246,6 +246,6 @@ def _destination(unsent: Unsent) -> str:
     return f"{item.source}:{item.thread}" if isinstance(item, Notice) else f"the pull request of {item.ticket}"
 
 
-def _config_version(app: App) -> tuple[int, int] | None:
+def _config_version(app: App) -> tuple[int, int, int] | None:
     status = app.home.config.stat() if app.home.config.exists() else None
-    return status and (status.st_mtime_ns, status.st_size)
+    return status and (status.st_ino, status.st_mtime_ns, status.st_size)

@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections.abc import Callable
 from functools import cache
 from gettext import GNUTranslations, NullTranslations
 from pathlib import Path
@@ -12,8 +13,10 @@ _CHINESE_CHARACTER = re.compile("[\u4e00-\u9fff]")
 class Translator:
     """Translates a message and fills in its `%(name)s` fields. Name it `_`, so that Babel can find the messages."""
 
-    def __init__(self, catalogue: NullTranslations) -> None:
+    def __init__(self, catalogue: NullTranslations, host: Callable[[str], str] = str) -> None:
         self.catalogue = catalogue
+        self.host = host
+        """Rewords text that the host has written already, such as a stored reason. Only pages do."""
 
     def __call__(self, message: str, /, **values: object) -> str:
         return self.catalogue.gettext(message) % values

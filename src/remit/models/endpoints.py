@@ -91,12 +91,12 @@ def _base_url(name: str, entry: Provider, preset: Preset | None) -> str:
         source = preset.url_variable or f"{name.upper()}_BASE_URL"
         url = _variable(source) or preset.base_url
     # The value is never shown, since it may hold a password.
-    if problem := _url_problem(url):
+    if problem := url_problem(url):
         raise RemitError(f'{source} {problem}.\nSet it to the API\'s address, such as "http://127.0.0.1:8000/v1".')
     return url.rstrip("/")
 
 
-def _url_problem(url: str) -> str | None:
+def url_problem(url: str) -> str | None:
     if not url:
         return "is not set"
     try:

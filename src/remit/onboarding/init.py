@@ -69,7 +69,7 @@ class Initializer:
         except RemitError as error:
             return InitResult(target.checks(), failure=str(error))
         try:
-            return await self._prove(target, by_model=False)
+            return await self.prove(target, by_model=False)
         except RemitError as error:
             unproven = InitResult(target.checks(), failure=str(error))
         project, tree = target.settings, target.tree
@@ -96,12 +96,12 @@ class Initializer:
                     if not await self.approve(proposed):
                         advice = "A model proposed other commands, which were not run. To let them, pass --yes."
                         return replace(unproven, failure=f"{unproven.failure}\n{advice}")
-                    return await self._prove(replace(target, settings=proposed), by_model=True)
+                    return await self.prove(replace(target, settings=proposed), by_model=True)
                 except RemitError as error:
                     failures.append(_attempt(form.prepare, form.checks, str(error)))
         return replace(unproven, failure=f"{unproven.failure}\nA model's {_TRIES} proposals failed too.")
 
-    async def _prove(self, target: Target, *, by_model: bool) -> InitResult:
+    async def prove(self, target: Target, *, by_model: bool) -> InitResult:
         project, tree = target.settings, target.tree
         task, requester = replace(self.task, checks=()), Requester(self.app.user, "cli")
         order, mandate = order_and_mandate(self.app, task, requester, target)
@@ -129,6 +129,19 @@ class Initializer:
         made = [entry for entry in project.carry or () if entry in (*record.views, *record.copies)]
         carry = [entry for entry in made if not (self.repo.root / entry).exists()]
         return replace(written, prepare=project.prepare or (), carry=carry)
+
+
+async def prove_setup(app: App, task: Task, on_progress: Callable[[str], None]) -> InitResult:
+    """Proves the set-up that a task would get, or raises. It asks no model, and writes no file of the repository."""
+
+    async def refuse(proposed: ProjectSettings) -> bool:
+        return False
+
+    choose(task.sandbox)
+    target = await Target.find(await app.repository(task.repo))
+    if given := tuple(Check(command=str(command)) for command in task.checks):
+        target = replace(target, settings=target.settings.model_copy(update={"checks": given}))
+    return await Initializer(app, target.repo, task, on_progress, refuse).prove(target, by_model=False)
 
 
 def _as_project(form: Setup, own: ProjectSettings) -> ProjectSettings:

@@ -25,6 +25,14 @@ def without_credentials(url: str) -> str:
     return (f"{found['scheme']}://{found['place']}" if found else url).rstrip("/")
 
 
+def holds_secret(url: str) -> bool:
+    """Whether it has a password or a query, or over HTTP any account, which is often a token."""
+    if url.startswith("file://") or not (found := _URL.fullmatch(url)):
+        return False
+    account = found["account"] or ""
+    return bool(found["query"] or ":" in account or (account and found["scheme"].lower().startswith("http")))
+
+
 def redacted(text: str, url: str) -> str:
     found = None if url.startswith("file://") else _URL.fullmatch(url)
     if not found:

@@ -61,6 +61,9 @@ class Credentials:
     def csrf(self, owner: TokenOwner) -> str:
         return _sign(self._token, "csrf", owner.digest)
 
+    def is_servers_own(self, owner: TokenOwner | None) -> bool:
+        return owner == self._server_owner
+
     def is_still_valid(self, owner: TokenOwner) -> bool:
         return owner == self._server_owner or owner in self._tokens.all()
 
@@ -79,6 +82,8 @@ async def signed_in(
 ) -> TokenOwner:
     keys = credentials_of(request)
     owner = keys.by_token(bearer.credentials) if bearer else keys.by_session(request.cookies.get(keys.cookie, ""))
+    if owner is None and "x-csrf-token" in request.headers:
+        raise HTTPException(401, "You were signed out. Sign in again in another tab, then reload this page.")
     if owner is None:
         raise HTTPException(401, "Send the token as `Authorization: Bearer …`.", {"WWW-Authenticate": "Bearer"})
     # A browser sends the cookie even when another site caused the request.
@@ -100,6 +105,11 @@ async def operator(owner: SignedIn) -> str:
 
 OperatorName = Annotated[str, Depends(operator)]
 """The name of the signed-in operator."""
+
+
+async def server_owner(request: Request, owner: SignedIn) -> None:
+    if not credentials_of(request).is_servers_own(owner):
+        raise HTTPException(403, "Only the server's own token can change the settings.")
 
 
 def _sign(token: str, purpose: str, message: str) -> str:

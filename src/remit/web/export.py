@@ -2,6 +2,7 @@
 
 import hashlib
 from base64 import b64encode
+from datetime import tzinfo
 
 from markupsafe import Markup
 
@@ -12,7 +13,7 @@ from remit.web.rendering import FOLDER, render, repo_namer
 from remit.web.views.evidence import MEDIA, Evidence
 
 
-def evidence_file(app: App, id: str, language: str) -> str:
+def evidence_file(app: App, id: str, language: str, zone: tzinfo | None = None) -> str:
     record = TicketRecord.read(app.store, id)
     evidence = Evidence(app.store, record)
     media_types = evidence.blobs
@@ -28,6 +29,7 @@ def evidence_file(app: App, id: str, language: str) -> str:
     return render(
         "export",
         language,
+        zone,
         ticket=record.ticket,
         evidence=evidence,
         exported=True,

@@ -2,6 +2,8 @@
 
 import hashlib
 from collections.abc import Callable
+from contextvars import copy_context
+from datetime import tzinfo
 from functools import cache
 from pathlib import Path, PurePath
 
@@ -14,7 +16,7 @@ from remit.display.translation import translator
 from remit.domain.secrets import redacted
 from remit.domain.wording import printable
 from remit.settings.user import Settings
-from remit.web.filters import filters_for
+from remit.web.filters import ZONE, filters_for
 
 FOLDER = Path(__file__).parent
 _ASSETS = b"".join(file.read_bytes() for file in sorted(FOLDER.glob("static/*.*")))
@@ -23,9 +25,13 @@ STATIC = f"/static/{hashlib.sha256(_ASSETS).hexdigest()[:10]}"
 LANGUAGES = {"en": "en", "zh": "zh-Hans"}
 
 
-def render(template: str, language: str, /, **values: object) -> str:
+def render(template: str, language: str, zone: tzinfo | None = None, /, **values: object) -> str:
+    """Times are written in `zone`, and by default in this machine's."""
+    context = copy_context()
+    context.run(ZONE.set, zone)
+    html = context.run(_environment(language).get_template(f"{template}.html").render, values)
     # Marks that reorder text could make a diff or a question read as something else.
-    return printable(_environment(language).get_template(f"{template}.html").render(values)).lstrip()
+    return printable(html).lstrip()
 
 
 def repo_namer(settings: Settings) -> Callable[[str], str]:

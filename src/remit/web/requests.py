@@ -1,5 +1,6 @@
 """What routes take from a request."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 from urllib.parse import parse_qsl
@@ -7,13 +8,17 @@ from urllib.parse import parse_qsl
 from fastapi import Depends, HTTPException, Request
 
 from remit.app import App
+from remit.daemon.services import Services
 from remit.domain.errors import RemitError
 from remit.domain.ticket import Ticket
+from remit.onboarding.proving import SetupProofs
 
 
 async def _app(request: Request) -> App:
-    app: App = request.app.state.services.app
-    return app
+    services: Services = request.app.state.services
+    with suppress(RemitError):  # The daemon reports a broken file, and pages go on with the last good one.
+        services.reload()
+    return services.app
 
 
 async def _ticket(id: str, request: Request) -> Ticket:
@@ -26,6 +31,15 @@ TheApp = Annotated[App, Depends(_app)]
 TheTicket = Annotated[Ticket, Depends(_ticket)]
 
 MAX_TASK_BYTES = 12 * 2**20  # a task of 1 MB, escaped
+
+
+def proofs_of(request: Request) -> SetupProofs:
+    proofs: SetupProofs = request.app.state.proofs
+    return proofs
+
+
+def lines_in(text: str) -> list[str]:
+    return [line.strip() for line in text.splitlines() if line.strip()]
 
 
 def named_repo(app: App, given: str) -> str:

@@ -8,13 +8,15 @@ from starlette.exceptions import HTTPException
 
 from remit import __version__
 from remit.daemon.services import Services
+from remit.display.host_text import host_text
 from remit.domain.errors import RemitError
+from remit.onboarding.proving import SetupProofs
 from remit.store import StoreUnavailable
 from remit.web import api, hooks
 from remit.web.auth import Credentials, signed_in
 from remit.web.guard import SecurityMiddleware
-from remit.web.pages import actions, board, intake, live, new, signin, ticket
-from remit.web.pages.page import page
+from remit.web.pages import actions, board, intake, live, new, setup, signin, ticket
+from remit.web.pages.page import language_of, page
 from remit.web.rendering import FOLDER, STATIC
 from remit.web.views.board import Index
 
@@ -25,13 +27,14 @@ def make_app(services: Services, token: str) -> FastAPI:
     app.state.services = services
     app.state.keys = Credentials(services.app, token)
     app.state.index = Index(services.app.store)
+    app.state.proofs = SetupProofs()
     app.state.address = "127.0.0.1"
     app.state.closing = False
     app.add_middleware(SecurityMiddleware)
 
     needs_token = [Depends(signed_in)]
     app.include_router(api.router, dependencies=needs_token)
-    for module in (board, ticket, new, intake, actions, live):
+    for module in (board, ticket, new, setup, intake, actions, live):
         app.include_router(module.router, dependencies=needs_token, include_in_schema=False)
     app.include_router(signin.router, include_in_schema=False)
     app.include_router(hooks.router)
@@ -57,7 +60,10 @@ async def _error_response(request: Request, error: Exception) -> Response:
         status, detail, headers = error.status_code, error.detail, error.headers
     elif isinstance(error, RequestValidationError):
         detail = "; ".join(f"{problem['loc'][-1]}: {problem['msg']}" for problem in error.errors())
-    if "text/html" not in request.headers.get("accept", "") or request.url.path.startswith(("/api/", "/hooks/")):
+    if request.url.path.startswith(("/api/", "/hooks/")):
+        return JSONResponse({"detail": detail}, status, headers)
+    detail = host_text(language_of(request))(detail, capital=True)
+    if "text/html" not in request.headers.get("accept", ""):
         return JSONResponse({"detail": detail}, status, headers)
     if status == 401:
         return page(request, "signin", status, next=request.url.path, fault="")

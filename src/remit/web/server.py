@@ -39,3 +39,4 @@ async def serving(app: FastAPI, address: str, port: int) -> AsyncIterator[str]:
     finally:
         app.state.closing = server.should_exit = True
         await running
+        await app.state.proofs.close()

@@ -51,7 +51,7 @@ class RunActivity:
         ticket = self._app.store.ticket(dispatch.ticket)
         if not (self._is_orphan(ticket) if ticket.status == "running" else self._is_due(ticket, dispatch)):
             return
-        self._app.require_disk()
+        self._app.reloaded().require_disk()
         # Heartbeats continue while a cancelled run saves its work.
         heartbeats = asyncio.ensure_future(_send_heartbeats(ticket.attempt + 1, dispatch.lease_seconds / 8))
         try:

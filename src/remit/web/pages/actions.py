@@ -86,6 +86,8 @@ def _changes(form: dict[str, str]) -> resuming.Changes:
     checks = [line.strip() for line in form.get("checks", "").splitlines() if line.strip()]
     allow = actions_named(name.removeprefix("allow-") for name in form if name.startswith("allow-"))
     return resuming.Changes(checks, form.get("model", "").strip() or None, allow)
+
+
 def _with_review(form: dict[str, str]) -> str:
     """The form's own words, and then the comments on lines that the page has gathered."""
     if "review" not in form:

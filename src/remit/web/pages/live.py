@@ -4,7 +4,7 @@ The page then fetches itself again, so a stream that drops can neither lose nor 
 """
 
 import hashlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from typing import NamedTuple
 
 from fastapi import APIRouter, Request
@@ -19,7 +19,7 @@ router = APIRouter()
 
 class Live(NamedTuple):
     subject: str
-    """The subject is `board`, `intake` or a ticket's id."""
+    """The subject is `board`, `intake`, `setup` or a ticket's id."""
     stamp: str
 
 
@@ -37,13 +37,18 @@ def watch(store: Store, subject: str) -> Live:
 
 @router.get("/live/{subject}")
 async def live(request: Request, subject: str, app: TheApp) -> StreamingResponse:
-    first = watch(app.store, subject).stamp
+    return stamps(request, lambda: watch(app.store, subject).stamp)
+
+
+def stamps(request: Request, current: Callable[[], str]) -> StreamingResponse:
+    """Streams the stamp, at once and whenever it changes."""
+    first = current()
 
     async def news() -> AsyncIterator[str]:
         yield f"retry: 1000\ndata: {(told := first)}\n\n"
         while True:
             yield ""
-            if (stamp := watch(app.store, subject).stamp) != told:
+            if (stamp := current()) != told:
                 yield f"data: {(told := stamp)}\n\n"
 
     return event_stream(request, news())

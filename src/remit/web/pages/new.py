@@ -12,12 +12,13 @@ from remit.domain.contender import MAX_CONTENDERS
 from remit.domain.errors import RemitError
 from remit.domain.mandate import Delivery, Land
 from remit.domain.order import Mode
+from remit.onboarding.model_choice import usable_model
 from remit.settings.user import Repo
 from remit.tickets.opening import open_ticket
 from remit.tickets.task import ON_BOARD, Requester, Scheduling, Task
 from remit.web.auth import OperatorName
 from remit.web.pages.page import chosen_repo, page
-from remit.web.requests import TheApp, form_of, named_repo, priority_in
+from remit.web.requests import TheApp, form_of, lines_in, named_repo, priority_in, proofs_of
 from remit.workspace.target import Target
 
 router = APIRouter()
@@ -52,9 +53,11 @@ async def form(request: Request, app: TheApp) -> Response:
         except RemitError as error:
             fault = str(error)
     models = app.settings.models
+    proof = proofs_of(request).of(app, name) if name else None
     offered = {
+        "proven_checks": proof.checks if proof and proof.is_proven else (),
         "models": sorted(set(models.values())),
-        "default_model": models.get("default"),
+        "default_model": usable_model(app.settings),
         "max_contenders": MAX_CONTENDERS,
     }
     agents = [BUILT_IN, *sorted({*presets(), *app.settings.agents})]
@@ -73,7 +76,7 @@ async def start(request: Request, by: OperatorName, app: TheApp) -> dict[str, st
 
 def _task(app: App, form: dict[str, str]) -> Task:
     def lines(name: str) -> list[str]:
-        return [line.strip() for line in form.get(name, "").splitlines() if line.strip()]
+        return lines_in(form.get(name, ""))
 
     mode, deliver = _MODES.get(form.get("mode", "manager")), _DELIVERIES.get(form.get("deliver", "merge"))
     if not (mode and deliver):
@@ -95,5 +98,5 @@ def _task(app: App, form: dict[str, str]) -> Task:
 
 def _best_of(text: str) -> int | None:
     if text and not (text.isdecimal() and len(text) <= 2):
-        raise RemitError(f"`best_of` is a whole number, from 1 to {MAX_CONTENDERS}.")
+        raise RemitError(f"the Best of field takes a whole number, from 1 to {MAX_CONTENDERS}.")
     return int(text) if text else None

@@ -1,6 +1,7 @@
 """What every page has: a language, a theme, a repository and a signed-in user."""
 
 from urllib.parse import unquote, urlencode
+from zoneinfo import ZoneInfo
 
 from fastapi import Request
 from fastapi.responses import HTMLResponse
@@ -23,6 +24,7 @@ def page(request: Request, template: str, status: int = 200, /, **values: object
     frame = {
         "holder": holder,
         "may_act": bool(holder and holder.role == "operator"),
+        "may_set_up": credentials_of(request).is_servers_own(holder),
         "csrf": holder and credentials_of(request).csrf(holder),
         "theme": _preference(request, "theme"),
         "path": request.url.path,
@@ -33,7 +35,7 @@ def page(request: Request, template: str, status: int = 200, /, **values: object
         "live": None,
         "exported": False,
     }
-    return HTMLResponse(render(template, language_of(request), **frame | values), status)
+    return HTMLResponse(render(template, language_of(request), zone_of(request), **frame | values), status)
 
 
 def chosen_repo(request: Request) -> str | None:
@@ -53,6 +55,14 @@ def _settings(request: Request) -> Settings:
 
 def _preference(request: Request, name: str) -> str:
     return request.query_params.get(name) or unquote(request.cookies.get(f"remit_{name}", ""))
+
+
+def zone_of(request: Request) -> ZoneInfo | None:
+    """The browser's time zone. None stands for the server's."""
+    try:
+        return ZoneInfo(_preference(request, "zone"))
+    except (KeyError, ValueError, OSError):
+        return None
 
 
 def language_of(request: Request) -> str:

@@ -8,7 +8,7 @@ from fastapi.responses import JSONResponse, RedirectResponse
 from remit.store.tokens import TokenOwner
 from remit.web.auth import SignedIn, credentials_of
 from remit.web.guard import is_https
-from remit.web.pages.page import page
+from remit.web.pages.page import page, snapshot_of
 from remit.web.requests import form_of
 
 router = APIRouter()
@@ -43,7 +43,13 @@ async def sign_out(request: Request, holder: SignedIn) -> Response:
     return response
 
 
+def _is_first_use(request: Request) -> bool:
+    return not (request.app.state.services.app.settings.repos or snapshot_of(request).rows)
+
+
 def _admit(request: Request, holder: TokenOwner, path: str) -> Response:
+    if path == "/" and _is_first_use(request) and credentials_of(request).is_servers_own(holder):
+        path = "/setup"
     keys, response = credentials_of(request), RedirectResponse(path, 303)
     response.set_cookie(keys.cookie, keys.session(holder), _SESSION_SECONDS, secure=is_https(request), httponly=True)
     return response

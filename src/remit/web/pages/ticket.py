@@ -15,7 +15,7 @@ from remit.domain.secrets import redacted, redacted_bytes
 from remit.store.record import TicketRecord
 from remit.web.export import evidence_file
 from remit.web.pages.live import Live, watch
-from remit.web.pages.page import language_of, page, snapshot_of
+from remit.web.pages.page import language_of, page, snapshot_of, zone_of
 from remit.web.requests import TheApp, TheTicket
 from remit.web.views import board, graph
 from remit.web.views.activity import Activity, Transcript, latest_changes
@@ -117,7 +117,7 @@ def _off_the_board(request: Request, app: App, record: TicketRecord) -> Values:
 @router.get("/export")
 def export(request: Request, app: TheApp, ticket: TheTicket) -> Response:
     saved = {"Content-Disposition": f'attachment; filename="{ticket.id}.html"'}
-    return HTMLResponse(evidence_file(app, ticket.id, language_of(request)), headers=saved | _INERT)
+    return HTMLResponse(evidence_file(app, ticket.id, language_of(request), zone_of(request)), headers=saved | _INERT)
 
 
 @router.get("/files/{blob}")

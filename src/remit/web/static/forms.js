@@ -20,11 +20,11 @@ document.addEventListener("submit", async (event) => {
     const headers = { "X-CSRF-Token": document.body.dataset.csrf };
     const response = await fetch(form.getAttribute("action"), { method: "POST", headers, body });
     const result = await response.json();
+    if (response.ok) form.dispatchEvent(new Event("posted", { bubbles: true }));
     // The form stays busy until the next page is there, or a second click would start the same again.
     if ((isLeaving = Boolean(result.go))) return location.assign(result.go);
     if (response.ok) {
       form.reset();
-      form.dispatchEvent(new Event("posted", { bubbles: true }));
       await untilStill();
       form.closest(".menu, [data-closes]")?.removeAttribute("open");
       await refresh();

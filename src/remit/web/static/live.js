@@ -1,5 +1,6 @@
 // The server says only that the page is out of date. The page then fetches itself, so nothing is missed or doubled.
 
+import { keepingFocus } from "./focus.js";
 import { morph } from "./morph.js";
 import { untilStill } from "./steady.js";
 
@@ -38,7 +39,7 @@ async function load() {
     await untilStill();
     const atEnd = [...autoScrolled()].filter((list) => list.scrollHeight - list.scrollTop - list.clientHeight < 40);
     main.dispatchEvent(new Event("beforeupdate"));
-    morph(main, page.querySelector("main"));
+    keepingFocus(() => morph(main, page.querySelector("main")));
     main.dispatchEvent(new Event("afterupdate"));
     document.title = page.title;
     atEnd.forEach(scrollToEnd);
