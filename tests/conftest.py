@@ -50,8 +50,9 @@ def api():
 
 @pytest.fixture
 def scene(tmp_path, monkeypatch, api):
-    for name in [name for name in os.environ if name.endswith(("_API_KEY", "_BASE_URL")) or name.startswith("GIT_")]:
-        monkeypatch.delenv(name)
+    for name in list(os.environ):
+        if name.endswith(("_API_KEY", "_AUTH_TOKEN", "_BASE_URL")) or name.startswith("GIT_"):
+            monkeypatch.delenv(name)
     monkeypatch.setenv("REMIT_HOME", str(tmp_path / "remit-home"))
     for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME"):  # No scene gets the skills of whoever runs the tests.
         monkeypatch.setenv(name, str(tmp_path / name.lower()))

@@ -46,7 +46,7 @@ class Chat:
 @pytest.fixture(autouse=True)
 def no_real_provider(monkeypatch):
     for name in list(os.environ):
-        if name.endswith(("_API_KEY", "_BASE_URL")):
+        if name.endswith(("_API_KEY", "_AUTH_TOKEN", "_BASE_URL")):
             monkeypatch.delenv(name)
 
 

@@ -14,7 +14,7 @@ from remit.agents.tools.executor_tools import ExecutorTools
 from remit.agents.tools.tool import Outcome, Tool
 from remit.domain import events
 from remit.domain.conversation import Reply, ToolCall, ToolResult
-from remit.domain.errors import GaveUp, LimitReached, ToolError
+from remit.domain.errors import LimitReached, ToolError
 from remit.domain.wording import bulleted, headline, printable
 from remit.models import ContextTooLong
 
@@ -49,20 +49,24 @@ class Agent:
     async def _ask(self) -> Reply:
         if self.history.steps >= (limit := self._caller.limits.steps):
             raise LimitReached(f"the {self.name} reached the limit of {limit} steps", "steps")
-        for _ in range(_MAX_COMPACTIONS + 1):
-            try:
-                reply = await self._caller.reply(self.name, self._model, await self._context.request())
-            except ContextTooLong as error:
-                await self._context.shrink(error)
-                continue
-            is_answer = self._ends_with_text and reply.text.strip() and not reply.calls
-            finished = [events.Finished(agent=self.name, summary=reply.text)] if is_answer else []
-            self.history.record(events.Replied(agent=self.name, reply=reply), *finished)
-            return reply
-        raise GaveUp(
-            f"{self._model.ref} finds the context too long even after compaction.\n"
-            "Use a model with a larger context, or a shorter request."
-        )
+        reply = await self._reply(_MAX_COMPACTIONS)
+        is_answer = self._ends_with_text and reply.text.strip() and not reply.calls
+        finished = [events.Finished(agent=self.name, summary=reply.text)] if is_answer else []
+        self.history.record(events.Replied(agent=self.name, reply=reply), *finished)
+        return reply
+
+    async def _reply(self, compactions_left: int) -> Reply:
+        request = await self._context.request()
+        try:
+            return await self._caller.reply(self.name, self._model, request)
+        except ContextTooLong as error:
+            if not (compactions_left and request.messages[1:]):  # The first message never shrinks.
+                raise error.explained(
+                    f"{self._model.ref} finds the context too long even after compaction.",
+                    "Use a model with a larger context, or a shorter request.",
+                ) from None
+            await self._context.shrink(error)
+        return await self._reply(compactions_left - 1)
 
     async def _act(self) -> list[ToolResult]:
         """Runs the open calls in order, and `finish` last. The parallel ones all start with the first of them."""

@@ -9,7 +9,7 @@ from remit.agents.tokens import shortened
 from remit.domain.errors import RemitError
 from remit.domain.ticket import Ticket
 from remit.domain.trigger import Incoming
-from remit.models import ContextTooLong, Model
+from remit.models import ContextTooLong, Models
 
 _PART_TOKENS = 4_000
 
@@ -23,7 +23,7 @@ class Assessment(Function):
     reason: str
 
 
-async def assess(model: Model, event: Incoming, stop_when: str, ticket: Ticket | None) -> Assessment:
+async def assess(models: Models, event: Incoming, stop_when: str, ticket: Ticket | None) -> Assessment:
     text = sections(
         stop_when and f"The stop condition:\n{quoted('stop_condition', stop_when)}",
         event.context and quoted("context", shortened(event.context, _PART_TOKENS)),
@@ -31,6 +31,6 @@ async def assess(model: Model, event: Incoming, stop_when: str, ticket: Ticket |
         quoted("message", shortened(event.text, _PART_TOKENS)),
     )
     try:
-        return await fill_once(model, Assessment, prompt("assess"), text)
+        return await fill_once(models, "eval", Assessment, prompt("assess"), text)
     except (BadArguments, ContextTooLong) as error:
-        raise RemitError(f"{model.ref} gave no usable assessment ({error})") from None
+        raise RemitError(f"{models.ref('eval')} gave no usable assessment ({error})") from None

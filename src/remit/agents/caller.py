@@ -8,8 +8,10 @@ from typing import TypeVar
 from remit.agents.function import BadArguments, Function
 from remit.display.numbers import dollars
 from remit.domain import events
+from remit.domain.caveats import Caveat
 from remit.domain.conversation import Message, Prompt, Reply, Request, ToolResult
 from remit.domain.errors import GaveUp, LimitReached
+from remit.domain.ticket import UNPRICED_TOKENS_PER_DOLLAR
 from remit.models import Model, Models
 from remit.settings.user import Limits, Role
 from remit.store import Journal
@@ -26,20 +28,35 @@ class Caller:
     """Fills in the forms of a role that has no model."""
 
     def check_cost_limit(self) -> None:
-        spent = self.journal.ticket.usage.cost_usd or 0
-        if (limit := self.journal.ticket.mandate.cost_usd) and spent >= limit:
-            raise GaveUp(f"its rule's cost limit of ${limit:g} was reached ({dollars(spent)} spent).")
-        if spent >= (limit := self.limits.cost_usd):
-            raise LimitReached(f"the cost limit of ${limit:g} was reached ({dollars(spent)} spent)", "cost_usd")
+        ticket, limit = self.journal.ticket, self.limits.cost_usd
+        priced, unpriced = ticket.usage.cost_usd or 0, ticket.unpriced_tokens if self.cost_limit_set else 0
+        spent = f"{dollars(priced)} spent" + f", and {unpriced:,} tokens with no price" * bool(unpriced)
+        if ticket.is_over_rules_cost:
+            raise GaveUp(f"its rule's cost limit of ${ticket.mandate.cost_usd:g} was reached ({spent}).")
+        if priced + unpriced / UNPRICED_TOKENS_PER_DOLLAR >= limit:
+            raise LimitReached(f"the cost limit of ${limit:g} was reached ({spent})", "cost_usd")
+
+    @property
+    def cost_limit_set(self) -> float | None:
+        """The lowest that a person has set. The default alone must not end the run of a model that costs nothing."""
+        own = self.limits.cost_usd if "cost_usd" in self.limits.model_fields_set else None
+        return min(filter(None, (own, self.journal.ticket.mandate.cost_usd)), default=None)
+
+    @property
+    def cost_caveats(self) -> tuple[Caveat, ...]:
+        if not (self.cost_limit_set and (tokens := self.journal.ticket.unpriced_tokens)):
+            return ()
+        return (Caveat(kind="unpriced", text=f"the cost leaves out {tokens:,} tokens that have no price"),)
 
     async def reply(self, agent: str, model: Model, request: Request) -> Reply:
         """Returns the model's reply, which the caller must record before it acts on it."""
         self.check_cost_limit()
+        await self._note_if_unpriced(model)
 
         def on_retry(cause: str, seconds: float) -> None:
             self.journal.record(events.Retrying(agent=agent, cause=cause, seconds=seconds))
 
-        return await model.reply(request, on_retry)
+        return await self.models.reply(model, request, on_retry)
 
     async def fill(
         self, role: Role, form: type[F], system: str, text: str, key: str | None = None, tries: int = 3
@@ -70,6 +87,15 @@ class Caller:
             f"Resume to try again, or set `models.{role}` to a model that can call tools."
         )
 
+    async def _note_if_unpriced(self, model: Model) -> None:
+        if (limit := self.cost_limit_set) and not (await model.client()).pricing.is_known:
+            note = events.Noted(
+                text=f"{model.ref} has no price, so {round(limit * UNPRICED_TOKENS_PER_DOLLAR):,} tokens stand in for "
+                f"the cost limit of ${limit:g}. To give it one, set providers.{model.ref.partition(':')[0]}.prices."
+            )
+            if note not in self.journal.all(events.Noted):
+                self.journal.record(note)
+
     async def _form_reply(self, role: Role, request: Request) -> Reply:
         if self.outside_forms and not self.models.has(role):
             self.check_cost_limit()
@@ -77,9 +103,10 @@ class Caller:
         return await self.reply(role, self.models.get(role), request)
 
 
-async def fill_once(model: Model, form: type[F], system: str, text: str) -> F:
+async def fill_once(models: Models, role: Role, form: type[F], system: str, text: str) -> F:
     """Asks for a form outside any ticket. Raises BadArguments if the reply is not one."""
-    return _read_form(form, await model.reply(_form_request(form, system, Prompt(text=text))))
+    request = _form_request(form, system, Prompt(text=text))
+    return _read_form(form, await models.reply(models.get(role), request, lambda cause, seconds: None))
 
 
 def _form_request(form: type[F], system: str, *messages: Message) -> Request:
@@ -88,8 +115,8 @@ def _form_request(form: type[F], system: str, *messages: Message) -> Request:
 
 def _read_form(form: type[F], reply: Reply) -> F:
     calls = [call for call in reply.calls if call.name == form.name]
+    if reply.cut_off:
+        raise BadArguments(f"The reply was cut off by the output limit. Call `{form.name}`, and be brief.")
     if len(calls) != 1:
         raise BadArguments(f"Answer by calling `{form.name}` exactly once.")
-    if reply.cut_off:
-        raise BadArguments("The reply was cut off by the output limit. Answer again, more briefly.")
     return form.parse(calls[0].arguments)

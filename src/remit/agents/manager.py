@@ -12,7 +12,7 @@ from remit.agents.prompting import background, describe, prompt, quoted, section
 from remit.agents.tokens import room_for_input, shortened, tokens_in
 from remit.domain import events
 from remit.domain.actions import MANAGER_MAY_GRANT
-from remit.domain.errors import GaveUp, LimitReached
+from remit.domain.errors import LimitReached
 from remit.domain.mandate import MCP_ORIGIN, Mandate, grant_by_quote
 from remit.domain.scope import clean_glob, intersection
 from remit.domain.wording import bulleted, printable
@@ -22,6 +22,7 @@ from remit.store import Stopped
 _LISTED_FILES = 300
 _FUNCTION_TOKENS = 12_000  # for unchanged code around the hunks
 FORM_TOKENS = 1_200  # the system prompt, the form, and a retry
+_NO_ROOM = "the request leaves the Manager no room to read the work"
 
 
 class Need(BaseModel):
@@ -100,8 +101,10 @@ async def lock_scope(caller: Caller, files: Collection[str]) -> Mandate:
         # The target may move before the scope is recorded, and that is no reason to pay for it again.
         kind, key = ScopeWithStop if mandate.stop_when else Scope, mandate.model_dump_json() + order.request
         form = await caller.fill("manager", kind, prompt("scope"), text, key)
-    except ContextTooLong:
-        raise GaveUp("the request is too long for the Manager's model.\nShorten it, or use another model.") from None
+    except ContextTooLong as error:
+        raise error.explained(
+            "the request is too long for the Manager's model.", "Shorten it, or use another model."
+        ) from None
     _stop_if_condition_met(form, mandate)
     if mandate.rules:
         # The rule sets the upper bound: the Manager can narrow its paths, and grant nothing.
@@ -136,12 +139,13 @@ async def judge(caller: Caller, work: Submission) -> tuple[Verdict, bool]:
         text = sections(known, shown, results, advice)
         try:
             verdict = await caller.fill("manager", form, prompt("verdict"), text, work.key + ticket.mandate.stop_when)
-        except ContextTooLong:
-            room = min(room, tokens_in(text)) // 2
+        except ContextTooLong as error:
+            if (room := min(room, tokens_in(text)) // 2) <= 300:
+                raise error.explained(_NO_ROOM + ".", "Shorten it, or use another model.") from None
             continue
         _stop_if_condition_met(verdict, ticket.mandate)
         return verdict, whole
-    raise LimitReached("the request leaves the Manager no room to read the work", "context_tokens")
+    raise LimitReached(_NO_ROOM, "context_tokens")
 
 
 def what_was_asked(caller: Caller) -> str:

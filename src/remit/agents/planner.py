@@ -15,7 +15,7 @@ from remit.agents.tokens import room_for_input, shortened, tokens_in
 from remit.agents.tools.executor_tools import ExecutorTools
 from remit.agents.tools.shared_tools import SharedTools
 from remit.agents.tools.tool import Outcome
-from remit.domain.errors import GaveUp, LimitReached
+from remit.domain.errors import LimitReached
 from remit.domain.mandate import Mandate
 from remit.domain.plan import MAX_TICKETS, Audit, Planned
 from remit.domain.wording import bulleted, headline, listed, printable
@@ -115,9 +115,9 @@ class Planner:
         try:
             text = sections(self._repository(room), needed)
             return await caller.fill("planner", Tickets, system, text, key=f"plan {number}")
-        except ContextTooLong:
-            raise GaveUp(
-                "the specification is too long for the Planner's model.\nPlan it in parts, or use another model."
+        except ContextTooLong as error:
+            raise error.explained(
+                "the specification is too long for the Planner's model.", "Plan it in parts, or use another model."
             ) from None
 
     def _repository(self, room: int) -> str:

@@ -11,7 +11,7 @@ from remit.agents.prompting import prompt, quoted, sections
 from remit.agents.tokens import room_for_input, shortened
 from remit.domain.wording import printable
 from remit.git import Tree
-from remit.models import Model
+from remit.models import Models
 from remit.projects import Project, installed_programs
 from remit.projects.detection import setup_files
 from remit.projects.tree import read_text
@@ -29,7 +29,7 @@ class Setup(Function):
     carry: list[str] = Field(default_factory=list)
 
 
-async def propose_setup(model: Model, project: Project, tree: Tree, failures: Sequence[str], tokens: int) -> Setup:
+async def propose_setup(models: Models, project: Project, tree: Tree, failures: Sequence[str], tokens: int) -> Setup:
     """Raises BadArguments if the reply is not a usable form."""
     room = min(room_for_input(tokens), 40_000)
     paths = setup_files(project)[:_MAX_FILES]
@@ -41,4 +41,4 @@ async def propose_setup(model: Model, project: Project, tree: Tree, failures: Se
         f"Programs on this machine: {installed_programs()}",
         *attempts,
     )
-    return await fill_once(model, Setup, prompt("setup"), printable(text))
+    return await fill_once(models, "planner", Setup, prompt("setup"), printable(text))

@@ -52,7 +52,9 @@ class Board:
         """Returns these tickets in the order in which one slot would run them."""
         sorter = TopologicalSorter({id: [other for other in self.cards[id].after if other in ids] for id in ids})
         sorter.prepare()
-        age, ready, order = {id: at for at, id in enumerate(self.cards)}, [], []
+        age = {id: at for at, id in enumerate(self.cards)}
+        ready: list[str] = []
+        order = []
         while sorter.is_active():
             ready += sorter.get_ready()
             ready.sort(key=lambda id: (-self.cards[id].priority, -self._chain_lengths.get(id, 0), age[id]))

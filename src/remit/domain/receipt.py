@@ -53,7 +53,10 @@ class Receipt(Frozen):
     criteria: Criteria
     sandbox: str
     models: dict[str, str]
+    """The model that each agent used last."""
     remit_version: str
+    all_models: tuple[str, ...] = ()
+    """Every model that replied, fallbacks included."""
     review: Review | None = None
     agent: str | None = None
     """The outside program that was the Executor."""

@@ -22,6 +22,8 @@ from remit.domain.secrets import redacted
 from remit.domain.wording import headline
 
 EXECUTOR = "executor"
+UNPRICED_TOKENS_PER_DOLLAR = 250_000
+"""What a cost limit allows a model that has no price."""
 
 _TRANSITIONS: dict[Status, tuple[Status, ...]] = {
     "draft": ("todo", "stopped"),
@@ -115,6 +117,8 @@ class Ticket(Frozen):
     left_out: tuple[LeftOut, ...] = ()
     cannot_start: bool = False
     usage_by_agent: dict[str, Usage] = {}  # noqa: RUF012 (pydantic copies defaults)
+    unpriced_tokens: int = 0
+    """Of the replies with no cost, leaving out those read from a cache."""
     seconds: float = 0
     outcomes: tuple[Outcome, ...] = ()
     """Once delivered work is followed up: the first request's outcome, then each follow-up's."""
@@ -208,7 +212,8 @@ class Ticket(Frozen):
     @property
     def is_over_rules_cost(self) -> bool:
         """A rule's cost limit holds for the ticket's whole life, so it can call no model again."""
-        return bool(self.mandate.cost_usd and (self.usage.cost_usd or 0) >= self.mandate.cost_usd)
+        spent = (self.usage.cost_usd or 0) + self.unpriced_tokens / UNPRICED_TOKENS_PER_DOLLAR
+        return bool(self.mandate.cost_usd and spent >= self.mandate.cost_usd)
 
     def apply(self, event: events.Event, at: datetime) -> Self:
         goes_on = isinstance(event, events.Approved | events.Resumed | events.Claimed | events.FollowedUp)
@@ -390,7 +395,9 @@ class Ticket(Frozen):
         return {}
 
     def _spend(self, agent: str, usage: Usage) -> dict[str, object]:
-        return {"usage_by_agent": self.usage_by_agent | {agent: self.usage_by_agent.get(agent, Usage()) + usage}}
+        unpriced = usage.tokens - usage.cached_tokens if usage.cost_usd is None else 0
+        by_agent = self.usage_by_agent | {agent: self.usage_by_agent.get(agent, Usage()) + usage}
+        return {"usage_by_agent": by_agent, "unpriced_tokens": self.unpriced_tokens + unpriced}
 
     def _transition(self, status: Status, reason: str = "") -> dict[str, object]:
         if status not in _TRANSITIONS[self.status]:

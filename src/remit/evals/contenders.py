@@ -42,10 +42,10 @@ def make_contenders(
     default_models: Sequence[str | None] = models or (None,)
     contenders: dict[str, Contender] = {}
     for model, (executor, agent) in itertools.product(default_models, executor_choices or [(None, None)]):
-        roles: dict[Role, str] = {"default": model} if model else dict(app.settings.models)
+        roles: dict[Role, str] = {"default": model} if model else app.settings.role_models
         if executor:
             roles["executor"] = executor
-        settings = app.settings.model_copy(update={"models": roles})
+        settings = app.settings.model_copy(update={"models": roles})  # With no fallback, which would mix results.
         roster = models_for_order(replace(app, settings=settings), Order(request="", repo="", target="", agent=agent))
         if agent:
             program_named(agent, settings).locate()

@@ -104,7 +104,7 @@ class ContenderSummary(Frozen):
         return cls(
             name=contender.name,
             agent=contender.agent,
-            models={str(role): ref for role, ref in contender.settings.models.items()},
+            models={str(role): ref for role, ref in contender.settings.role_models.items()},
             trials=len(own),
             measures={measure.key: measure.estimate(own) for measure in MEASURES},
             comparison=Comparison.of(own, rival) if own and rival and contender.name != first else None,

@@ -122,7 +122,7 @@ class Judges:
     def approve(self, judgement: Judgement, rows: Sequence[Row], review: events.Reviewed | None) -> events.Measured:
         ticket, is_whole = self.caller.journal.ticket, judgement.read_whole_diff
         criterion = evidence.implemented(ticket, rows, review, judgement.panel_summary, whole_diff=is_whole)
-        caveats = (*(() if is_whole else (PARTIAL_DIFF,)), *notes_of(self.claim))
+        caveats = (*(() if is_whole else (PARTIAL_DIFF,)), *notes_of(self.claim), *self.caller.cost_caveats)
         return events.Measured(name="implemented", criterion=criterion, caveats=caveats)
 
     async def _ask_panel(self, base: str, tree: str, diff: str) -> tuple[str, str]:

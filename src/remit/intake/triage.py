@@ -80,7 +80,7 @@ class Triage:
         reason = "a direct request"
         if self.event.kind in ("message", "ci_failed") and rule.assess:
             async with Models(self.policy.app.settings) as models:
-                assessment = await assess(models.get("eval"), self.event, rule.stop_when, self.ticket)
+                assessment = await assess(models, self.event, rule.stop_when, self.ticket)
             reason = headline(assessment.reason, 300)
             if assessment.decision == "stop":
                 return self._stop(rule, reason, refusing=True)

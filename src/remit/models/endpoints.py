@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from remit.domain.errors import RemitError
 from remit.domain.wording import to_install
 from remit.models.presets import PRESETS, Preset
-from remit.models.providers import OPTIONAL_SDKS
+from remit.models.providers import CLOUD_APIS, OPTIONAL_SDKS
 from remit.settings.user import Api, Price, Provider, Settings
 
 # Local servers take dummy keys such as "x" or "EMPTY". Redacting those everywhere would garble other words.
@@ -23,9 +23,10 @@ class Endpoint:
     model: str
     api: Api
     base_url: str
+    """Empty if a cloud's SDK is to work it out."""
     key_variable: str | None
     key: str | None = field(repr=False)
-    price: Price | None
+    entry: Provider
     preset: Preset | None
     setting: str
     """The setting or option that chose this model, for messages."""
@@ -33,6 +34,19 @@ class Endpoint:
     @property
     def ref(self) -> str:
         return f"{self.provider}:{self.model}"
+
+    @property
+    def price(self) -> Price | None:
+        return self.entry.prices.get(self.model)
+
+    @property
+    def place(self) -> str:
+        return self.base_url or self.provider
+
+    @property
+    def is_hosted(self) -> bool:
+        """Whether it is a built-in provider's own service."""
+        return bool(self.preset and self.preset.priced and self.preset.base_url in ("", self.base_url))
 
     def redact(self, text: str) -> str:
         if self.key and len(self.key) < SHORTEST_SECRET:
@@ -44,7 +58,7 @@ def default_ref() -> str:
     for name, preset in PRESETS.items():
         if preset.model and any(map(_variable, preset.key_variables)):
             return f"{name}:{preset.model}"
-    variables = ", ".join(preset.key_variables[0] for preset in PRESETS.values() if preset.key_variables)
+    variables = ", ".join(preset.key_variables[0] for preset in PRESETS.values() if preset.model)
     raise RemitError(
         f"no model is set.\nExport one of {variables}, "
         'or set models.default = "provider:model" in config.toml, or pass --model.\n'
@@ -76,24 +90,32 @@ def resolve(ref: str, setting: str, settings: Settings) -> Endpoint:
             f"Use one of {', '.join(known)}, or add [providers.{name}] to config.toml."
         )
     entry = entry or Provider()
+    if preset and preset.api in CLOUD_APIS and entry.base_url and not entry.api:
+        preset = None  # An address alone means an OpenAI-compatible server, as it does under any other name.
     api = entry.api or (preset.api if preset else "openai-chat")
-    base_url = _base_url(name, entry, preset)
+    base_url = _base_url(name, entry, preset, is_optional=api in CLOUD_APIS)
+    if api == "openai-chat" and (name == "openrouter" or urlsplit(base_url).hostname == "openrouter.ai"):
+        api = "openrouter"
     key_variable, key = _key(name, entry, preset, base_url)
-    if (sdk := OPTIONAL_SDKS.get(api)) and not (find_spec(sdk.partition(".")[0]) and find_spec(sdk)):
-        raise RemitError(f"{name}:{model} needs Remit's {api} extra.\n{to_install(api)}")
-    return Endpoint(name, model, api, base_url, key_variable, key, entry.prices.get(model), preset, setting)
+    sdk, extra = OPTIONAL_SDKS.get(api, ("", ""))
+    if sdk and not (find_spec(sdk.partition(".")[0]) and find_spec(sdk)):
+        raise RemitError(f"{name}:{model} needs Remit's {extra} extra.\n{to_install(extra)}")
+    return Endpoint(name, model, api, base_url, key_variable, key, entry, preset, setting)
 
 
-def _base_url(name: str, entry: Provider, preset: Preset | None) -> str:
+def _base_url(name: str, entry: Provider, preset: Preset | None, *, is_optional: bool) -> str:
     if entry.base_url is not None or not preset:
         source, url = f"providers.{name}.base_url", entry.base_url or ""
     else:
         source = preset.url_variable or f"{name.upper()}_BASE_URL"
         url = _variable(source) or preset.base_url
+    if is_optional and not url:
+        return ""
     # The value is never shown, since it may hold a password.
     if problem := url_problem(url):
         raise RemitError(f'{source} {problem}.\nSet it to the API\'s address, such as "http://127.0.0.1:8000/v1".')
-    return url.rstrip("/")
+    url = url.rstrip("/")
+    return url + preset.path if preset and not urlsplit(url).path else url
 
 
 def url_problem(url: str) -> str | None:
@@ -125,7 +147,7 @@ def _key(name: str, entry: Provider, preset: Preset | None, base_url: str) -> tu
                 )
             return variable, key
     # A built-in provider that points at another server may need no key.
-    if entry.api_key_env or (variables and preset and base_url == preset.base_url):
+    if entry.api_key_env or (variables and preset and base_url and base_url == preset.base_url):
         raise RemitError(
             f"{variables[0]} is not set.\nExport {name}'s key in it, or name another variable in {setting}."
         )

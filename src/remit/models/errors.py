@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from remit.domain.errors import Pause, RemitError
+from remit.domain.errors import GaveUp, Pause, RemitError
 
 
 class ModelRefused(RemitError):
@@ -20,7 +20,13 @@ class ModelUnavailable(Pause):
 class ContextTooLong(Exception):
     """The request must shrink before it is sent again."""
 
-    def __init__(self, message: str, limit: int | None) -> None:
+    def __init__(self, message: str, limit: int | None, advice: str = "") -> None:
         super().__init__(message)
+        self.advice = advice
+        """How to give a server of the user's own more room."""
         self.limit = limit
         """The model's limit in tokens, if the provider names it."""
+
+    def explained(self, what: str, advice: str) -> GaveUp:
+        """The ending, for when the request cannot shrink."""
+        return GaveUp(f"{what}\n{self}\n{self.advice or advice}")

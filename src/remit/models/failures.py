@@ -9,6 +9,7 @@ from datetime import UTC, datetime, timedelta
 
 from remit.models.endpoints import Endpoint
 from remit.models.errors import ContextTooLong, ModelRefused, ModelUnavailable
+from remit.models.providers import CLOUD_APIS
 
 # Beyond this many seconds the ticket waits, and its slot is free for other work.
 LONGEST_WAIT = 120
@@ -30,7 +31,13 @@ _USAGE_LIMIT = re.compile(
 )
 _DAILY_QUOTA = re.compile("perday")
 _RESET = re.compile(r"regain access on (\d{4}-\d\d-\d\d) at (\d\d:\d\d) utc")
+_DURATION = re.compile(r"(\d{1,9}(?:\.\d+)?) ?(ms|s|m|h)")
+_TRY_AGAIN = re.compile(rf"(?:try again in|retry after) ((?:{_DURATION.pattern})+)")
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 _BAD_KEY = re.compile(r"api[ _-]?key")
+_FLAGGED = re.compile(r"flagged_input|content_filter")
+_NO_TOOLS = re.compile(r"not support tools|support tool use")
+_REPHRASE = "The same request would be declined again. Word it differently, or resume with another model."
 
 
 @dataclass(eq=False)
@@ -59,7 +66,8 @@ def final_error(failure: Failure, endpoint: Endpoint) -> Exception | None:
     """Returns the error that ends the call, or None if a retry may help."""
     if failure.status == 413 or failure.find(_TOO_LONG):
         limit = failure.find(_LIMIT)
-        return ContextTooLong(f"{endpoint.ref}: {failure}", int(limit[1].replace(",", "")) if limit else None)
+        tokens = int(limit[1].replace(",", "")) if limit else None
+        return ContextTooLong(f"{endpoint.ref}: {failure}", tokens, _more_room(endpoint))
     if failure.status == 429 and failure.find(_DAILY_QUOTA):  # Google names a delay of seconds for this one too.
         return unavailable(replace(failure, retry_after=None), f"{endpoint.ref} has used up today's quota")
     if failure.retry_after is None:
@@ -70,6 +78,21 @@ def final_error(failure: Failure, endpoint: Endpoint) -> Exception | None:
     if failure.transient:
         return None
     return ModelRefused(f"{endpoint.ref} refused the request ({failure}).\n{_remedy(failure, endpoint)}")
+
+
+def prompt_cut(endpoint: Endpoint, tokens: int, limit: int) -> ContextTooLong:
+    cause = f"{endpoint.ref}: the server cut the prompt, and read only {tokens:,} tokens of it."
+    return ContextTooLong(cause, limit, _more_room(endpoint))
+
+
+def declined(endpoint: Endpoint, explanation: str) -> ModelRefused:
+    return ModelRefused(f"{endpoint.ref} declined to answer ({explanation or 'no reason was given'}).\n{_REPHRASE}")
+
+
+def wait_named_in(text: str) -> float | None:
+    """A stream has begun with status 200, so an error inside it can give its delay only in words."""
+    found = _TRY_AGAIN.search(text.lower())
+    return sum(float(number) * _SECONDS[unit] for number, unit in _DURATION.findall(found[1])) if found else None
 
 
 def unavailable(failure: Failure, what: str) -> ModelUnavailable:
@@ -88,8 +111,23 @@ def _reset_time(failure: Failure) -> datetime | None:
         return None
 
 
+def _more_room(endpoint: Endpoint) -> str:
+    if endpoint.is_hosted or endpoint.api != "openai-chat":
+        return ""
+    return (
+        "Give the server a larger context: OLLAMA_CONTEXT_LENGTH for Ollama, --ctx-size for llama.cpp. "
+        "Set `limits.context_tokens` to the same number, then resume."
+    )
+
+
 def _remedy(failure: Failure, endpoint: Endpoint) -> str:
     table, setting = f"providers.{endpoint.provider}", endpoint.setting
+    if failure.find(_FLAGGED):
+        return _REPHRASE
+    if endpoint.api in CLOUD_APIS and not endpoint.key:
+        return f"Check the model's name ({setting}), the region, and that the account is signed in and may use it."
+    if failure.find(_NO_TOOLS):
+        return f"Remit needs a model that can call tools. Choose another ({setting})."
     # Google answers a wrong key with 400.
     if failure.status in (401, 403) or failure.find(_BAD_KEY):
         if endpoint.key_variable:
@@ -97,6 +135,4 @@ def _remedy(failure: Failure, endpoint: Endpoint) -> str:
         return f"No key was sent. Export one, and name its variable in {table}.api_key_env."
     if failure.find(re.compile("effort|thinking")):
         return f"Check that the model ({setting}) takes the level set under [effort]."
-    return (
-        f"Check the model's name ({setting}), {table}.base_url ({endpoint.base_url}) and {table}.api ({endpoint.api})."
-    )
+    return f"Check the model's name ({setting}), {table}.base_url ({endpoint.place}) and {table}.api ({endpoint.api})."

@@ -3,12 +3,14 @@
 import asyncio
 import random
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from remit.domain.conversation import Reply, Request
 from remit.models.endpoints import Endpoint
-from remit.models.failures import Failure, final_error, unavailable
+from remit.models.failures import Failure, final_error, prompt_cut, unavailable
 from remit.models.loading import loading_libraries
+from remit.models.truncation import TruncationCheck
 from remit.models.unsupported import UnsupportedFeatures
 from remit.settings.user import Effort, Limits
 
@@ -26,18 +28,21 @@ class Model:
         self._effort = effort
         self._limits = limits
         self._unsupported = UnsupportedFeatures()
+        self._truncation = None if endpoint.is_hosted or "openai" not in endpoint.api else TruncationCheck()
         self._client: Client | None = None
+        self._clients: list[Client] = []
 
-    async def reply(self, request: Request, on_retry: Callable[[str, float], None] | None = None) -> Reply:
+    async def reply(
+        self, request: Request, on_retry: Callable[[str, float], None] | None = None, retries: int = RETRIES
+    ) -> Reply:
         """Raises ModelRefused, ModelUnavailable or ContextTooLong. `on_retry` gets the cause and the wait."""
-        client = self._client or await asyncio.to_thread(self.warm)
-        retries = 0
+        failures = 0
         while True:
-            sent = self._unsupported.strip(request)
+            endpoint, client, sent = self._endpoint, await self.client(), self._unsupported.strip(request)
             try:
-                return await client.send(sent)
+                return self._if_read_whole(await client.send(sent), sent)
             except Failure as failure:
-                if self._unsupported.learn_from(failure, sent):
+                if self._unsupported.learn_from(failure, sent) or self._changes_to_chat_api(failure, endpoint):
                     continue
                 error = final_error(failure, self._endpoint)
                 if self._unsupported.gives_up_images(failure, error, sent):
@@ -46,15 +51,19 @@ class Model:
                     continue
                 if error:
                     raise error from None
-                if retries == RETRIES:
-                    raise unavailable(failure, f"{self.ref} failed {RETRIES + 1} times in a row") from None
+                if failures == retries:
+                    how_often = f" {retries + 1} times in a row" if retries else ""
+                    raise unavailable(failure, f"{self.ref} failed{how_often}") from None
                 # Jitter keeps agents that failed together from coming back together.
-                back_off = self._limits.retry_seconds * 2.0**retries * random.uniform(1, 1.25)
+                back_off = self._limits.retry_seconds * 2.0**failures * random.uniform(1, 1.25)
                 wait = max(back_off, failure.retry_after or 0)
                 if on_retry:
                     on_retry(str(failure), wait)
             await asyncio.sleep(wait)
-            retries += 1
+            failures += 1
+
+    async def client(self) -> "Client":
+        return self._client or await asyncio.to_thread(self.warm)
 
     def warm(self) -> "Client":
         """Loads the model library and the SDK, once. It blocks."""
@@ -62,10 +71,26 @@ class Model:
             if self._client is None:
                 from remit.models.client import Client
 
-                self._client = Client(self._endpoint, self._effort, self._limits.stall_seconds)
+                self._client = Client(self._endpoint, self._effort, self._limits)
+                self._clients.append(self._client)
             return self._client
 
     async def close(self) -> None:
-        client, self._client = self._client, None
-        if client:
+        clients, self._clients, self._client = self._clients, [], None
+        for client in clients:
             await client.close()
+
+    def _if_read_whole(self, reply: Reply, sent: Request) -> Reply:
+        tokens = reply.usage.input_tokens
+        if self._truncation and (limit := self._truncation.limit_met(sent, tokens)):
+            raise prompt_cut(self._endpoint, tokens, limit)
+        return reply
+
+    def _changes_to_chat_api(self, failure: Failure, used: Endpoint) -> bool:
+        """Many servers that stand in for OpenAI have only that API. One that the settings name is never changed."""
+        is_assumed = used.api == "openai-responses" and not used.entry.api and "api.openai.com" not in used.base_url
+        if not (is_assumed and failure.status in (404, 405, 501)):
+            return False
+        if self._endpoint is used:
+            self._endpoint, self._client = replace(used, api="openai-chat"), None
+        return True

@@ -6,6 +6,7 @@ is sent, so that a Reply can be shortened without touching this.
 
 import json
 from collections.abc import Iterator, Sequence
+from itertools import accumulate, pairwise
 from typing import Any, Literal
 
 from pydantic import JsonValue, ValidationError
@@ -16,6 +17,8 @@ from remit.models.providers.base import Adapter
 from remit.models.text import well_formed
 from remit.settings.user import Api
 
+TEXT_SEPARATOR = "\n\n"
+
 
 class Part(Frozen):
     kind: Literal["reasoning", "text", "call"]
@@ -25,6 +28,8 @@ class Part(Frozen):
     signature: str | None = None
     """Anthropic's signature, or OpenAI's encrypted reasoning."""
     details: dict[str, JsonValue] | None = None
+    length: int = 0
+    """How much of the Reply's text belongs to a text part."""
 
 
 class Native(Frozen):
@@ -53,18 +58,27 @@ def unpack(
         first_call = next((i for i, part in enumerate(parts) if part.kind == "call"), len(parts))
         parts.insert(first_call, Part(kind="text"))
     reasoning: list[ModelResponsePart] = []
+    texts = _split(text, [part.length for part in parts if part.kind == "text"])
     for part in parts:
         extras: dict[str, Any] = {"id": part.id, "provider_name": provider, "provider_details": part.details}
         if part.kind == "reasoning":
             reasoning.append(ThinkingPart(part.reasoning, signature=part.signature, **extras))
-        elif part.kind == "text" and text:
-            yield from (*reasoning, TextPart(text, **extras))
-            reasoning, text = [], ""
+        elif part.kind == "text" and texts:
+            yield from (*reasoning, TextPart(texts.pop(0), **extras))
+            reasoning = []
         elif part.kind == "call" and remaining:
             call = remaining.pop(0)
             yield from (*reasoning, ToolCallPart(call.tool_name, call.args, call.tool_call_id, **extras))
             reasoning = []
     yield from remaining
+
+
+def _split(text: str, lengths: Sequence[int]) -> list[str]:
+    """Returns the texts that were joined. A Reply that was shortened has only one."""
+    starts = list(accumulate((length + len(TEXT_SEPARATOR) for length in lengths), initial=0))
+    if starts[-1] != len(text) + len(TEXT_SEPARATOR):
+        return [text] if text else []
+    return [text[start : end - len(TEXT_SEPARATOR)] for start, end in pairwise(starts)]
 
 
 def _read(native: JsonValue, api: Api) -> list[Part]:
@@ -78,10 +92,13 @@ def _read(native: JsonValue, api: Api) -> list[Part]:
 def _to_part(part: ModelResponsePart, adapter: Adapter) -> Part | None:
     if not isinstance(part, ThinkingPart | TextPart | ToolCallPart):
         return None
-    details = {key: value for key in adapter.kept_details if (value := (part.provider_details or {}).get(key))}
+    given = part.provider_details or {}
+    details = {key: given[key] for key in adapter.kept_details if given.get(key) or given.get(key) == 0}
     fields = _storable({"id": part.id, "details": details or None})
-    if not isinstance(part, ThinkingPart):
-        return Part(kind="text" if isinstance(part, TextPart) else "call", **fields)
+    if isinstance(part, TextPart):
+        return Part(kind="text", length=len(well_formed(part.content)), **fields) if part.content.strip() else None
+    if isinstance(part, ToolCallPart):
+        return Part(kind="call", **fields)
     if part.signature or details or (adapter.takes_unsigned_reasoning and part.content):
         return Part(kind="reasoning", **fields, **_storable({"reasoning": part.content, "signature": part.signature}))
     return None

@@ -13,9 +13,19 @@ _MAX_TOKENS = 100_000_000
 
 
 class Pricing:
-    def __init__(self, endpoint: Endpoint) -> None:
+    def __init__(self, endpoint: Endpoint, *, is_reported: bool) -> None:
+        """With `is_reported`, the provider says what each call cost."""
         self._endpoint = endpoint
+        self._takes_reported = is_reported and not endpoint.price
         self._price_list = _find_price_list(endpoint)
+        self.is_known = bool(is_reported or endpoint.price or self._price_list)
+
+    @property
+    def context_window(self) -> int | None:
+        if self._price_list is None:
+            return None
+        priced = genai_prices.calc_price(RequestUsage(), self._endpoint.model, provider_id=self._price_list)
+        return priced.model.context_window
 
     def usage(self, reported: RequestUsage) -> Usage:
         total = _clamp(reported.input_tokens, _MAX_TOKENS)
@@ -23,6 +33,8 @@ class Pricing:
         read = _clamp(reported.cache_read_tokens, total)
         written = _clamp(reported.cache_write_tokens, total - read)
         cost = self._cost(total, output, read, written) if total or output else None
+        if self._takes_reported and reported.cost is not None:
+            cost = max(0, float(reported.cost))
         return Usage(input_tokens=total, output_tokens=output, cached_tokens=read, cost_usd=cost)
 
     def estimate(self, input_tokens: int, output_tokens: int) -> Usage:

@@ -14,6 +14,7 @@ from remit.models.text import well_formed
 
 # What every API takes as a call's id.
 PORTABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
+_KEPT_CHARS = 1_000
 
 
 def to_reply(response: ModelResponse, request: Request, endpoint: Endpoint, adapter: Adapter, usage: Usage) -> Reply:
@@ -33,7 +34,7 @@ def to_reply(response: ModelResponse, request: Request, endpoint: Endpoint, adap
         name = request.tools[0].name if len(request.tools) == 1 else "malformed_function_call"
         calls.append(ToolCall(id=_unique_id("", used), name=name, arguments="(malformed)"))
     return Reply(
-        text=text_of(response) or well_formed(str(details.get("refusal", ""))),
+        text=text_of(response),
         calls=tuple(calls),
         cut_off=cut_off,
         model=endpoint.ref,
@@ -42,8 +43,15 @@ def to_reply(response: ModelResponse, request: Request, endpoint: Endpoint, adap
     )
 
 
+def cut_short(reply: Reply) -> Reply:
+    """Keeps only the start of a reply that would not end, as the rest would fill every later request."""
+    calls = tuple(call.model_copy(update={"arguments": call.arguments[:_KEPT_CHARS]}) for call in reply.calls[:1])
+    return reply.model_copy(update={"text": reply.text[:_KEPT_CHARS], "calls": calls, "cut_off": True, "native": None})
+
+
 def text_of(response: ModelResponse) -> str:
-    return well_formed("".join(part.content for part in response.parts if isinstance(part, TextPart)))
+    texts = (part.content for part in response.parts if isinstance(part, TextPart))
+    return native.TEXT_SEPARATOR.join(well_formed(text) for text in texts if text.strip())
 
 
 def _unique_id(given: object, used: set[str]) -> str:

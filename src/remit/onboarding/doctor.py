@@ -19,6 +19,7 @@ from remit.gate.setup import SetupProver
 from remit.git import Clone, Repository
 from remit.git.process import require_git
 from remit.models import Models
+from remit.onboarding.model_check import check_models
 from remit.run.models import all_models
 from remit.sandbox import caveats, choose
 from remit.tickets.opening import order_and_mandate
@@ -26,7 +27,7 @@ from remit.tickets.task import Requester, Task
 from remit.workspace.target import Target
 
 
-async def diagnose(repo: str, on_progress: Callable[[str], None]) -> dict[str, Criterion]:
+async def diagnose(repo: str, on_progress: Callable[[str], None], *, call_models: bool = False) -> dict[str, Criterion]:
     """Each thing that a run needs: what was found, or what is wrong and how to mend it."""
     try:
         app = App.load()
@@ -52,6 +53,9 @@ async def diagnose(repo: str, on_progress: Callable[[str], None]) -> dict[str, C
             findings[name] = Criterion(ok=False, evidence=str(error))
     if "agents" in findings and findings["agents"].ok and not Models(app.settings).has("manager"):
         findings["models"] = Criterion(evidence="none is set: only tasks with an outside agent can run (--agent NAME)")
+    elif call_models:
+        on_progress("Calling each model once…")
+        findings["models"] = await check_models(app.settings)
     findings["sandbox"] = check_sandbox()
     ripgrep = shutil.which("rg")
     findings["ripgrep"] = Criterion(
@@ -70,7 +74,7 @@ def check_sandbox() -> Criterion:
 
 async def _models(app: App) -> str:
     models = all_models(app, None)
-    return f"manager {models.ref('manager')}, executor {models.ref('executor')} (not called)"
+    return f"manager {models.ref('manager')}, executor {models.ref('executor')} (not called: add --models)"
 
 
 def _agents_named(app: App) -> list[str]:

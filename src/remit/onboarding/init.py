@@ -83,9 +83,7 @@ class Initializer:
                 self.on_progress("asking    a model")
                 try:
                     tokens = self.app.settings.limits.context_tokens
-                    form = await propose_setup(
-                        models.get("planner"), projects.Project(tree, self.repo.root), tree, failures, tokens
-                    )
+                    form = await propose_setup(models, projects.Project(tree, self.repo.root), tree, failures, tokens)
                 except BadArguments as error:
                     failures.append(f"Result: {error}")
                     continue

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from remit.domain.conversation import Reply, Request
 from remit.models import Model, ModelRefused, Models
 from remit.models.endpoints import Endpoint, resolve
+from remit.models.model import RETRIES
 from remit.panels.config import PanelConfig
 from remit.settings.user import Limits, Role
 
@@ -20,15 +21,17 @@ class _MediumModel(Model):
         self._without_effort = Model(endpoint, None, limits)
         self._takes_effort = True
 
-    async def reply(self, request: Request, on_retry: Callable[[str, float], None] | None = None) -> Reply:
+    async def reply(
+        self, request: Request, on_retry: Callable[[str, float], None] | None = None, retries: int = RETRIES
+    ) -> Reply:
         if self._takes_effort:
             try:
-                return await super().reply(request, on_retry)
+                return await super().reply(request, on_retry, retries)
             except ModelRefused as refusal:
                 if not _ABOUT_EFFORT.search(str(refusal)):
                     raise
                 self._takes_effort = False
-        return await self._without_effort.reply(request, on_retry)
+        return await self._without_effort.reply(request, on_retry, retries)
 
     async def close(self) -> None:
         await super().close()

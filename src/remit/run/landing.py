@@ -159,6 +159,7 @@ class Landing:
         ticket = self.journal.ticket
         committed = Criterion(ok=True, evidence=str(changes.own.size))
         merged = self._merged(None if ticket.mandate.deliver == "merge" else ticket.delivered_on or ticket.branch)
+        replies = self.journal.all(events.Replied)
         return Receipt(
             ticket=ticket.id,
             request=redacted(ticket.order.request),
@@ -172,7 +173,8 @@ class Landing:
             review=evidence.review(self.journal),
             criteria=ticket.criteria.model_copy(update={"committed": committed, "merged": merged}),
             sandbox=self.workspace.kind,
-            models={replied.agent: replied.reply.model for replied in self.journal.all(events.Replied)},
+            models={replied.agent: replied.reply.model for replied in replies},
+            all_models=tuple(dict.fromkeys(replied.reply.model for replied in replies)),
             agent=ticket.order.agent,
             caveats=ticket.caveats,
             probes=ticket.probes,

@@ -69,3 +69,11 @@ def host_text(file: Path) -> str:
         return file.read_text(encoding="utf-8-sig", errors="replace")
     except OSError:
         return ""
+
+
+def certificate_settings() -> Access:
+    """The user's own certificate authorities, for a program of any language. Each runtime reads its own variable."""
+    env = from_host(*_CERTIFICATES, "NODE_EXTRA_CA_CERTS", "NODE_USE_SYSTEM_CA", "CODEX_CA_CERTIFICATE")
+    if bundle := env.get("SSL_CERT_FILE") or env.get("REQUESTS_CA_BUNDLE"):
+        env.setdefault("NODE_EXTRA_CA_CERTS", bundle)
+    return Access(local_paths(env.values()), env)

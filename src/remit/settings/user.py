@@ -17,7 +17,7 @@ from remit.settings.intake import Intake, Rule
 from remit.settings.jira import Jira
 from remit.settings.table import Table
 
-Api = Literal["openai-chat", "openai-responses", "anthropic", "google"]
+Api = Literal["openai-chat", "openai-responses", "anthropic", "google", "openrouter", "bedrock", "vertex"]
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh"]
 Role = Literal[
     "default",
@@ -48,6 +48,12 @@ class Provider(Table):
     base_url: str | None = None
     api_key_env: str | None = None
     prices: dict[str, Price] = Field(default_factory=dict)
+    region: str | None = Field(default=None, pattern=r"^[a-z0-9-]+$")
+    """For Bedrock and Vertex."""
+    profile: str | None = None
+    """For Bedrock."""
+    project: str | None = None
+    """For Vertex."""
 
 
 class Limits(Table):
@@ -154,7 +160,7 @@ class Settings(Table):
     database_url: str | None = Field(default=None, repr=False)
     temporal: Temporal | None = None
     providers: dict[str, Provider] = Field(default_factory=dict)
-    models: dict[Role, str] = Field(default_factory=dict)
+    models: dict[Literal[Role, "fallback"], str | list[str]] = Field(default_factory=dict)
     effort: dict[Role, Effort] = Field(default_factory=dict)
     limits: Limits = Field(default_factory=Limits)
     agents: dict[str, AgentEntry] = Field(default_factory=dict)
@@ -167,6 +173,22 @@ class Settings(Table):
     feishu: Feishu | None = None
     ci: Ci | None = None
     repos: dict[str, Repo] = Field(default_factory=dict)
+
+    @property
+    def role_models(self) -> dict[Role, str]:
+        return {role: str(ref) for role, ref in self.models.items() if role != "fallback"}
+
+    @property
+    def fallback_models(self) -> list[str]:
+        refs = self.models.get("fallback", [])
+        return [refs] if isinstance(refs, str) else refs
+
+    @model_validator(mode="after")
+    def _one_model_for_each_role(self) -> Self:
+        for role, ref in self.models.items():
+            if role != "fallback" and not isinstance(ref, str):
+                raise ValueError(f"models.{role} takes one model. Put the others in models.fallback")
+        return self
 
     @model_validator(mode="after")
     def _references_exist(self) -> Self:

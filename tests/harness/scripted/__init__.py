@@ -1,4 +1,4 @@
-"""A scripted model behind a real HTTP server, in any of the four APIs.
+"""A scripted model behind a real HTTP server, in any of the APIs that Remit speaks.
 
     with ScriptedModel() as model:
         model.script("executor", call("write_file", path="a", content="b"), call("finish", summary="Done."))
@@ -15,6 +15,7 @@ from harness.scripted.steps import (
     call,
     cut_stream,
     delay,
+    endless,
     http_error,
     raw_call,
     raw_response,
@@ -31,6 +32,7 @@ __all__ = [
     "call",
     "cut_stream",
     "delay",
+    "endless",
     "http_error",
     "raw_call",
     "raw_response",

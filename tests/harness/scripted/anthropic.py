@@ -21,6 +21,10 @@ ERRORS = {
 
 def read(seen):
     require(seen.path.partition("?")[0] == "/v1/messages", f"no such route: {seen.path}")
+    read_body(seen)
+
+
+def read_body(seen):
     body = seen.body
     seen.schemas = {tool["name"]: tool["input_schema"] for tool in body.get("tools", [])}
     seen.forced = body.get("tool_choice", {}).get("type") in ("any", "tool")

@@ -22,6 +22,10 @@ ERRORS = {
 def read(seen):
     route = r"/v1beta/models/[^:]+:streamGenerateContent\?alt=sse"
     require(re.fullmatch(route, seen.path), f"no such route: {seen.path}")
+    read_body(seen)
+
+
+def read_body(seen):
     body = seen.body
     seen.schemas = {
         function["name"]: function.get("parametersJsonSchema") or function["parameters_json_schema"]

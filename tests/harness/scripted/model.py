@@ -7,8 +7,9 @@ from collections import defaultdict, deque
 from dataclasses import replace
 
 from harness.loopback import LoopbackServer
-from harness.scripted import anthropic, google, openai_chat, openai_responses, steps
+from harness.scripted import anthropic, bedrock, google, openai_chat, openai_responses, openrouter, steps, vertex
 from harness.scripted.seen import Invalid, Seen, as_object, check_history, require
+from harness.scripted.streams import server_event
 from remit.domain.conversation import Usage
 
 WIRES = {
@@ -18,6 +19,7 @@ WIRES = {
     "google": google,
 }
 APIS = tuple(WIRES)
+WIRES |= {"bedrock": bedrock, "openrouter": openrouter, "vertex": vertex.Gemini, "vertex-claude": vertex.Claude}
 
 
 class ScriptedModel(LoopbackServer):
@@ -28,6 +30,8 @@ class ScriptedModel(LoopbackServer):
         """A function from `Seen` to a lane, or to None for the default one."""
         self.refusals = []
         """The causes of unscripted 400 replies: an invalid request, or a lane with no step left."""
+        self.prefix = ""
+        """What the server takes off the start of each path."""
         self._wire = WIRES[api]
         self._lock = threading.Lock()
         self._queues = defaultdict(deque)
@@ -71,7 +75,8 @@ class ScriptedModel(LoopbackServer):
             self._play(exchange, self._next_step(seen), seen)
         except Invalid as invalid:
             self.refusals.append(str(invalid))
-            self._send_error(exchange, steps.http_error(400, str(invalid)))
+            status = 404 if str(invalid).startswith("no such route") else 400
+            self._send_error(exchange, steps.http_error(status, str(invalid)))
         except ConnectionError:
             raise
         except Exception as failure:
@@ -81,7 +86,7 @@ class ScriptedModel(LoopbackServer):
     def _read(self, exchange, raw):
         body = as_object(raw)
         require(body is not None, "the body is not valid JSON")
-        seen = Seen(exchange.path, raw, body, exchange.headers, exchange.client_address[1])
+        seen = Seen(exchange.path.removeprefix(self.prefix), raw, body, exchange.headers, exchange.client_address[1])
         self._wire.read(seen)
         seen.tools = list(seen.schemas)
         check_history(seen.turns)
@@ -114,6 +119,8 @@ class ScriptedModel(LoopbackServer):
                 self._play(exchange, step.step, seen)
             case steps.Stall():
                 self._stall(exchange, step, seen)
+            case steps.Endless():
+                self._repeat(exchange, step)
             case steps.CutStream():
                 content, _ = self._events(step.step, seen)
                 self._stream(exchange, content, end=step.clean)
@@ -133,6 +140,12 @@ class ScriptedModel(LoopbackServer):
             exchange.end_stream()
         else:
             exchange.close_connection = True
+
+    def _repeat(self, exchange, endless):
+        chunk = server_event(openai_chat.chat_chunk({"content": endless.text}))
+        exchange.start_stream()
+        while not self.closed.is_set():
+            exchange.send_chunk(chunk)
 
     def _stall(self, exchange, stall, seen):
         if not stall.headers:
@@ -159,6 +172,8 @@ class ScriptedModel(LoopbackServer):
     def _send_error(self, exchange, error):
         body = error.body if isinstance(error.body, dict) else self._wire.error_body(error.status, error.body)
         headers = {"Content-Type": "application/json", **error.headers}
+        if self._wire is bedrock:
+            headers["x-amzn-ErrorType"] = bedrock.ERRORS.get(error.status, "InternalServerException")
         exchange.send_whole(error.status, json.dumps(body).encode(), headers)
 
     def _events(self, step, seen):

@@ -54,6 +54,11 @@ class StreamError:
 
 
 @dataclass(frozen=True)
+class Endless:
+    text: str
+
+
+@dataclass(frozen=True)
 class Delay:
     seconds: float
     step: object
@@ -113,6 +118,11 @@ def cut_stream(step=None, *, clean=False):
 def stream_error(message, code=None):
     """Status 200, then an error event."""
     return StreamError(message, code)
+
+
+def endless(text):
+    """The text over and over, in the chat API, until the client hangs up."""
+    return Endless(text)
 
 
 def delay(seconds, step):

@@ -15,6 +15,7 @@ from remit.agents.outside.program import Program
 from remit.domain.errors import GaveUp
 from remit.domain.wording import listed
 from remit.sandbox import Kind, Layout, Sandbox
+from remit.sandbox.access import certificate_settings
 from remit.sandbox.output import OUTPUT_CAP, Capture
 from remit.sandbox.proxy import LOOPBACK, Proxy
 from remit.settings.agents import host_and_port
@@ -145,9 +146,11 @@ class Process:
         # A script may lie beside config.toml, where nothing is shown unless it is named.
         hidden = [folder.resolve() for folder in layout.hide]
         named = [path for path in installed if any(map(path.resolve().is_relative_to, hidden))]
-        layout = replace(layout, read=(*layout.read, *program.entry.read, *named), installed=installed)
+        certificates = certificate_settings()
+        read = (*layout.read, *program.entry.read, *named, *certificates.read)
+        layout = replace(layout, read=read, installed=installed)
         if layout.network:
-            return layout, {}
+            return layout, dict(certificates.env)
         hosts = set(map(host_and_port, program.entry.hosts))
         proxy = Proxy(hosts, self._on_refused_host)
         self._cleanup.push_async_callback(proxy.close)
@@ -157,7 +160,7 @@ class Process:
         url = f"http://127.0.0.1:{port}"
         env = {"HTTPS_PROXY": url, "HTTP_PROXY": url, "NO_PROXY": ",".join(LOOPBACK)}
         env |= {name.lower(): value for name, value in env.items()}
-        return replace(layout, ports=ports), env | {"NODE_USE_ENV_PROXY": "1"}
+        return replace(layout, ports=ports), {**certificates.env, **env, "NODE_USE_ENV_PROXY": "1"}
 
     async def _run(self, argv: Sequence[str], env: dict[str, str]) -> None:
         stdio = (self._child_pipes[0].fileno(), self._child_pipes[1].fileno())

@@ -26,6 +26,8 @@ class Preset(Table):
     install: str = ""
     own_files: bool = False
     """If true, it is not offered the protocol's file requests."""
+    files_unless: str = ""
+    """A variable that, if set, is the login, so that the preset's `files` are left out."""
     log_in: str = "Log in with the program itself, and name its login under `files` or `env` in its entry."
 
 
@@ -81,7 +83,8 @@ def program_named(name: str, settings: Settings) -> Program:
     preset = presets().get(own.preset or name) or Preset(entry=AgentEntry())
     given = {field: value for field, value in own if field in own.model_fields_set}
     tables = {"variables": preset.entry.variables | own.variables, "home": preset.entry.home | own.home}
-    entry = preset.entry.model_copy(update=given | tables)
+    no_files: dict[str, object] = {"files": []} if preset.files_unless and os.environ.get(preset.files_unless) else {}
+    entry = preset.entry.model_copy(update=no_files | given | tables)
     if not (entry.command and entry.command[0]):
         raise RemitError(f'agents.{name} has no command.\nAdd one, such as command = ["{name}", "acp"].')
     if entry.protocol == "acp" and not find_spec("acp"):

@@ -66,18 +66,21 @@ async def init(
 async def doctor(
     repo: RepoOption = ".",
     sandbox_only: Annotated[bool, typer.Option("--sandbox-only", help="Look at nothing else.")] = False,
+    models: Annotated[bool, typer.Option("--models", help="Make one small call to each model.")] = False,
     as_json: AsJson = False,
 ) -> int:
     """Check that a run could start here, and say what is missing.
 
-    Runs the repository's checks on a clean checkout. Calls no model.
+    Runs the repository's checks on a clean checkout. Calls no model, except with --models.
     """
     from rich.text import Text
 
     from remit.cli.views.terminal import indented, mark, out
     from remit.onboarding.doctor import check_sandbox, diagnose
 
-    findings = {"sandbox": check_sandbox()} if sandbox_only else await diagnose(repo, print_progress)
+    findings = (
+        {"sandbox": check_sandbox()} if sandbox_only else await diagnose(repo, print_progress, call_models=models)
+    )
     healthy = all(finding.ok is not False for finding in findings.values())
     if as_json:
         print_json({"ok": healthy, **{name: finding.model_dump() for name, finding in findings.items()}})

@@ -4,10 +4,10 @@ from anthropic import AsyncAnthropic
 from httpx2 import AsyncClient
 from pydantic_ai.models.anthropic import AnthropicModel, AnthropicModelSettings
 from pydantic_ai.profiles.anthropic import AnthropicModelProfile
-from pydantic_ai.providers.anthropic import AnthropicProvider
+from pydantic_ai.providers.anthropic import AnthropicProvider, AsyncAnthropicClient
 
 from remit.models.endpoints import Endpoint
-from remit.models.providers.base import NO_KEY, Adapter, profile_for, settings_for
+from remit.models.providers.base import NO_KEY, Adapter, claude_output_limit, profile_for, settings_for
 from remit.settings.user import Effort
 
 
@@ -15,9 +15,12 @@ def connect(endpoint: Endpoint, effort: Effort | None, transport: AsyncClient) -
     # The SDK adds /v1 itself, but users often write it, as other APIs' addresses need it.
     base_url = endpoint.base_url.removesuffix("/v1")
     client = AsyncAnthropic(base_url=base_url, api_key=NO_KEY, http_client=transport, max_retries=0)
+    return model_on(client, endpoint, effort)
+
+
+def model_on(client: AsyncAnthropicClient, endpoint: Endpoint, effort: Effort | None) -> AnthropicModel:
     settings = AnthropicModelSettings(
-        # Thinking counts against this limit.
-        max_tokens=64_000 if effort in ("high", "xhigh") else 32_000,
+        max_tokens=claude_output_limit(effort),
         anthropic_cache_instructions=True,
         anthropic_cache_tool_definitions=True,
         anthropic_cache_messages=True,

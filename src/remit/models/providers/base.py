@@ -28,6 +28,8 @@ class Adapter:
     """Builds the model on the given HTTP client, with the SDK's own retries off."""
     key_header: str = "authorization"
     key_prefix: str = "Bearer "
+    signs_requests: bool = False
+    """Whether the SDK adds credentials of its own, from the cloud's usual places."""
     protocol_headers: tuple[str, ...] = ()
     """The SDK's headers that even a third party's server needs."""
     has_error_flag: bool = True
@@ -38,6 +40,9 @@ class Adapter:
     """The keys of a part's `provider_details` to store and send back."""
     malformed_call_reason: str | None = None
     """The finish reason with which the server withholds a call that it cannot parse."""
+    cache_key_setting: str | None = None
+    """The setting that names a conversation, so that its requests reach the same cache."""
+    reports_cost: bool = False
     repair_response: Callable[[Response], Awaitable[Response]] | None = None
     """Rewrites a successful HTTP response before the SDK reads it."""
 
@@ -50,3 +55,8 @@ def profile_for(effort: Effort | None, overrides: ModelProfile) -> ModelProfile:
 
 def settings_for(effort: Effort | None, settings: ModelSettings) -> ModelSettings:
     return settings | ModelSettings(thinking=False if effort == "none" else effort) if effort else settings
+
+
+def claude_output_limit(effort: Effort | None) -> int:
+    """Thinking counts against it."""
+    return 64_000 if effort in ("high", "xhigh") else 32_000

@@ -13,18 +13,22 @@ from remit.settings.user import Effort
 
 
 def connect(endpoint: Endpoint, effort: Effort | None, transport: AsyncClient) -> GoogleModel:
-    options = HttpOptions(
-        base_url=endpoint.base_url.removesuffix("/v1beta"),
-        api_version="v1beta",
+    options = http_options(transport, endpoint.base_url.removesuffix("/v1beta"), "v1beta")
+    provider = GoogleProvider(client=Client(vertexai=False, api_key=NO_KEY, http_options=options))
+    return GoogleModel(
+        endpoint.model, provider=provider, profile=profile_for(effort, {}), settings=settings_for(effort, {})
+    )
+
+
+def http_options(transport: AsyncClient, base_url: str | None, version: str) -> HttpOptions:
+    return HttpOptions(
+        base_url=base_url,
+        api_version=version,
         httpx_async_client=transport,
         # The SDK sets up clients of its own as well, which are never used.
         client_args={"verify": no_certificates()},
         async_client_args={"verify": no_certificates(), "ssl": no_certificates()},
         retry_options=HttpRetryOptions(attempts=1),
-    )
-    provider = GoogleProvider(client=Client(vertexai=False, api_key=NO_KEY, http_options=options))
-    return GoogleModel(
-        endpoint.model, provider=provider, profile=profile_for(effort, {}), settings=settings_for(effort, {})
     )
 
 

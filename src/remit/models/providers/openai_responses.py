@@ -26,4 +26,6 @@ def connect(endpoint: Endpoint, effort: Effort | None, transport: AsyncClient) -
 
 
 # `phase` belongs to OpenAI's messages, and `raw_content` is an open model's reasoning.
-ADAPTER = Adapter(connect, has_error_flag=False, kept_details=("phase", "raw_content"))
+ADAPTER = Adapter(
+    connect, has_error_flag=False, kept_details=("phase", "raw_content"), cache_key_setting="openai_prompt_cache_key"
+)

@@ -44,6 +44,16 @@ async def act(request: Request, by: OperatorName, app: TheApp, ticket: TheTicket
             await undo(app, id, by)
         case "tell":
             review.tell(app, id, text, by)
+        case _:
+            _change_on_board(app, ticket, action, form, by)
+    if action in ("tell", "answer"):
+        messages.hand_to_daemon(app, id, by)
+    return {}
+
+
+def _change_on_board(app: App, ticket: Ticket, action: Action, form: dict[str, str], by: str) -> None:
+    id, text = ticket.id, form.get("text", "")
+    match action:
         case "comment":
             board.comment(app, id, text, by)
         case "priority":
@@ -56,9 +66,6 @@ async def act(request: Request, by: OperatorName, app: TheApp, ticket: TheTicket
             save_draft(app, ticket, form, by)
         case "drop":
             drafts.drop(app, id, by, relink={"yes": True, "no": False}.get(form.get("relink", "")))
-    if action in ("tell", "answer"):
-        messages.hand_to_daemon(app, id, by)
-    return {}
 
 
 @router.post("/memories/{id}/{status}")

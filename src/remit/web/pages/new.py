@@ -52,7 +52,7 @@ async def form(request: Request, app: TheApp) -> Response:
             defaults = Defaults(app, app.settings.repos[name], await Target.find(await app.repository(name)))
         except RemitError as error:
             fault = str(error)
-    models = app.settings.models
+    models = app.settings.role_models
     proof = proofs_of(request).of(app, name) if name else None
     offered = {
         "proven_checks": proof.checks if proof and proof.is_proven else (),
