@@ -1,7 +1,9 @@
+import json
 import os
 import sys
 from pathlib import Path
 
+import httpx2
 import pytest
 from hypothesis import settings
 
@@ -75,3 +77,23 @@ def postgres_server():
 def temporal_server(tmp_path_factory):
     with Temporal(tmp_path_factory.mktemp("temporal")) as server:
         yield server
+
+
+@pytest.fixture
+def serve(scene):
+    """Starts a real `remit serve`, and gives a client that has its token."""
+    clients = []
+
+    def start(toml="", **limits):
+        scene.configure(f'[repos.shop]\npath = "{scene.repo.path}"\n{toml}', **limits)
+        with (scene.folder / "serve.log").open("w") as log:
+            url = json.loads(scene.spawn("serve", "--port", 0, "--json", stderr=log).stdout.readline())["url"]
+        token = (scene.home / "token").read_text().strip()
+        clients.append(
+            httpx2.Client(base_url=url, headers={"Authorization": f"Bearer {token}"}, timeout=60, trust_env=False)
+        )
+        return clients[-1]
+
+    yield start
+    for client in clients:
+        client.close()

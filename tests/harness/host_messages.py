@@ -19,7 +19,15 @@ SOURCE = Path(remit.__file__).parent
 # What these write goes to a terminal, a service or a model.
 NOT_ON_PAGES = (
     *("api/", "channels/", "cli/", "daemon/", "demo/", "display/", "evals/", "tickets/check/", "gate/verify.py"),
-    *("onboarding/doctor.py", "web/api.py", "web/hooks.py", "web/server.py", "store/migrations/", "store/tokens.py"),
+    *(
+        "onboarding/doctor.py",
+        "onboarding/model_check.py",
+        "web/api.py",
+        "web/hooks.py",
+        "web/server.py",
+        "store/migrations/",
+        "store/tokens.py",
+    ),
     *("panels/config", "panels/subject.py", "panels/request.py", "tickets/panel", "workspace/browser/command/"),
     *("workspace/files/", "workspace/lsp/", "settings/front_matter.py", "agents/prompting.py", "domain/wording.py"),
 )
@@ -27,7 +35,16 @@ NOT_ON_PAGES = (
 COMMANDS_AND_PROMPTS = (
     *("projects/ecosystems/", "projects/runners/", "projects/setup.py", "workspace/hooks.py", "workspace/mcp/script"),
     *("panels/report.py", "panels/transcript.py", "panels/relay.py", "agents/instructions.py", "agents/tools/"),
+    *("agents/history.py", "agents/repository_map.py", "agents/request_context.py", "agents/outside/acp/turn.py"),
+    *("run/live_diff.py", "tickets/cleanup.py"),
     *("sandbox/proxy.py", "sandbox/kinds/seatbelt.py"),
+)
+# These start lines that only a model reads, or that the catalogue has inside a longer message.
+PARTS = (
+    *("The host's audit", "checks: ", "caveat: ", "on the tests of", "prepare: ", "Result: ", "MySQL server|"),
+    *("The commit message:", "Notes for the user:", "These tests ", "Taken out by", "The host also", "The engineer's"),
+    *("[timed out]", "[exit code", "A claimed break", "{} is imported by", "{} -m playwright", "and {} more"),
+    *(", and {} tokens", "the link {}, to"),
 )
 # Besides errors: the classes that hold the host's text, and the arguments that take it.
 HOLDERS = {
@@ -235,7 +252,9 @@ def unmarked(message):
 
 def untranslated():
     known = {unmarked(message) for section in catalogue("zh").values() for message in section}
-    return {message: file for message, file in in_source().items() if message not in known}
+    return {
+        message: file for message, file in in_source().items() if message not in known and not message.startswith(PARTS)
+    }
 
 
 if __name__ == "__main__":

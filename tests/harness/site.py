@@ -2,11 +2,14 @@
 
 import json
 import os
+import re
 from contextlib import contextmanager
 
 import pytest
 
 from harness.parts import need
+from harness.scene import ended
+from remit.display.translation import translator
 from remit.domain import events
 from remit.domain.mandate import Mandate
 from remit.domain.order import Order
@@ -28,6 +31,28 @@ def chromium():
     program = need("chromium")
     with api.sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=_THRIFT)
+
+
+class Reader:
+    """Someone at a page, who looks for its controls by their words in their own language."""
+
+    def __init__(self, site, language, width):
+        self.words = translator(language)
+        self.language = language
+        self.width = width
+        self._folder = site.scene.folder
+        self.page = site.visit(locale=language, viewport={"width": width, "height": 900})
+
+    def button(self, name, inside=None):
+        return self.page.locator(inside or "body").get_by_role("button", name=self.words(name), exact=True)
+
+    def field(self, label, inside=None):
+        return self.page.locator(inside or "body").get_by_label(re.compile(rf"^\s*{re.escape(self.words(label))}"))
+
+    def looks(self, name):
+        """Saves a screenshot. Nothing may be wider than the window."""
+        self.page.screenshot(path=self._folder / f"{name}.png", full_page=True)
+        assert self.page.evaluate("document.documentElement.scrollWidth") <= self.width
 
 
 class Site:
@@ -53,6 +78,10 @@ class Site:
         self.url, self.link = printed["url"], printed["sign_in"]
         return self
 
+    def remit(self, *args):
+        """In a process of its own, since Playwright holds this one's event loop."""
+        return ended(self.scene.spawn(*args))
+
     def visit(self, link=None, **options):
         """Opens a page in a new browser context, signed in by the link that the server printed."""
         # Without a GPU, each spinner would keep a core busy.
@@ -66,7 +95,8 @@ class Site:
 
     def opened(self, request, *, repo=None, mode="manager", origin="cli", **place):
         order = Order(request=request, repo=str(repo or self.scene.repo.path), target="main", mode=mode)
-        mandate = Mandate(origin=origin, requester="someone", policy_version="1")
+        deliver = "report" if mode == "chat" else "merge"
+        mandate = Mandate(origin=origin, requester="someone", policy_version="1", deliver=deliver)
         return events.Opened(order=order, mandate=mandate, **place)
 
     def add(self, request, *history, **options):

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from harness.repo import Repo
 from harness.scene import ended
 from harness.scripted import call, say, stall
-from harness.shop import FINISH, MEND, MENDED, REQUEST, TESTS, shell, write
+from harness.shop import BROKEN, FINISH, MEND, REQUEST, TESTS, shell, write
 from remit.domain import events
 from remit.domain.question import Question
 
@@ -49,7 +49,7 @@ def test_task_is_watched_told_reviewed_replayed_followed_up_and_undone(scene, si
     page.locator("[name=request]").fill(REQUEST)
     page.locator("[name=paths]").fill("../elsewhere")
     click(page, "Start")
-    expect(page.locator(".task .fault")).to_contain_text("--scope")
+    expect(page.locator(".task .fault")).to_contain_text("The Scope field")
     page.locator("[name=paths]").fill("src\ntests")
     page.locator("[name=template]").select_option("feature")
     page.keyboard.press("Control+Enter")
@@ -117,7 +117,7 @@ def test_task_is_watched_told_reviewed_replayed_followed_up_and_undone(scene, si
     assert (scene.repo.path / "tax.py").exists()
     click(page, "Revert it")
     expect(page.locator("#status")).to_have_text("Undone")
-    assert (scene.repo.read("src/cart.py"), (scene.repo.path / "tax.py").exists()) == (MENDED, False)
+    assert (scene.repo.read("src/cart.py"), (scene.repo.path / "tax.py").exists()) == (BROKEN, False)
     assert history(site, "T-1", events.Undone)[0].by == "ann"
 
 
@@ -152,7 +152,7 @@ def test_specification_gives_a_plan_to_review_and_a_chat_answers_and_a_panel_str
     page.goto("/")
     page.locator("#running #T-3").hover()
     click(page.locator("#T-3"), "Stop")
-    expect(page.locator("#failed #T-3")).to_contain_text("stopped by")
+    expect(page.locator("#failed #T-3")).to_contain_text("Stopped by")
 
     thinking = stall(say("SQLite needs no server."))
     scene.model.route = lambda seen: seen.body["model"] if "You sit on a panel" in seen.system else None

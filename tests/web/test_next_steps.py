@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from harness.scripted import call
-from harness.shop import FINISH, MEND, MENDED, WORSEN
+from harness.shop import FINISH, MEND, MENDED, REQUEST, WORSEN
 
 PHONE = {"locale": "zh-CN", "viewport": {"width": 390, "height": 800}}
 
@@ -11,7 +11,8 @@ PHONE = {"locale": "zh-CN", "viewport": {"width": 390, "height": 800}}
 def test_page_leads_on_from_a_missing_tool_used_up_rounds_and_a_blocked_executor(scene, site):
     site.configure(rounds=0)
     blocked = call("finish", status="blocked", summary="I need the <b>price list</b>")
-    scene.play(WORSEN, FINISH, blocked, MEND, options=["--check", "run-the-tests"])
+    scene.executor(WORSEN, FINISH, blocked, MEND, FINISH)
+    site.remit("run", REQUEST, "--check", "run-the-tests")
     page, phone = site.start().visit(), site.visit(**PHONE)
     page.goto("/tickets/T-1")
     expect(page.locator("#reason")).to_contain_text("run-the-tests")

@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from remit.agents.function import BadArguments, Function
+from remit.agents.request_context import loaded
 from remit.display.numbers import dollars
 from remit.domain import events
+from remit.domain.attachment import Attachment
 from remit.domain.caveats import Caveat
 from remit.domain.conversation import Message, Prompt, Reply, Request, ToolResult
 from remit.domain.errors import GaveUp, LimitReached
@@ -59,7 +61,14 @@ class Caller:
         return await self.models.reply(model, request, on_retry)
 
     async def fill(
-        self, role: Role, form: type[F], system: str, text: str, key: str | None = None, tries: int = 3
+        self,
+        role: Role,
+        form: type[F],
+        system: str,
+        text: str,
+        key: str | None = None,
+        tries: int = 3,
+        images: tuple[Attachment, ...] = (),
     ) -> F:
         """Asks an agent without tools to answer through a form. A stored answer for `key` is reused."""
         key = hashlib.sha256((key or text).encode()).hexdigest()
@@ -67,8 +76,9 @@ class Caller:
             if (filled.form, filled.key) == (form.name, key):
                 return form.model_validate(filled.answer)
 
-        self.journal.record(events.Prompted(agent=role, text=text))
-        messages: list[Message] = [Prompt(text=text)]
+        images = images if images and self.models.has(role) and self.models.get(role).takes_images else ()
+        self.journal.record(events.Prompted(agent=role, text=text, images=images))
+        messages: list[Message] = [Prompt(text=text, images=loaded(self.journal.store.blobs, images))]
         for _ in range(tries):
             reply = await self._form_reply(role, _form_request(form, system, *messages))
             replied = events.Replied(agent=role, reply=reply)

@@ -3,8 +3,8 @@
 from remit.agents.agent import Agent
 from remit.agents.instructions import skills_offered, standing_instructions
 from remit.agents.opening import map_of_target, note_problems, proven_setup
-from remit.agents.prompting import background, describe, prompt, quoted, sections
-from remit.agents.tokens import shortened
+from remit.agents.prompting import describe, prompt, quoted, sections
+from remit.agents.request_context import attached_images, request_context
 from remit.agents.tools.commands import Prepare, Shell
 from remit.agents.tools.delegation import Plan, RunSubagent
 from remit.agents.tools.executor_tools import ExecutorTools
@@ -35,7 +35,14 @@ def executor(shared: SharedTools) -> Agent:
             shared.caller.journal.record(events.Noted(text=problem))
         note_problems(shared)
         personas = "; ".join(f"{persona.name} ({headline(persona.description, 100)})" for persona in shared.personas)
-        agent.history.tell(sections(f"Personas for sub-agents: {personas}", ticket_prompt(shared)))
+        text = sections(f"Personas for sub-agents: {personas}", ticket_prompt(shared))
+        images = attached_images(shared.caller.journal)
+        if images and not tools.model.takes_images:
+            shared.caller.journal.record(
+                events.Noted(text=f"{tools.model.ref} takes no images, and sees none of yours")
+            )
+            text, images = sections(text, "You cannot see images. If that matters, say so."), ()
+        agent.history.record(events.Prompted(agent=EXECUTOR, text=text, images=images))
     return agent
 
 
@@ -50,5 +57,5 @@ def ticket_prompt(shared: SharedTools) -> str:
         describe(ticket.mandate) if ticket.order.mode != "chat" else "",
         proven_setup(shared),
         quoted("request", ticket.order.request),
-        ticket.order.context and background(shortened(ticket.order.context, shared.caller.limits.context_tokens // 10)),
+        request_context(shared.caller.journal, shared.caller.limits.context_tokens // 10, shared.attachments),
     )

@@ -5,6 +5,7 @@ import json
 from pathlib import PurePosixPath
 
 from remit.agents.prompting import relayed_message, sections
+from remit.agents.request_context import loaded
 from remit.agents.tokens import tokens_in
 from remit.agents.updates import Update, describe_updates, is_update
 from remit.domain import events
@@ -96,7 +97,8 @@ class History:
                     self._updates = [update for update in self._updates if not isinstance(update, events.SetAside)]
                 self.finished = None
                 self._relayed += event.relays
-                self._add(Prompt(text=self._with_instructions(event.text, event.instructions)))
+                text = self._with_instructions(event.text, event.instructions)
+                self._add(Prompt(text=text, images=loaded(self._journal.store.blobs, event.images)))
             case events.Replied():
                 self.steps += 1
                 self.started.clear()

@@ -8,8 +8,9 @@ from pydantic import BaseModel, Field, field_validator
 
 from remit.agents.caller import Caller
 from remit.agents.function import Function
-from remit.agents.prompting import background, describe, prompt, quoted, sections
-from remit.agents.tokens import room_for_input, shortened, tokens_in
+from remit.agents.prompting import describe, prompt, quoted, sections
+from remit.agents.request_context import attached_images, request_context
+from remit.agents.tokens import IMAGE_TOKENS, room_for_input, shortened, tokens_in
 from remit.domain import events
 from remit.domain.actions import MANAGER_MAY_GRANT
 from remit.domain.errors import LimitReached
@@ -100,7 +101,7 @@ async def lock_scope(caller: Caller, files: Collection[str]) -> Mandate:
     try:
         # The target may move before the scope is recorded, and that is no reason to pay for it again.
         kind, key = ScopeWithStop if mandate.stop_when else Scope, mandate.model_dump_json() + order.request
-        form = await caller.fill("manager", kind, prompt("scope"), text, key)
+        form = await caller.fill("manager", kind, prompt("scope"), text, key, images=attached_images(caller.journal))
     except ContextTooLong as error:
         raise error.explained(
             "the request is too long for the Manager's model.", "Shorten it, or use another model."
@@ -127,7 +128,8 @@ async def judge(caller: Caller, work: Submission) -> tuple[Verdict, bool]:
         what_was_asked(caller), describe(ticket.mandate), _answers(caller), _stop_condition(ticket.mandate)
     )
     form = VerdictWithStop if ticket.mandate.stop_when else Verdict
-    room = room_for_input(caller.limits.context_tokens) - FORM_TOKENS - tokens_in(known)
+    key, images = work.key + ticket.mandate.stop_when, attached_images(caller.journal)
+    room = room_for_input(caller.limits.context_tokens) - FORM_TOKENS - tokens_in(known) - IMAGE_TOKENS * len(images)
     while room > 300:
         advice = work.advice and sections(prompt("advised"), quoted("review_panel", shortened(work.advice, room // 4)))
         share = room * 3 // 4 - (tokens_in(advice) if advice else 0)
@@ -138,7 +140,7 @@ async def judge(caller: Caller, work: Submission) -> tuple[Verdict, bool]:
         results = work.results and quoted("results", shortened(work.results, room // 5))
         text = sections(known, shown, results, advice)
         try:
-            verdict = await caller.fill("manager", form, prompt("verdict"), text, work.key + ticket.mandate.stop_when)
+            verdict = await caller.fill("manager", form, prompt("verdict"), text, key, images=images)
         except ContextTooLong as error:
             if (room := min(room, tokens_in(text)) // 2) <= 300:
                 raise error.explained(_NO_ROOM + ".", "Shorten it, or use another model.") from None
@@ -165,8 +167,7 @@ def _stop_if_condition_met(form: Function, mandate: Mandate) -> None:
 
 
 def _background(caller: Caller) -> str:
-    context = caller.journal.ticket.order.context
-    return context and background(shortened(context, caller.limits.context_tokens // 20))
+    return request_context(caller.journal, caller.limits.context_tokens // 20)
 
 
 def _later_requests(caller: Caller) -> str:

@@ -7,6 +7,7 @@ import os
 from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any, Concatenate, Literal, ParamSpec, Self, TypedDict, TypeVar, Unpack
 
 from pydantic import TypeAdapter, ValidationError
@@ -18,9 +19,11 @@ from remit.domain import ticket as stored
 from remit.domain.actions import Action
 from remit.domain.documents import entry_document, ticket_document
 from remit.domain.errors import RemitError
+from remit.intake.addresses import with_issues
 from remit.run.attempt import run_ticket
 from remit.store import Superseded
 from remit.tickets import answers, cleanup, resuming, review
+from remit.tickets.attachments import read_upload
 from remit.tickets.check.checker import Checker
 from remit.tickets.opening import open_ticket
 from remit.tickets.task import FOREGROUND, Requester, Scheduling, Task
@@ -51,6 +54,7 @@ class TaskOptions(CheckOptions, total=False):
     best_of: int | None
     contenders: Sequence[str]
     agent: str | None
+    attach: Sequence[str | os.PathLike[str]]
 
 
 class AsyncRemit:
@@ -75,9 +79,8 @@ class AsyncRemit:
     async def run(self, request: str, **options: Unpack[TaskOptions]) -> Ticket:
         """Take a task as far as it goes. The result's `status` says whether it is done, failed or waiting."""
         with _as_remit_error():
-            ticket = await open_ticket(
-                self._app, _task(request, options), self._requester, FOREGROUND, require_models=True
-            )
+            task = await with_issues(self._app, _task(request, options))
+            ticket = await open_ticket(self._app, task, self._requester, FOREGROUND, require_models=True)
         return await self.resume(ticket.id)
 
     async def add(
@@ -86,7 +89,8 @@ class AsyncRemit:
         """Put a ticket on the board, for `remit work` or `resume`."""
         with _as_remit_error():
             scheduling = TypeAdapter(Scheduling).validate_python({"after": after, "priority": priority})
-            return _result(await open_ticket(self._app, _task(request, options), self._requester, scheduling))
+            task = await with_issues(self._app, _task(request, options))
+            return _result(await open_ticket(self._app, task, self._requester, scheduling))
 
     async def check(
         self,
@@ -197,7 +201,9 @@ def _task(request: str, options: Mapping[str, object], known: type = TaskOptions
         raise RemitError(f"there is no option {min(unknown)!r}.\nChoose from {', '.join(known.__annotations__)}.")
     repo = options.get("repo", ".")
     repo = os.fspath(repo) if isinstance(repo, os.PathLike) else repo
-    return TypeAdapter(Task).validate_python({**options, "request": request, "repo": repo})
+    paths = TypeAdapter(dict[str, Sequence[Path]]).validate_python({"attach": options.get("attach", ())})["attach"]
+    given = {"request": request, "repo": repo, "attachments": list(map(read_upload, paths))}
+    return TypeAdapter(Task).validate_python({**options, **given})
 
 
 def _result(ticket: stored.Ticket) -> Ticket:

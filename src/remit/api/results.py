@@ -84,6 +84,7 @@ class Ticket(Frozen):
     undone_by: str | None
     report: str | None
     files: tuple[str, ...]
+    attachments: tuple[str, ...]
     size: Size | None
     first_landing: Outcome | None
     follow_ups: tuple[Outcome, ...]

@@ -72,6 +72,13 @@ class Followed:
     """Commit ids by project."""
 
 
+@dataclass(frozen=True)
+class Discussion:
+    title: str
+    posts: Sequence[tuple[str, str]]
+    """Each one's author and text, with the description first."""
+
+
 class Channel:
     """A service overrides the methods that it supports. Error messages must never contain a secret."""
 
@@ -112,6 +119,10 @@ class Channel:
     async def complete(self, event: Incoming) -> Incoming:
         """Adds details that need an API call, just before triage. The stored event does not change."""
         return event
+
+    async def discussion(self, address: str) -> Discussion | None:
+        """Fetches the issue with this web address from the configured API. None if the address is not of one."""
+        return None
 
     async def has_permission(self, project: str, author: str, permission: str) -> bool:
         return False

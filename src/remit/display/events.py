@@ -86,7 +86,7 @@ def _model_event(event: events.Event, _: Translator) -> Description | None:
             return Description(event.form, text, "info", body)
         case events.Retrying():
             wait = _("in %(time)s", time=duration(event.seconds, _))
-            return Description(_("Retrying"), f"{wait}: {event.cause}", "warning")
+            return Description(_("Retrying"), f"{wait}: {_.host(event.cause)}", "warning")
         case events.Folded():
             return Description(_("Older turns folded"))
         case events.Summarised():
@@ -122,14 +122,14 @@ def _gate_event(event: events.Event, _: Translator) -> Description | None:
             return Description(_("Install"), headline(event.command, 320))
         case events.SetUpProven():
             steps = [_("from CI: %(command)s", command=command) for command in event.added]
-            steps += [_("left out: %(step)s", step=step) for step in event.left_out]
+            steps += [_("left out: %(step)s", step=_.host(str(step))) for step in event.left_out]
             text = "\n".join(headline(step, 320) for step in steps) or _("the checks can run on the target")
             return Description(_("Set-up"), text, "success")
         case events.CheckRan(cell=cell):
             purpose = labels(_).check_purposes.get(event.purpose, event.purpose).lower()
             tone: Tone = "success" if cell.passed else "neutral" if runs_on_old_code(event) else "failure"
             return Description(
-                _("Check"), f"{purpose}: {headline(cell.command, 80)}: {cell.outcome}", tone, cell.output
+                _("Check"), f"{purpose}: {headline(cell.command, 80)}: {_.host(cell.outcome)}", tone, cell.output
             )
         case events.Probed(probes=probes):
             unnoticed = (f"{probe.path}:{probe.line}: {probe.change}" for probe in probes.unnoticed)
@@ -148,10 +148,10 @@ def _gate_event(event: events.Event, _: Translator) -> Description | None:
             return Description(_("Review"), text, "failure" if findings else "success")
         case events.SetAside():
             return Description(
-                _("Set aside"), _names(f"{path} ({why})" for path, why in event.reasons.items()), "warning"
+                _("Set aside"), _names(f"{path} ({_.host(why)})" for path, why in event.reasons.items()), "warning"
             )
         case events.SentBack():
-            return Description(_("Sent back"), event.reason, "warning")
+            return Description(_("Sent back"), _.host(event.reason), "warning")
         case events.FilesUpdated():
             return Description(_("Merged in"), _names(event.paths))
         case events.Conflicted():
@@ -186,9 +186,10 @@ def _ticket_event(event: events.Event, _: Translator) -> Description | None:
                 text = _("version %(number)s, %(cause)s", number=mandate.version, cause=cause) + f": {text}"
             return Description(_("Mandate"), text, "info")
         case events.Asked(question=question):
-            return Description(labels(_).questions[question.kind], question.text, "warning")
+            text = _.host(question.text) if question.kind in ("tests", "land") else question.text
+            return Description(labels(_).questions[question.kind], text, "warning")
         case events.Noted():
-            return Description(_("Note"), event.text, "warning")
+            return Description(_("Note"), _.host(event.text), "warning")
         case events.Delivered():
             place = f"{event.commit} ({event.branch})" if event.commit and event.branch else event.commit
             return Description(_("Delivered"), place or event.branch or _("a report"), "success")
@@ -198,7 +199,9 @@ def _ticket_event(event: events.Event, _: Translator) -> Description | None:
             return Description(_("Merged"), event.commit or "", "success")
         case events.Ended():
             tones: dict[str, Tone] = {"done": "success", "failed": "failure", "waiting": "warning"}
-            return Description(labels(_).statuses[event.status], event.reason, tones.get(event.status, "neutral"))
+            return Description(
+                labels(_).statuses[event.status], _.host(event.reason), tones.get(event.status, "neutral")
+            )
     return None
 
 

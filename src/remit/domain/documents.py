@@ -33,6 +33,7 @@ def ticket_document(ticket: Ticket) -> dict[str, Any]:
         "pull_request": ticket.pull_request and ticket.pull_request.url,
         "undone_by": ticket.undone_by,
         "report": ticket.report,
+        "attachments": [file.name for file in ticket.order.attachments],
         "files": list(ticket.files),
         "size": ticket.size and ticket.size.model_dump(),
         "first_landing": ticket.outcomes[0].model_dump(mode="json") if ticket.outcomes else None,

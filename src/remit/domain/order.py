@@ -2,6 +2,7 @@
 
 from typing import Literal, Self
 
+from remit.domain.attachment import Attachment
 from remit.domain.contender import AGENT_PREFIX
 from remit.domain.frozen import Frozen
 
@@ -30,6 +31,9 @@ class Order(Frozen):
     title: str = ""
     context: str = ""
     """What surrounded the request, whoever wrote it. It is data, and asks for nothing."""
+    issues: tuple[str, ...] = ()
+    """Those whose address is in the request, each with its discussion. Like `context`, they grant nothing."""
+    attachments: tuple[Attachment, ...] = ()
     review: str | None = None
     """The persona that must try the finished work."""
     panel: bool = False

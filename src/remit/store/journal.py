@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
-from remit.domain.events import Answered, Claimed, Ended, Entry, Event, FollowedUp, SentBack
+from remit.domain.events import Answered, Claimed, Ended, Entry, Event, Finished, FollowedUp, SentBack
 from remit.domain.question import NeedsAnswer, Question
 from remit.domain.ticket import Ticket
 from remit.store.store import NewRequest, Store, Superseded
@@ -72,11 +72,17 @@ class Journal:
     @property
     def rounds_used(self) -> int:
         """How often the work has gone back. A follow-up starts afresh, and so does a ticket resumed after it failed."""
-        used = 0
+        used, starts_with_a_claim = 0, False
         for event in reversed(self.events):
-            if isinstance(event, FollowedUp) or (isinstance(event, Ended) and event.status == "failed"):
-                break
-            used += isinstance(event, SentBack)
+            match event:
+                case FollowedUp():
+                    break
+                case Ended(status="failed"):  # The old work is checked first, and sending that back is no round.
+                    return used if starts_with_a_claim else used - 1
+                case SentBack():
+                    used, starts_with_a_claim = used + 1, False
+                case Finished(agent="executor"):
+                    starts_with_a_claim = True
         return used
 
     def require_no_new_request(self) -> None:

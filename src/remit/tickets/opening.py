@@ -22,6 +22,7 @@ from remit.git.process import require_git
 from remit.run.models import models_for_order
 from remit.sandbox import choose
 from remit.settings.text import check_task
+from remit.tickets.attachments import store_attachments
 from remit.tickets.board import blockers_named
 from remit.tickets.contenders import contenders_for
 from remit.tickets.task import ON_BOARD, Requester, Scheduling, Task
@@ -93,6 +94,8 @@ def order_and_mandate(
         mode=task.mode,
         title=task.title,
         context=task.context,
+        issues=task.issues,
+        attachments=store_attachments(app.store.blobs, task.attachments) if task.attachments else (),
         guidance=template.guidance if template else task.guidance,
         review=task.reviewer,
         panel=task.review_panel,

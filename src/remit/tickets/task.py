@@ -12,6 +12,12 @@ from remit.settings.intake import Rule
 
 
 @dataclass(frozen=True)
+class Upload:
+    name: str
+    data: bytes
+
+
+@dataclass(frozen=True)
 class Task:
     """A request and its options, as given."""
 
@@ -37,6 +43,8 @@ class Task:
     agent: str | None = None
     title: str = ""
     context: str = ""
+    issues: tuple[str, ...] = ()
+    attachments: Sequence[Upload] = ()
     guidance: str = ""
     acceptance: tuple[str, ...] = ()
     prepare: tuple[str, ...] | None = None

@@ -11,10 +11,11 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from remit.domain.documents import entry_document, ticket_document, trigger_document
 from remit.domain.mandate import Land
+from remit.intake.addresses import with_issues
 from remit.tickets.opening import open_ticket
 from remit.tickets.task import Requester, Scheduling, Task
 from remit.web.auth import OperatorName
-from remit.web.requests import MAX_TASK_BYTES, TheApp, TheTicket, body_of, named_repo
+from remit.web.requests import MAX_TASK_BYTES, SentFile, TheApp, TheTicket, body_of, named_repo
 from remit.web.streams import event_stream
 
 router = APIRouter(prefix="/api", tags=["tickets"])
@@ -34,6 +35,7 @@ class NewTicket(BaseModel):
     land: Land | None = Field(None, description="By default, the repository's")
     best_of: int | None = None
     contenders: list[str] = Field(default_factory=list, description="Each a model, or `agent:NAME`")
+    attachments: list[SentFile] = Field(default_factory=list)
 
 
 @router.get("/tickets")
@@ -62,6 +64,7 @@ async def add_ticket(request: Request, app: TheApp, by: OperatorName) -> dict[st
         raise HTTPException(400, "; ".join(faults)) from None
     task = Task(new.request, named_repo(app, new.repo), scope=new.paths, checks=new.checks)
     task = replace(task, land=new.land, best_of=new.best_of, contenders=new.contenders)
+    task = await with_issues(app, replace(task, attachments=[file.upload for file in new.attachments]))
     return ticket_document(await open_ticket(app, task, Requester(by, "api"), Scheduling(new.after, new.priority)))
 
 

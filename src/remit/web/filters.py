@@ -36,6 +36,7 @@ def filters_for(language: str) -> dict[str, Callable[..., object]]:
         "clipped": lambda text, most: clipped(redacted(text), most),
         "clock": lambda at: f"{at.astimezone(ZONE.get()):%H:%M:%S}",
         "describe": partial(describe_event, _=_),
+        "describe_caveat": lambda caveat: caveat.text if caveat.kind == "agent_note" else _.host(caveat.text),
         "describe_call": describe_call,
         "digest": digest,
         "dollars": dollars,

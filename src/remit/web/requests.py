@@ -6,12 +6,14 @@ from typing import Annotated
 from urllib.parse import parse_qsl
 
 from fastapi import Depends, HTTPException, Request
+from pydantic import Base64Bytes, BaseModel, TypeAdapter, ValidationError
 
 from remit.app import App
 from remit.daemon.services import Services
 from remit.domain.errors import RemitError
 from remit.domain.ticket import Ticket
 from remit.onboarding.proving import SetupProofs
+from remit.tickets.task import Upload
 
 
 async def _app(request: Request) -> App:
@@ -31,6 +33,22 @@ TheApp = Annotated[App, Depends(_app)]
 TheTicket = Annotated[Ticket, Depends(_ticket)]
 
 MAX_TASK_BYTES = 12 * 2**20  # a task of 1 MB, escaped
+
+
+class SentFile(BaseModel):
+    name: str
+    base64: Base64Bytes
+
+    @property
+    def upload(self) -> Upload:
+        return Upload(self.name, self.base64)
+
+
+def uploads_in(text: str) -> list[Upload]:
+    try:
+        return [file.upload for file in TypeAdapter(list[SentFile]).validate_json(text)]
+    except ValidationError:
+        raise RemitError("the attachments could not be read.\nChoose them again.") from None
 
 
 def proofs_of(request: Request) -> SetupProofs:

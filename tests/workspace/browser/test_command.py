@@ -50,7 +50,9 @@ def test_one_session_is_driven_across_calls_and_recorded_though_never_closed(ben
     assert "usage: remit-browser fill TARGET TEXT" in it.error("fill e1 two words")
 
     captures, problems = it.finish()
-    assert (list(captures), problems) == (["phone.png", "session.webm"], [])
+    has_font = subprocess.run(["fc-list", ":lang=zh"], capture_output=True, check=True).stdout
+    assert list(captures) == ["phone.png", "session.webm"]
+    assert ["install fonts-noto-cjk" in problem for problem in problems] == ([] if has_font else [True])
     (tmp_path / "session.webm").write_bytes(captures["session.webm"])
     decode = ["ffmpeg", "-i", tmp_path / "session.webm", "-vf", "mpdecimate", "-f", "framecrc", "-"]
     assert subprocess.run(decode, capture_output=True, check=True).stdout.count(b"\n0,") > 5

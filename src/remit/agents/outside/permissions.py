@@ -47,7 +47,8 @@ class MandatePermissions(Permissions):
 
     def read(self, path: str) -> str | None:
         """Returns None if there is no such file."""
-        if (file := Path(posixpath.normpath(path))).is_relative_to(self.tools.shared.skills.folder):
+        file, shared = Path(posixpath.normpath(path)), self.tools.shared
+        if file.is_relative_to(shared.skills.folder) or file.is_relative_to(shared.attachments):
             return file.read_text("utf-8", "replace") if file.is_file() else None
         relative = self._relative(path)
         try:

@@ -8,6 +8,7 @@ from typing import Self
 
 from remit.agents.caller import Caller
 from remit.agents.personas import Personas, load_personas
+from remit.agents.request_context import copy_attachments
 from remit.agents.subagent_queue import SubagentQueue
 from remit.git import Tree, Worktree
 from remit.sandbox import Sandbox
@@ -51,6 +52,8 @@ class SharedTools:
         if not self.isolated:
             self.stored_outputs.restore(self.outputs)
         self.skills = self._install_skills()
+        self.attachments = self.outputs / "attachments"
+        copy_attachments(journal, self.attachments)
         self.subagent_queue = SubagentQueue(self.caller.limits.subagents)
         self.git_advice = install_git_advice(self.workspace.folder / "git-advice")
         self.sandbox = self.sandbox_for(self.worktree)

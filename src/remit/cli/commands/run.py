@@ -18,11 +18,12 @@ async def run(task: "Task", as_json: AsJson = False) -> int:
     Exit status: 0 done, 1 failed or stopped, 2 could not start, 3 waiting for you, 130 interrupted.
     """
     from remit.cli.foreground import run_in_foreground
+    from remit.intake.addresses import with_issues
     from remit.tickets.opening import open_ticket
     from remit.tickets.task import FOREGROUND
 
     app = load_app()
-    ticket = await open_ticket(app, task, requester(app), FOREGROUND, require_models=True)
+    ticket = await open_ticket(app, await with_issues(app, task), requester(app), FOREGROUND, require_models=True)
     return await run_in_foreground(app, ticket.id, as_json)
 
 
@@ -37,12 +38,15 @@ async def add(
     as_json: AsJson = False,
 ) -> None:
     """Put a ticket on the board, for `remit work`."""
+    from remit.intake.addresses import with_issues
     from remit.tickets.board import assignee_named
     from remit.tickets.opening import open_ticket
     from remit.tickets.task import Scheduling
 
     app = load_app()
-    ticket = await open_ticket(app, task, requester(app), Scheduling(after or (), priority, assignee_named(assignee)))
+    ticket = await open_ticket(
+        app, await with_issues(app, task), requester(app), Scheduling(after or (), priority, assignee_named(assignee))
+    )
     print_ticket(ticket, as_json, f"{ticket.id} is on the board.")
 
 

@@ -40,6 +40,7 @@ def task_from(
     file: Annotated[
         Path | None, typer.Option(metavar="F", help="Read the task from a file; - is standard input.")
     ] = None,
+    attach: Annotated[list[Path] | None, many("--attach", "FILE", "A screenshot or a log.")] = None,
     repo: RepoOption = ".",
     target: Annotated[str | None, typer.Option(metavar="BRANCH", help="By default, the one checked out.")] = None,
     scope: Annotated[
@@ -87,12 +88,14 @@ def task_from(
 ) -> "Task":
     from remit.domain.actions import actions_named
     from remit.settings.text import read_task
+    from remit.tickets.attachments import read_upload
     from remit.tickets.task import Task
 
     if (task is None) == (file is None):
         raise RemitError('give the task once: in quotes, as in remit run "Fix the login", or with --file.')
     return Task(
         request=read_task(file) if file else task or "",
+        attachments=list(map(read_upload, attach or ())),
         repo=repo,
         target=target,
         scope=scope or (),

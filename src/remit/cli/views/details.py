@@ -15,7 +15,7 @@ from remit.domain import events
 from remit.domain.documents import ticket_document
 from remit.domain.outcome import Outcome
 from remit.domain.secrets import redacted_bytes
-from remit.domain.wording import headline
+from remit.domain.wording import clipped, headline
 from remit.store import Store
 from remit.store.record import TicketRecord
 from remit.tickets.drafts import with_present_plan
@@ -59,6 +59,8 @@ class TicketDetails:
         return lines(
             screens.ending(ticket, self._store, with_diff=False),
             _section("Request", indented(ticket.order.request.strip())),
+            _section("Attached", *(indented(file.name) for file in ticket.order.attachments)),
+            _section("Fetched", *(indented(clipped(issue, 2_000)) for issue in ticket.order.issues)),
             _section("First landing and follow-ups", *map(self._outcome, ticket.outcomes)),
             _section("Mandate", screens.mandate(ticket)),
             _section("Comments", *(indented(f"{comment.by}: {comment.text}") for comment in comments)),

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field, JsonValue
 
+from remit.domain.attachment import Attachment
 from remit.domain.conversation import Reply, ToolCall, ToolResult
 from remit.domain.frozen import Frozen
 
@@ -42,6 +43,7 @@ class Prompted(AgentEvent):
     """Whether it tells the Executor of all that changed while it was not running."""
     instructions: dict[str, str] = Field(default_factory=dict)
     """As in `ToolEnded`."""
+    images: tuple[Attachment, ...] = ()
 
 
 class Replied(AgentEvent):

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from remit.domain.attachment import Attachment as Attachment
 from remit.domain.baseline import Baseline
 from remit.domain.caveats import Caveat
 from remit.domain.check import LeftOut
@@ -101,12 +102,6 @@ class Judged(Frozen):
     done: bool
     gaps: tuple[str, ...] = ()
     unrequested: tuple[str, ...] = ()
-
-
-class Attachment(Frozen):
-    name: str
-    media_type: str
-    blob: str
 
 
 class Reviewed(Frozen):

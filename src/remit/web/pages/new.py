@@ -12,13 +12,14 @@ from remit.domain.contender import MAX_CONTENDERS
 from remit.domain.errors import RemitError
 from remit.domain.mandate import Delivery, Land
 from remit.domain.order import Mode
+from remit.intake.addresses import with_issues
 from remit.onboarding.model_choice import usable_model
 from remit.settings.user import Repo
 from remit.tickets.opening import open_ticket
 from remit.tickets.task import ON_BOARD, Requester, Scheduling, Task
 from remit.web.auth import OperatorName
 from remit.web.pages.page import chosen_repo, page
-from remit.web.requests import TheApp, form_of, lines_in, named_repo, priority_in, proofs_of
+from remit.web.requests import TheApp, form_of, lines_in, named_repo, priority_in, proofs_of, uploads_in
 from remit.workspace.target import Target
 
 router = APIRouter()
@@ -68,6 +69,8 @@ async def form(request: Request, app: TheApp) -> Response:
 async def start(request: Request, by: OperatorName, app: TheApp) -> dict[str, str]:
     form = await form_of(request)
     task, scheduling = _task(app, form), ON_BOARD
+    if task.mode != "plan":
+        task = await with_issues(app, replace(task, attachments=uploads_in(form.get("attachments", "[]"))))
     if task.mode in ("manager", "coder"):
         scheduling = Scheduling([form.get("after", "")], priority_in(form.get("priority", "0")))
     ticket = await open_ticket(app, task, Requester(by, "web"), scheduling, require_models=True)

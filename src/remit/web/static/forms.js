@@ -1,5 +1,6 @@
 // Forms post with the CSRF token in a header, filters apply as they are typed, and preferences are cookies.
 
+import { withFiles } from "./attachments.js";
 import { refresh, show } from "./live.js";
 import { untilStill } from "./steady.js";
 
@@ -18,7 +19,7 @@ document.addEventListener("submit", async (event) => {
   let isLeaving = false;
   try {
     const headers = { "X-CSRF-Token": document.body.dataset.csrf };
-    const response = await fetch(form.getAttribute("action"), { method: "POST", headers, body });
+    const response = await fetch(form.getAttribute("action"), { method: "POST", headers, body: await withFiles(form, body) });
     const result = await response.json();
     if (response.ok) form.dispatchEvent(new Event("posted", { bubbles: true }));
     // The form stays busy until the next page is there, or a second click would start the same again.

@@ -158,7 +158,10 @@ class Evidence:
         texts += [diff.patch for diff in diffs if diff]
         texts += [aside.patch for aside in self.record.all(events.SetAside)]
         texts += [contender.diff for contender in self.record.ticket.contenders]
-        attached = (file for review in self.reviews for file in review.attachments)
+        attached = (
+            *self.record.ticket.order.attachments,
+            *(file for review in self.reviews for file in review.attachments),
+        )
         types = {file.blob: file.media_type if file.media_type in MEDIA else "text/plain" for file in attached}
         return dict.fromkeys(filter(None, texts), "text/plain") | types
 

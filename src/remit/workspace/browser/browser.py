@@ -1,5 +1,6 @@
 """The host's side of `remit-browser`: installs it for a sandbox, and collects its captures."""
 
+import os
 import shlex
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from remit.domain.wording import headline, listed
 from remit.sandbox import Sandbox, remove_tree
 from remit.sandbox.toolchains import script_python
 from remit.workspace.browser.captures import Capture, collect
+from remit.workspace.browser.command.usage import NO_CHINESE_FONT
 from remit.workspace.browser.installation import Installation
 
 _CLOSING_SECONDS = 300
@@ -57,6 +59,11 @@ class Browser:
                 problems.append(f"there is no video: {headline(cause, 200)}")
         await sandbox.close()
         captures, skipped = collect(self.captures)
+        if os.path.lexists(self.captures / NO_CHINESE_FONT):
+            problems.append(
+                "Chinese text shows as empty boxes, as this machine has no font for it.\n"
+                "Run `sudo apt-get install fonts-noto-cjk`, or on Fedora `sudo dnf install google-noto-sans-cjk-fonts`."
+            )
         if skipped:
             problems.append(f"not attached: {listed(skipped)}")
         return captures, problems

@@ -1,17 +1,18 @@
 """GitHub as a channel."""
 
 import logging
+import re
 from collections.abc import Mapping
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 from pydantic import JsonValue
 
 from remit.app import App
-from remit.channels.channel import ApiError, Channel, Followed, Polled, Received, ServiceRefused, secret
+from remit.channels.channel import ApiError, Channel, Discussion, Followed, Polled, Received, ServiceRefused, secret
 from remit.channels.forges.github import logs, markdown, pulls, webhook
 from remit.channels.forges.github.api import Api
 from remit.channels.forges.github.events import parse_thread, thread_name
-from remit.channels.forges.github.payloads import Comment, Permission, Post, Project, User
+from remit.channels.forges.github.payloads import PROJECT, Comment, Issue, Permission, Post, Project, User
 from remit.channels.forges.github.polling import Poller
 from remit.domain.notice import Notice, PullRequest
 from remit.domain.trigger import Incoming
@@ -72,6 +73,17 @@ class GitHubChannel(Channel):
 
     async def complete(self, event: Incoming) -> Incoming:
         return await logs.add_failure_details(self._api, event) if event.kind == "ci_failed" else event
+
+    async def discussion(self, address: str) -> Discussion | None:
+        parts, own_host = urlsplit(address), urlsplit(self.table.api_url).netloc.lower().removeprefix("api.")
+        if not (found := re.fullmatch(rf"/({PROJECT})/(?:issues|pull)/([0-9]{{1,9}})(?:/\w*)?", parts.path)):
+            return None
+        host, project = parts.netloc.lower().removeprefix("www."), found[1]
+        if host != own_host and not (host == "github.com" and project.lower() in self._projects):
+            return None
+        path = f"/repos/{project}/issues/{found[2]}"
+        issue, comments = await self._api.get(Issue, path), await self._api.list_all(Comment, f"{path}/comments")
+        return Discussion(issue.title, [(post.user.login, post.body) for post in (issue, *comments)])
 
     async def has_permission(self, project: str, author: str, permission: str) -> bool:
         if not author:

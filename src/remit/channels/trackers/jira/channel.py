@@ -5,11 +5,12 @@ import logging
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
+from urllib.parse import urlsplit
 
 from pydantic import JsonValue
 
 from remit.app import App
-from remit.channels.channel import ApiError, Channel, Followed, Polled, ServiceBusy, ServiceRefused
+from remit.channels.channel import ApiError, Channel, Discussion, Followed, Polled, ServiceBusy, ServiceRefused
 from remit.channels.trackers.jira import workflow
 from remit.channels.trackers.jira.api import Api
 from remit.channels.trackers.jira.blocks import Block
@@ -52,6 +53,22 @@ class JiraChannel(Channel):
     async def poll(self, cursor: JsonValue, followed: Followed) -> Polled:
         me = await self._api.myself()
         return await Poll(self._api, me.id, followed.threads).since(cursor)
+
+    async def discussion(self, address: str) -> Discussion | None:
+        parts = urlsplit(address)
+        found = re.search(r"(?:/browse/|selectedIssue=)([A-Za-z]\w*-[0-9]+)", f"{parts.path}?{parts.query}", re.ASCII)
+        if not found:
+            return None
+        me, key = (await self._api.myself()).id, found[1].upper()
+        if parts.netloc.lower() != urlsplit(self._api.issue_url(key)).netloc.lower():
+            return None
+        if (issue := await self._api.issue(key, ["summary", "description", "creator"])) is None:
+            raise ServiceRefused(f"Jira shows Remit's account no issue {key}.\nCheck the address, and its permissions.")
+        comments = ((comment.author, comment.body) for comment in await self._api.comments(key))
+        posts = [(issue.fields.creator, issue.fields.description), *comments]
+        return Discussion(
+            issue.fields.summary, [(by.display_name or by.id, as_markdown(body, me)) for by, body in posts]
+        )
 
     async def send(self, notice: Notice) -> None:
         me = (await self._api.myself()).id

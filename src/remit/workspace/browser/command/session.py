@@ -10,13 +10,20 @@ from playwright.async_api import BrowserContext, Error, Locator, Page
 from playwright.async_api import TimeoutError as TimedOut
 
 from .log import Log
-from .usage import CommandError, captures
+from .usage import NO_CHINESE_FONT, CommandError, captures
 from .video import HEIGHT, WIDTH, Recorder
 
 _ACTION_MS, _WAIT_MS, _LOAD_MS, _MARK_MS = 4_000, 10_000, 15_000, 700
 _SERVER_SECONDS, _SETTLE_SECONDS, _MAX_WAIT = 5, 2, 20
 _MAX_TEXT = 8_000
 _REF = re.compile(r"\[?(?:ref=|@)?((?:f\d+)?e\d+)\]?")
+# Without a font for them, two different characters are drawn as the same box.
+_LACKS_CHINESE_FONT = """() => new Set([..."的我"].map((character) => {
+  const canvas = Object.assign(document.createElement("canvas"), { width: 32, height: 32 });
+  const pen = Object.assign(canvas.getContext("2d"), { font: `24px ${getComputedStyle(document.body).fontFamily}` });
+  pen.fillText(character, 0, 24);
+  return canvas.toDataURL();
+})).size === 1"""
 
 
 class Session:
@@ -93,6 +100,8 @@ class Session:
         self._last_snapshot = _truncated(
             f"{page.url} {json.dumps(await page.title(), ensure_ascii=False)}\n{tree or '(empty)'}"
         )
+        if re.search("[\u4e00-\u9fff]", tree) and await page.evaluate(_LACKS_CHINESE_FONT):
+            (captures() / NO_CHINESE_FONT).touch()
         return self._last_snapshot
 
     async def _do_click(self, target: str) -> None:

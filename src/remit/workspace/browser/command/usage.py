@@ -50,6 +50,8 @@ ARGUMENTS = {
     "screenshot": "NAME [TARGET]",
     "close": "",
 }
+NO_CHINESE_FONT = ".no-chinese-font"
+"""Among the captures, this file tells the host that a page had Chinese text, and no font to draw it."""
 SOCKET = "remit-browser.socket"
 """In the temporary folder, and named from there: a socket's whole path may be too long."""
 COMMAND_SECONDS = 30
