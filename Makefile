@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 WORKERS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
 BENCHMARKS ?= versus prefix subagents schedule ticks scale pages clients
 
-.PHONY: demo quick test wheel-test lint ecosystems bench replay soak guards cheats sandbox
+.PHONY: demo quick test wheel-test lint ecosystems bench replay soak guards cheats real-models sandbox
 
 demo: $(VENV)/.base sandbox
 	@$(BIN)/remit demo
@@ -36,6 +36,9 @@ replay: $(VENV)/.dev sandbox
 
 soak guards: $(VENV)/.dev sandbox
 	@PYTHONPATH=tests $(BIN)/python bench/$@.py
+
+real-models: $(VENV)/.dev sandbox
+	@PYTHONPATH=tests $(BIN)/python bench/real_models.py
 
 cheats: $(VENV)/.dev sandbox
 	@PYTHONPATH=tests $(BIN)/python bench/cheats.py $(CHEATS)

@@ -33,6 +33,20 @@ def test_map_of_a_small_repository_names_every_file():
     assert repository_map(["b.py", "src/a.py", "src/购物车.py"], 100) == "./: b.py\nsrc/: a.py, 购物车.py"
 
 
+def test_map_joins_folders_that_hold_the_same_files():
+    paths = [f"locale/{language}/messages/shop.po" for language in ("de", "fr", "ja", "zh")]
+
+    assert repository_map(paths, 100) == "locale/{de,fr,ja,zh}/messages/: shop.po"
+
+
+def test_executor_is_told_when_a_check_that_cannot_be_excused_failed_before_its_change(scene):
+    scene.configure(rounds=1)
+
+    scene.play(MEND, options=["--check", "grep -q never README.md"])
+
+    assert "failed before your change too" in scene.model.seen("executor")[-1].last
+
+
 @pytest.mark.parametrize("tokens", [100, 300, 1_000])
 def test_map_of_a_large_repository_keeps_to_its_budget_and_opens_what_the_request_names(tokens):
     paths = [*monorepo(2_000), "packages/billing/src/invoice.ts", "packages/billing/package.json"]

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from remit.domain import events
+from remit.domain import events, transitions
 from remit.domain.errors import RemitError
 from remit.domain.mandate import Mandate
 from remit.domain.order import Order
@@ -46,7 +46,7 @@ def changes(opened, life):
     ticket = Ticket.open("T-1", opened, NOW)
     for event in life:
         with suppress(RemitError):
-            before, ticket = ticket, ticket.apply(event, NOW)
+            before, ticket = ticket, transitions.apply(ticket, event, NOW)
             yield before, event, ticket
 
 
@@ -94,7 +94,9 @@ def test_stored_ticket_is_its_stored_events_and_an_old_attempt_adds_none(tmp_pat
         first, *rest = store.entries(ticket.id)
         assert [entry.event for entry in rest] == taken
         replayed = reduce(
-            lambda ticket, entry: ticket.apply(entry.event, entry.at), rest, Ticket.open(ticket.id, opened, first.at)
+            lambda ticket, entry: transitions.apply(ticket, entry.event, entry.at),
+            rest,
+            Ticket.open(ticket.id, opened, first.at),
         )
         assert store.ticket(ticket.id) == replayed
 

@@ -8,7 +8,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.config import Config
 from alembic.migration import MigrationContext
 
-from remit.domain import events
+from remit.domain import events, transitions
 from remit.domain.errors import RemitError
 from remit.domain.mandate import Mandate
 from remit.domain.order import Order
@@ -50,7 +50,9 @@ def test_ticket_is_computed_from_its_events(store):
     first, *rest = store.entries("T-1")
 
     replayed = reduce(
-        lambda ticket, entry: ticket.apply(entry.event, entry.at), rest, Ticket.open("T-1", first.event, first.at)
+        lambda ticket, entry: transitions.apply(ticket, entry.event, entry.at),
+        rest,
+        Ticket.open("T-1", first.event, first.at),
     )
     assert replayed == store.ticket("T-1") == journal.ticket
     assert rest[1].event.text == "NUL \0 and 中文"

@@ -21,7 +21,7 @@ def test_page_leads_on_from_a_missing_tool_used_up_rounds_and_a_blocked_executor
     page.get_by_label("Checks").fill("python -m unittest")
     page.get_by_label("Model").fill("nowhere:x")
     page.locator("#resume-with button").click()
-    expect(page.locator("#resume-with .fault")).to_contain_text("nowhere")
+    expect(page.locator("#resume-with .fault")).to_contain_text("The Model field names an unknown provider")
     page.get_by_label("Model").fill("")
     page.get_by_label("Change CI").check()
     page.screenshot(path=scene.folder / "desktop.png")

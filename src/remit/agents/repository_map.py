@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
+from itertools import groupby
 
 from remit.agents.tokens import tokens_in
 from remit.domain.wording import visible
@@ -36,7 +37,7 @@ def repository_map(paths: Collection[str], tokens: int, about: str = "") -> str:
     """One line for each folder that is opened. Names that occur in `about` come first, the rarer the sooner."""
     root = _tree(paths)
     if len(paths) < tokens:
-        whole = "\n".join(_line(folder, folder.files, []) for folder in _walk(root) if folder.files)
+        whole = "\n".join(_line(folder, folder.files, []) for folder in _joined([f for f in _walk(root) if f.files]))
         if tokens_in(whole) <= tokens:
             return whole
     relevance = _relevance(root, about)
@@ -74,6 +75,18 @@ def _walk(root: _Folder) -> Iterator[_Folder]:
     while stack:
         yield (folder := stack.pop())
         stack += reversed(folder.folders.values())
+
+
+def _joined(folders: list[_Folder]) -> Iterator[_Folder]:
+    """Neighbours that differ in one name and hold the same files, as translations do, become `a/{b,c}/d/`."""
+    for files, run in groupby(folders, lambda folder: folder.files):
+        alike = list(run)
+        parts = [folder.path.split("/") for folder in alike]
+        names = [list(dict.fromkeys(column)) for column in zip(*parts, strict=False)]
+        if len(alike) > 3 and len(set(map(len, parts))) == 1 and sum(len(each) > 1 for each in names) == 1:
+            yield _Folder("/".join(f"{{{','.join(each)}}}" if each[1:] else each[0] for each in names), files)
+        else:
+            yield from alike
 
 
 def _relevance(root: _Folder, about: str) -> dict[str, float]:

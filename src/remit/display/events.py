@@ -18,6 +18,8 @@ from remit.domain.wording import headline, listed, visible
 
 Tone = Literal["neutral", "info", "success", "warning", "failure"]
 
+_MAX_LEFT_OUT = 4  # Steps of CI that get a line each.
+
 
 class Description(NamedTuple):
     title: str
@@ -122,7 +124,9 @@ def _gate_event(event: events.Event, _: Translator) -> Description | None:
             return Description(_("Install"), headline(event.command, 320))
         case events.SetUpProven():
             steps = [_("from CI: %(command)s", command=command) for command in event.added]
-            steps += [_("left out: %(step)s", step=_.host(str(step))) for step in event.left_out]
+            steps += [_("left out: %(step)s", step=_.host(str(step))) for step in event.left_out[:_MAX_LEFT_OUT]]
+            if more := event.left_out[_MAX_LEFT_OUT:]:
+                steps.append(_("left out: %(step)s", step=_names(step.command for step in more)))
             text = "\n".join(headline(step, 320) for step in steps) or _("the checks can run on the target")
             return Description(_("Set-up"), text, "success")
         case events.CheckRan(cell=cell):

@@ -1,4 +1,4 @@
-"""A ticket's state, computed from its events."""
+"""A ticket's state. `transitions` computes it from the ticket's events."""
 
 from datetime import datetime
 from typing import NamedTuple, Self
@@ -6,11 +6,10 @@ from typing import NamedTuple, Self
 from remit.domain import events
 from remit.domain.caveats import Caveat
 from remit.domain.check import LeftOut
-from remit.domain.contender import Contender, contender_name
+from remit.domain.contender import Contender
 from remit.domain.conversation import Usage
-from remit.domain.criteria import Criteria, Criterion
-from remit.domain.diff import Changes, Size
-from remit.domain.errors import RemitError
+from remit.domain.criteria import Criteria
+from remit.domain.diff import Size
 from remit.domain.frozen import Frozen
 from remit.domain.mandate import Mandate
 from remit.domain.order import Order
@@ -18,25 +17,11 @@ from remit.domain.outcome import Outcome, Snapshot
 from remit.domain.outcome import Status as Status
 from remit.domain.probes import Probes
 from remit.domain.question import Question
-from remit.domain.secrets import redacted
 from remit.domain.wording import headline
 
 EXECUTOR = "executor"
 UNPRICED_TOKENS_PER_DOLLAR = 250_000
 """What a cost limit allows a model that has no price."""
-
-_TRANSITIONS: dict[Status, tuple[Status, ...]] = {
-    "draft": ("todo", "stopped"),
-    "todo": ("running", "stopped"),
-    "running": ("todo", "running", "waiting", "done", "failed", "stopped"),
-    "waiting": ("todo", "running", "stopped"),
-    "failed": ("todo", "running"),
-    "stopped": ("todo", "running"),
-    "done": ("todo",),
-}
-
-_NO_EVIDENCE: dict[str, object] = {"criteria": Criteria(), "caveats_by_criterion": {}, "probes": Probes()}
-_NO_FOLLOW_UP = {"before_follow_up": None, "unfinished": None}
 
 
 class Card(NamedTuple):
@@ -214,196 +199,3 @@ class Ticket(Frozen):
         """A rule's cost limit holds for the ticket's whole life, so it can call no model again."""
         spent = (self.usage.cost_usd or 0) + self.unpriced_tokens / UNPRICED_TOKENS_PER_DOLLAR
         return bool(self.mandate.cost_usd and spent >= self.mandate.cost_usd)
-
-    def apply(self, event: events.Event, at: datetime) -> Self:
-        goes_on = isinstance(event, events.Approved | events.Resumed | events.Claimed | events.FollowedUp)
-        ticket = self.latest if goes_on else self
-        if isinstance(event, events.FollowedUp):
-            ticket = ticket._with_follow_up(event)
-        changes = ticket._work_changes(event) or ticket._lifecycle_changes(event, at)
-        changes = changes or ticket._board_changes(event) or ticket._draft_changes(event, at)
-        changes = changes or ticket._thread_changes(event)
-        if not changes:
-            return ticket
-        ticket = ticket.model_copy(update=changes)
-        return ticket._with_outcome(event) if ticket.before_follow_up and not ticket.unfinished else ticket
-
-    def _with_follow_up(self, asked: events.FollowedUp) -> Self:
-        """A follow-up to delivered work starts with no evidence, so that its outcome shows only its own."""
-        before = self.before_follow_up or (self._snapshot() if self.delivered and self.on_board else None)
-        if before is None:
-            return self
-        own = {name: getattr(self, name) for name in Outcome.model_fields.keys() - {"by", "request"}}
-        first = Outcome(by=self.mandate.requester, request=self.order.request, **own)
-        outcomes = (*(self.outcomes or [first]), Outcome(by=asked.by, request=redacted(asked.text)))
-        return self.model_copy(update={"before_follow_up": before, "outcomes": outcomes, **_NO_EVIDENCE})
-
-    def _with_outcome(self, event: events.Event) -> Self:
-        """Updates the follow-up's outcome. If it has ended with nothing delivered, the ticket is done again."""
-        *earlier, outcome = self.outcomes
-        own: dict[str, object] = {name: getattr(self, name) for name in ("status", "reason", "criteria", "caveats")}
-        if isinstance(event, events.Kept | events.Delivered) and event.changes:
-            own |= {"branch": event.branch, "files": event.changes.own.paths, "size": event.changes.own.size}
-        if isinstance(event, events.Delivered):
-            own["commit"] = event.commit
-        elif isinstance(event, events.Replied):
-            own["usage"] = outcome.usage + event.reply.usage
-        changes: dict[str, object] = {"outcomes": (*earlier, outcome.model_copy(update=own))}
-        if self.status == "done" or (self.delivered and not self.is_live):
-            changes["before_follow_up"] = None
-        elif self.before_follow_up and not self.is_live:
-            changes |= {**dict(self.before_follow_up), "status": "done", "unfinished": self._snapshot()}
-        return self.model_copy(update=changes)
-
-    def _snapshot(self) -> Snapshot:
-        return Snapshot(**{name: getattr(self, name) for name in Snapshot.model_fields})
-
-    def _lifecycle_changes(self, event: events.Event, at: datetime) -> dict[str, object]:
-        match event:
-            case events.Approved() | events.FollowedUp():
-                again = {"follow_ups": self.follow_ups + isinstance(event, events.FollowedUp)}
-                marked = {"marked_done_by": self.marked_done_by if self.before_follow_up else None}
-                return self._transition("todo") | {"delivered": False} | marked | again
-            case events.Resumed():
-                return self._resumed(event)
-            case events.Claimed():
-                fresh = {
-                    "attempt": self.attempt + 1,
-                    "worker": event.worker,
-                    "stop_reason": self.stop_reason if self.status == "running" else None,
-                    "question": None,
-                }
-                return self._transition("running") | fresh
-            case events.Mandated():
-                return {"mandate": event.mandate}
-            case events.Asked():
-                return {"question": event.question}
-            case events.Answered():
-                return self._transition("todo") | {"question": None}
-            case events.StopRequested():
-                return {"stop_reason": event.reason or f"stopped by {event.by}"}
-            case events.Ended():
-                question = self.question if event.status == "waiting" else None
-                totals = {"question": question, "seconds": self.seconds + event.seconds}
-                times = {"ended_at": at, "retry_at": event.retry_at, "cannot_start": event.cannot_start}
-                return self._transition(event.status, event.reason) | totals | times
-            case events.Undone():
-                return {"undone_by": event.commit, "marked_done_by": None, "delivered_on": None, **_NO_FOLLOW_UP}
-        return {}
-
-    def _resumed(self, event: events.Resumed) -> dict[str, object]:
-        order: dict[str, object] = {"model": event.model, "executor_model": None} if event.model else {}
-        order |= {"checks_detected": False} if event.checks else {}
-        return (self._transition("todo") if self.status != "todo" else {}) | {
-            "order": self.order.model_copy(update=order),
-            "left_out": () if event.checks else self.left_out,
-            "foreground": event.foreground,
-            "question": None,
-            "cannot_start": False,
-        }
-
-    def _board_changes(self, event: events.Event) -> dict[str, object]:
-        match event:
-            case events.Prioritised():
-                return {"priority": event.priority}
-            case events.Assigned():
-                return {"assignee": event.person, "edits": self.edits + 1}
-            case events.Rated():
-                return {"rating": event}
-            case events.Reordered():
-                return {"after": event.after, "held_by": event.held_by}
-            case events.MarkedDone():
-                done = {"status": "done", "reason": f"marked done by {event.by}", "marked_done_by": event.by}
-                return {**done, "dropped": False, "question": None, "retry_at": None, "delivered_on": None}
-            case events.Merged():
-                return self._as_merged() | {"delivered_on": None, "commit": event.commit or self.commit}
-        return {}
-
-    def _as_merged(self) -> dict[str, object]:
-        merged = Criterion(ok=True, evidence=self.order.target)
-
-        def criteria_of(work: Ticket | Outcome | Snapshot) -> dict[str, object]:
-            return {"criteria": work.criteria.model_copy(update={"merged": merged})}
-
-        before = self.before_follow_up
-        outcomes = (each.model_copy(update=criteria_of(each)) if each.commit else each for each in self.outcomes)
-        return {
-            **(criteria_of(self) if self.delivered or not before else {}),
-            "before_follow_up": before and before.model_copy(update=criteria_of(before)),
-            "outcomes": tuple(outcomes),
-        }
-
-    def _draft_changes(self, event: events.Event, at: datetime) -> dict[str, object]:
-        match event:
-            case events.Edited():
-                order = self.order.rewritten(event.request, paths_changed=event.paths != self.mandate.paths)
-                terms = {"paths": event.paths, "checks": event.checks, "acceptance": event.acceptance}
-                return {"order": order, "mandate": self.mandate.model_copy(update=terms), "edits": self.edits + 1}
-            case events.Dropped():
-                ended = {"status": "stopped", "reason": f"dropped by {event.by}", "ended_at": at}
-                return {**ended, "dropped": True, "edits": self.edits + 1}
-            case events.Restored():
-                return {"status": "draft", "reason": "", "ended_at": None, "dropped": False}
-        return {}
-
-    def _thread_changes(self, event: events.Event) -> dict[str, object]:
-        match event:
-            case events.Heard():
-                return {
-                    "heard": self.heard + 1,
-                    "unread_request": self.unread_request or event.standing != "context",
-                    "ci_rounds": self.ci_rounds + (event.standing == "ci"),
-                    "reply_to": event.thread or self.reply_to,
-                }
-            case events.Prompted() if event.relays:
-                return {"unread_request": False}
-            case events.Published():
-                return {"pull_request": event}
-        return {}
-
-    def _work_changes(self, event: events.Event) -> dict[str, object]:
-        match event:
-            case events.Replied():
-                return self._spend(event.agent, event.reply.usage)
-            case events.Contended(event=events.Replied() as replied):
-                return self._spend(contender_name(event.contender), replied.reply.usage)
-            case events.ContenderChanged():
-                by_number = {contender.number: contender for contender in (*self.contenders, event.contender)}
-                order = self.order
-                if event.contender.outcome == "chosen":
-                    order = order.for_contender(event.contender.executor)
-                return {"contenders": tuple(by_number.values()), "order": order}
-            case events.Probed():
-                return {"probes": event.probes}
-            case events.Finished() if event.agent == EXECUTOR:
-                return _NO_EVIDENCE
-            case events.SetUpProven():
-                return {"left_out": event.left_out}
-            case events.Kept():
-                return {"branch": event.branch, "files": event.files, **_figures(event.changes)}
-            case events.Measured():
-                criteria = self.criteria.model_copy(update={event.name: event.criterion})
-                caveats = self.caveats_by_criterion | {event.name: event.caveats}
-                return {"criteria": criteria, "caveats_by_criterion": caveats}
-            case events.Delivered():
-                places = {"commit": event.commit, "branch": event.branch, "delivered_on": event.branch}
-                earlier = self.commits or tuple(filter(None, [self.commit]))  # 0.1.0 stored only the last.
-                staying = earlier[:-1] if self.delivered_on and not event.on_top else earlier
-                commits = (*staying, event.commit) if event.commit else self.commits
-                done = {"delivered": True, "report": event.report, "commits": commits, "marked_done_by": None}
-                return {**done, **places, **_figures(event.changes)}
-        return {}
-
-    def _spend(self, agent: str, usage: Usage) -> dict[str, object]:
-        unpriced = usage.tokens - usage.cached_tokens if usage.cost_usd is None else 0
-        by_agent = self.usage_by_agent | {agent: self.usage_by_agent.get(agent, Usage()) + usage}
-        return {"usage_by_agent": by_agent, "unpriced_tokens": self.unpriced_tokens + unpriced}
-
-    def _transition(self, status: Status, reason: str = "") -> dict[str, object]:
-        if status not in _TRANSITIONS[self.status]:
-            raise RemitError(f"{self.id} is {self.status}, so it cannot become {status}.")
-        return {"status": status, "reason": reason, "retry_at": None, "dropped": False}
-
-
-def _figures(changes: Changes | None) -> dict[str, object]:
-    return {"files": changes.whole.paths, "size": changes.whole.size} if changes else {}

@@ -7,7 +7,7 @@ from remit.agents.prompting import prompt, quoted, sections
 from remit.domain.criteria import CriterionName
 from remit.domain.events import Reviewed
 from remit.domain.flags import Flag
-from remit.domain.proof import Failure, Findings
+from remit.domain.proof import Failure, Findings, Row
 from remit.domain.secrets import redacted
 from remit.domain.wording import bulleted, headline, indented_tail, listed, printable
 from remit.projects import hint
@@ -25,11 +25,14 @@ class Gap(Exception):
         """The end of what a failing tool printed."""
 
     @classmethod
-    def of_checks(cls, failures: Sequence[Failure]) -> Self:
+    def of_checks(cls, failures: Sequence[Failure], rows: Sequence[Row]) -> Self:
         reason = "; ".join(failure.text for failure in failures)
         text = sections(*(f"{failure.text}\n{quoted('output', failure.cell.output.strip())}" for failure in failures))
         advice = hint(text)
-        gap = cls("verified", f"{reason}\n{advice}" if advice else reason, f"On a clean checkout, {text}")
+        baselines = (row.baseline for row in rows if row.baseline and not row.new_tests.passed)
+        was_red = any(not (baseline.passed or baseline.failed) for baseline in baselines)
+        text = sections(f"On a clean checkout, {text}", prompt("failed_before") if was_red else "")
+        gap = cls("verified", f"{reason}\n{advice}" if advice else reason, text)
         gap.output = printable(redacted(indented_tail(failures[0].cell.output))) if failures else ""
         return gap
 

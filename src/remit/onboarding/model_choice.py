@@ -12,6 +12,7 @@ from remit.domain.wording import headline, listed
 from remit.models import Models
 from remit.models.endpoints import resolve, url_problem
 from remit.models.presets import PRESETS
+from remit.models.providers import CLOUD_APIS
 from remit.settings.user import Settings
 from remit.settings.writing import change_settings
 
@@ -27,6 +28,7 @@ class Offer:
     variable: str | None
     """Where its key is looked for."""
     ready: bool
+    uses_cloud_account: bool
 
 
 def offers(settings: Settings) -> list[Offer]:
@@ -38,11 +40,12 @@ def offers(settings: Settings) -> list[Offer]:
 def _offer(settings: Settings, name: str) -> Offer:
     preset, entry = PRESETS.get(name), settings.providers.get(name)
     variable = (entry and entry.api_key_env) or next(iter(preset.key_variables if preset else ()), None)
+    api = (entry and entry.api) or (preset and preset.api)
     try:
         variable, ready = resolve(f"{name}:model", name, settings).key_variable, True
     except RemitError:
         ready = False
-    return Offer(name, preset.model if preset else None, variable, ready)
+    return Offer(name, preset.model if preset else None, variable, ready, api in CLOUD_APIS)
 
 
 def usable_model(settings: Settings) -> str | None:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from remit.domain import events
+from remit.domain import events, transitions
 from remit.domain.contender import Contender, contender_name
 from remit.domain.conversation import Usage
 from remit.domain.question import Question
@@ -45,7 +45,7 @@ class ContenderJournal(Journal):
     def _follow(self, event: events.Event) -> None:
         own = self.ticket
         if isinstance(event, events.Contended) and event.contender == self._number:
-            own = own.apply(event.event, own.opened_at)
+            own = transitions.apply(own, event.event, own.opened_at)
             self._remember(event.event)
         elif isinstance(event, _SHARED):
             self._remember(event)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self, TypeVar
 
-from remit.domain import events
+from remit.domain import events, transitions
 from remit.domain.deliveries import Delivery, deliveries
 from remit.domain.diff import Changes, StoredDiff
 from remit.domain.ticket import Ticket
@@ -49,7 +49,7 @@ class TicketRecord:
             assert isinstance(first.event, events.Opened)
             ticket = Ticket.open(ticket.id, first.event, first.at)
             for entry in rest:
-                ticket = ticket.apply(entry.event, entry.at)
+                ticket = transitions.apply(ticket, entry.event, entry.at)
         return cls(ticket, seq, history, history.of_kinds(_MILESTONES), store.blobs)
 
     def all(self, kind: type[E]) -> list[E]:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
+from remit.domain import transitions
 from remit.domain.errors import RemitError
 from remit.domain.events import AgentEvent, Entry, Event, Landing, Mandated, Opened
 from remit.domain.ticket import Ticket
@@ -145,7 +146,7 @@ class Store:
             before, last_seq = _read(connection, _LOCK_TICKET, id)
             ticket, entries = before, []
             for seq, event in enumerate(decide(ticket), last_seq + 1):
-                ticket = ticket.apply(event, now)
+                ticket = transitions.apply(ticket, event, now)
                 entries.append(Entry.model_construct(ticket=ticket.id, seq=seq, at=now, event=event))
             if entries:
                 _write(connection, before, ticket, entries)

@@ -7,6 +7,8 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from datetime import UTC, datetime, timedelta, tzinfo
 from functools import partial
+from itertools import groupby
+from textwrap import dedent
 
 import nh3
 from babel.dates import format_timedelta
@@ -43,6 +45,7 @@ def filters_for(language: str) -> dict[str, Callable[..., object]]:
         "duration": partial(duration, _=_),
         "headline": lambda text, width: headline(redacted(text), width),
         "host": _.host,
+        "paragraphs": _paragraphs,
         "hue": _hue,
         "inline_code": _inline_code,
         "main_argument": main_argument,
@@ -68,6 +71,13 @@ def _markdown(text: str) -> Markup:
 def _inline_code(text: str) -> Markup:
     """Shows text between backticks as code, as the host's messages quote commands that way."""
     return Markup(re.sub(r"`([^`\n]+)`", r'<code class="chip">\1</code>', str(escape(redacted(text)))))
+
+
+def _paragraphs(text: str) -> list[tuple[bool, str]]:
+    """Splits the host's message from the tool's output in it, which is indented. Says which each part is."""
+    runs = groupby(text.split("\n"), lambda line: line.startswith("  ") or not line)
+    parts = ((is_output, dedent("\n".join(lines))) for is_output, lines in runs)
+    return [(is_output, part) for is_output, part in parts if part.strip()]
 
 
 def _hue(name: str) -> int:

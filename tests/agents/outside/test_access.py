@@ -7,6 +7,8 @@ import pytest
 
 from harness import shop
 from harness.parts import need
+from remit.agents.outside.program import program_named
+from remit.settings.user import Settings
 
 MEND = ["edit", "src/cart.py", shop.MENDED]
 TOKEN, KEY = "login-0123456789abcdef", "key-0123456789abcdef"
@@ -107,3 +109,22 @@ def test_login_is_copied_to_the_agent_and_reaches_no_check_event_or_commit(scene
     assert outside.run("--coder", "--no-check").status == 3
     assert scene.leftovers()
     assert not [*scene.home.rglob("login.json")]
+
+
+def test_agent_gets_the_users_certificate_authorities(scene, outside, monkeypatch):
+    (scene.folder / "company.pem").write_text("the company's root")
+    monkeypatch.delenv("NODE_EXTRA_CA_CERTS", raising=False)
+    monkeypatch.setenv("SSL_CERT_FILE", str(scene.folder / "company.pem"))
+    outside.script(["shell", 'cat "$SSL_CERT_FILE" "$NODE_EXTRA_CA_CERTS"'], MEND)
+
+    outside.run()
+
+    assert outside.results()[0].count("the company's root") == 2
+
+
+def test_geminis_key_replaces_a_stored_sign_in(monkeypatch):
+    monkeypatch.delenv("GEMINI_API_KEY", raising=False)
+    assert ".gemini/settings.json" in program_named("gemini", Settings()).entry.files
+
+    monkeypatch.setenv("GEMINI_API_KEY", KEY)
+    assert program_named("gemini", Settings()).entry.files == []

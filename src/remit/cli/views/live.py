@@ -14,7 +14,7 @@ from remit.cli.views.event_lines import event_line, notable_line
 from remit.cli.views.terminal import err, text
 from remit.display.calls import describe_call
 from remit.display.numbers import duration, spending
-from remit.domain import events
+from remit.domain import events, transitions
 from remit.domain.contender import contender_name
 from remit.domain.conversation import Usage
 from remit.domain.ticket import EXECUTOR, Ticket
@@ -61,7 +61,7 @@ class _LiveView:
         self._follow_contenders(entry)
         match event:
             case events.Replied():
-                self._ticket = self._ticket.apply(event, entry.at)
+                self._ticket = transitions.apply(self._ticket, event, entry.at)
                 self._steps[event.agent] += 1
             case events.Entered():
                 self._phase, self._activities = event.phase, {}
@@ -87,7 +87,7 @@ class _LiveView:
     def _follow_contenders(self, entry: events.Entry) -> None:
         match entry.event:
             case events.Contended(contender=number, event=events.Replied()):
-                self._ticket = self._ticket.apply(entry.event, entry.at)
+                self._ticket = transitions.apply(self._ticket, entry.event, entry.at)
                 self._steps[contender_name(number)] += 1
             case events.Contended(contender=number, event=events.Entered(phase=phase)):
                 self._activities[contender_name(number)] = phase

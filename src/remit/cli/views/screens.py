@@ -72,7 +72,8 @@ def _evidence(ticket: Ticket) -> Iterator[Text | None]:
             text(headline(describe_contender(contender), 300)),
         )
     for caveat in ticket.caveats:
-        yield Text.assemble("  ", ("!", "yellow"), f" {'caveat':<12} ", text(caveat.text))
+        sign, label = (("·", "dim"), "note") if caveat.only_informs else (("!", "yellow"), "caveat")
+        yield Text.assemble("  ", sign, f" {label:<12} ", text(caveat.text))
     yield _left_out_summary(ticket) if ticket.criteria.verified.ok else None
 
 

@@ -13,11 +13,13 @@ from remit.projects.tree import Tree, join, name_of, within
 _BY_NAME = {
     r"mvnw? .*\b(test|verify)\b.*": "-Dtest=NAME -Dsurefire.failIfNoSpecifiedTests=false",
     r"gradlew? (.* )?test( -\S+)*": "--tests NAME",
+    r"go test( -\S+)* \./\.\.\.": "-run NAME",
     r"cargo test( --[\w-]+)*": "NAME",
     r"ctest\b.*": "-R NAME",
     r"meson test\b.*": "NAME",
     r"phpunit\b.*": "--filter NAME",
 }
+_NO_EXAMPLE = re.compile(r"bench|\.test-d\.tsx?$")  # Slow, or not for the runner.
 _MAX_TRIES = 8
 
 
@@ -39,6 +41,7 @@ def _by_name(check: Check) -> str | None:
 
 def _by_file(check: Check, tree: Tree, named: set[str]) -> str | None:
     own = [path for path in tree.paths if re.search("test|spec|bats", path) and within(join(check.cwd), path)]
+    own = [path for path in own if not _NO_EXAMPLE.search(path)]
     tests = list(filter(is_test_case, own)) or list(filter(is_among_tests, own))
     tests.sort(key=lambda path: (name_of(path).partition(".")[0] not in named, path.count("/"), path))
     # One of each kind in each top folder, since another check may run most of them.

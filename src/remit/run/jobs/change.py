@@ -54,7 +54,7 @@ class ChangeJob(ExecutorJob):
                 self.journal.record(examined.approval)
                 return tree, examined
             if not examined.refused:
-                raise Gap.of_checks(examined.findings.failures)
+                raise Gap.of_checks(examined.findings.failures, examined.rows)
 
     async def _candidate(self, judges: Judges) -> Candidate:
         """The work, once a person has decided all that is theirs to decide."""
