@@ -20,7 +20,7 @@ def remit(scene):
 
 
 def test_run_lands_a_change_and_returns_what_the_command_prints(scene, remit):
-    scene.executor(MEND, write("README.md", "Not asked for.\n"), shell("echo more >> README.md"), FINISH)
+    scene.executor(MEND, write("README.md", "Not asked for.\n"), shell("echo more >> README.md"), FINISH, FINISH)
 
     ticket = remit.run(REQUEST, repo=scene.repo.path, scope=["src/**"], checks=["python -m unittest"])
 

@@ -78,6 +78,6 @@ def test_tell_follows_up_a_done_ticket_from_the_same_history(scene):
     scene.remit("tell", "T-1", "Mention it in the README.")
     ran = scene.remit("resume", "T-1", "--json")
 
-    assert (ran.status, ran["files"], len(scene.repo.subjects())) == (0, ["README.md"], 3)
+    assert (ran.status, ran["files"], len(scene.repo.subjects())) == (0, ["README.md", "src/cart.py"], 3)
     assert "Mention it in the README." in scene.model.seen("executor")[2].last
     assert "merged already" in scene.model.seen("verdict")[1].text

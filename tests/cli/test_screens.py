@@ -74,7 +74,10 @@ def test_in_a_terminal_the_view_is_live_and_a_question_is_answered_in_place(scen
 
     for words in ("T-1 working", "shell sleep 600", "1 file: src/cart.py", "It is out of date.", "yes / no / defer"):
         until(lambda words=words: shows(words), words)
-    os.write(ours, b"perhaps\ny\n")
+    screen.clear()
+    os.write(ours, b"perhaps\n")
+    until(lambda: shows("yes / no / defer"), "the question again")
+    os.write(ours, b"y\n")
     until(lambda: shows("in scope"))
 
     assert process.wait() == 0

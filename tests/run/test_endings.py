@@ -11,13 +11,13 @@ from harness.scripted import http_error, reply, stall
 from harness.shop import FINISH, MEND, MENDED, REQUEST, shell, verdict
 from remit.domain.conversation import Usage
 
-LONG_COMMAND = shell("touch started.local; sleep 600", timeout=600)
+LONG_COMMAND = shell("mkdir .cache; touch .cache/started.local; sleep 600", timeout=600)
 
 
 def in_a_long_command(scene):
     scene.executor(MEND, LONG_COMMAND, FINISH)
     process = scene.spawn("run", REQUEST, "--json")
-    until(lambda: list(scene.home.glob("work/T-1/worktree/tree/started.local")), "the command")
+    until(lambda: list(scene.home.glob("work/T-1/worktree/tree/.cache/started.local")), "the command")
     return process
 
 

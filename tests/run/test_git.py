@@ -48,7 +48,7 @@ def test_uncommitted_work_survives_and_the_checkout_follows(scene):
 def test_overlap_with_the_users_files_waits_and_says_why(scene, mine, theirs):
     scene.repo.write({mine: "# mine\n"})
 
-    waiting = scene.play([MEND, theirs])
+    waiting = scene.play([MEND, theirs], options=["--allow", "flagged_files"])
 
     assert (waiting.status, waiting["question"]) == (3, None)
     assert mine in waiting["reason"]

@@ -72,7 +72,7 @@ def test_relative_paths_start_at_the_file(home):
         ('[repos."a.b"]\npath = "p"\nsandbox.port = [1]', 'Did you mean repos."a.b".sandbox.ports?'),
         (
             '[providers.x]\napi = "OpenAI_chat"',
-            'anthropic, google. Did you mean "openai-chat"?',
+            'bedrock, vertex. Did you mean "openai-chat"?',
         ),
         (
             '[repos.a]\npath = "p"\nallow = ["network", "edit_test"]',

@@ -39,7 +39,7 @@ def ticket_document(ticket: Ticket) -> dict[str, Any]:
         "first_landing": ticket.outcomes[0].model_dump(mode="json") if ticket.outcomes else None,
         "follow_ups": [outcome.model_dump(mode="json") for outcome in ticket.outcomes[1:]],
         "mandate": {
-            **mandate.model_dump(mode="json"),
+            **mandate.model_dump(mode="json", exclude={"guards_imports"}),
             "actions": list(mandate.actions),
             "checks": [str(check) for check in mandate.checks],
         },
