@@ -20,7 +20,7 @@ from harness.shop import REQUEST
 from stage import report, scratch, stage
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-PACKAGES = ("ollama[version='<0.21',build=cpu*]", "llama.cpp=*=cpu*")  # The build of Ollama 0.24 crashes as it loads.
+PACKAGES = {"ollama": "ollama=*=cpu*", "llama-server": "llama.cpp=*=cpu*"}
 CONTEXT, REPLY_TOKENS = 4_096, 200
 LONG_REQUEST = f"{REQUEST} " + "The cart adds the price of each line only once, whatever its quantity. " * 300
 # The model's own template has no place for tools, and Ollama refuses them without one.
@@ -35,13 +35,14 @@ Functions: {{ range .Tools }}{{ .Function }}
 
 
 def install(folder):
-    if not (shutil.which("ollama") and shutil.which("llama-server")):
+    for program, package in PACKAGES.items():
+        if shutil.which(program):
+            continue
         if not shutil.which("micromamba"):
-            sys.exit("error: this needs ollama and llama-server on PATH, or micromamba to install them.")
-        subprocess.run(
-            ["micromamba", "create", "-qy", "-p", folder / "conda", "-c", "conda-forge", *PACKAGES], check=True
-        )
-        os.environ["PATH"] += f"{os.pathsep}{folder}/conda/bin"
+            sys.exit(f"error: this needs {program} on PATH, or micromamba to install it.")
+        # In one prefix with llama.cpp, Ollama crashes as it loads a model.
+        subprocess.run(["micromamba", "create", "-qy", "-p", folder / program, "-c", "conda-forge", package], check=True)
+        os.environ["PATH"] += f"{os.pathsep}{folder / program}/bin"
     download = ["--from", "huggingface_hub", "hf", "download", MODEL, "--local-dir", folder / "model"]
     files = ["--include", "*.json", "--include", "model.safetensors", "--exclude", "onnx/*"]
     subprocess.run([Path(sys.executable).with_name("uvx"), "-q", *download, *files], check=True, capture_output=True)
@@ -104,7 +105,7 @@ with scratch() as folder:
     install(folder)
     address = f"127.0.0.1:{free_port()}"
     url = f"http://{address}/v1"
-    env = os.environ | {"HOME": str(folder), "OLLAMA_HOST": address, "OLLAMA_MODELS": str(folder / "ollama")}
+    env = os.environ | {"HOME": str(folder), "OLLAMA_HOST": address, "OLLAMA_MODELS": str(folder / "models")}
     env |= {"OLLAMA_CONTEXT_LENGTH": str(CONTEXT), "OLLAMA_NO_CLOUD": "1"}
     with serving(["ollama", "serve"], url, env):
         create("plain", folder, env, "{{ .Prompt }}")
