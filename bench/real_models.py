@@ -41,7 +41,9 @@ def install(folder):
         if not shutil.which("micromamba"):
             sys.exit(f"error: this needs {program} on PATH, or micromamba to install it.")
         # In one prefix with llama.cpp, Ollama crashes as it loads a model.
-        subprocess.run(["micromamba", "create", "-qy", "-p", folder / program, "-c", "conda-forge", package], check=True)
+        subprocess.run(
+            ["micromamba", "create", "-qy", "-p", folder / program, "-c", "conda-forge", package], check=True
+        )
         os.environ["PATH"] += f"{os.pathsep}{folder / program}/bin"
     download = ["--from", "huggingface_hub", "hf", "download", MODEL, "--local-dir", folder / "model"]
     files = ["--include", "*.json", "--include", "model.safetensors", "--exclude", "onnx/*"]

@@ -211,3 +211,14 @@ def test_huge_and_deeply_nested_files_do_not_stop_it(planned):
     found = planned({}, {"huge.py": "x = 1\n" * 100_000, "deep.js": "x = " + "[" * 3000 + "]" * 3000})
 
     assert (found.too_large, [probe.path for probe in found.probes]) == (["huge.py"], ["deep.js"])
+
+
+def test_small_change_that_no_test_could_tell_from_the_code_is_not_made(planned):
+    go = "package a\nconst (\n\tOff = iota\n\tOn\n)\nfunc A() int {\n\treturn Off\n}\nfunc B() int {\n\treturn On\n}\n"
+    python = "def f(n):\n    if n > math.log(LIMIT):\n        raise TooLarge\n"
+
+    found = planned({}, {"a.go": go, "a.py": python})
+
+    changes = {(probe.path, probe.line, probe.change) for probe in found.probes}
+    assert {("a.go", 10, "an empty value returned"), ("a.py", 2, "the condition negated")} <= changes
+    assert changes.isdisjoint({("a.go", 7, "an empty value returned"), ("a.py", 2, "> to >=")})

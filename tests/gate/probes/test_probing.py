@@ -214,6 +214,15 @@ def test_failure_that_is_printed_and_leaves_the_exit_status_at_0_is_not_called_u
     assert (result["probes"]["unnoticed"], result["probes"]["unreached"]) == ([], ["lib.sh:1"])
 
 
+def test_change_that_shows_only_in_rewritten_output_is_not_called_unnoticed(scene):
+    test = '. ./lib.sh\necho "$FEE" > expected.txt\n'
+    with_check(scene, "sh test.sh", files={"lib.sh": "FEE=5\n", "test.sh": test, "expected.txt": "5\n"})
+
+    result = rehearsed(scene, {"lib.sh": "FEE=6\n", "expected.txt": "6\n"})
+
+    assert (result["probes"]["unnoticed"], result["probes"]["unreached"]) == ([], ["lib.sh:1"])
+
+
 def test_header_that_the_make_file_forgets_is_still_compiled(scene):
     need("cc")
     makefile = "test: run\n\t./run\nrun: test.c\n\tcc test.c -o run\n"

@@ -54,6 +54,10 @@ class ProbeCheckout:
         )
         return cells[check]
 
+    async def has_rewritten_files(self) -> bool:
+        """Whether the last run changed a tracked file other than the probe's."""
+        return any(path in self.listing.entries and path not in self._stamps for path in await self.worktree.touched())
+
     async def _build(self) -> bool:
         builds = list(self.environment.builds(self.listing))
         if not builds:

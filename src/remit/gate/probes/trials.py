@@ -114,6 +114,9 @@ class Trials:
             return _Run("unknown")
         cell = await self.checkout.run(suite.check, suite.timeout)
         outcome = suite.read(cell)
+        is_unread = outcome == "missed" and cell.results is None and suite.row.runs_tests
+        if is_unread and await self.checkout.has_rewritten_files():
+            outcome = "unknown"  # Such tests write their expected output again, and leave the comparing to `git diff`.
         if outcome == "missed":
             suite.seconds = cell.seconds
         is_whole = outcome == "missed" and cell.results is not None and suite.runs_every_test(cell)

@@ -33,6 +33,7 @@ _FUNCTION = re.compile(
 _CALL = re.compile(r"call|call_expression|await|await_expression")
 _EMPTY = re.compile(r"None|null|nil|undefined|.*(\{\}|::new\(\)|::default\(\))|vec!\[\]|\[\]|\(\)|\"\"|''|[\d.]+")
 _LENGTH = re.compile(r"(\blen|[lL]ength)$")
+_INEXACT = re.compile(r"\b(log|log2|log10|ln|sqrt|exp|sin|cos|tan)\(", re.IGNORECASE)  # A test cannot aim at equality.
 _RETURNS = ("return_statement", "return_expression")
 _WORD = re.compile(r"\w+")
 _KEYWORDS = frozenset({"return", "if", "else"})
@@ -90,6 +91,8 @@ def _ends_a_walk(comparison: SgNode, limit: SgNode) -> bool:
 
 def _boundary_matters(comparison: SgNode, left: str, right: str) -> bool:
     """False where equal operands give the same result either way, as in `if a > most: most = a`."""
+    if _INEXACT.search(f"{left} {right}"):
+        return False
     function = _enclosing(comparison, _FUNCTION)
     if function and re.search(rf"{re.escape(left)} *[!=]==? *{re.escape(right)}(?!\w)", function.text()):
         return False
@@ -150,7 +153,12 @@ def _result(value: SgNode | None, grammar: Grammar) -> Iterator[Mutation]:
 
 
 def _is_known_to_be_empty(value: SgNode) -> bool:
-    """As in `if not items: return items`."""
+    """As in `if not items: return items`, or for the first of Go's numbered constants."""
+    root = value.get_root().root()
+    if value.kind() == "identifier" and re.search(
+        rf"(?m)\b{re.escape(value.text())}\b[\w \t]*= iota\s*(//|$)", root.text()
+    ):
+        return True
     branch = _enclosing(value, _BRANCH)
     condition = branch and _condition_of(branch)
     name = re.escape(value.text()[:100])
