@@ -112,3 +112,15 @@ def test_all_of_a_pasted_answer_is_the_answer_and_none_is_left_for_the_shell(sce
     assert scene.events(kind="answered")[0]["text"] == "The cart's:\n\nrm -rf 总计"
     os.write(ours, b"\n")
     assert os.read(theirs, 100) == b"\n"
+
+
+def test_verdict_does_not_cover_what_a_person_commits_after_it(scene):
+    branch = scene.play(MEND, options=["--land", "ask"])["branch"]
+    scene.remit("answer", "T-1", "no")
+    scene.repo.git("switch", branch)
+    scene.repo.commit({"README.md": "Mine.\n"})
+    scene.repo.git("switch", "main")
+
+    scene.remit("resume", "T-1")
+
+    assert ["+Mine." in seen.text for seen in scene.model.seen("verdict")] == [False, True]
