@@ -18,8 +18,8 @@ settings.load_profile("seeded")
 # Fixtures and harness classes that start a server, a browser or a project's toolchain.
 INTEGRATION_PARTS = {
     *("scene", "start"),  # The scripted model's server.
-    *("github", "jira", "feishu", "FakeFeishu"),  # Fake services.
-    *("postgres_server", "postgres", "Postgres", "temporal_server", "browser"),
+    *("github", "jira", "slack", "feishu", "FakeFeishu"),  # Fake services.
+    *("postgres_server", "postgres", "Postgres", "gitea", "temporal_server", "browser"),
     *("project", "bench"),  # Language servers; MCP servers and Chromium.
     "run",  # Test runners and compilers.
 }

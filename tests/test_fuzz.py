@@ -16,7 +16,7 @@ import pytest
 
 from remit import projects
 from remit.agents.personas.persona import KEYS, read_persona
-from remit.channels.forges.github import prose
+from remit.channels.forges import prose
 from remit.channels.trackers.jira import markdown, text
 from remit.domain.check import Check
 from remit.domain.errors import RemitError

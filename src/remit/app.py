@@ -20,13 +20,14 @@ from remit.domain.ticket import Ticket
 from remit.settings import remotes
 from remit.settings.home import Home
 from remit.settings.load import load_settings
-from remit.settings.user import Repo, Settings
+from remit.settings.user import Project, Repo, Settings
 from remit.store import Store
 from remit.store.locks import file_lock
 
 # Commands that only read need no workspace, and load a tenth faster without it.
 if TYPE_CHECKING:
     from remit.git import Repository
+    from remit.git.remote import Login, Remote
     from remit.workspace.workspace import Workspace
 
 
@@ -108,7 +109,7 @@ class App:
                     "Add one under [repos.NAME]."
                 )
         if named and named.url:
-            return await Clone.of(named.url, self.home.make_state() / "clones")
+            return await Clone.of(named.url, self.home.make_state() / "clones", self._login(named.project))
         folder = named.path if named else Path(name_or_folder).expanduser()
         if self.settings.database_url and folder.is_absolute() and not folder.is_dir():
             raise RepositoryUnreachable(
@@ -117,11 +118,24 @@ class App:
             )
         return await Repository.open(folder)
 
-    def github_project(self, repo: str) -> str | None:
-        """`owner/name`, for a repository as an order names it."""
-        return next(
-            (entry.github for entry in self.settings.repos.values() if entry.github and entry.name == repo), None
-        )
+    def project_of(self, repo: str) -> Project | None:
+        """Its place on a forge, for a repository as an order names it."""
+        repos = self.settings.repos.values()
+        return next((entry.project for entry in repos if entry.project and entry.name == repo), None)
+
+    async def forge_remote(self, repo: "Repository") -> "Remote | None":
+        """A checkout's remote for its project. None if it has no project, or its forge is not set up."""
+        from remit.git.remote import Remote
+
+        project = self.project_of(repo.name)
+        login = self._login(project)
+        return await Remote.of(repo, project.name, login) if project and login else None
+
+    def _login(self, project: Project | None) -> "Login | None":
+        from remit.credentials import login_for
+
+        table = self.settings.forge_table(project.forge) if project else None
+        return login_for(table) if table else None
 
     def settings_for(self, repo: "Repository") -> Repo:
         return next((entry for entry in self.settings.repos.values() if entry.name == repo.name), Repo(path=repo.root))

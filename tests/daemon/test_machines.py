@@ -244,6 +244,25 @@ def test_lost_temporal_pauses_the_board_and_does_not_hold_up_an_exit(scene, mach
         assert (left.status, "Traceback" in left.err) == (0, False), left
 
 
+def test_temporal_that_comes_back_without_the_workflow_is_named_once(scene, machines, tmp_path):
+    with Temporal(tmp_path) as server:
+        machines.configure(f'[temporal]\naddress = "{server.address}"')
+        scene.executor(MEND, held := stall(), FINISH)
+        scene.remit("add", shop.REQUEST, *ON_SHOP)
+        worker = machines.work("a")
+        held.wait()
+
+        server.crash()
+        (tmp_path / "db").unlink()
+        server.start()
+        until(lambda: status(scene) == "done")
+        worker.terminate()
+
+        said, reasons = ended(worker).err, [event["reason"] for event in scene.events(kind="ended")]
+        assert said.count("going on") == said.count("paused:") <= 1, said
+        assert "Temporal lost its workflow" in reasons[0] and "shut down" not in "".join(reasons)
+
+
 def test_doctor_tries_the_database_the_remote_and_temporal(scene, machines, temporal):
     found = scene.remit("doctor", "--json")
 

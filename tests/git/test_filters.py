@@ -102,7 +102,7 @@ def test_plain_text_is_never_pushed_even_if_the_work_drops_the_attribute(scene, 
 
     assert scene.play(*steps, options=["--repo", "shop"]).status == 3
 
-    assert ".gitattributes" not in remote.files("remit/T-1")
+    assert ".gitattributes" not in remote.files("refs/remit/work/T-1")
     assert SECRET.strip() not in remote.git("cat-file", "--batch-all-objects", "--batch")
 
 

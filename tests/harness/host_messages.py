@@ -18,7 +18,18 @@ from remit.display.host_text import SLOT, catalogue
 SOURCE = Path(remit.__file__).parent
 # What these write goes to a terminal, a service or a model.
 NOT_ON_PAGES = (
-    *("api/", "channels/", "cli/", "daemon/", "demo/", "display/", "evals/", "tickets/check/", "gate/verify.py"),
+    *(
+        "api/",
+        "channels/",
+        "cli/",
+        "daemon/",
+        "demo/",
+        "display/",
+        "evals/",
+        "tickets/check/",
+        "tickets/backup.py",
+        "gate/verify.py",
+    ),
     *(
         "onboarding/doctor.py",
         "onboarding/model_check.py",

@@ -20,6 +20,12 @@ class Repo:
             repo.commit(files, "Start")
         return repo
 
+    @classmethod
+    def clone(cls, url, path):
+        identity = ("-c", "user.name=Maya", "-c", "user.email=maya@example.com")
+        subprocess.run(["git", "clone", "-q", *identity, url, path], check=True)
+        return cls(path)
+
     def git(self, *args, check=True):
         done = subprocess.run(["git", "-c", "core.quotePath=false", *args], cwd=self.path, capture_output=True)
         assert not (check and done.returncode), done.stderr.decode()

@@ -93,7 +93,7 @@ def _methods(client):
 def _routes():
     with tempfile.TemporaryDirectory() as folder:
         app = App(Home(Path(folder, "config.toml"), Path(folder)), Settings())
-        document = make_app(SimpleNamespace(app=app), "token").openapi()
+        document = make_app(SimpleNamespace(app=app), "token", lambda: True).openapi()
     for path, methods in document["paths"].items():
         yield from (f"route {method.upper()} {path}" for method in methods)
     yield from _fields(NewTicket, "new ticket ")

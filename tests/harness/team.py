@@ -1,6 +1,7 @@
 """A team whose repository is on the fake GitHub, with one rule for Maya."""
 
 import json
+import re
 
 from harness.github import BOT, PROJECT
 from harness.scripted import call
@@ -62,4 +63,7 @@ class Team:
 
     @property
     def replies(self):
-        return self.github.posted(self.issue)
+        """Results, questions and failures, by their last change. A status comment that only shows progress is none."""
+        own = [each for each in self.github.comments if each["_number"] == self.issue and each["user"]["login"] == BOT]
+        bodies = (each["body"] for each in sorted(own, key=lambda each: each["updated_at"]))
+        return [body for body in bodies if not re.search("is working on|, below|is below|正在|见下方", body)]

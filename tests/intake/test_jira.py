@@ -227,3 +227,17 @@ def test_plan_that_could_not_be_filed_pays_for_no_model(scene, jira, plan):
     scene.configure()
     assert "needs a [jira] table" in refusal()
     assert not scene.model.seen()
+
+
+@pytest.mark.parametrize("is_request", [False, True])
+def test_reply_is_as_restricted_as_the_request(scene, jira, is_request):
+    key, visibility = jira.add("Mend the total"), {"type": "role", "value": "Developers"}
+    scene.executor(call("ask_user", question="Round the total?"), shop.MEND)
+    work(scene)
+    aside, answer = jira.comment(key, "The customer is Initech."), jira.comment(key, "@remit never round")
+    (answer if is_request else aside)["visibility"] = visibility
+
+    assert work(scene) == [("Mend the total", "done")]
+
+    question, *_, result = jira.issues[key].comments
+    assert (question["visibility"], result["visibility"]) == (None, visibility if is_request else None)

@@ -55,7 +55,7 @@ def test_plan_is_drawn_up_for_the_remote(scene, remote):
 def test_each_step_is_on_the_remote_before_its_result_is_stored(scene, remote):
     """The remote's hook looks into the store at each push."""
     hook = f"""#!/bin/sh
-        grep -q refs/heads/remit/ || exit 0
+        grep -q refs/remit/work/ || exit 0
         python -c "import sqlite3; print(*sqlite3.connect('{scene.home}/remit.db').execute(
             'select count(*) from events where kind = ?', ['tool_ended']).fetchone())" >> {scene.folder}/stored
     """
@@ -65,8 +65,8 @@ def test_each_step_is_on_the_remote_before_its_result_is_stored(scene, remote):
     assert scene.play(*steps, options=ON_SHOP).status == 3
 
     assert (scene.folder / "stored").read_text().split() == ["0", "2"]
-    assert "made.txt" in remote.files("remit/T-1")
-    assert "[skip ci]" in remote.git("log", "-1", "--format=%B", "remit/T-1")
+    assert "made.txt" in remote.files("refs/remit/work/T-1")
+    assert "[skip ci]" in remote.git("log", "-1", "--format=%B", "refs/remit/work/T-1")
 
 
 def test_commit_and_note_pushed_meanwhile_are_kept(scene, remote):

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+from remit.agents.daily_limit import require_daily_budget
 from remit.agents.function import BadArguments, Function
 from remit.agents.request_context import loaded
 from remit.display.numbers import dollars
@@ -53,12 +54,16 @@ class Caller:
     async def reply(self, agent: str, model: Model, request: Request) -> Reply:
         """Returns the model's reply, which the caller must record before it acts on it."""
         self.check_cost_limit()
+        require_daily_budget(self.journal.store, self.limits)
         await self._note_if_unpriced(model)
 
         def on_retry(cause: str, seconds: float) -> None:
             self.journal.record(events.Retrying(agent=agent, cause=cause, seconds=seconds))
 
-        return await self.models.reply(model, request, on_retry)
+        reply = await self.models.reply(model, request, on_retry)
+        if reply.usage.cost_usd:
+            self.journal.store.spending.add(reply.usage.cost_usd)
+        return reply
 
     async def fill(
         self,

@@ -9,8 +9,8 @@ from typing import Any, ClassVar
 from pydantic import JsonValue
 
 from remit.app import App
-from remit.domain.errors import RemitError
-from remit.domain.notice import Notice, PullRequest
+from remit.domain.errors import RemitError, ServiceRefused
+from remit.domain.notice import Notice, PullCheck, PullRequest
 from remit.domain.trigger import Incoming, Placement, Source
 from remit.settings.intake import Rule
 
@@ -25,19 +25,6 @@ class BadSignature(RemitError):
 
 class Malformed(RemitError):
     """A webhook request's body cannot be read."""
-
-
-class ServiceBusy(RemitError):
-    """The service is rate-limiting, down or unreachable. The same call may work later."""
-
-    def __init__(self, message: str, seconds: float | None = None) -> None:
-        super().__init__(message)
-        self.seconds = seconds
-        """How long the service asked Remit to wait."""
-
-
-class ServiceRefused(RemitError):
-    """The call will keep failing until a person fixes what the message names."""
 
 
 class ApiError(ServiceRefused):
@@ -61,6 +48,8 @@ class Polled:
     cursor: JsonValue = None
     """Stored with the events, and passed to the next poll."""
     placements: Sequence[Placement] = ()
+    is_unfinished: bool = False
+    """Something is still being posted, so the next poll should come soon."""
 
 
 @dataclass(frozen=True)
@@ -88,6 +77,8 @@ class Channel:
     has_board: ClassVar[bool] = False
     """Whether threads are issues on a board, which are told when work starts and finishes."""
     can_reply: ClassVar[bool] = True
+    can_edit: ClassVar[bool] = False
+    """Whether a ticket has one status comment, which is rewritten as the work goes on."""
     poll_seconds: float | None = None
     """None if the service is not polled."""
 
@@ -132,6 +123,10 @@ class Channel:
 
     async def publish(self, request: PullRequest) -> tuple[str, str]:
         """Opens or updates a pull request. Returns its URL and its thread."""
+        raise ServiceRefused(f"{self.source} has no pull requests.")
+
+    async def check_pull(self, request: PullCheck) -> None:
+        """Runs `remit check` on a pull request, and posts the result."""
         raise ServiceRefused(f"{self.source} has no pull requests.")
 
     async def check(self) -> str:

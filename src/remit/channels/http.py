@@ -6,7 +6,8 @@ from typing import Any
 import httpx2
 
 from remit import __version__
-from remit.channels.channel import ServiceBusy, redact
+from remit.channels.channel import redact
+from remit.domain.errors import ServiceBusy
 from remit.domain.wording import headline, printable
 
 _TIMEOUT_SECONDS = 30
@@ -36,7 +37,8 @@ class Client:
         except httpx2.HTTPError as error:
             raise ServiceBusy(f"{self._name} cannot be reached ({type(error).__name__}).") from None
         if response.status_code == 429 or response.status_code >= 500:
-            raise ServiceBusy(f"{self._name} answered {self._summarise(response)}", retry_after(response))
+            seconds = retry_after(response) or (0 if response.status_code == 429 else None)
+            raise ServiceBusy(f"{self._name} answered {self._summarise(response)}", seconds)
         return response
 
     def _summarise(self, response: httpx2.Response) -> str:

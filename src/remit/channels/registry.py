@@ -12,9 +12,12 @@ from remit.domain.wording import counted, listed
 
 # By the name of the settings table. A channel is imported only when it is used, which keeps commands quick.
 CHANNELS: dict[Source, str] = {
-    "github": "remit.channels.forges.github.channel:GitHubChannel",
+    "github": "remit.channels.forges.github.client:GitHubChannel",
+    "gitea": "remit.channels.forges.gitea.client:GiteaChannel",
+    "gitlab": "remit.channels.forges.gitlab.client:GitLabChannel",
     "jira": "remit.channels.trackers.jira.channel:JiraChannel",
     "feishu": "remit.channels.chats.feishu.channel:FeishuChannel",
+    "slack": "remit.channels.chats.slack.channel:SlackChannel",
     "ci": "remit.channels.ci:CiChannel",
 }
 

@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from typing import TypeVar
 
 from remit.app import App
-from remit.channels.announcements import Announcer
-from remit.channels.channel import Channel, ServiceBusy, ServiceRefused, redact, secret
+from remit.channels.channel import Channel, redact, secret
+from remit.channels.pull_requests import pull_request_for
 from remit.channels.registry import CHANNELS, channels_for
 from remit.display.translation import translator_for
 from remit.domain import events
-from remit.domain.errors import RemitError
-from remit.domain.notice import Notice, PullRequest, Text
+from remit.domain.errors import RemitError, ServiceBusy, ServiceRefused
+from remit.domain.notice import Notice, PullCheck, PullRequest, Text
 from remit.domain.secrets import redacted_document
 from remit.domain.ticket import Ticket
 from remit.domain.trigger import Source
@@ -25,6 +25,7 @@ Item = TypeVar("Item", Notice, PullRequest)
 
 _MAX_WAIT_SECONDS = 3600
 _MAX_TRIES = 80  # about three days
+_MAX_CHECK_TRIES = 8  # Each may run the test suite.
 
 
 async def send(app: App, channels: Mapping[Source, Channel], unsent: Unsent) -> RemitError | None:
@@ -36,6 +37,8 @@ async def send(app: App, channels: Mapping[Source, Channel], unsent: Unsent) -> 
             raise ServiceRefused(f"[{item.source}] is missing from config.toml.")
         if isinstance(item, Notice):
             await channel.send(_redacted(app, item))
+        elif isinstance(item, PullCheck):
+            await channel.check_pull(item)
         else:
             await _publish(app, channel, _redacted(app, item))
     except StoreUnavailable:
@@ -44,7 +47,8 @@ async def send(app: App, channels: Mapping[Source, Channel], unsent: Unsent) -> 
         retry_after = error.seconds if isinstance(error, ServiceBusy) else None
         base_wait = max(1, app.settings.limits.retry_seconds) * (1 if isinstance(error, ServiceBusy) else 15)
         wait = retry_after or min(base_wait * 2 ** min(unsent.tries, 16), _MAX_WAIT_SECONDS)
-        outbox.tried(item.key, problem := printable(str(error)), again_in=wait if unsent.tries < _MAX_TRIES else None)
+        most = _MAX_CHECK_TRIES if isinstance(item, PullCheck) else _MAX_TRIES
+        outbox.tried(item.key, problem := printable(str(error)), again_in=wait if unsent.tries < most else None)
         if isinstance(item, PullRequest) and not isinstance(error, ServiceBusy):
             _report_refusal(app, item, problem)
         return error
@@ -54,7 +58,7 @@ async def send(app: App, channels: Mapping[Source, Channel], unsent: Unsent) -> 
 
 async def publish_now(app: App, ticket: Ticket) -> str | None:
     """Publishes a foreground run's pull request. Returns any error, and leaves the retry to a daemon."""
-    request = Announcer(app, ticket).pull_request()
+    request = pull_request_for(app, ticket)
     if request is None:
         return None
     app.store.outbox.add(request)
@@ -93,7 +97,7 @@ def _redacted(app: App, item: Item) -> Item:
     escaped = (json.dumps(value, ensure_ascii=False)[1:-1] for value in _secrets(app.settings))
     cleaned = type(item).model_validate(redacted_document(json.loads(redact(item.model_dump_json(), escaped))))
     # Only the text is redacted, since an address that contains such a value must still work.
-    return item.model_copy(update={name: value for name, value in cleaned if name in ("text", "title")})
+    return item.model_copy(update={name: value for name, value in cleaned if name in ("text", "title", "sections")})
 
 
 def _secrets(settings: Settings) -> list[str]:

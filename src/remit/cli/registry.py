@@ -10,6 +10,7 @@ from typer.core import TyperGroup
 from remit import __version__
 from remit.cli.command import command
 from remit.cli.commands import (
+    backup,
     board,
     chat,
     check,
@@ -49,7 +50,7 @@ _SECTIONS: dict[str, tuple[Callable[..., Any] | typer.Typer, ...]] = {
     ),
     "Serve a team": (serve.serve, tokens.group, serve.triggers, serve.why, mcp.mcp),
     "Compare models and agents": (ratings.rate, ratings.stats, evals.group),
-    "Maintain": (memory.group, setup.gc),
+    "Maintain": (memory.group, setup.gc, backup.backup, backup.restore),
 }
 
 

@@ -1,6 +1,7 @@
 """The daemon's loop: read the board, start the tickets that are ready, wait."""
 
 import asyncio
+import re
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -20,6 +21,7 @@ _IDLE_AFTER_SECONDS = 5
 _MERGES_SECONDS = 10
 _GC_SECONDS = 3600
 _MAX_PAUSE_SECONDS = 30
+_STUCK_SECONDS = 300
 
 
 class Daemon:
@@ -35,12 +37,18 @@ class Daemon:
         self._next_retry: datetime | None = None
         self._woken = asyncio.Event()
         self._draining = False
+        self._working_until = 0.0
         self._busy_at = time.time()
         self._due = {"merges": 0.0, "collect": time.monotonic() + _GC_SECONDS}
 
     @property
     def _app(self) -> App:
         return self.services.app
+
+    @property
+    def is_working(self) -> bool:
+        """False until its first round, and while it is paused, stuck or shutting down."""
+        return not self._draining and time.monotonic() < self._working_until
 
     def drain(self) -> None:
         """Starts no more tickets, and exits when the running ones end or `limits.drain_seconds` have passed."""
@@ -68,16 +76,20 @@ class Daemon:
         while not self._draining:
             self._woken.clear()
             try:
+                if last_error:
+                    await self._engine.require_ready()
                 await self.tick()
             except (RemitError, OSError) as error:
                 # A full disk or a lost database. Runs that it broke still show as running, and are taken up again.
-                if str(error) != last_error:
-                    self._log(f"paused: {(last_error := str(error))}")
+                if _gist(str(error)) != _gist(last_error):
+                    self._log(f"paused: {error}")
+                last_error, self._working_until = str(error), 0
                 pause = min(pause * 2, _MAX_PAUSE_SECONDS)
             else:
                 if last_error:
                     self._log("going on")
                 is_idle = not self._runs and time.time() - self._busy_at > _IDLE_AFTER_SECONDS
+                self._working_until = time.monotonic() + _STUCK_SECONDS
                 last_error, pause = "", _IDLE_TICK_SECONDS if is_idle else _TICK_SECONDS
                 if until_idle and not self._runs and not self._running and self._is_settled():
                     return
@@ -148,3 +160,8 @@ class Daemon:
         if due := self._due[job] <= time.monotonic():
             self._due[job] = time.monotonic() + every
         return due
+
+
+def _gist(error: str) -> str:
+    """Without the library's own words, which change from try to try in one outage."""
+    return re.split(r"[(\n]|: ", error)[0]

@@ -20,6 +20,9 @@ class Engine(Protocol):
     async def __aexit__(self, *exception: object) -> None:
         """Returns the tickets that still run on this machine to the board, with their work kept."""
 
+    async def require_ready(self) -> None:
+        """Raises RemitError while no run could start."""
+
     def drain(self) -> Collection[asyncio.Task[None]]:
         """Stops accepting runs. Returns those still running on this machine."""
 
@@ -37,6 +40,9 @@ class EmbeddedEngine(Engine):
 
     async def __aexit__(self, *exception: object) -> None:
         """Nothing to do: cancelling `run` has already returned the tickets to the board."""
+
+    async def require_ready(self) -> None:
+        """Nothing to do: it needs no server."""
 
     def drain(self) -> Collection[asyncio.Task[None]]:
         return set(self._tasks)

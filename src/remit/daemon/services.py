@@ -13,14 +13,16 @@ from typing import Any, Self
 
 from remit.app import App
 from remit.channels.announcements import Announcer
-from remit.channels.channel import Channel, Followed, ServiceBusy, ServiceRefused
+from remit.channels.channel import Channel, Followed
+from remit.channels.pull_requests import pull_request_for
 from remit.channels.registry import channels_for
 from remit.channels.sending import send
 from remit.domain.board import Board
-from remit.domain.errors import RemitError
-from remit.domain.notice import Notice
+from remit.domain.errors import RemitError, ServiceBusy, ServiceRefused
+from remit.domain.notice import Notice, PullCheck, PullRequest
 from remit.domain.trigger import Incoming, Placement, Source, Trigger
 from remit.domain.wording import printable
+from remit.intake.conflicts import find_conflicts
 from remit.intake.decisions import decide, sync_placements
 from remit.intake.policy import Policy
 from remit.intake.revalidation import revalidate
@@ -30,6 +32,7 @@ from remit.store.locks import file_lock
 from remit.store.outbox import Unsent
 
 _MAX_JOBS = 16
+_MAX_POLL_SECONDS = 1800
 _SOON_SECONDS = 8  # `--until-idle` waits for a retry that is this near
 _FOLLOW_FOR = timedelta(days=14)  # after a ticket has ended; webhooks reach it for ever
 
@@ -49,6 +52,7 @@ class Services:
         self._failed_polls: Counter[Source] = Counter()
         self._polled_at: dict[Source, float] = {}
         self._poll_at: dict[Source, float] = defaultdict(float)
+        self._poll_again: set[Source] = set()
         self._placements: dict[Source, Sequence[Placement]] = {}
         self._last_errors: dict[str, str] = {}
         self.refusals: dict[str, str] = {}
@@ -86,7 +90,8 @@ class Services:
             return
         store, now = self.app.store, time.time()
         for channel in self.policy.channels.values():
-            if self._is_polled(channel) and self._poll_at[channel.source] <= now:
+            is_hastened = channel.source in self._poll_again and not self._failed_polls[channel.source]
+            if self._is_polled(channel) and (is_hastened or self._poll_at[channel.source] <= now):
                 self._start(f"poll {channel.source}", self._poll(channel))
         for trigger in store.triggers.pending():
             self._start(f"decide {trigger.event.conversation}", self._decide(trigger))
@@ -151,10 +156,9 @@ class Services:
             if self._handled_board.cards.get(id) != card and (card.threads or card.on_branch):
                 if (ticket := store.ticket(id)).is_live:
                     await revalidate(self.policy, ticket)
-                announcer = Announcer(self.app, ticket)
-                if request := announcer.pull_request():
+                if request := pull_request_for(self.app, ticket):
                     store.outbox.add(request)
-                for notice in announcer.notices() if self.policy.mode == "auto" else ():
+                for notice in Announcer(self.app, ticket).notices() if self.policy.mode == "auto" else ():
                     store.outbox.add(notice)
         self._handled_board = board
 
@@ -164,23 +168,31 @@ class Services:
         return {
             _destination(unsent): unsent
             for unsent in reversed(store.outbox.unsent())
-            if acting or not (isinstance(unsent.item, Notice) or store.ticket(unsent.item.ticket).mandate.trigger)
+            # Checks have no order, so one that waits for a retry must not hold up the others.
+            if not (isinstance(unsent.item, PullCheck) and unsent.due_at > time.time() + _SOON_SECONDS)
+            if acting or (isinstance(unsent.item, PullRequest) and not store.ticket(unsent.item.ticket).mandate.trigger)
         }
 
     async def _poll(self, channel: Channel) -> None:
         store, source, began = self.app.store, channel.source, time.time()
         wait = channel.poll_seconds or 0
         failed = self._failed_polls.pop(source, 0)
+        self._poll_again.discard(source)
         try:
             polled = await channel.poll(store.triggers.cursor(source), self._followed(source))
+            conflicts = await find_conflicts(self.app, source, self._in_review())
+            if polled.is_unfinished:
+                wait, began = min(wait, 1), 0
             with store.transaction():
-                store.triggers.add(polled.events)
+                store.triggers.add([*polled.events, *conflicts])
                 store.triggers.set_cursor(source, polled.cursor)
             self._placements[source] = polled.placements
             self._sync_placements(source)
         except ServiceBusy as error:
             self._failed_polls[source] = failed + 1
-            wait = error.seconds or min(wait, 2**failed)
+            # An outage is tried again sooner than usual, and a rate limit later.
+            longer = min(wait * 2 ** (min(failed, 10) + 1), max(wait, _MAX_POLL_SECONDS))
+            wait = min(wait, 2**failed) if error.seconds is None else max(error.seconds, longer)
             # A poll that will soon be retried does not count as done.
             began = 0 if wait <= _SOON_SECONDS and failed < 3 else began
             raise
@@ -194,15 +206,22 @@ class Services:
         for card in self._cache.board.cards.values():
             if card.threads and (not card.finished or (card.ended_at or recent) > recent):
                 threads |= {thread.partition(":")[2] for thread in card.threads if thread.startswith(f"{source}:")}
-                if card.commit and (project := self.app.github_project(card.place[0])):
-                    commits[project].add(card.commit)
+                if card.commit and (project := self.app.project_of(card.place[0])) and project.forge == source:
+                    commits[project.name].add(card.commit)
         return Followed(threads, commits)
+
+    def _in_review(self) -> list[str]:
+        recent, cards = datetime.now(UTC) - _FOLLOW_FOR, self._cache.board.cards.values()
+        published = (card for card in cards if card.on_branch and card.published == card.commit)
+        return [card.id for card in published if (card.ended_at or recent) > recent]
 
     async def _decide(self, trigger: Trigger) -> None:
         if decided := await decide(self.policy, self._cache, trigger):
             suffix = " (observed)" * decided.observed
             self._log(f"{decided.id} {decided.event.conversation}: {decided.decision}{suffix}: {decided.reason}")
             self._sync_placements(trigger.event.source)
+            if trigger.event.kind in ("changed", "merged"):  # A merge may put other pull requests in conflict.
+                self._poll_again.add(trigger.event.source)
 
     def _sync_placements(self, source: Source) -> None:
         if self.policy.mode == "auto" and self._placements.get(source):
@@ -243,6 +262,8 @@ class Services:
 
 def _destination(unsent: Unsent) -> str:
     item = unsent.item
+    if isinstance(item, PullCheck):
+        return "the checks of pull requests"  # One at a time, however many a stranger opens.
     return f"{item.source}:{item.thread}" if isinstance(item, Notice) else f"the pull request of {item.ticket}"
 
 

@@ -224,7 +224,9 @@ def _request_event(event: events.Event, _: Translator) -> Description | None:
         case events.FollowedUp():
             return Description(_("Follow-up"), event.text, "info")
         case events.Heard():
-            kind = {"request": _("request"), "context": _("context"), "ci": "CI"}[event.standing]
+            kind = {"request": _("request"), "context": _("context"), "ci": "CI", "conflict": _("conflict")}[
+                event.standing
+            ]
             return Description(_("Message"), f"({kind}) {event.text}", "info")
         case events.StopRequested():
             return Description(_("Stop requested"), tone="info")

@@ -48,3 +48,12 @@ class CodeReview(Frozen):
         )
         numbered = (f"{number}. {comment}" for number, comment in enumerate(comments, 1))
         return "\n\n".join(filter(None, (summary, lead, *numbered)))
+
+
+class InlinePost(Frozen):
+    """Where a comment on a line stands on its forge, for a reply to it."""
+
+    id: str
+    path: str
+    line: int | None = None
+    removed: bool = False

@@ -28,3 +28,16 @@ class GaveUp(RemitError):
 class LimitReached(GaveUp):
     def __init__(self, what: str, setting: str) -> None:
         super().__init__(f"{what}.\nTo go on, raise `limits.{setting}` in config.toml, then resume.")
+
+
+class ServiceBusy(RemitError):
+    """The service is rate-limiting, down or unreachable. The same call may work later."""
+
+    def __init__(self, message: str, seconds: float | None = None) -> None:
+        super().__init__(message)
+        self.seconds = seconds
+        """How long the service asked Remit to wait. 0 for a rate limit that names no time."""
+
+
+class ServiceRefused(RemitError):
+    """The call will keep failing until a person fixes what the message names."""

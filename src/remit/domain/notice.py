@@ -2,9 +2,12 @@
 
 from typing import Literal, Self
 
+from remit.domain.code_review import InlinePost
 from remit.domain.events import Attachment
 from remit.domain.frozen import Frozen
 from remit.domain.trigger import Source
+
+GATE_STATUS, CHECK_STATUS = OWN_STATUSES = ("remit/gate", "remit/check")
 
 
 class Link(Frozen):
@@ -25,6 +28,25 @@ class Text(Frozen):
     footer: str = ""
 
 
+class Section(Frozen):
+    """A part of a pull request's description."""
+
+    title: str
+    text: str = ""
+    is_quote: bool = False
+    facts: tuple[str, ...] = ()
+    commands: str = ""
+
+
+class CommitStatus(Frozen):
+    commit: str
+    name: str
+    ok: bool
+    words: str
+    """The host's own, and short: GitHub takes 140 characters."""
+    url: str | None = None
+
+
 class Notice(Frozen):
     key: str
     """However often a notice with this key is sent, its thread gets it once."""
@@ -34,6 +56,15 @@ class Notice(Frozen):
     progress: Literal["started", "finished"] | None = None
     """For a service that has its own board. Others ignore it."""
     attachments: tuple[Attachment, ...] = ()
+    choices: tuple[str, ...] = ()
+    """Answers that a chat may offer as buttons."""
+    edits: str = ""
+    """Notices with the same value here are one comment, which each of them rewrites."""
+    reacts_to: str = ""
+    """As `Incoming.post`."""
+    inline: InlinePost | None = None
+    """The comment that the text answers."""
+    status: CommitStatus | None = None
 
     @classmethod
     def to(cls, conversation: str, key: str, **content: object) -> Self:
@@ -57,4 +88,26 @@ class PullRequest(Frozen):
     """The commit that Remit pushed there before. Any other on the branch is a person's, and is never overwritten."""
     target: str
     title: str
+    sections: tuple[Section, ...] = ()
     text: Text
+    """It follows the sections."""
+    issue: int | None = None
+    """The project's issue in which the work was requested."""
+    closes: bool = False
+    """The request was for the whole issue."""
+    status: CommitStatus | None = None
+
+
+class PullCheck(Frozen):
+    """A request to run `remit check` on a pull request's commit, and to post the result."""
+
+    key: str
+    source: Source
+    thread: str
+    repo: str
+    """Its name in `[repos]`."""
+    commit: str
+    base: str
+    author: str
+    checks: tuple[str, ...] = ()
+    untrusted: bool = True

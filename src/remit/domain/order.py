@@ -15,6 +15,8 @@ class Order(Frozen):
     """Word for word."""
     repo: str
     target: str
+    in_pull_request: bool = False
+    """The target is the branch of the pull request that asked, on the forge."""
     mode: Mode = "manager"
     guidance: str = ""
     """A template's advice, shown beside the request."""

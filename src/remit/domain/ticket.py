@@ -54,6 +54,7 @@ class Ticket(Frozen):
     order: Order
     mandate: Mandate
     opened_at: datetime
+    followed_up_at: datetime | None = None
     status: Status
     reason: str = ""
     after: tuple[str, ...] = ()
@@ -124,6 +125,10 @@ class Ticket(Frozen):
         return f"{self.id}-{self.opened_at:%Y%m%d%H%M%S%f}"
 
     @property
+    def requested_at(self) -> datetime:
+        return self.followed_up_at or self.opened_at
+
+    @property
     def is_live(self) -> bool:
         return self.status not in ("done", "failed", "stopped")
 
@@ -141,6 +146,11 @@ class Ticket(Frozen):
     @property
     def threads(self) -> tuple[str, ...]:
         return tuple(filter(None, (self.thread, self.pull_request.thread if self.pull_request else None)))
+
+    @property
+    def published_branch(self) -> str | None:
+        """The branch of its pull request, until that is merged."""
+        return self.delivered_on if self.pull_request and self.pull_request.branch == self.delivered_on else None
 
     def events_for_request(self, heard: events.Heard) -> list[events.Event]:
         """Returns the events that add a request to the ticket. One that has ended goes back on the board."""

@@ -77,7 +77,8 @@ def _snapshot(ticket: Ticket) -> Snapshot:
 def _lifecycle_changes(ticket: Ticket, event: events.Event, at: datetime) -> dict[str, object]:
     match event:
         case events.Approved() | events.FollowedUp():
-            again = {"follow_ups": ticket.follow_ups + isinstance(event, events.FollowedUp)}
+            is_more = isinstance(event, events.FollowedUp)
+            again = {"follow_ups": ticket.follow_ups + 1, "followed_up_at": at} if is_more else {}
             marked = {"marked_done_by": ticket.marked_done_by if ticket.before_follow_up else None}
             return _transition(ticket, "todo") | {"delivered": False} | marked | again
         case events.Resumed():

@@ -1,23 +1,29 @@
 """Events that come in from a service. Their text may serve as context, but never grants anything."""
 
 from datetime import datetime, timedelta
-from typing import Literal
+from typing import Literal, get_args
 
+from remit.domain.code_review import InlinePost
 from remit.domain.frozen import Frozen
 
-Source = Literal["github", "jira", "feishu", "ci"]
+Forge = Literal["github", "gitea", "gitlab"]
+FORGES: tuple[Forge, ...] = get_args(Forge)
+Source = Literal[Forge, "jira", "feishu", "slack", "ci"]
 """The name of a channel, and of its table in the settings."""
 Decision = Literal["accept", "stop", "ignore", "unavailable", "context"]
 
 Kind = Literal[
     "message",  # New text by a person: an issue, a comment, a review, a chat message.
     "edit",  # Earlier text was changed or deleted.
-    "labelled",  # An issue was put on Remit's board, and its text is the request.
+    "labelled",  # An issue was given Remit's label, which asks for it.
     "cancelled",  # That issue was closed, or its label taken off.
     "ci_failed",
     "ci_passed",
     "merged",  # A pull request.
-    "closed",  # A pull request, without a merge.
+    "closed",  # An issue on a forge, or a pull request without a merge.
+    "pushed",  # A pull request was opened, or has new commits.
+    "conflicted",  # A ticket's pull request no longer merges into its target.
+    "changed",  # A webhook told of something that only a poll can read in full.
     "other",
 ]
 
@@ -40,6 +46,17 @@ class Placement(Frozen):
     blockers: tuple[Blocker, ...] = ()
 
 
+class PullBranches(Frozen):
+    """Where a pull request comes from and goes to."""
+
+    head: str
+    base: str
+    is_fork: bool = False
+    is_open: bool = True
+    is_from_default: bool = False
+    """Its head is the project's default branch."""
+
+
 class Incoming(Frozen):
     source: Source
     key: str
@@ -48,7 +65,7 @@ class Incoming(Frozen):
     thread: str = ""
     """The conversation, as its channel names it. Replies go there."""
     project: str = ""
-    """GitHub's `owner/name`, Jira's project key, Feishu's chat id, or a name from `[repos]` for CI."""
+    """A forge's `owner/name`, Jira's project key, a chat's id, or a name from `[repos]` for CI."""
     author: str = ""
     """As rules name people: a login, an account id or an open id."""
     co_authors: tuple[str, ...] = ()
@@ -71,6 +88,15 @@ class Incoming(Frozen):
     """What CI ran on, or what a pull request was merged as."""
     acceptance: tuple[str, ...] = ()
     placement: Placement | None = None
+    post: str = ""
+    """The post's name on its forge, for a reaction to it."""
+    is_review: bool = False
+    """It asks for changes, or starts a discussion of a line. On a ticket's own pull request it needs no mention."""
+    inline: tuple[InlinePost, ...] = ()
+    pull: PullBranches | None = None
+    """Set if the thread is a pull request."""
+    paths: tuple[str, ...] = ()
+    """Those in conflict."""
 
     @property
     def conversation(self) -> str:

@@ -40,6 +40,8 @@ async def require_no_overlap(repo: Repository, branch: str, changes: Sequence[Ch
 
 async def update_checkouts(repo: Repository, branch: str, old: str, new: str) -> None:
     """Updates files and index from `old` to `new`, and leaves everything else alone. It is safe to repeat."""
+    if repo.is_remote(branch):
+        return
     # After a crash, later commits may have changed some of these paths again. Those are no longer ours.
     later = await repo.trees.changes(new, f"refs/heads/{branch}")
     start = await repo.trees.replaced(old, {change.path: change.old for change in later})
@@ -64,8 +66,10 @@ async def update_checkouts(repo: Repository, branch: str, old: str, new: str) ->
 
 async def was_reverted(repo: Repository, branch: str, old: str, new: str) -> bool:
     """Whether a later commit put files back as `old` has them, as any commit does from a checkout that is behind."""
+    if not await checked_out(repo, branch):
+        return False
     later = {change.path: change.new for change in await repo.trees.changes(new, f"refs/heads/{branch}")}
-    changes = await repo.trees.changes(old, new) if later and await checked_out(repo, branch) else ()
+    changes = await repo.trees.changes(old, new) if later else ()
     return any(change.path in later and later[change.path] == change.old for change in changes)
 
 
@@ -75,7 +79,7 @@ async def checked_out(repo: Repository, branch: str) -> bool:
 
 async def _checkouts(repo: Repository, branch: str) -> list[tuple[Git, bool]]:
     """Returns checkouts that are on the branch or detached (as in a rebase), and whether each is on the branch."""
-    if repo.is_scratch:
+    if repo.is_scratch or repo.is_remote(branch):
         return []
     found = []
     for block in (await repo.git("worktree", "list", "--porcelain", "-z")).split(b"\0\0")[:-1]:

@@ -6,41 +6,54 @@ The clone has no checkout and does not store the remote's address, so a sandbox 
 import asyncio
 import hashlib
 import random
+import re
 import secrets
 import tempfile
 from contextlib import AbstractAsyncContextManager, suppress
 from pathlib import Path
 from typing import Self
 
-from remit.domain.errors import Pause
+from remit.domain.errors import Pause, ServiceBusy, ServiceRefused
 from remit.domain.wording import clipped, printable
 from remit.git import lfs
 from remit.git.git_dirs import add_settings
 from remit.git.locking import heartbeat_lock
 from remit.git.process import TRANSFER_SECONDS, Git, GitError, RepositoryUnreachable, raise_if_disk_full
+from remit.git.remote import Login
 from remit.git.repository import NOTES, Repository
 from remit.settings.remotes import redacted, without_credentials
+
+CHECKPOINTS = "refs/remit/work/"
+"""Where unchecked work is kept on the remote. These refs are not branches, so no CI runs on them."""
 
 _LIST_SECONDS = 30
 _LOCK_SECONDS = 30
 _TRIES = 3
+_CREDENTIAL_SETTING = re.compile(r"credential\.(.*\.)?helper|http\.(.*\.)?extraheader")
 _FETCH_OPTIONS = ("--quiet", "--prune", "--no-write-fetch-head", "--no-recurse-submodules")
-_MIRRORED = ("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*", f"+{NOTES}*:{NOTES}*")
+_MIRRORED = (
+    "+refs/heads/*:refs/heads/*",
+    "+refs/tags/*:refs/tags/*",
+    f"+{NOTES}*:{NOTES}*",
+    f"+{CHECKPOINTS}*:{CHECKPOINTS}*",
+)
 # A killed worker's git runs on for a moment, and others wait for its locks.
 _LOCK_TIMEOUTS = {"core.filesRefLockTimeout": "10000", "core.packedRefsTimeout": "10000"}
 
 
 class Clone(Repository):
     _url: str
+    _login: Login | None
 
     @classmethod
-    async def of(cls, url: str, clones: Path) -> Self:
-        """Opens or creates the clone. Nothing is fetched until it is needed."""
+    async def of(cls, url: str, clones: Path, login: Login | None = None) -> Self:
+        """Opens or creates the clone. Nothing is fetched until it is needed. `login` serves if git has none."""
         root = clones / hashlib.sha256(without_credentials(url).encode()).hexdigest()[:12]
         if not root.exists():
             await _create(root)
         clone = await cls.open(root)
-        clone._url = url
+        has_own = url != without_credentials(url) or any(map(_CREDENTIAL_SETTING.fullmatch, clone.config))
+        clone._url, clone._login = url, None if has_own else login
         return clone
 
     @property
@@ -59,7 +72,14 @@ class Clone(Repository):
         return None
 
     async def tip(self, branch: str) -> str | None:
-        return await self._fetch_ref(f"refs/heads/{branch}")
+        return await self._fetch_ref(_ref(branch))
+
+    async def fetch(self, ref: str) -> str | None:
+        """For a ref that is not mirrored, such as a pull request's. Returns where it is on the remote."""
+        tip = await self._remote_id(ref)
+        if tip and not await self.has(tip):
+            await self._run_remote("fetch", *_FETCH_OPTIONS, "--", self._url, ref)
+        return tip if tip and await self.has(tip) else None
 
     async def find_commit(self, name: str) -> str | None:
         async with self._refs_lock():
@@ -84,15 +104,15 @@ class Clone(Repository):
             await self._run_remote("fetch", *_FETCH_OPTIONS, "--", self._url, f"{commit}:refs/remit/{commit}")
 
     async def move(self, branch: str, new: str, old: str | None, reason: str) -> bool:
-        if not self.is_scratch and (failure := await lfs.upload(self, new)):
+        if not self.is_scratch and (failure := await lfs.upload(self, new, await self._logged_in())):
             raise self._unreachable(f"  Git LFS content could not be pushed: {failure}")
-        return await self._compare_and_swap(f"refs/heads/{branch}", new, old)
+        return await self._compare_and_swap(_ref(branch), new, old)
 
     async def delete_branch(self, branch: str) -> None:
         """The branch stays if the remote refuses."""
         with suppress(Pause):
             if tip := await self.tip(branch):
-                await self._push(f"refs/heads/{branch}", "", tip)
+                await self._push(_ref(branch), "", tip)
 
     async def add_note(self, commit: str, text: str) -> None:
         """Writes on top of the remote's notes, and retries if another machine was quicker."""
@@ -118,10 +138,13 @@ class Clone(Repository):
         if failure := (await self._run_remote("push", "--dry-run", "--", self._url, ":refs/heads/remit/doctor"))[1]:
             raise self._unreachable(failure)
 
+    async def _remote_id(self, ref: str) -> str | None:
+        lines = (line.partition("\t") for line in await self._ls_remote("--", self._url, ref))
+        return next((id for id, _, name in lines if name == ref), None)
+
     async def _fetch_ref(self, ref: str) -> str | None:
         """Returns where the ref is on the remote, after fetching its objects."""
-        lines = (line.partition("\t") for line in await self._ls_remote("--", self._url, ref))
-        remote_id = next((id for id, _, name in lines if name == ref), None)
+        remote_id = await self._remote_id(ref)
         if remote_id is None or remote_id == await self._cached(ref):
             return remote_id
         async with self._refs_lock():
@@ -164,7 +187,7 @@ class Clone(Repository):
 
     async def _run_remote(self, *args: str, timeout: float = TRANSFER_SECONDS) -> tuple[str, str]:
         """Returns the output, and git's error text if it failed, with credentials removed."""
-        git = self.git.with_env(GIT_HTTP_LOW_SPEED_LIMIT="1", GIT_HTTP_LOW_SPEED_TIME="60")
+        git = (await self._logged_in()).with_env(GIT_HTTP_LOW_SPEED_LIMIT="1", GIT_HTTP_LOW_SPEED_TIME="60")
         try:
             done = await git.attempt(*args, timeout=timeout)
         except GitError as error:
@@ -177,6 +200,11 @@ class Clone(Repository):
         lines = (line.strip() for line in printable(clipped(failure, 2_000)).splitlines())
         return "", "\n".join(f"  {line}" for line in lines if line) or f"  git {args[0]} failed"
 
+    async def _logged_in(self) -> Git:
+        with suppress(ServiceRefused, ServiceBusy):  # With no token, git may still need none.
+            return self.git.with_env(**await self._login.environment([self._url])) if self._login else self.git
+        return self.git
+
     async def _cached(self, ref: str) -> str | None:
         return await self.git.maybe("show-ref", "--verify", "--hash", ref)
 
@@ -188,6 +216,10 @@ class Clone(Repository):
         return RepositoryUnreachable(
             f"{self.name} cannot be reached:\n{failure}\nCheck the network, the url and git's credentials, then go on."
         )
+
+
+def _ref(branch: str) -> str:
+    return branch if branch.startswith(CHECKPOINTS) else f"refs/heads/{branch}"
 
 
 async def _create(root: Path) -> None:

@@ -136,6 +136,14 @@ class Repository:
         ref = await self.git.maybe("symbolic-ref", "-q", "HEAD")
         return ref.removeprefix("refs/heads/") if ref else None
 
+    async def shows(self, branch: str) -> bool:
+        """Whether the files in the checkout are that branch's, with the user's edits."""
+        return await self.current_branch() == branch
+
+    def is_remote(self, branch: str) -> bool:
+        """Whether the branch is read and moved on a remote, so that no checkout here follows it."""
+        return False
+
     async def tip(self, branch: str) -> str | None:
         return await self.git.maybe("show-ref", "--verify", "--hash", f"refs/heads/{branch}")
 
@@ -177,9 +185,9 @@ class Repository:
         """git refuses, and the branch stays, if someone has it checked out."""
         await self.git.attempt("branch", "-D", "--", branch)
 
-    async def commit(self, tree: str, parent: str, message: str) -> str:
+    async def commit(self, tree: str, parent: str, message: str, merged: str | None = None) -> str:
         """Makes a commit in the user's name, signed if their settings ask for it."""
-        args = ("commit-tree", "-p", parent, tree)
+        args = ("commit-tree", "-p", parent, *(("-p", merged) if merged else ()), tree)
         if not is_true(self.config.get("commit.gpgsign", "")):
             return await self._as_user.line(*args, input=message.encode())
         try:

@@ -10,7 +10,10 @@ from remit.domain.errors import RemitError
 from remit.domain.wording import clipped, headline, printable
 from remit.tickets.task import Task
 
-_ADDRESS = re.compile(r"https?://[\w.:-]+/[\w./?=&#%-]*(?:issues/|pull/|browse/|selectedIssue=)[\w/?=&#%-]+", re.ASCII)
+_ADDRESS = re.compile(
+    r"https?://[\w.:-]+/[\w./?=&#%-]*(?:issues/|pulls?/|merge_requests/|work_items/|browse/|selectedIssue=)[\w/?=&#%-]+",
+    re.ASCII,
+)
 _MAX_ISSUES, _MAX_POST_CHARS, _MAX_ISSUE_CHARS = 3, 20_000, 200_000
 
 

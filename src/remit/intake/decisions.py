@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from remit.channels.channel import ServiceBusy
 from remit.display.translation import translator_for
 from remit.domain import events
 from remit.domain.board import find_cycle
-from remit.domain.errors import RemitError
+from remit.domain.errors import RemitError, ServiceBusy
 from remit.domain.notice import Text
 from remit.domain.ticket import Ticket
 from remit.domain.trigger import Placement, Source, Trigger
 from remit.domain.wording import printable
 from remit.intake.effects import Effects
+from remit.intake.outcome import Outcome
 from remit.intake.policy import Policy
 from remit.intake.subscriptions import ticket_for
-from remit.intake.triage import Outcome, Triage
+from remit.intake.triage import Triage
 from remit.store import StoreUnavailable
 from remit.store.board_cache import BoardCache
 
@@ -34,7 +34,10 @@ async def decide(policy: Policy, cache: BoardCache, trigger: Trigger) -> Trigger
         if channel := policy.channels.get(event.source):
             event = await channel.complete(event)
         cache.refresh()
-        outcome = await Triage(policy, trigger.id, event, ticket_for(store, cache.board, event)).outcome()
+        ticket = ticket_for(store, cache.board, event)
+        if event.is_review and ticket and ticket.pull_request and ticket.pull_request.thread == event.conversation:
+            event = event.model_copy(update={"addressed": True})
+        outcome = await Triage(policy, trigger.id, event, ticket).outcome()
         return _record(policy, trigger, outcome)
     except StoreUnavailable:
         raise

@@ -8,16 +8,18 @@ from remit.channels.registry import channel_class
 from remit.display.translation import translator_for
 from remit.domain import events
 from remit.domain.errors import RemitError
-from remit.domain.notice import Notice, Text
+from remit.domain.notice import Notice, PullCheck, Text
 from remit.domain.question import commit_message_in
 from remit.domain.ticket import Ticket
-from remit.domain.trigger import Incoming
+from remit.domain.trigger import Incoming, Kind
 from remit.domain.wording import clipped, listed, printable
+from remit.settings.intake import Rule
 from remit.store import StoreUnavailable
 from remit.tickets import answers, review
 
 _MAX_CONTEXT_MESSAGES = 30  # for each ticket, so that a busy thread cannot fill its context or run up its cost
 _MAX_CONTEXT_LENGTH = 4_000
+_STANDINGS: dict[Kind, events.Standing] = {"ci_failed": "ci", "conflicted": "conflict"}
 
 
 @dataclass(frozen=True)
@@ -30,9 +32,14 @@ class Effects:
     def author(self) -> str:
         return f"{self.event.author or 'someone'} ({self.event.source})"
 
+    def open(self, opened: events.Opened) -> str:
+        self._react()
+        return self.app.store.open(opened).id
+
     def follow_up(self, id: str) -> str:
         """Adds the request to the ticket. One that has ended goes back on the board, with the same mandate."""
-        heard = self._heard("ci" if self.event.kind == "ci_failed" else "request")
+        self._react()
+        heard = self._heard(_STANDINGS.get(self.event.kind, "request"))
         return self.app.store.change(id, lambda ticket: ticket.events_for_request(heard))[0].id
 
     def add_context(self, ticket: Ticket) -> str:
@@ -44,6 +51,7 @@ class Effects:
     def answer(self, ticket: Ticket) -> str:
         question, event = ticket.question, self.event
         assert question
+        self._react()
         choice = question.choice(event.own_words)
         if question.held and choice == "yes":
             # The message comes from the whole text, as the author's own words leave out what is in backticks.
@@ -89,10 +97,8 @@ class Effects:
         return ticket.id if ticket else None
 
     def merged(self, ticket: Ticket) -> str:
-        is_its_pull_request = ticket.pull_request and ticket.pull_request.thread == self.event.conversation
         merged = events.Merged(commit=self.event.commit)
-        if is_its_pull_request:
-            self.app.store.change(ticket.id, lambda current: [merged] if current.delivered_on else [])
+        self.app.store.change(ticket.id, lambda current: [merged] if current.delivered_on else [])
         return ticket.id
 
     def give_up_on_ci(self, ticket: Ticket) -> str:
@@ -104,10 +110,45 @@ class Effects:
             self.app.store.outbox.add(Notice.to(ticket.reply_to, f"{ticket.global_id}:ci:{ticket.commit}", text=text))
         return ticket.id
 
+    def leave_conflict(self, ticket: Ticket, outside: Sequence[str]) -> str:
+        _ = translator_for(ticket.order.request)
+        headline = _(
+            "This conflicts with %(target)s in %(files)s, which I may not change. A person should resolve that.",
+            target=ticket.order.target,
+            files=listed(outside),
+        )
+        self.reply(Text(headline=headline))
+        return ticket.id
+
+    def refuse_fork(self) -> None:
+        _ = translator_for(self.event.text)
+        self.reply(Text(headline=_("I cannot push to a fork. Push its branch to this repository, and ask me there.")))
+
+    def check(self, rule: Rule, is_trusted: bool) -> None:
+        event = self.event
+        assert event.commit and event.pull
+        request = PullCheck(
+            key=f"check:{event.source}:{event.key}",
+            source=event.source,
+            thread=event.thread,
+            repo=rule.repo,
+            commit=event.commit,
+            base=event.pull.base,
+            author=event.author,
+            checks=tuple(rule.checks),
+            untrusted=not is_trusted,
+        )
+        self.app.store.outbox.add(request)
+
     def reply(self, text: Text, occasion: str = "reply") -> None:
         if self.event.thread and channel_class(self.event.source).can_reply:
             key = f"{occasion}:{self.event.source}:{self.event.key}"
             self.app.store.outbox.add(Notice.to(self.event.conversation, key, text=text))
+
+    def _react(self) -> None:
+        if (event := self.event).post:
+            key = f"react:{event.source}:{event.key}"
+            self.app.store.outbox.add(Notice.to(event.conversation, key, reacts_to=event.post))
 
     def _or_reply(self, decide: Callable[[], Ticket]) -> None:
         """An answer that cannot be used would fail at every retry, so its author is told instead."""
@@ -121,12 +162,16 @@ class Effects:
 
     def _heard(self, standing: events.Standing) -> events.Heard:
         event = self.event
-        text = f"{event.title or 'A check'} failed on {event.commit}. {event.url}" if standing == "ci" else event.text
+        by, text = {
+            "ci": ("CI", f"{event.title or 'A check'} failed on {event.commit}. {event.url}"),
+            "conflict": ("git", f"Resolve the conflicts with the target in {listed(event.paths, 50)}."),
+        }.get(standing, (self.author, event.text))
         return events.Heard(
-            by="CI" if standing == "ci" else self.author,
+            by=by,
             standing=standing,
             text=printable(clipped(text, _MAX_CONTEXT_LENGTH) if standing == "context" else text),
             context="" if standing == "context" else printable(clipped(event.context, _MAX_CONTEXT_LENGTH * 3)),
             thread=event.conversation if standing == "request" else None,
             trigger=self.trigger,
+            inline=event.inline if standing == "request" else (),
         )

@@ -51,18 +51,21 @@ class Policy:
         ]
 
     async def opening_event(self, rule: Rule, event: Incoming, trigger: str) -> Opened:
+        deliver, branch = _delivery(rule), self._branch_of(event, rule)
+        in_pull_request = branch is not None and deliver in ("pr", "merge")
         task = Task(
             request=event.text,
             repo=rule.repo,
-            target=rule.target,
+            target=branch or rule.target,
+            in_pull_request=in_pull_request,
             scope=rule.paths,
             deny=rule.deny,
             checks=rule.checks,
-            deliver=_delivery(rule),
+            deliver="merge" if in_pull_request else deliver,
             land=self._land(rule),
             reviewer="qa" if "demo" in rule.evidence else None,
             agent=rule.agent or BUILT_IN,
-            title=event.title if event.placement else "",
+            title=event.title if event.kind == "labelled" or event.placement else "",
             context=event.context,
             acceptance=event.acceptance,
         )
@@ -108,6 +111,12 @@ class Policy:
             return False
         return ticket.order.target == (rule.target or await (await self.app.repository(rule.repo)).current_branch())
 
+    def _branch_of(self, event: Incoming, rule: Rule) -> str | None:
+        """The branch of the pull request that asks. A pull request from a target gives no right to push to that."""
+        pull, targets = event.pull, {each.target for each in self.app.settings.rules if each.repo == rule.repo}
+        is_usable = pull and pull.is_open and not (pull.is_fork or pull.is_from_default or pull.head in targets)
+        return pull.head if pull and is_usable else None
+
     def _land(self, rule: Rule) -> Land:
         return rule.land or self.app.settings.repos[rule.repo].land
 
@@ -116,7 +125,7 @@ class Policy:
             return False
         if channel_class(rule.source).lists(rule, author):
             return True
-        channel = self.channels.get(event.source)
+        channel = None if event.from_bot else self.channels.get(event.source)
         return bool(
             rule.permission and channel and await channel.has_permission(event.project, author, rule.permission)
         )

@@ -19,7 +19,7 @@ async def revalidate(policy: Policy, ticket: Ticket) -> None:
         return
     rules = await policy.admitting(store.triggers.get(mandate.trigger).event) if policy.mode == "auto" else []
     rules = [rule for rule in rules if policy.app.settings.repos[rule.repo].name == ticket.order.repo]
-    rules = [rule for rule in rules if rule.target in (None, ticket.order.target)]
+    rules = [rule for rule in rules if ticket.order.in_pull_request or rule.target in (None, ticket.order.target)]
     rule = original if original in rules else next(iter(rules), None)
     store.change(ticket.id, lambda now: _events_for(policy, now, rule))
 
@@ -32,6 +32,8 @@ def _events_for(policy: Policy, ticket: Ticket, rule: Rule | None) -> Sequence[e
         )
         return ticket.events_to_stop("policy", f"the policy changed: {reason}")
     new = policy.narrowed(old, rule)
+    if ticket.order.in_pull_request and new.deliver == "pr":  # Pushing to the one that asked is how it delivers that.
+        new = new.model_copy(update={"deliver": old.deliver})
     if not old.read_only and (not new.paths or new.read_only):
         return ticket.events_to_stop(
             "policy", f"the policy changed: rule {rule.name} no longer covers any of its paths"

@@ -1,26 +1,20 @@
 """Decides what one event means. Host rules come first, so no model is paid to read a stranger's text."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from remit.agents.assessor import assess
+from remit.agents.daily_limit import require_daily_budget
 from remit.domain.scope import within
 from remit.domain.ticket import Ticket
-from remit.domain.trigger import Decision, Incoming
+from remit.domain.trigger import Incoming
 from remit.domain.wording import headline
 from remit.intake.effects import Effects
+from remit.intake.outcome import Outcome
 from remit.intake.policy import Policy
+from remit.intake.upkeep import Upkeep
 from remit.models import Models
 from remit.settings.intake import Rule
-
-
-@dataclass(frozen=True)
-class Outcome:
-    decision: Decision
-    reason: str
-    rule: str | None = None
-    effect: Callable[[], str | None] | None = None
-    """Runs only in mode `auto`, in the transaction that records the decision. Returns the ticket concerned."""
 
 
 @dataclass(frozen=True)
@@ -39,14 +33,12 @@ class Triage:
         event = self.event
         if self.policy.mode == "off":
             return Outcome("ignore", "intake is off")
-        if event.from_bot and event.kind not in ("ci_failed", "merged"):
-            return Outcome("ignore", "it comes from a bot")
-        if event.kind not in ("message", "labelled", "cancelled", "ci_failed"):
-            return self._record_only()
-        if self.ticket and event.kind == "ci_failed" and event.commit == self.ticket.commit:
-            return self._ci_failed(self.ticket)
-        if event.kind == "cancelled":
-            return self._cancelled()
+        if event.from_bot and event.kind not in ("ci_failed", "merged") and (refusal := await self._bot_refusal()):
+            return Outcome("ignore", refusal)
+        if upkeep := await Upkeep(self.policy, self.effects, event).outcome(self.ticket):
+            return upkeep
+        if event.kind not in ("message", "labelled", "ci_failed"):
+            return self._as_context("an edit gives no authority" if event.kind == "edit" else "it is only recorded")
         if not (event.addressed or self.ticket):
             return Outcome("ignore", "it is not addressed to Remit, and concerns no ticket")
         rules = await self.policy.admitting(event)
@@ -54,6 +46,20 @@ class Triage:
             who = " and ".join(name or "an unknown author" for name in (event.author, *event.co_authors))
             return self._as_context(f"no rule admits {who} in {event.project}")
         return await self._from_requester(rules)
+
+    async def _bot_refusal(self) -> str | None:
+        """A bot may only review a ticket's pull request, where a rule names it, and only so often."""
+        app, ticket = self.policy.app, self.ticket
+        if not (ticket and self.event.is_review and self.event.addressed and await self.policy.admitting(self.event)):
+            return "it comes from a bot"
+        if not (ticket.pull_request and ticket.pull_request.thread == self.event.conversation):
+            return "it comes from a bot"
+        accepted = (each.event for each in app.store.triggers.of_ticket(ticket.id) if each.decision == "accept")
+        if sum(event.from_bot and event.kind == "message" for event in accepted) >= (
+            limit := app.settings.limits.ci_rounds
+        ):
+            return f"{ticket.id} has gone back for a bot's review {limit} times already"
+        return None
 
     async def _from_requester(self, rules: Sequence[Rule]) -> Outcome:
         event, ticket = self.event, self.ticket
@@ -75,10 +81,14 @@ class Triage:
         return await self._request(rule, ticket if steering_rule and _is_follow_up(ticket, rule, event) else None)
 
     async def _request(self, rule: Rule, ticket: Ticket | None) -> Outcome:
+        pull = self.event.pull
+        if not ticket and pull and pull.is_open and pull.is_fork and rule.deliver != "report":
+            return Outcome("stop", "its branch is in a fork", rule.name, self.effects.refuse_fork)
         # The ticket is prepared first, so that no assessment is paid for one that cannot start.
         opened = None if ticket else await self.policy.opening_event(rule, self.event, self.trigger)
         reason = "a direct request"
         if self.event.kind in ("message", "ci_failed") and rule.assess:
+            require_daily_budget(self.policy.app.store, self.policy.app.settings.limits)
             async with Models(self.policy.app.settings) as models:
                 assessment = await assess(models, self.event, rule.stop_when, self.ticket)
             reason = headline(assessment.reason, 300)
@@ -87,7 +97,7 @@ class Triage:
             if assessment.decision == "ignore":
                 return self._as_context(reason, rule.name)
         if opened:
-            return Outcome("accept", reason, rule.name, lambda: self.policy.app.store.open(opened).id)
+            return Outcome("accept", reason, rule.name, lambda: self.effects.open(opened))
         assert ticket
         return Outcome("accept", reason, rule.name, lambda: self.effects.follow_up(ticket.id))
 
@@ -116,25 +126,6 @@ class Triage:
     def _stop(self, rule: Rule, reason: str, *, refusing: bool = False) -> Outcome:
         live = self.ticket if self.ticket and self.ticket.is_live else None
         return Outcome("stop", reason, rule.name, lambda: self.effects.stop(live, reason if refusing else None))
-
-    def _cancelled(self) -> Outcome:
-        """Needs no rule: whoever may close an issue on the team's board may also stop its ticket."""
-        ticket = self.ticket
-        return Outcome("stop", "its issue was closed or unlabelled", None, lambda: self.effects.stop(ticket, None))
-
-    def _ci_failed(self, ticket: Ticket) -> Outcome:
-        if ticket.latest.status != "done" or ticket.undone_by:
-            return self._as_context(f"{ticket.id} is not done with this commit any more")
-        if ticket.ci_rounds >= (limit := self.policy.app.settings.limits.ci_rounds):
-            reason = f"{ticket.id} has gone back for CI {limit} times already"
-            return Outcome("context", reason, None, lambda: self.effects.give_up_on_ci(ticket))
-        return Outcome("accept", f"CI failed on {ticket.id}'s commit", None, lambda: self.effects.follow_up(ticket.id))
-
-    def _record_only(self) -> Outcome:
-        ticket = self.ticket
-        if ticket and self.event.kind == "merged":
-            return Outcome("context", "its pull request was merged", None, lambda: self.effects.merged(ticket))
-        return self._as_context("an edit gives no authority" if self.event.kind == "edit" else "it is only recorded")
 
     def _as_context(self, reason: str, rule: str | None = None) -> Outcome:
         if (ticket := self.ticket) is None:

@@ -80,8 +80,9 @@ class Attempt:
             await run_with_background(self._run_job(), self._watch())
         except (Superseded, StoreUnavailable):
             raise  # Nothing can be recorded. The worktree stays for the next attempt.
-        except asyncio.CancelledError:
-            await self._end(if_cancelled)
+        except asyncio.CancelledError as cancelled:
+            is_explained = cancelled.args and isinstance(if_cancelled, HandedBack)
+            await self._end(HandedBack(str(cancelled)) if is_explained else if_cancelled)
             raise
         except RepositoryUnreachable as error:
             await self._end(self._requested_ending() or error)

@@ -8,6 +8,7 @@ from remit.domain.errors import CannotStart, Pause
 from remit.domain.wording import headline, printable
 from remit.git import Clone, Repository
 from remit.git.checkouts import checked_out
+from remit.git.clone import CHECKPOINTS
 from remit.git.process import Unwritable
 from remit.run.figures import measure
 from remit.store import Journal
@@ -53,7 +54,8 @@ class Branch:
     async def shared_tip(self) -> str | None:
         """The tip of the delivered branch, if it has a person's commits that the target lacks.
 
-        A follow-up then goes on top of it. Those commits are not the ticket's to judge, set aside or rewrite.
+        A follow-up then goes on top of it, or of its merge with the target. Those commits are not the ticket's to
+        judge, set aside or rewrite.
         """
         repo, ticket = self._repo, self._journal.ticket
         if not (ticket.delivered_on and ticket.commit):
@@ -62,7 +64,13 @@ class Branch:
         is_alone = tip == ticket.commit and not deliveries(self._journal.events)[-1].event.on_top
         if is_alone or not await repo.has(tip) or await repo.contains(ticket.order.target, tip):
             return None
-        return tip
+        merges = self._journal.since(events.Delivered, events.TargetMerged)
+        return next((merge.commit for merge in reversed(merges) if merge.tip == tip), tip)
+
+    def tip_under(self, base: str) -> str:
+        """Where the delivered branch must still be, for work on this base to land on it."""
+        merges = self._journal.since(events.Delivered, events.TargetMerged)
+        return next((merge.tip for merge in merges if merge.commit == base), base)
 
     async def persons_tip(self, kept: events.Kept) -> str | None:
         """The branch's tip, if a person has added commits to the work."""
@@ -80,20 +88,23 @@ class Branch:
         commit = await trees.commit(tree, base, f"{subject}\n\n{body}{_TRAILER}: {self._trailer_value}\n")
         files = tuple(printable(change.path) for change in await trees.changes(base, tree))
         changes = await measure(self._journal, self._repo, base, commit)
-        branch, diff = await self.point_at(commit), changes.own.text
+        branch, diff = await self.point_at(commit, is_checkpoint=True), changes.own.text
         self._journal.record(
             events.Kept(branch=branch, commit=commit, base=base, files=files, diff=diff, changes=changes)
         )
         self._kept_tree = (base, tree)
 
-    async def point_at(self, commit: str) -> str:
+    async def point_at(self, commit: str, *, is_checkpoint: bool = False) -> str:
         """Returns the branch's name: `remit/ID`, or the nearest that is free."""
         repo, ticket = self._repo, self._journal.ticket
         self._journal.confirm()
-        if ticket.branch and await self._move(ticket.branch, commit):
+        may_stay = ticket.branch and (is_checkpoint or not ticket.branch.startswith(CHECKPOINTS))
+        if ticket.branch and may_stay and await self._move(ticket.branch, commit):
             return ticket.branch
-        # A branch called `remit` takes the place of the folder.
-        stem = f"remit-{ticket.id}" if await repo.tip("remit") else f"remit/{ticket.id}"
+        if is_checkpoint and isinstance(repo, Clone):
+            stem = CHECKPOINTS + ticket.id
+        else:  # A branch called `remit` takes the place of the folder.
+            stem = f"remit-{ticket.id}" if await repo.tip("remit") else f"remit/{ticket.id}"
         for number in itertools.count(1):
             if await self._move(name := stem if number == 1 else f"{stem}-{number}", commit):
                 break
@@ -107,7 +118,10 @@ class Branch:
         if earlier and is_free and await repo.move(earlier, commit, ticket.commit, f"deliver {ticket.id}"):
             await self.drop()
             return earlier
-        return await self.point_at(commit)
+        name = await self.point_at(commit)
+        if name != ticket.branch and (ticket.branch or "").startswith(CHECKPOINTS):
+            await self.drop()
+        return name
 
     async def drop(self) -> None:
         name = self._journal.ticket.branch

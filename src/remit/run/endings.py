@@ -16,8 +16,8 @@ _LONGEST_WAIT = 3600
 
 
 class HandedBack(RemitError):
-    def __init__(self) -> None:
-        super().__init__("its worker shut down")
+    def __init__(self, cause: str = "its worker shut down") -> None:
+        super().__init__(cause)
 
 
 def ending_for(error: Exception | None, journal: Journal, limits: Limits, seconds: float) -> list[events.Event]:

@@ -20,6 +20,7 @@ from remit.domain.wording import clipped, headline, printable
 from remit.gate import evidence
 from remit.gate.set_aside import still_aside
 from remit.git.checkouts import require_no_overlap, update_checkouts, was_reverted
+from remit.git.clone import CHECKPOINTS
 from remit.run.branch import Branch
 from remit.run.figures import measure
 from remit.store import Journal
@@ -27,6 +28,11 @@ from remit.workspace.workspace import Workspace
 
 # Forges act on these words in a commit's message, and turning CI off takes a grant.
 _SKIP_CI = re.compile(r"\[(skip[ _-](?:ci|actions)|(?:ci|actions)[ _-]skip|no ci)\]", re.IGNORECASE)
+# They also close or reopen the issue that follows one of these.
+_CLOSING = re.compile(
+    r"\b((?i:(?:clos|resolv)(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|(?:implement|reopen)(?:s|ed|ing)?):?\s+(?:issues?\s+)?)"
+    r"([\w./-]*[#!]\d+|GH-\d+|https?://\S+/(?:issues|pulls?|work_items)/\d+)"
+)
 
 
 @dataclass(frozen=True)
@@ -40,16 +46,35 @@ class Candidate:
 
 def commit_message(ticket: Ticket, summary: str) -> str:
     text = _defused(printable(clipped(redacted(summary.strip() or ticket.order.request.strip()), 4_000)))
+    text = _CLOSING.sub(lambda found: found[0] if _user_said(ticket, found[0]) else _unlinked(found), text)
     subject = headline(text, 72)
     first, _, rest = text.partition("\n")
     body = rest.strip() if subject == " ".join(first.split()) else text
     return _with_trailer(ticket, subject, body)
 
 
+def amended_message(ticket: Ticket, earlier: str, summary: str) -> str:
+    """For a commit that replaces one in a pull request: it keeps its subject, and gains a paragraph."""
+    kept = _without_trailers(earlier).strip()
+    addition = _without_trailers(commit_message(ticket, summary)).strip()
+    return _with_trailer(ticket, kept, "" if addition in kept else addition)
+
+
+def _user_said(ticket: Ticket, words: str) -> bool:
+    return not ticket.mandate.trigger and words.casefold() in ticket.order.request.casefold()
+
+
+def _unlinked(found: re.Match[str]) -> str:
+    return f"{found[1]}({re.sub('[#!]|GH-', ' no. ', found[2]).strip()})"
+
+
+def _without_trailers(message: str) -> str:
+    return "\n".join(line for line in message.split("\n") if not line.startswith(("Remit-Ticket:", f"{SEAL_TRAILER}:")))
+
+
 def persons_message(ticket: Ticket, text: str) -> str:
     """It keeps its shape, unlike an agent's summary. It may be an edit of a message that had the trailer already."""
-    own_lines = (line for line in text.split("\n") if not line.startswith(("Remit-Ticket:", f"{SEAL_TRAILER}:")))
-    own = _defused(redacted("\n".join(own_lines))).strip()
+    own = _defused(redacted(_without_trailers(text))).strip()
     return _with_trailer(ticket, own) if own else commit_message(ticket, "")
 
 
@@ -82,8 +107,13 @@ class Landing:
         tip = await repo.tip(onto) if onto else await self.branch.shared_tip()
         if (onto or tip) and tip != candidate.base:
             return False
-        if not onto and tip and ticket.delivered_on and await repo.tip(ticket.delivered_on):
-            onto = ticket.delivered_on
+        expected = self.branch.tip_under(candidate.base)
+        if not onto and ticket.delivered_on and (current := await repo.tip(ticket.delivered_on)):
+            if tip:
+                onto = ticket.delivered_on
+            elif ticket.published_branch and (current == ticket.commit or await self.branch.shared_tip()):
+                # A pull request keeps its branch. If a person pushes meanwhile, the move fails and the work is merged.
+                onto, expected = ticket.delivered_on, str(ticket.commit)
         self.journal.record(events.Entered(phase="landing"))
         changes = await measure(self.journal, repo, candidate.base, candidate.tree)
         receipt = self._receipt(candidate, changes).model_dump(mode="json")
@@ -98,7 +128,7 @@ class Landing:
             if not onto:
                 self._record_delivery(commit, changes, await self.branch.deliver(commit))
                 return True
-            await repo.move(onto, commit, candidate.base, f"land {ticket.id}")
+            await repo.move(onto, commit, expected, f"land {ticket.id}")
             return await self._finish()
 
     async def recover(self) -> bool:
@@ -127,16 +157,17 @@ class Landing:
     async def _finish(self) -> bool:
         repo, ticket = self.workspace.repo, self.journal.ticket
         merging = ticket.mandate.deliver == "merge"
-        branches = [ticket.order.target] if merging else [ticket.delivered_on, ticket.branch]
+        branches = [ticket.order.target] if merging else [ticket.delivered_on, ticket.branch, f"remit/{ticket.id}"]
         latest_first = reversed(self.journal.since(events.Delivered, events.Landing))
         for landing, branch in itertools.product(latest_first, branches):
             if branch and await repo.contains(branch, landing.commit):
                 changes = landing.changes or await measure(self.journal, repo, landing.parent, landing.commit)
                 if merging or branch == ticket.delivered_on:
-                    await update_checkouts(repo, branch, landing.parent, landing.commit)
+                    await update_checkouts(repo, branch, self.branch.tip_under(landing.parent), landing.commit)
                     if await was_reverted(repo, branch, landing.parent, landing.commit):
                         self._note_once(f"a later commit on {branch} reverted {landing.commit[:7]}, so it lands again")
                         return False
+                if merging or branch != ticket.branch:
                     await self.branch.drop()
                 self._record_delivery(landing.commit, changes, None if merging else branch)
                 return True
@@ -158,7 +189,8 @@ class Landing:
     def _receipt(self, candidate: Candidate, changes: Changes) -> Receipt:
         ticket = self.journal.ticket
         committed = Criterion(ok=True, evidence=str(changes.own.size))
-        merged = self._merged(None if ticket.mandate.deliver == "merge" else ticket.delivered_on or ticket.branch)
+        own_branch = (ticket.branch or "").replace(CHECKPOINTS, "remit/")
+        merged = self._merged(None if ticket.mandate.deliver == "merge" else ticket.delivered_on or own_branch)
         replies = self.journal.all(events.Replied)
         return Receipt(
             ticket=ticket.id,

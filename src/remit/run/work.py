@@ -2,16 +2,17 @@
 
 import asyncio
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 from remit.domain import events
 from remit.domain.diff import StoredDiff
-from remit.domain.errors import Pause
+from remit.domain.errors import GaveUp, Pause
 from remit.domain.ticket import Ticket
-from remit.domain.wording import printable
+from remit.domain.wording import listed, printable
 from remit.gate.unrequested import labels_of
 from remit.git import Change, Clone, GitError
+from remit.git.merging import commit_with_targets_side, trial_merge
 from remit.run.branch import Branch
 from remit.sandbox import remove_tree
 from remit.store import Journal
@@ -79,6 +80,29 @@ class Work:
         if (last := self._journal.last(events.Kept)) and await self._repo.has(last.commit):
             await self._record_update(last.commit, commit)
 
+    async def merge_target_if_asked(self) -> None:
+        """After a conflict in its pull request, the Executor finds the markers in its worktree."""
+        journal, ticket = self._journal, self._journal.ticket
+        is_asked = any(heard.standing == "conflict" for heard in journal.since(events.Delivered, events.Heard))
+        if not is_asked or journal.since(events.Delivered, events.Conflicted):
+            return
+        target, shared = await self._repo.tip(ticket.order.target), await self.branch.shared_tip()
+        if target and not shared:
+            await self.move_onto(target, await self.keep())
+        elif target and shared:
+            tip = self.branch.tip_under(shared)
+            merge = await trial_merge(self._repo, target, tip)
+            message = (
+                f"Merge {ticket.order.target} into {ticket.delivered_on}\n\nThe next commit resolves the conflicts.\n"
+            )
+            commit = await commit_with_targets_side(self._repo, merge, message)
+            # Whatever an earlier follow-up left in the worktree comes along.
+            tree, more = await self._trees.merge(self.base, merge.tree, before := await self.keep())
+            journal.record(events.TargetMerged(tip=tip, commit=commit))
+            await self._replace_files(commit, tree)
+            journal.record(events.Conflicted(paths=tuple(map(printable, (*merge.conflicts, *more)))))
+            await self._record_update(before, tree)
+
     async def keep(self) -> str:
         """Put the worktree's files on the branch, and return their tree. Nothing may be running there."""
         tree = await self._snapshot()
@@ -106,6 +130,7 @@ class Work:
 
     async def set_aside(self, tree: str, reasons: Mapping[Change, str]) -> None:
         """Take changes out of the work, and save them as a patch."""
+        self._require_no_lost_side(change.path for change in reasons)
         rest = await self._trees.replaced(tree, {change.path: change.old for change in reasons})
         blobs, trees = self._journal.store.blobs, self._trees
         patch, text = blobs.put(await trees.patch(rest, tree, renames=True)), (await trees.diff(rest, tree)).encode()
@@ -126,6 +151,13 @@ class Work:
     async def move_onto(self, tip: str, tree: str) -> tuple[str, ...]:
         """Merge the work with a newer target. Returns the paths in conflict, which then hold markers."""
         return await self._merge(await self._shared_with(tip), tip, tree, onto=tip)
+
+    def _require_no_lost_side(self, paths: Iterable[str]) -> None:
+        """Under a merge with the target, to set a conflicted file aside would drop a person's lines from it."""
+        journal = self._journal
+        conflicted = {path for event in journal.since(events.Delivered, events.Conflicted) for path in event.paths}
+        if self.branch.tip_under(self.base) != self.base and (lost := conflicted.intersection(map(printable, paths))):
+            raise GaveUp(f"the conflict in {listed(sorted(lost))} is beyond the mandate.\nA person should resolve it.")
 
     async def _shared_with(self, tip: str) -> str:
         """The work's base, with the ticket's unmerged commit if both the work and `tip` have that."""

@@ -24,9 +24,9 @@ class Rule(Table):
     source: Source
     requesters: list[str] = Field(default_factory=list)
     permission: Literal["write", "maintain", "admin"] | None = None
-    """On GitHub, also admits whoever has this permission in the repository."""
+    """On a forge, also admits whoever has this permission in the repository."""
     chats: list[str] = Field(default_factory=list)
-    """On Feishu, only these chats. By default, any."""
+    """On Feishu and Slack, only these chats. By default, any."""
     repo: str
     target: str | None = None
     paths: list[Glob] = Field(default_factory=lambda: ["**"], min_length=1)
@@ -42,5 +42,7 @@ class Rule(Table):
     assess: bool = True
     """With false, anything that the requesters address to Remit counts as a direct request."""
     stop_when: str = ""
+    check_pull_requests: bool = False
+    """Runs `remit check` on every pull request of the repository, whoever opened it."""
     cost_usd: float | None = Field(default=None, gt=0)
     evidence: list[Literal["checks", "diff", "demo", "pull_request"]] = Field(default_factory=list)

@@ -45,3 +45,9 @@ def redacted(text: str, url: str) -> str:
         if len(secret) > 2:
             text = text.replace(secret, "***")
     return text
+
+
+def place(url: str) -> str:
+    """The same for a repository's HTTPS and SSH addresses."""
+    host_and_path = re.sub(r"^(\w+://)?([^/@]*@)?([^/:]*)(:\d+(?=/))?[:/]*", r"\3/", url.strip())
+    return host_and_path.rstrip("/").removesuffix(".git").casefold()

@@ -2,19 +2,21 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
 from remit.domain.actions import Action
 from remit.domain.mandate import Land
+from remit.domain.trigger import FORGES, Forge
 from remit.settings import remotes
 from remit.settings.agents import AgentEntry
 from remit.settings.ci import Ci
 from remit.settings.feishu import Feishu
-from remit.settings.github import GitHub
+from remit.settings.forges import ForgeTable, Gitea, GitHub, GitLab
 from remit.settings.intake import Intake, Rule
 from remit.settings.jira import Jira
+from remit.settings.slack import Slack
 from remit.settings.table import Table
 
 Api = Literal["openai-chat", "openai-responses", "anthropic", "google", "openrouter", "bedrock", "vertex"]
@@ -61,6 +63,8 @@ class Limits(Table):
     rounds: int = Field(default=3, ge=0)
     minutes: float = Field(default=120, gt=0)
     cost_usd: float = Field(default=20, gt=0)
+    daily_cost_usd: float | None = Field(default=None, gt=0)
+    """For all tickets together, in a day of UTC."""
     context_tokens: int = Field(default=128_000, ge=4_000)
     retry_seconds: float = Field(default=2, ge=0)
     stall_seconds: float = Field(default=180, gt=0)
@@ -82,6 +86,11 @@ class SandboxGrants(Table):
     env: list[str] = Field(default_factory=list)
 
 
+class Project(NamedTuple):
+    forge: Forge
+    name: str
+
+
 class Repo(Table):
     """A checkout on this machine, or a remote that every worker clones and pushes to."""
 
@@ -89,6 +98,8 @@ class Repo(Table):
     """Ignored when `url` is set."""
     url: Annotated[str, AfterValidator(remotes.checked)] | None = Field(default=None, repr=False)
     github: str | None = Field(default=None, pattern=r"^[\w.-]+/[\w.-]+$")
+    gitea: str | None = Field(default=None, pattern=r"^[\w.-]+/[\w.-]+$")
+    gitlab: str | None = Field(default=None, pattern=r"^[\w.-]+(/[\w.-]+)+$")
     allow: list[Action] = Field(default_factory=list)
     agent: str | None = None
     """The Executor of the tasks that the user starts here."""
@@ -100,7 +111,13 @@ class Repo(Table):
     def _path_or_url(self) -> Self:
         if ("path" in self.model_fields_set) == (self.url is not None):
             raise ValueError('give either path = "/a/checkout" or url = "a git remote"')
+        if sum(bool(getattr(self, forge)) for forge in FORGES) > 1:
+            raise ValueError("give only one of github, gitea and gitlab")
         return self
+
+    @property
+    def project(self) -> Project | None:
+        return next((Project(forge, name) for forge in FORGES if (name := getattr(self, forge))), None)
 
     @property
     def name(self) -> str:
@@ -169,10 +186,16 @@ class Settings(Table):
     intake: Intake = Field(default_factory=Intake)
     rules: list[Rule] = Field(default_factory=list)
     github: GitHub | None = None
+    gitea: Gitea | None = None
+    gitlab: GitLab | None = None
     jira: Jira | None = None
     feishu: Feishu | None = None
+    slack: Slack | None = None
     ci: Ci | None = None
     repos: dict[str, Repo] = Field(default_factory=dict)
+
+    def forge_table(self, forge: Forge) -> ForgeTable | None:
+        return {"github": self.github, "gitea": self.gitea, "gitlab": self.gitlab}[forge]
 
     @property
     def role_models(self) -> dict[Role, str]:
@@ -207,7 +230,11 @@ class Settings(Table):
             return f"names the repository {rule.repo!r}. Add [repos.{rule.repo}], or name one that is there"
         if unknown := [name for name in rule.mcp if name not in self.mcp]:
             return f"names the MCP server {unknown[0]!r}. Add [mcp.{unknown[0]}], or remove it"
-        needs_github = rule.source == "github" or rule.deliver == "pr" or "pull_request" in rule.evidence
-        if needs_github and not self.repos[rule.repo].github:
-            return f'needs GitHub. Set github = "owner/name" under [repos.{rule.repo}]'
+        project = self.repos[rule.repo].project
+        if rule.source in FORGES and not (project and project.forge == rule.source):
+            return f'needs its project. Set {rule.source} = "owner/name" under [repos.{rule.repo}]'
+        if not project and (rule.deliver == "pr" or "pull_request" in rule.evidence):
+            return f'needs a forge. Set github, gitea or gitlab = "owner/name" under [repos.{rule.repo}]'
+        if rule.check_pull_requests and rule.source not in FORGES:
+            return "can check pull requests only on a forge. Remove check_pull_requests"
         return None

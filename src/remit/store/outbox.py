@@ -3,17 +3,18 @@
 import time
 from dataclasses import dataclass
 
-from remit.domain.notice import Notice, PullRequest
+from remit.domain.notice import Notice, PullCheck, PullRequest
 from remit.store.database import Database
 from remit.store.tables import outbox
 
 _columns = outbox.c
-_KINDS: dict[str, type[Notice | PullRequest]] = {"notice": Notice, "pull_request": PullRequest}
+Item = Notice | PullRequest | PullCheck
+_KINDS: dict[str, type[Item]] = {"notice": Notice, "pull_request": PullRequest, "pull_check": PullCheck}
 
 
 @dataclass(frozen=True)
 class Unsent:
-    item: Notice | PullRequest
+    item: Item
     tries: int
     due_at: float
     error: str
@@ -23,11 +24,20 @@ class Outbox:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, item: Notice | PullRequest) -> None:
+    def add(self, item: Item) -> None:
         """Does nothing if the item's key was ever added before."""
         kind = next(name for name, cls in _KINDS.items() if isinstance(item, cls))
         row = {"key": item.key, "kind": kind, "body": item.model_dump_json(), "due_at": 0.0, "error": ""}
         self._database.write(self._database.insert_if_new(outbox).values(row))
+
+    def has(self, key: str) -> bool:
+        return bool(self._database.rows(outbox.select().where(_columns.key == key)))
+
+    def has_any(self, start: str) -> bool:
+        """Whether a key that starts so was ever added."""
+        return bool(
+            self._database.rows(outbox.select().where(_columns.key.startswith(start, autoescape=True)).limit(1))
+        )
 
     def unsent(self) -> list[Unsent]:
         """Oldest first."""

@@ -22,6 +22,7 @@ from remit.store.liveness import Liveness
 from remit.store.memories import Memories
 from remit.store.outbox import Outbox
 from remit.store.outputs import Outputs
+from remit.store.spending import Spending
 from remit.store.tokens import Tokens
 from remit.store.triggers import Triggers
 
@@ -69,6 +70,7 @@ class Store:
         self.triggers = Triggers(self._database)
         self.outbox = Outbox(self._database)
         self.memories = Memories(self._database)
+        self.spending = Spending(self._database)
         self.tokens = Tokens(self._database)
 
     def close(self) -> None:

@@ -20,6 +20,7 @@ from remit.domain.ticket import Ticket
 from remit.git import Repository
 from remit.git.process import require_git
 from remit.run.models import models_for_order
+from remit.run.sharing import Sharing
 from remit.sandbox import choose
 from remit.settings.text import check_task
 from remit.tickets.attachments import store_attachments
@@ -49,12 +50,16 @@ async def opening_event(app: App, task: Task, requester: Requester, scheduling: 
     await require_git()
     repo = await app.repository(task.repo)
     require_state_outside(app, repo)
-    target = await Target.find(repo, task.target)
-    if task.deliver == "pr" and not (app.settings.github and app.settings_for(repo).github):
+    project = app.project_of(repo.name)
+    if task.deliver == "pr" and not (project and app.settings.forge_table(project.forge)):
         raise RemitError(
-            "a pull request needs GitHub.\n"
-            'In config.toml add [github], and github = "owner/name" under this repository\'s [repos.NAME].'
+            "a pull request needs GitHub, Gitea or GitLab.\n"
+            'In config.toml add its table, such as [github], and github = "owner/name" under this [repos.NAME].'
         )
+    if project and (branch := task.target or await repo.current_branch()):
+        sharing = Sharing(branch, task.deliver, requester.origin, bool(requester.admitted_by), task.in_pull_request)
+        repo = await sharing.applied_to(app, repo)
+    target = await Target.find(repo, task.target)
     # A person's ticket needs no check and no sandbox, unless a service may hand it to an agent at any time.
     is_persons = scheduling.assignee is not None and requester.admitted_by is None
     order, mandate = order_and_mandate(
@@ -91,6 +96,7 @@ def order_and_mandate(
         request=task.request,
         repo=repo.name,
         target=target.branch,
+        in_pull_request=task.in_pull_request,
         mode=task.mode,
         title=task.title,
         context=task.context,

@@ -24,6 +24,8 @@ class Task:
     request: str
     repo: str = "."
     target: str | None = None
+    in_pull_request: bool = False
+    """The target is a pull request's branch, on the forge."""
     scope: Sequence[str] = ()
     deny: Sequence[str] = ()
     checks: Sequence[str | Check] = ()

@@ -8,6 +8,7 @@ from remit.domain.ticket import Ticket
 from remit.domain.wording import listed, printable
 from remit.git import Repository
 from remit.git.checkouts import require_no_overlap, update_checkouts
+from remit.run.sharing import repository_for
 from remit.store.record import TicketRecord
 
 
@@ -17,7 +18,7 @@ async def undo(app: App, id: str, by: str) -> Ticket:
     id, target = ticket.id, ticket.order.target
     if ticket.commit is None:
         raise RemitError(f"{id} has landed nothing, so there is nothing to undo.")
-    repo = await app.repository(ticket.order.repo)
+    repo = await (repository_for(app, ticket) if ticket.order.in_pull_request else app.repository(ticket.order.repo))
     async with repo.lock():
         record = TicketRecord.read(app.store, id)
         if undone := record.ticket.undone_by:

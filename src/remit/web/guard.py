@@ -38,7 +38,8 @@ class SecurityMiddleware:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         # Health checks and webhooks arrive under whatever name a proxy uses, and neither exposes data.
-        is_allowed = scope["path"] == "/healthz" or scope["path"].startswith("/hooks/") or _is_our_host(Request(scope))
+        is_public = scope["path"] in ("/healthz", "/readyz") or scope["path"].startswith("/hooks/")
+        is_allowed = is_public or _is_our_host(Request(scope))
         app = self._app if is_allowed else JSONResponse({"detail": _UNKNOWN_HOST}, 400)
         return await app(scope, receive, with_headers)
 

@@ -1,5 +1,7 @@
 """Builds the FastAPI app: its routes, which of them need a token, and its error responses."""
 
+from collections.abc import Callable
+
 from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
@@ -12,21 +14,24 @@ from remit.display.host_text import host_text
 from remit.domain.errors import RemitError
 from remit.onboarding.proving import SetupProofs
 from remit.store import StoreUnavailable
-from remit.web import api, hooks
+from remit.web import api, health, hooks
 from remit.web.auth import Credentials, signed_in
 from remit.web.guard import SecurityMiddleware
+from remit.web.metrics import Metrics
 from remit.web.pages import actions, board, intake, live, new, setup, signin, ticket
 from remit.web.pages.page import language_of, page
 from remit.web.rendering import FOLDER, STATIC
 from remit.web.views.board import Index
 
 
-def make_app(services: Services, token: str) -> FastAPI:
+def make_app(services: Services, token: str, is_working: Callable[[], bool]) -> FastAPI:
     # FastAPI's own pages would load scripts from a CDN, and would need no token.
     app = FastAPI(title="Remit", version=__version__, openapi_url=None)
     app.state.services = services
     app.state.keys = Credentials(services.app, token)
     app.state.index = Index(services.app.store)
+    app.state.is_working = is_working
+    app.state.metrics = Metrics(services.app.store)
     app.state.proofs = SetupProofs()
     app.state.address = "127.0.0.1"
     app.state.closing = False
@@ -38,11 +43,8 @@ def make_app(services: Services, token: str) -> FastAPI:
         app.include_router(module.router, dependencies=needs_token, include_in_schema=False)
     app.include_router(signin.router, include_in_schema=False)
     app.include_router(hooks.router)
+    app.include_router(health.router)
     app.mount(STATIC, StaticFiles(directory=FOLDER / "static"))
-
-    @app.get("/healthz", tags=["server"])
-    async def healthz() -> dict[str, bool]:
-        return {"ok": True}
 
     @app.get("/openapi.json", dependencies=needs_token, include_in_schema=False)
     async def openapi() -> JSONResponse:

@@ -67,7 +67,7 @@ async def find_branch(repo: Repository, named: str | None) -> tuple[str, Tree]:
 async def read_settings(repo: Repository, target: str, tree: Tree) -> ProjectSettings:
     """The target's settings. Where it is checked out, the user's edits count before they are committed."""
     file = repo.root / PROJECT_FILE
-    if file.is_file() and await repo.current_branch() == target:
+    if file.is_file() and await repo.shows(target):
         return parse_project(file.read_bytes(), str(file))
     return parse_project(tree.read(PROJECT_FILE), f"{PROJECT_FILE} on {target}")
 

@@ -7,8 +7,9 @@ from pydantic import ValidationError
 
 from harness.feishu import BOT, DIRECT, GROUP, LOST, SECRETS, FakeFeishu, Refused, encrypted, envelope, signed
 from remit.app import App
-from remit.channels.channel import BadSignature, HookClosed, Malformed, ServiceBusy, ServiceRefused
+from remit.channels.channel import BadSignature, HookClosed, Malformed
 from remit.channels.chats.feishu.channel import FeishuChannel
+from remit.domain.errors import ServiceBusy, ServiceRefused
 from remit.domain.notice import Link, Notice, Text
 from remit.settings.feishu import Feishu
 from remit.settings.home import Home
@@ -241,7 +242,7 @@ async def test_token_is_renewed_before_it_expires(channel, feishu):
     ("fault", "seconds"),
     [
         (Refused(99991400, headers={"x-ogw-ratelimit-reset": "52"}), 52),
-        (Refused(99991400, status=429), None),
+        (Refused(99991400, status=429), 0),
         (Refused(11232, status=200), None),
         (Refused(230020), None),
         (Refused(1, status=503), None),

@@ -4,8 +4,9 @@ import pytest
 from pydantic import ValidationError
 
 from harness.github import TOKEN, Delivery
-from remit.channels.channel import BadSignature, HookClosed, Malformed, ServiceBusy, ServiceRefused
-from remit.settings.github import GitHub
+from remit.channels.channel import BadSignature, HookClosed, Malformed
+from remit.domain.errors import ServiceBusy, ServiceRefused
+from remit.settings.forges import GitHub
 
 pytestmark = pytest.mark.anyio
 

@@ -14,9 +14,9 @@ from harness.github import TOKEN
 from harness.github.rest import Answer
 from harness.parts import need
 from harness.repo import Repo
-from remit.channels.channel import ServiceBusy, ServiceRefused
-from remit.channels.forges.github import markdown
-from remit.domain.notice import Link, Notice, PullRequest, Text
+from remit.channels.forges import markdown
+from remit.domain.errors import ServiceBusy, ServiceRefused
+from remit.domain.notice import Link, Notice, PullRequest, Section, Text
 
 pytestmark = pytest.mark.anyio
 
@@ -125,7 +125,7 @@ async def test_pull_request_is_opened_once_and_follows_the_work(github, remit, c
     await remit.channel.publish(second)
 
     assert list(github.pulls) == [1] and github.tip(BRANCH) == second.commit
-    assert github.pull(1)["title"] == "Count them properly" and "Count them properly" in github.pull(1)["body"]
+    assert "Fixes" in github.pull(1)["title"] and "Count them properly" in github.pull(1)["body"]
     merged = github.merge(1, "maya")
     polled = (await remit.poll(threads=["acme/shop#1"]))[-1]
     assert (polled.kind, polled.commit) == ("merged", merged) and polled == remit.delivered()[-1]
@@ -275,4 +275,20 @@ async def test_repository_given_by_url_is_published_through_its_clone(github, re
     assert (await remit.channel.publish(request))[1] == "acme/shop#1"
 
     with pytest.raises(ServiceRefused, match="did not push"):
-        await remit.channel.publish(request.model_copy(update={"commit": checkout.tip()}))
+        await remit.channel.publish(request.model_copy(update={"commit": work(checkout, "Another").commit}))
+
+
+@given(
+    st.lists(st.sampled_from([*"\\`*_[]()<>!&#-$: \na1/", "`x`", "<img>", "@maya", "Fixes #1", "](y)"]), max_size=25)
+)
+def test_description_keeps_code_spans_and_lists_and_does_nothing_else(pieces):
+    words, usual = (
+        "".join(pieces),
+        dict.fromkeys(("key", "ticket", "repo", "project", "branch", "commit", "target"), ""),
+    )
+    sections = (Section(title="Asked", text=words, is_quote=True), Section(title="Changed", text=words, facts=(words,)))
+
+    body = markdown.description(PullRequest(**usual, title="", sections=sections, text=Text(headline="")))
+
+    assert rendered(body)[0] <= {"h3", "p", "blockquote", "ul", "li", "code"}
+    assert not re.search(r"@\w|#\d", body)

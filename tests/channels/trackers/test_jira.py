@@ -8,8 +8,9 @@ from harness.jira import BOT, TOKEN, FakeJira
 from harness.jira.board import CRITERIA, nodes
 from harness.jira.server import GATEWAY, SCOPES
 from remit.app import App
-from remit.channels.channel import Followed, ServiceBusy, ServiceRefused
+from remit.channels.channel import Followed
 from remit.channels.trackers.jira.channel import JiraChannel
+from remit.domain.errors import ServiceBusy, ServiceRefused
 from remit.domain.events import Attachment
 from remit.domain.notice import Link, Notice, Text
 from remit.domain.trigger import Blocker, Placement

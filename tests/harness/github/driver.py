@@ -3,8 +3,8 @@
 from harness.github.world import PROJECT
 from remit.app import App
 from remit.channels.channel import Followed
-from remit.channels.forges.github.channel import GitHubChannel
-from remit.settings.github import GitHub
+from remit.channels.forges.github.client import GitHubChannel
+from remit.settings.forges import GitHub
 from remit.settings.home import Home
 from remit.settings.user import Repo, Settings
 

@@ -89,7 +89,7 @@ def account(hub, query, login):
 
 @route("GET", REPO)
 def project(hub, query):
-    return {"full_name": PROJECT, "permissions": {"push": hub.may_push}}
+    return {"full_name": PROJECT, "default_branch": "main", "permissions": {"push": hub.may_push}}
 
 
 @route("GET", f"{REPO}/collaborators/([^/]+)/permission")
@@ -127,6 +127,52 @@ def add_comment(hub, given, number):
     return Answer(201, hub.comment(_found(hub.issues, number)["number"], hub.account, _fitting(given, "body", 65_536)))
 
 
+@route("PATCH", rf"{REPO}/issues/comments/(\d+)")
+def edit_comment(hub, given, id):
+    comment = _found({each["id"]: each for each in hub.comments}, id)
+    hub.edit(comment, _fitting(given, "body", 65_536), hub.account)
+    return comment
+
+
+@route("POST", rf"{REPO}/(issues/(?:comments/)?\d+)/reactions")
+def react(hub, given, post):
+    hub.reactions.setdefault(post, set()).add(_fitting(given, "content", 8))
+    return Answer(201, {})
+
+
+@route("GET", rf"{REPO}/issues/(\d+)/events")
+def issue_events(hub, query, number):
+    return Listing(hub.issue_events.get(int(number), []))
+
+
+@route("POST", rf"{REPO}/statuses/(\w+)")
+def add_status(hub, given, commit):
+    _require_commit(hub, commit)
+    if given["state"] not in ("error", "failure", "pending", "success"):
+        raise refusal(422, "Validation Failed: state")
+    hub.set_status(commit, given["state"], given["context"], _fitting(given, "description", 140))
+    return Answer(201, {})
+
+
+@route("GET", rf"{REPO}/pulls/\d+/reviews/(\d+)")
+def review(hub, query, id):
+    return _found({each["id"]: each for each in hub.reviews}, id)
+
+
+@route("GET", rf"{REPO}/pulls/(\d+)/comments")
+def inline_comments(hub, query, number):
+    return Listing([each for each in hub.review_comments if each["_number"] == int(number)])
+
+
+@route("POST", rf"{REPO}/pulls/(\d+)/comments/(\d+)/replies")
+def reply(hub, given, number, id):
+    """A reply is a review of its own, and only a discussion's first comment takes one."""
+    first = _found({each["id"]: each for each in hub.review_comments if "in_reply_to_id" not in each}, id)
+    own = hub.review(int(number), hub.account, "", "COMMENTED")
+    place = {"line": first["line"], "in_reply_to_id": first["id"], "pull_request_review_id": own["id"]}
+    return Answer(201, hub.review_comment(int(number), hub.account, given["body"], first["path"], **place))
+
+
 @route("GET", f"{REPO}/pulls")
 def pulls(hub, query):
     _, qualified, branch = query.get("head", "").partition(":")
@@ -154,7 +200,8 @@ def pull(hub, query, number):
 @route("PATCH", rf"{REPO}/pulls/(\d+)")
 def update_pull(hub, given, number):
     _found(hub.pulls, number)
-    hub.issues[int(number)]["title"] = _fitting(given, "title", 256)
+    if "title" in given:
+        hub.issues[int(number)]["title"] = _fitting(given, "title", 256)
     hub.edit(int(number), _fitting(given, "body", 65_536), hub.account)
     return hub.pull(int(number))
 
@@ -174,13 +221,15 @@ def reviews(hub, query, number):
 def check_runs(hub, query, commit):
     _require_checks(hub)
     _require_commit(hub, commit)
-    return Listing([run for run in hub.check_runs if run["head_sha"] == commit], "check_runs")
+    runs = (run for run in hub.check_runs if run["head_sha"] == commit)
+    return Listing([run | {"check_suite": {"id": run["check_suite"]["id"]}} for run in runs], "check_runs")
 
 
 @route("GET", rf"{REPO}/commits/(\w+)/status")
 def statuses(hub, query, commit):
     _require_commit(hub, commit)
-    return Listing([status for status in hub.statuses if status["sha"] == commit], "statuses")
+    statuses = (status for status in hub.statuses if status["sha"] == commit)
+    return Listing([{name: it for name, it in status.items() if name != "sha"} for status in statuses], "statuses")
 
 
 @route("GET", f"{REPO}/actions/runs")

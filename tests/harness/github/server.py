@@ -3,17 +3,18 @@
 import base64
 import hashlib
 import json
-import os
 import re
-import subprocess
 import threading
+from copy import deepcopy
 from dataclasses import dataclass
 from email.utils import formatdate
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
+from harness.git_http import serve_git
 from harness.github.rest import REPO, ROUTES, Answer, Listing, refusal
 from harness.github.world import BOT, PROJECT, SECRET, TOKEN, World
 from harness.loopback import Exchange, LoopbackServer
+from harness.repo import Repo
 
 LOST = Answer(0)
 
@@ -36,6 +37,8 @@ class _Exchange(Exchange):
 class FakeGitHub(LoopbackServer, World):
     """Laid out as an Enterprise Server is, with the API under /api/v3."""
 
+    source, project, token = "github", PROJECT, TOKEN
+
     def __init__(self, folder):
         LoopbackServer.__init__(self)
         World.__init__(self, folder)
@@ -45,6 +48,10 @@ class FakeGitHub(LoopbackServer, World):
         self.page_size = 100
         self.page_origin = self.origin
         self.calls = []
+        self.tokens = {TOKEN}
+        self.app = None
+        self.served = []
+        """Each API call's method, path, arguments and answer."""
         self._faults = []
         self._lock = threading.Lock()
 
@@ -59,6 +66,9 @@ class FakeGitHub(LoopbackServer, World):
         """Make this the checkout's remote, with its main branch pushed."""
         repo.git("push", str(self.remote.path), "main")
         repo.git("remote", "add", name, self.git_url)
+
+    def clone(self, folder):
+        return Repo.clone(self.remote.path, folder)
 
     @property
     def may_push(self):
@@ -117,7 +127,9 @@ class FakeGitHub(LoopbackServer, World):
             return self._git(method, url, headers, raw)
         if not headers.get("user-agent"):
             return refusal(403, "Please make sure your request has a User-Agent header")
-        if headers.get("authorization") not in (f"Bearer {TOKEN}", f"token {TOKEN}"):
+        if url.path.startswith("/api/v3/app/"):
+            return self.app.answer(method, url.path.removeprefix("/api/v3"), headers.get("authorization", ""))
+        if headers.get("authorization", "").partition(" ")[2] not in self.tokens:
             return refusal(401, "Bad credentials")
         if headers.get("x-github-api-version", "2022-11-28") != "2022-11-28":
             return refusal(400, "Unsupported X-GitHub-Api-Version")
@@ -128,6 +140,14 @@ class FakeGitHub(LoopbackServer, World):
                 result = endpoint(self, query if method == "GET" else json.loads(raw), *found.groups())
                 answer = self._page(result, path, query) if isinstance(result, Listing) else result
                 answer = answer if isinstance(answer, Answer) else Answer(200, answer)
+                self.served.append(
+                    (
+                        method,
+                        path,
+                        query if method == "GET" else json.loads(raw),
+                        Answer(answer.status, deepcopy(answer.body)),
+                    )
+                )
                 return _tagged(answer, headers) if method == "GET" and answer.status == 200 else answer
         return refusal(404, "Not Found")
 
@@ -140,26 +160,12 @@ class FakeGitHub(LoopbackServer, World):
         return Answer(200, {listing.inside: items} if listing.inside else items, headers)
 
     def _git(self, method, url, headers, raw):
-        if headers.get("authorization") != "Basic " + base64.b64encode(f"x-access-token:{TOKEN}".encode()).decode():
+        login = base64.b64decode(headers.get("authorization", "").removeprefix("Basic ")).decode()
+        if login not in (f"x-access-token:{token}" for token in self.tokens):
             return Answer(401, headers={"WWW-Authenticate": 'Basic realm="GitHub"'})
         if "git-receive-pack" in url.geturl() and not self.may_push:
             return Answer(403)
-        env = {
-            "PATH": os.environ["PATH"],
-            "GIT_PROJECT_ROOT": str(self.folder),
-            "GIT_HTTP_EXPORT_ALL": "1",
-            "GIT_PROTOCOL": headers.get("git-protocol", ""),
-            "REMOTE_USER": BOT,
-            "REQUEST_METHOD": method,
-            "PATH_INFO": url.path,
-            "QUERY_STRING": url.query,
-            "CONTENT_TYPE": headers.get("content-type", ""),
-            "HTTP_CONTENT_ENCODING": headers.get("content-encoding", ""),
-        }
-        output = subprocess.run(["git", "http-backend"], input=raw, env=env, capture_output=True).stdout
-        head, _, body = output.partition(b"\r\n\r\n")
-        fields = dict(line.split(": ", 1) for line in head.decode().splitlines())
-        return Answer(int(fields.pop("Status", "200")[:3]), body, fields)
+        return Answer(*serve_git(self.folder, method, url, headers, raw))
 
 
 def _tagged(answer, headers):

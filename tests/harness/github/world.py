@@ -54,7 +54,8 @@ class World:
         self.account = BOT
         """The token's login. An app's ends in `[bot]`."""
         self.fine_grained = False
-        self.roles = {BOT: "write", "maya": "maintain"}
+        self.roles = {BOT: "write", "maya": "maintain", "lin": "write"}
+        self.issue_events, self.reactions = {}, {}
         self.issues, self.pulls, self.logs, self.annotations, self.edits = {}, {}, {}, {}, {}
         self.comments, self.review_comments, self.reviews = [], [], []
         self.check_runs, self.workflow_runs, self.statuses = [], [], []
@@ -94,7 +95,8 @@ class World:
         issue = self._new_issue(by, title, body)
         number = issue["number"]
         issue |= {"pull_request": {"merged_at": None}, "html_url": f"{self.origin}/{PROJECT}/pull/{number}"}
-        self.pulls[number] = {"head": {"ref": branch}, "base": {"ref": base}, "merged_at": None}
+        self.pulls[number] = {"head": {"ref": branch, "repo": {"id": 1}}, "base": {"ref": base, "repo": {"id": 1}}}
+        self.pulls[number] |= {"merged_at": None}
         self._deliver("pull_request", by, "opened", pull_request=self.pull(number))
         return number
 
@@ -102,6 +104,8 @@ class World:
         issue, pull = self.issues[number], self.pulls[number]
         if issue["state"] == "open":
             pull["head"]["sha"] = self.tip(pull["head"]["ref"])
+            if pull["head"]["sha"]:
+                self.remote.git("update-ref", f"refs/pull/{number}/head", pull["head"]["sha"])
         return (
             {name: it for name, it in issue.items() if name != "pull_request"} | {"merge_commit_sha": "f" * 40} | pull
         )
@@ -122,10 +126,15 @@ class World:
         self._announce(review, by, "submitted")
         return review
 
-    def review_comment(self, number, by, body, path="src/cart.py", hunk="@@ -1 +1 @@\n+x = 1", drafted_for=0):
+    def submit_review(self, number, by, body, comments):
+        review = self.review(number, by, body)
+        for path, line, text in comments:
+            self.review_comment(number, by, text, path, line=line, pull_request_review_id=review["id"])
+
+    def review_comment(self, number, by, body, path="src/cart.py", hunk="@@ -1 +1 @@\n+x = 1", drafted_for=0, **more):
         """One that was drafted as part of a review is stamped again when the review is submitted."""
         url = f"{self.api_url}/repos/{PROJECT}/pulls/{number}"
-        comment = self._post(by, body, number) | {"path": path, "diff_hunk": hunk, "pull_request_url": url}
+        comment = self._post(by, body, number) | {"path": path, "diff_hunk": hunk, "pull_request_url": url} | more
         self.wait(drafted_for)
         comment["updated_at"] = self.edits[comment["node_id"]]["publishedAt"] = self.now
         self.review_comments.append(comment)
@@ -149,10 +158,37 @@ class World:
         self.wait(1)
         self._announce(self.issues[number], by, "labeled")
 
-    def close_pull(self, number, by):
-        self.pull(number)
+    def add_label(self, number, by, name):
+        self.issues[number]["labels"] = [label := {"name": name}]
+        event = {"id": next(self._ids), "event": "labeled", "actor": user(by), "label": label, "created_at": self.now}
+        self.issue_events[number] = [event]
+        self._announce(self.issues[number], by, "labeled", label=label)
+
+    def close_issue(self, number, by):
         self.issues[number] |= {"state": "closed", "closed_at": self.now}
         self._announce(self.issues[number], by, "closed")
+
+    def await_head(self, number, commit):
+        assert self.pull(number)["head"]["sha"] == commit
+        self._announce(self.issues[number], "maya", "synchronize")
+
+    def pull_requests(self):
+        return {number: self.pull(number) | {"branch": pull["head"]["ref"]} for number, pull in self.pulls.items()}
+
+    def inline_replies(self, number):
+        own = (each for each in self.review_comments if each["user"]["login"] == self.account)
+        return [(each["path"], each["line"], each["body"]) for each in own if each["_number"] == number]
+
+    def reactions_to(self, comment):
+        return sorted(self.reactions.get(f"issues/comments/{comment['id']}", ()))
+
+    def own_statuses(self, commit):
+        own = (each for each in self.statuses if each["sha"] == commit and each["context"].startswith("remit/"))
+        return [(each["context"], each["state"]) for each in own]
+
+    def close_pull(self, number, by):
+        self.pull(number)
+        self.close_issue(number, by)
 
     def merge(self, number, by):
         """Squashed, so the target gets a commit that Remit has never seen."""

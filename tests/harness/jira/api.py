@@ -108,7 +108,9 @@ class Api(Board):
     def post_issue_comment(self, request, key):
         self._issue(key)
         self._permit("ADD_COMMENTS")
-        return self.comment(key, self._checked(request.json["body"]), BOT)
+        comment = self.comment(key, self._checked(request.json["body"]), BOT)
+        comment["visibility"] = request.json.get("visibility")
+        return comment
 
     def post_issue_attachments(self, request, key):
         issue = self._issue(key)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from remit.app import App
     from remit.domain.trigger import Trigger
 
-_SERVE_EXTRA = ("fastapi", "jinja2", "nh3", "uvicorn")
+_SERVE_EXTRA = ("fastapi", "jinja2", "nh3", "prometheus_client", "uvicorn")
 
 
 async def serve(
@@ -43,7 +43,7 @@ async def serve_board(app: "App", address: str, port: int, slots: int, as_json: 
 
     daemon = daemon_for(app, slots)
     token, origin = find_token(app.home)
-    async with serving(make_app(daemon.services, token), address, port) as url:
+    async with serving(make_app(daemon.services, token, lambda: daemon.is_working), address, port) as url:
         here = url.replace("//0.0.0.0:", "//127.0.0.1:").replace("//[::]:", "//[::1]:")
         links = [sign_in_link(base, token) for base in (here, app.settings.intake.public_url) if base]
         if as_json:

@@ -28,7 +28,14 @@ class RunActivity:
         self.tasks.add(task)
         task.add_done_callback(self.tasks.discard)
         try:
-            await task
+            await asyncio.shield(task)
+        except asyncio.CancelledError:
+            if not task.cancelling():
+                task.cancel(
+                    "Temporal lost its workflow, or no longer heard from its worker" if self.accepting else None
+                )
+            await asyncio.wait([task])
+            raise
         except Exception as error:
             # The message may quote the ticket, so it is not sent to the server.
             self._last_error = error

@@ -47,6 +47,12 @@ class TemporalEngine(Engine):
         if self._shutdown:
             await asyncio.wait([self._shutdown, self._polling], timeout=_SHUTDOWN_SECONDS)
 
+    async def require_ready(self) -> None:
+        try:
+            await self._client.service_client.check_health(timeout=RPC_TIMEOUT)
+        except RPCError as error:
+            raise unreachable(self._settings, error) from None
+
     def drain(self) -> Collection[asyncio.Task[None]]:
         self._activity.accepting = False
         if not self._shutdown:

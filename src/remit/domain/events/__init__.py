@@ -25,7 +25,7 @@ Event = Annotated[
     | Resumed | Undone | Entered | Noted
     | Prioritised | Assigned | Reordered | Commented | Rated | MarkedDone | Merged
     | Edited | Dropped | Restored
-    | Heard | Published
+    | Heard | Published | TargetMerged
     | Spawned | Returned | Prompted | Replied | Retrying | ToolStarted | ToolEnded | Filled | Folded | Summarised
     | Finished | Worked
     | Installing | SetUpProven

@@ -2,9 +2,10 @@
 
 from typing import Literal
 
+from remit.domain.code_review import InlinePost
 from remit.domain.frozen import Frozen
 
-Standing = Literal["request", "ci", "context"]
+Standing = Literal["request", "ci", "conflict", "context"]
 
 
 class Heard(Frozen):
@@ -18,6 +19,17 @@ class Heard(Frozen):
     thread: str | None = None
     """Where to post the result from now on."""
     trigger: str | None = None
+    inline: tuple[InlinePost, ...] = ()
+    """A review's comments on lines, which each get a reply."""
+
+
+class TargetMerged(Frozen):
+    """The target was merged into a branch that has a person's commits. The work goes on top of that merge."""
+
+    kind: Literal["target_merged"] = "target_merged"
+    tip: str
+    """The branch's, which stays there until the work lands."""
+    commit: str
 
 
 class Published(Frozen):

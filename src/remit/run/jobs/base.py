@@ -15,6 +15,7 @@ from remit.git import RepositoryUnreachable
 from remit.run.cleanup import clear_scratch, remove_unneeded
 from remit.run.landing import Landing
 from remit.run.models import models_for_order
+from remit.run.sharing import Sharing
 from remit.run.work import Work
 from remit.sandbox import choose
 from remit.store import Journal, StoreUnavailable, Superseded
@@ -74,7 +75,9 @@ class WorktreeJob(ABC):
 
     async def open(self, journal: Journal) -> bool:
         self.journal, order = journal, journal.ticket.order
-        repo = await self.app.repository(order.repo)
+        checkout, sharing = await self.app.repository(order.repo), Sharing.of(journal.ticket)
+        await sharing.update_target(self.app, checkout)
+        repo = await sharing.applied_to(self.app, checkout)
         if any(ended.cannot_start for ended in journal.all(events.Ended)):  # remit.toml may have been mended since.
             target = await Target.find(repo, order.target)
             order = order.model_copy(update={"prepare": target.settings.prepare, "carry": target.carry})
@@ -104,6 +107,7 @@ class WorktreeJob(ABC):
         """Make the worktree, and the tools that agents use in it."""
         work, settings, allowed = self.work, self.app.settings, self.journal.ticket.mandate.servers
         await work.open()
+        await work.merge_target_if_asked()
         for sentence in work.worktree.missing:
             self.journal.record(events.Noted(text=sentence))
         target = await work.workspace.repo.trees.list(work.base)

@@ -17,10 +17,11 @@ from remit.gate.gate import Commit, Examination, Gate
 from remit.gate.scope import out_of_scope
 from remit.gate.verdict import Judges
 from remit.git import Change
+from remit.git.clone import CHECKPOINTS
 from remit.run.approval import approved
 from remit.run.jobs.executor import ExecutorJob
 from remit.run.jobs.report import deliver_report
-from remit.run.landing import Candidate, commit_message
+from remit.run.landing import Candidate, amended_message, commit_message
 from remit.workspace.hooks import HookRefused
 from remit.workspace.ignored import ignored_files
 
@@ -92,7 +93,7 @@ class ChangeJob(ExecutorJob):
         self.journal.record(events.Entered(phase="checking"))
         ticket = self.journal.ticket
         branch = ticket.order.target if ticket.mandate.deliver == "merge" else ticket.branch or ticket.order.target
-        commit = Commit(branch, commit_message(ticket, judges.claim.commit_text))
+        commit = Commit(branch.replace(CHECKPOINTS, "remit/"), await self._message(judges.claim.commit_text))
         judges = replace(judges, ignored=[*map(printable, await ignored_files(self.work.worktree))])
         gate = Gate(judges.prover, judges, self.caller.limits.proof_seconds)
         try:
@@ -101,6 +102,12 @@ class ChangeJob(ExecutorJob):
             output = refusal.output.strip()
             last_line = f": {output.splitlines()[-1][:200]}" if output and "rewrites" not in str(refusal) else ""
             raise Gap("committed", f"{refusal}{last_line}", f"{refusal}:\n{quoted('output', output)}") from None
+
+    async def _message(self, summary: str) -> str:
+        ticket = self.journal.ticket
+        if ticket.published_branch and ticket.commit and not await self.work.branch.shared_tip():
+            return amended_message(ticket, await self.work.workspace.repo.describe(ticket.commit, "%B"), summary)
+        return commit_message(ticket, summary)
 
     def _require_no_conflict_markers(self, changes: Sequence[Change]) -> None:
         """Only after a conflict: elsewhere such lines may be a fixture, or a heading's underline."""

@@ -7,9 +7,10 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from remit.channels.channel import ApiError, ServiceBusy, ServiceRefused, secret
+from remit.channels.channel import ApiError, secret
 from remit.channels.chats.feishu.payloads import ApiResponse, Bot, FetchedMessage
 from remit.channels.http import Client, retry_after
+from remit.domain.errors import ServiceBusy, ServiceRefused
 from remit.domain.wording import headline, printable
 from remit.settings.feishu import Feishu
 

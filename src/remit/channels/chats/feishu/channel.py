@@ -4,12 +4,13 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 
 from remit.app import App
-from remit.channels.channel import Channel, Received, ServiceRefused, secret
+from remit.channels.channel import Channel, Received, secret
 from remit.channels.chats.feishu import connection
 from remit.channels.chats.feishu.api import Api
 from remit.channels.chats.feishu.events import as_event, pending_message, read_envelope, read_events
 from remit.channels.chats.feishu.replies import reply_once, text_of
 from remit.channels.chats.feishu.webhook import CHALLENGE, encrypt_key, verify_webhook
+from remit.domain.errors import ServiceRefused
 from remit.domain.notice import Notice
 from remit.domain.trigger import Incoming
 from remit.domain.wording import clipped, printable

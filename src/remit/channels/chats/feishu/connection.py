@@ -11,8 +11,9 @@ from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
-from remit.channels.channel import Malformed, ServiceRefused
+from remit.channels.channel import Malformed
 from remit.channels.chats.feishu.events import RECALLED, RECEIVED
+from remit.domain.errors import ServiceRefused
 from remit.domain.wording import to_install
 from remit.settings.feishu import Feishu
 

@@ -1,47 +1,36 @@
-"""Turns CI results into events.
+"""Turns the results of GitHub's checks into events.
 
 GitHub Actions reports one failed run three times: for the job, the suite and the workflow. The three share a key.
 """
 
-from remit.channels.forges.github.api import Api
-from remit.channels.forges.github.payloads import CheckRun, CheckSuite, Status, WorkflowRun
-from remit.domain.trigger import Incoming, Kind
+from remit.channels.forges.deliveries import Delivery, status_events
+from remit.channels.forges.github.api import GitHubApi
+from remit.channels.forges.github.payloads import CheckRun, CheckSuite, WorkflowRun
+from remit.channels.forges.payloads import Status
+from remit.channels.forges.posts import CI_FAILURES, ci_event
+from remit.domain.trigger import Incoming
 from remit.domain.wording import clipped
+from remit.settings.forges import ForgeTable
 
 ACTIONS = "github-actions"
-FAILURES = ("failure", "timed_out", "startup_failure", "error")
 _MAX_OUTPUT_LENGTH = 8_000
 
 
-def workflow_run_event(project: str, run: WorkflowRun) -> Incoming:
-    name = f"suite/{run.check_suite_id}" if run.check_suite_id else f"workflow/{run.id}"
-    return _event(project, f"{name}/{run.run_attempt}", run.conclusion, run.head_sha, run.name, "", run.html_url)
+def delivered(delivery: Delivery) -> list[Incoming]:
+    """None while the check is still running, and none for a delivery that is not about a check."""
+    table, name = delivery.table, delivery.name
+    if name == "status":
+        return delivery.status()
+    if name == "check_run" and (check := delivery.parse(CheckRun, name)).conclusion:
+        return [_check_run_event(table, delivery.project, check)]
+    if name == "check_suite" and (suite := delivery.parse(CheckSuite, name)).conclusion:
+        return [_check_suite_event(table, delivery.project, suite)]
+    if name == "workflow_run" and (run := delivery.parse(WorkflowRun, name)).conclusion:
+        return [_workflow_run_event(table, delivery.project, run)]
+    return []
 
 
-def check_run_event(project: str, run: CheckRun) -> Incoming:
-    # Only a workflow run has an attempt number, so later attempts are reported through it.
-    shared = run.app.slug == ACTIONS and run.check_suite.id and run.conclusion in FAILURES
-    name = f"suite/{run.check_suite.id}/1" if shared else f"check/{run.id}"
-    return _event(project, name, run.conclusion, run.head_sha, run.name, output(run), run.html_url)
-
-
-def check_suite_event(project: str, suite: CheckSuite) -> Incoming:
-    event = _event(project, f"suite/{suite.id}/1", suite.conclusion, suite.head_sha, suite.app.name, "", "")
-    reported_by_runs = suite.app.slug != ACTIONS and suite.latest_check_runs_count
-    return event.model_copy(update={"kind": "other"}) if reported_by_runs else event
-
-
-def status_event(project: str, commit: str, status: Status) -> Incoming:
-    name = f"status/{status.id or status.context}"
-    return _event(project, name, status.state, commit, status.context, status.description, status.target_url)
-
-
-def output(run: CheckRun) -> str:
-    parts = [run.output.title, run.output.summary, run.output.text]
-    return clipped("\n\n".join(filter(None, parts)), _MAX_OUTPUT_LENGTH)
-
-
-async def results(api: Api, project: str, commit: str) -> list[Incoming]:
+async def results(api: GitHubApi, project: str, commit: str) -> list[Incoming]:
     """Returns an event for each finished check on the commit, which may never have been pushed."""
     root = f"/repos/{project}"
     # Read before the workflows, so that each job's workflow is known.
@@ -52,22 +41,32 @@ async def results(api: Api, project: str, commit: str) -> list[Incoming]:
     suites = {run.check_suite_id for run in workflows if run.check_suite_id}
     checks = [run for run in runs if run.check_suite.id not in suites]
     return [
-        *(workflow_run_event(project, run) for run in workflows if run.conclusion),
-        *(check_run_event(project, run) for run in checks if run.conclusion),
-        *(status_event(project, commit, status) for status in statuses if status.state != "pending"),
+        *(_workflow_run_event(api.table, project, run) for run in workflows if run.conclusion),
+        *(_check_run_event(api.table, project, run) for run in checks if run.conclusion),
+        *status_events(api.table, project, commit, statuses),
     ]
 
 
-def _event(project: str, name: str, conclusion: str, commit: str, title: str, context: str, url: str) -> Incoming:
-    kind: Kind = "ci_failed" if conclusion in FAILURES else "ci_passed" if conclusion == "success" else "other"
-    return Incoming(
-        source="github",
-        key=f"{project}@{commit}/{name}/{kind}",
-        kind=kind,
-        project=project,
-        commit=commit,
-        title=title,
-        text=f"{title or 'CI'}: {conclusion.replace('_', ' ')}",
-        context=context,
-        url=url,
+def output(run: CheckRun) -> str:
+    parts = [run.output.title, run.output.summary, run.output.text]
+    return clipped("\n\n".join(filter(None, parts)), _MAX_OUTPUT_LENGTH)
+
+
+def _workflow_run_event(table: ForgeTable, project: str, run: WorkflowRun) -> Incoming:
+    name = f"suite/{run.check_suite_id}" if run.check_suite_id else f"workflow/{run.id}"
+    return ci_event(
+        table, project, run.head_sha, f"{name}/{run.run_attempt}", run.conclusion, run.name, "", run.html_url
     )
+
+
+def _check_run_event(table: ForgeTable, project: str, run: CheckRun) -> Incoming:
+    # Only a workflow run has an attempt number, so later attempts are reported through it.
+    shared = run.app.slug == ACTIONS and run.check_suite.id and run.conclusion in CI_FAILURES
+    name = f"suite/{run.check_suite.id}/1" if shared else f"check/{run.id}"
+    return ci_event(table, project, run.head_sha, name, run.conclusion, run.name, output(run), run.html_url)
+
+
+def _check_suite_event(table: ForgeTable, project: str, suite: CheckSuite) -> Incoming:
+    event = ci_event(table, project, suite.head_sha, f"suite/{suite.id}/1", suite.conclusion, suite.app.name, "", "")
+    reported_by_runs = suite.app.slug != ACTIONS and suite.latest_check_runs_count
+    return event.model_copy(update={"kind": "other"}) if reported_by_runs else event

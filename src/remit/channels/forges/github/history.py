@@ -5,8 +5,9 @@ from datetime import datetime
 
 from pydantic import AwareDatetime, Field
 
-from remit.channels.forges.github.api import Api, if_available
-from remit.channels.forges.github.payloads import Issue, Post, Review, User
+from remit.channels.forges.api import if_available
+from remit.channels.forges.github.api import GitHubApi
+from remit.channels.forges.payloads import Issue, Post, Review, User
 from remit.channels.payload import Payload
 
 _QUERY = "query($ids: [ID!]!) { nodes(ids: $ids) { id ... on Comment { publishedAt lastEditedAt editor { login } } } }"
@@ -33,7 +34,7 @@ class _Response(Payload):
 class HistoryCache:
     """Fetches the history of each version of a post once, and keeps it while polls still return the post."""
 
-    def __init__(self, api: Api) -> None:
+    def __init__(self, api: GitHubApi) -> None:
         self._api = api
         self._known: dict[tuple[str, str], History] = {}
 

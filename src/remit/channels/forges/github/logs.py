@@ -7,8 +7,9 @@ import httpx2
 
 from remit.channels.channel import ApiError
 from remit.channels.forges.github import checks
-from remit.channels.forges.github.api import Api
+from remit.channels.forges.github.api import GitHubApi
 from remit.channels.forges.github.payloads import Annotation, App, CheckRun, WorkflowRun
+from remit.channels.forges.posts import CI_FAILURES
 from remit.domain.trigger import Incoming
 from remit.domain.wording import clipped, printable
 from remit.sandbox.output import without_escapes
@@ -19,7 +20,7 @@ _TIMEOUT_SECONDS = 30
 _TIMESTAMP = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ", re.MULTILINE)
 
 
-async def add_failure_details(api: Api, event: Incoming) -> Incoming:
+async def add_failure_details(api: GitHubApi, event: Incoming) -> Incoming:
     if not (event.commit and (found := re.search(r"@\w+/(suite|check)/(\d+)/", event.key))):
         return event
     of_suite, id = found[1] == "suite", int(found[2])
@@ -28,13 +29,13 @@ async def add_failure_details(api: Api, event: Incoming) -> Incoming:
     runs = [run for run in listed if id == (run.check_suite.id if of_suite else run.id)]
     if of_suite and not runs:
         runs = await _jobs(api, event.project, id)
-    failed = [run for run in runs if run.conclusion in checks.FAILURES]
+    failed = [run for run in runs if run.conclusion in CI_FAILURES]
     reports = [await _report(api, event.project, run) for run in failed[:_MAX_CHECKS]]
     reports += (f"{run.name} failed too." for run in failed[_MAX_CHECKS:])
     return event.model_copy(update={"context": api.redact("\n\n".join(reports))}) if reports else event
 
 
-async def _jobs(api: Api, project: str, suite: int) -> list[CheckRun]:
+async def _jobs(api: GitHubApi, project: str, suite: int) -> list[CheckRun]:
     """A fine-grained token may not read checks, but may read the same jobs through Actions."""
     path, jobs = f"/repos/{project}/actions/runs", []
     for run in await api.list_optional(WorkflowRun, path, "workflow_runs", check_suite_id=str(suite)):
@@ -42,7 +43,7 @@ async def _jobs(api: Api, project: str, suite: int) -> list[CheckRun]:
     return [job.model_copy(update={"app": App(slug=checks.ACTIONS)}) for job in jobs]
 
 
-async def _report(api: Api, project: str, run: CheckRun) -> str:
+async def _report(api: GitHubApi, project: str, run: CheckRun) -> str:
     annotations = await api.list_optional(Annotation, f"/repos/{project}/check-runs/{run.id}/annotations")
     failures = [note for note in annotations if note.annotation_level == "failure"][:_MAX_ANNOTATIONS]
     log = await _log(api, project, run.id) if run.app.slug == checks.ACTIONS else ""
@@ -55,9 +56,9 @@ async def _report(api: Api, project: str, run: CheckRun) -> str:
     return printable("\n".join(filter(None, parts)))
 
 
-async def _log(api: Api, project: str, job: int) -> str:
+async def _log(api: GitHubApi, project: str, job: int) -> str:
     try:
-        response = await api.redirect(f"/repos/{project}/actions/jobs/{job}/logs")
+        response = await api.raw(also_ok=302, path=f"/repos/{project}/actions/jobs/{job}/logs")
         text = await _download(response) if response.has_redirect_location else response.text
     except (ApiError, httpx2.HTTPError, httpx2.InvalidURL, TimeoutError):
         return ""

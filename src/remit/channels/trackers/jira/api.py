@@ -10,7 +10,7 @@ from urllib.parse import quote
 import httpx2
 from pydantic import JsonValue, ValidationError
 
-from remit.channels.channel import ApiError, ServiceBusy, ServiceRefused, secret
+from remit.channels.channel import ApiError, secret
 from remit.channels.http import Client
 from remit.channels.payload import P
 from remit.channels.trackers.jira import adf, wiki
@@ -27,6 +27,7 @@ from remit.channels.trackers.jira.payloads import (
     Transition,
     User,
 )
+from remit.domain.errors import ServiceBusy, ServiceRefused
 from remit.domain.wording import headline, printable
 from remit.settings.jira import Jira
 
@@ -140,8 +141,8 @@ class Api(Client):
         body = request | ({"fields": fields} if fields else {})
         await self._call("POST", f"{_issue_path(key)}/transitions", json=body)
 
-    async def comment(self, key: str, body: JsonValue) -> None:
-        await self._call("POST", f"{_issue_path(key)}/comment", json={"body": body})
+    async def comment(self, key: str, body: JsonValue, restriction: dict[str, JsonValue]) -> None:
+        await self._call("POST", f"{_issue_path(key)}/comment", json={"body": body, **restriction})
 
     async def attach(self, key: str, name: str, media_type: str, data: bytes) -> None:
         await self._call("POST", f"{_issue_path(key)}/attachments", files={"file": (name, data, media_type)})

@@ -10,14 +10,16 @@ from urllib.parse import urlsplit
 from pydantic import JsonValue
 
 from remit.app import App
-from remit.channels.channel import ApiError, Channel, Discussion, Followed, Polled, ServiceBusy, ServiceRefused
+from remit.channels.channel import ApiError, Channel, Discussion, Followed, Polled
 from remit.channels.trackers.jira import workflow
 from remit.channels.trackers.jira.api import Api
 from remit.channels.trackers.jira.blocks import Block
 from remit.channels.trackers.jira.history import History
+from remit.channels.trackers.jira.markdown import own_words
 from remit.channels.trackers.jira.payloads import Issue
 from remit.channels.trackers.jira.polling import Poll
 from remit.channels.trackers.jira.text import as_markdown, digest, shorten_to_fit
+from remit.domain.errors import ServiceBusy, ServiceRefused
 from remit.domain.events import Attachment
 from remit.domain.notice import Notice, Text
 from remit.domain.wording import listed, printable
@@ -75,10 +77,19 @@ class JiraChannel(Channel):
         if (issue := await self._api.issue(notice.thread, ["attachment"])) is None:
             await self._api.project()
             return  # The issue was deleted, so there is nobody to tell.
-        files = [await self._attach(issue, file) for file in dict.fromkeys(notice.attachments)]
+        comments = await self._api.comments(issue.key) if notice.text else []
+        # Any reply may repeat what a restricted request said. Attachments cannot be restricted.
+        requests = (
+            each for each in reversed(comments) if each.restriction and own_words(as_markdown(each.body, me))[1]
+        )
+        restriction = next((request.restriction for request in requests), {})
+        files = [await self._attach(issue, file) for file in dict.fromkeys(notice.attachments) if not restriction]
         mark = digest(notice.key)
         if notice.text:
-            await self._comment(issue.key, me, [*_blocks(notice.text, files), Block("paragraph", f"remit {mark}")])
+            blocks = [*_blocks(notice.text, files), Block("paragraph", f"remit {mark}")]
+            own = (as_markdown(comment.body, me) for comment in comments if comment.author.id == me)
+            if not any(body.endswith(blocks[-1].text) for body in own):
+                await self._api.comment(issue.key, shorten_to_fit(blocks, self._api.body), restriction)
         if notice.progress:
             await self._move(issue.key, me, notice.progress, mark)
 
@@ -106,12 +117,6 @@ class JiraChannel(Channel):
             except OSError as error:
                 return f"✗ {name} ({error.strerror})"
         return f"📎 {name}"
-
-    async def _comment(self, key: str, me: str, blocks: Sequence[Block]) -> None:
-        """Posts the comment, unless one of Remit's already ends with the same last block."""
-        own = (as_markdown(comment.body, me) for comment in await self._api.comments(key) if comment.author.id == me)
-        if not any(body.endswith(blocks[-1].text) for body in own):
-            await self._api.comment(key, shorten_to_fit(blocks, self._api.body))
 
     async def _move(self, key: str, me: str, progress: workflow.Progress, mark: str) -> None:
         api = self._api

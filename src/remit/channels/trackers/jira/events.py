@@ -25,7 +25,7 @@ class IssueEvents:
         author, edit = history.labelling.author, history.edit_since_handover
         # Reopening repeats the request, so whoever reopened must be admitted too.
         others = dict.fromkeys([*history.writers, history.handover.author.id])
-        by_people = (comment for comment in self.comments if not self._is_bot(comment.author))
+        by_people = (comment for comment in self.comments if not (self._is_bot(comment.author) or comment.restriction))
         earlier = (comment for comment in by_people if not self._is_since_handover(comment))
         context = "\n\n".join(f"{_writer(comment).id}: {as_markdown(comment.body, history.me)}" for comment in earlier)
         return self._event(

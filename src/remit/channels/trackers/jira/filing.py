@@ -8,13 +8,12 @@ from itertools import count
 from pydantic import JsonValue
 
 from remit.app import App
-from remit.channels.channel import ServiceBusy, ServiceRefused
 from remit.channels.trackers.jira.api import Api
 from remit.channels.trackers.jira.blocks import Block
 from remit.channels.trackers.jira.payloads import Issue, Project
 from remit.channels.trackers.jira.text import as_markdown, digest, fits
 from remit.domain import events
-from remit.domain.errors import RemitError
+from remit.domain.errors import RemitError, ServiceBusy, ServiceRefused
 from remit.domain.ticket import Ticket
 from remit.domain.wording import headline, listed, printable
 from remit.run.jobs.plan import drafts_of

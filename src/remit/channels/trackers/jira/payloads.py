@@ -74,6 +74,15 @@ class Comment(JiraPayload):
     body: JsonValue = None
     created: Time | None = None
     updated: Time | None = None
+    visibility: dict[str, JsonValue] | None = None
+    jsd_public: bool = Field(default=True, validation_alias="jsdPublic")
+
+    @property
+    def restriction(self) -> dict[str, JsonValue]:
+        """The fields that give another comment the same readers. Empty for a public one."""
+        internal: JsonValue = [{"key": "sd.public.comment", "value": {"internal": True}}]
+        fields: dict[str, JsonValue] = {"visibility": self.visibility} if self.visibility else {}
+        return fields | ({} if self.jsd_public else {"properties": internal})
 
     @property
     def edited(self) -> bool:

@@ -1,10 +1,10 @@
-"""Formats Remit's text as GitHub Markdown that cannot mention people, close issues or command bots."""
+"""Formats Remit's text as Markdown that cannot mention people, close issues or command bots."""
 
 import hashlib
 import re
 from urllib.parse import quote
 
-from remit.domain.notice import Link, Text
+from remit.domain.notice import Link, PullRequest, Section, Text
 from remit.domain.wording import clipped, fence_for, headline, printable
 
 _MAX_BODY_LENGTH = 65_536
@@ -13,11 +13,13 @@ _MARKER = re.compile(r"<!-- remit:[0-9a-f]{32} -->")
 # Escapes do not stop a mention, and bots read the raw text, code included. An invisible joiner stops both.
 _JOINER = "\u2060"
 _ACTIVE = re.compile(
-    r"@(?=\w) | \#(?=\d) | \bGH-(?=\d) | ^[ \t]*/(?=\w)"
+    r"@(?=\w) | [\#!](?=\d) | \bGH-(?=\d) | ^[ \t]*/(?=\w)"
     r"| \b(?:clos|fi|resolv)(?=(?:e[sd]?|x|xe[sd]):?\s+https?://)",
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
 _MARKUP = re.compile(r"[\\`*\[\]~|$] | (?<![^\W_])_ | _(?![^\W_]) | :(?=//) | (?<=www)\. | ^[#+=>:-]", re.VERBOSE)
+_CODE_SPAN = re.compile(r"(?<![`\\$])`([^`]+)`(?!`)")
+_GLOB = re.compile(r"(?<!\S)(?:[\w.-]+/[\w./-]*\*[\w./*-]*|\*\*)(?=[,;]?(?:\s|$))(?![^`]*`)")
 _NUMBERED = re.compile(r"^(\d+)(?=[.)](?:\s|$))")
 _EMOJI = re.compile(r"(?<![\w:]):(?=[\w+-]+:)")
 
@@ -41,6 +43,41 @@ def body(key: str, text: Text) -> str:
     while len(whole := "\n\n".join(filter(None, [marker(key), *_blocks(text, budget)]))) > _MAX_BODY_LENGTH:
         budget = budget * 3 // 4
     return whole
+
+
+def description(request: PullRequest) -> str:
+    """A pull request's. Only the host's own line may refer to an issue, or close one."""
+    issue = f"{'Closes' if request.closes else 'Requested in'} #{request.issue}." if request.issue else ""
+    budget = _MAX_BODY_LENGTH // 2
+    while True:
+        sections = (block for section in request.sections for block in _section(section, budget))
+        blocks = (marker(request.key), *sections, issue, *_blocks(request.text, budget))
+        if len(whole := "\n\n".join(filter(None, blocks))) <= _MAX_BODY_LENGTH:
+            return whole
+        budget = budget * 3 // 4
+
+
+def _section(section: Section, budget: int) -> list[str]:
+    lines = clipped(printable(section.text).strip("\n"), budget).splitlines()
+    facts = clipped("\n".join(" ".join(fact.split()) for fact in section.facts), budget).splitlines()
+    return [
+        f"### {_line(section.title)}",
+        "\n".join(("> " * section.is_quote + _prose(line)).rstrip(" ") for line in lines),
+        "\n".join(f"- {_prose(fact)}" for fact in facts if fact),
+        _code_block(section.commands, "sh") if section.commands else "",
+    ]
+
+
+def _prose(line: str) -> str:
+    """Keeps a list's bullet and simple code spans, which can do no harm, and shows all else literally."""
+    bullet = "- " if re.match(r"\s*[-*] \S", line) else ""
+    pieces = _CODE_SPAN.split(_GLOB.sub(r"`\g<0>`", line.strip()[len(bullet) :]))
+    # Whatever touches a code span is text, so only its own spaces must be kept.
+    rendered = (
+        f"`{_defuse(piece)}`" if number % 2 else " " * piece.startswith(" ") + _escape(piece.lstrip())
+        for number, piece in enumerate(pieces)
+    )
+    return bullet + "".join(rendered)
 
 
 def _blocks(text: Text, budget: int) -> list[str]:
@@ -73,10 +110,10 @@ def _escape(line: str) -> str:
     return indent + _NUMBERED.sub(r"\1\\", words).replace("&", "&amp;").replace("<", "&lt;")
 
 
-def _code_block(code: str) -> str:
+def _code_block(code: str, language: str = "diff") -> str:
     code = _defuse(code).rstrip("\n")
     fence = fence_for(code)
-    return f"{fence}diff\n{code}\n{fence}"
+    return f"{fence}{language}\n{code}\n{fence}"
 
 
 def _link(link: Link) -> str:

@@ -86,7 +86,7 @@ def test_one_mention_gives_one_ticket_one_pull_request_and_one_reply_through_a_k
     scene.model.script("assess", assessing, ACCEPT)
     scene.executor(MEND, working, FINISH)
     server, killed = Server(scene), threading.Semaphore(0)
-    for write_ in ("POST .*/pulls$", "POST .*/comments$"):
+    for write_ in ("POST .*/pulls$", "PATCH .*/comments/"):
         github.lose_answer(write_, then=lambda: (server.kill(), killed.release()))
     issue = github.open_issue("sam", "Wrong total", "Three pens cost as much as one.")
     github.comment(issue, "maya", ASK)
@@ -158,7 +158,8 @@ def test_observing_writes_nothing_to_github(scene, github, configure):
 
     assert work(scene) == []
     assert decisions(scene) == ["accept"]
-    assert {call.line for call in github.calls if not call.line.startswith("GET")} == {"POST /api/graphql"}
+    reads = {"POST /api/graphql", f"POST /{PROJECT}.git/git-upload-pack"}
+    assert {call.line for call in github.calls if not call.line.startswith("GET")} == reads
 
 
 def test_run_delivers_a_pull_request_with_its_receipt(scene, github, configure):
@@ -168,3 +169,46 @@ def test_run_delivers_a_pull_request_with_its_receipt(scene, github, configure):
     assert github.pull(1)["head"]["sha"] == ran["commit"] and "python -m unittest" in github.pull(1)["body"]
     assert github.remote.git("notes", "--ref=remit", "show", ran["commit"])
     assert PROJECT in scene.remit("doctor").out
+
+
+@pytest.mark.parametrize(("status", "polls"), [(429, 1), (502, 2)])
+def test_rate_limit_puts_the_next_poll_off_and_an_outage_brings_it_forward(scene, github, configure, status, polls):
+    work(scene)
+    github.calls.clear()
+    github.fail("GET .*/issues$", status, "Slow down")
+
+    work(scene)
+
+    assert sum(call.line.endswith("/issues") for call in github.calls) == polls
+
+
+def test_memory_from_a_checkout_reaches_the_repository_that_is_given_by_its_url(scene, github):
+    scene.repo.git("remote", "set-url", "origin", f"{github.remote.path}/")
+    scene.configure(f'[repos.shop]\nurl = "{github.remote.path}"\n')
+    scene.remit("memory", "add", "Prices are in cents.")
+
+    scene.play(MEND, options=("--repo", "shop"))
+
+    assert "Prices are in cents." in scene.model.seen("executor")[0].text
+
+
+def test_unchecked_work_on_a_remote_is_on_no_branch(scene, github):
+    scene.configure(f'[repos.shop]\nurl = "{github.remote.path}"\n')
+
+    ran = scene.play(MEND, call("ask_user", question="Pens only?"), options=("--repo", "shop"))
+
+    assert github.remote.branches() == ["main"] and github.remote.show("src/cart.py", ran["branch"]) == MENDED
+
+
+def test_result_that_was_posted_as_a_plain_comment_gets_no_status_comment(scene, github, configure, monkeypatch):
+    scene.model.always("assess", ACCEPT)
+    scene.executor(MEND, FINISH)
+    issue = github.open_issue("maya", body=ASK)
+    with monkeypatch.context() as patch:  # As 0.1.0 did.
+        patch.setattr("remit.channels.forges.channel.ForgeChannel.can_edit", False)
+        work(scene)
+    github.merge(2, "maya")
+
+    work(scene)
+
+    assert len(github.posted(issue)) == 1 and "Closes #1." in github.pull(2)["body"]
