@@ -2,6 +2,7 @@
 
 import itertools
 import json
+from functools import partial
 from pathlib import PurePosixPath
 
 from remit.agents.prompting import relayed_message, sections
@@ -53,7 +54,8 @@ class History:
             return False
         ticket = self._journal.ticket
         is_chat = ticket.order.mode == "chat"  # Its questions need no introduction.
-        texts = (message.text if is_chat and not message.thread else relayed_message(message) for message in unread)
+        relay = partial(relayed_message, has_pull_request=bool(ticket.published_branch))
+        texts = (message.text if is_chat and not message.thread else relay(message) for message in unread)
         text = sections(describe_updates(self._updates, ticket.mandate), *texts)
         self.record(events.Prompted(agent=self.agent, text=text, relays=len(unread), updates=bool(self._updates)))
         return True

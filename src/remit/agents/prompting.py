@@ -24,9 +24,11 @@ def sections(*parts: str) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def relayed_message(message: Heard) -> str:
+def relayed_message(message: Heard, *, has_pull_request: bool = False) -> str:
     """Formats a later message from a thread, with its author and how much authority it has."""
-    lead = prompt(f"heard_{message.standing}", by=headline(message.by, 100))
+    # A pull request keeps the earlier summaries.
+    summary = "only this addition" if has_pull_request else "all of the work that is not yet merged"
+    lead = prompt(f"heard_{message.standing}", by=headline(message.by, 100), summary=summary)
     return sections(f"{lead}\n{quoted('message', message.text)}", message.context and background(message.context))
 
 

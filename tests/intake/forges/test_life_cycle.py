@@ -54,6 +54,7 @@ def test_mention_becomes_a_pull_request_that_follows_a_review_and_red_ci_to_its_
 
     heard = scene.model.seen("executor")[2].last
     assert all(words in heard for words in ("Nearly there.", "src/cart.py:1", "src/cart.py:2", "Explain this."))
+    assert "only this addition" in heard and "What is proven" not in heard
     replies = forge.inline_replies(pull)
     assert sorted(reply[:2] for reply in replies) == [line[:2] for line in lines]
     assert all(f"Addressed in {team.tip()[:10]}" in reply[2] for reply in replies)

@@ -102,7 +102,7 @@ class Activity:
         noun = "Pull request" if issue.is_pull or isinstance(post, Review | ReviewComment) else "Issue"
         opener = issue.user.login or "an unknown account"
         parts = [f"{noun} {issue.sign}{issue.number}, opened by {opener}: {issue.title}"]
-        if not isinstance(post, Issue):
+        if not (isinstance(post, Issue) or has_marker(issue.body)):
             parts.append(clipped(issue.body, MAX_CONTEXT_LENGTH))
         if isinstance(post, ReviewComment) and not post.pull_request_review_id:
             parts.append(f"The comment is on {post.path}, at the end of:\n{post.diff_hunk[-MAX_CONTEXT_LENGTH:]}")
