@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from urllib.parse import unquote
 
 from harness.github.world import PROJECT, user
 
@@ -98,7 +99,7 @@ def permission(hub, query, login):
         raise refusal(403, "Must have push access to view collaborator permission.")
     if login == "ghost":
         raise refusal(404, "ghost is not a user")
-    role = hub.roles.get(login.lower(), "read")
+    role = hub.roles.get(unquote(login).lower(), "read")
     return {"role_name": role, "permission": {"maintain": "write", "triage": "read"}.get(role, role)}
 
 
