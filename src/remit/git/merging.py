@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass
 
-from remit.git.process import GitError, nul_split
 from remit.git.repository import Repository
 from remit.git.trees import Entry
 
@@ -20,12 +19,8 @@ class TrialMerge:
 
 
 async def trial_merge(repo: Repository, target: str, branch: str) -> TrialMerge:
-    options = ("-c", "merge.conflictStyle=merge", "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages")
-    done = await repo.git.attempt(*options, target, branch)
-    if done.returncode > 1 or not done.stdout:
-        raise GitError(f"git merge-tree failed: {done.stderr.decode(errors='replace').strip()}")
-    tree, *conflicts = filter(None, nul_split(done.stdout))
-    return TrialMerge(target, branch, tree, tuple(conflicts))
+    tree, conflicts, _ = await repo.trees.merge_commits(target, branch, "merge.conflictStyle=merge")
+    return TrialMerge(target, branch, tree, conflicts)
 
 
 async def commit_with_targets_side(repo: Repository, merge: TrialMerge, message: str) -> str:

@@ -69,10 +69,6 @@ class Remote:
         lines = (await self._call("ls-remote", "--", self.name, *refs)).splitlines()
         return {ref: id for id, _, ref in (line.partition("\t") for line in lines)}
 
-    async def default_branch(self) -> str | None:
-        found = re.match(r"ref: refs/heads/(.+)\tHEAD", await self._call("ls-remote", "--symref", self.name, "HEAD"))
-        return found[1] if found else None
-
     async def fetch(self, ref: str) -> str | None:
         """Returns where the ref is on the remote, after fetching its objects."""
         tip = (await self.tips(ref)).get(ref)

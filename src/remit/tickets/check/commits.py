@@ -8,8 +8,8 @@ from typing import Self
 
 from remit.domain.errors import RemitError
 from remit.domain.wording import headline
-from remit.git import Clone, GitError, Repository, Trees, attributes
-from remit.git.process import Git, nul_split
+from remit.git import Clone, Repository, Trees, attributes
+from remit.git.process import Git
 
 _USUAL_TARGETS = ("main", "master")
 
@@ -57,14 +57,10 @@ class Merge:
         trees, tip, commit = repo.trees, sides.target.commit, sides.change.commit
         for side in (sides.merge_base, tip, commit):
             await trees.complete(side)
-        tree, is_clean, conflicts = await trees.id(commit), True, list[str]()
+        tree, is_clean, conflicts = await trees.id(commit), True, tuple[str, ...]()
         if sides.merge_base != tip:
             # With the real history, since branches that merged each other have several merge bases.
-            options = ("-c", "merge.renormalize=false", "merge-tree", "--write-tree", "-z", "--name-only")
-            done = await repo.git.attempt(*options, "--no-messages", tip, commit)
-            if done.returncode > 1 or not done.stdout:
-                raise GitError(f"git merge-tree failed: {done.stderr.decode(errors='replace').strip()}")
-            (tree, *conflicts), is_clean = filter(None, nul_split(done.stdout)), not done.returncode
+            tree, conflicts, is_clean = await trees.merge_commits(tip, commit, "merge.renormalize=false")
         if not is_clean:
             # A conflict over a renamed folder names no file.
             paths = tuple(conflicts or (change.path for change in await trees.changes(tip, tree)))
