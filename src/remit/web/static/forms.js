@@ -11,10 +11,12 @@ document.addEventListener("submit", async (event) => {
   const form = event.target;
   if (!form.matches("[data-post], [data-filter]")) return;
   event.preventDefault();
+  // A form that only sets a value may be sent again at once, as when someone picks other stars.
+  const setsValue = form.matches("[data-sets-value]");
   if (form.matches("[data-filter], [aria-busy]")) return;
   const errorBox = form.querySelector(".fault") ?? toast;
   const body = new URLSearchParams(new FormData(form, event.submitter));
-  form.setAttribute("aria-busy", "true");
+  if (!setsValue) form.setAttribute("aria-busy", "true");
   errorBox.textContent = "";
   let isLeaving = false;
   try {
@@ -25,7 +27,7 @@ document.addEventListener("submit", async (event) => {
     // The form stays busy until the next page is there, or a second click would start the same again.
     if ((isLeaving = Boolean(result.go))) return location.assign(result.go);
     if (response.ok) {
-      form.reset();
+      if (!setsValue) form.reset();
       await untilStill();
       form.closest(".menu, [data-closes]")?.removeAttribute("open");
       await refresh();
