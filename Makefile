@@ -5,13 +5,13 @@ BIN := $(VENV)/bin
 WORKERS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
 BENCHMARKS ?= versus prefix subagents schedule ticks scale pages clients
 
-.PHONY: demo quick test wheel-test lint ecosystems bench replay soak guards cheats real-models sandbox
+.PHONY: demo quick test wheel-test lint ecosystems gitlab-description bench replay soak guards cheats real-models sandbox
 
 demo: $(VENV)/.base sandbox
 	@$(BIN)/remit demo
 
 quick: lint
-	$(BIN)/pytest -q -rfEs -n auto --dist worksteal -m "not integration and not ecosystems"
+	$(BIN)/pytest -q -rfEs -n auto --dist worksteal -m "not integration and not ecosystems and not gitlab_description"
 
 test: $(VENV)/.dev sandbox
 	$(BIN)/pytest -q -rfEs -n $(WORKERS) --dist worksteal
@@ -21,6 +21,9 @@ wheel-test: sandbox
 
 ecosystems: $(VENV)/.dev sandbox
 	$(BIN)/pytest -q -rfEs -n $(WORKERS) --dist worksteal -m ecosystems
+
+gitlab-description: $(VENV)/.dev sandbox
+	GITLAB_OPENAPI="$(FILE)" $(BIN)/pytest -q -m gitlab_description tests/channels/forges
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check

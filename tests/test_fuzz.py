@@ -3,12 +3,14 @@
 Each may refuse with a RemitError, and may raise nothing else. For a longer run, set FUZZ_ROUNDS.
 """
 
+import hmac
 import json
 import os
 import random
 import re
 import tempfile
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -16,13 +18,18 @@ import pytest
 
 from remit import projects
 from remit.agents.personas.persona import KEYS, read_persona
+from remit.channels.chats.slack.events import read_events
 from remit.channels.forges import prose
+from remit.channels.forges.gitea.client import GiteaClient
+from remit.channels.forges.github.client import GitHubClient
+from remit.channels.forges.gitlab.client import GitLabClient
 from remit.channels.trackers.jira import markdown, text
 from remit.domain.check import Check
 from remit.domain.errors import RemitError
 from remit.domain.proof import Cell
 from remit.domain.scope import clean_glob, covers, within
 from remit.projects import changes_dependencies
+from remit.settings.forges import Gitea, GitHub, GitLab
 from remit.settings.front_matter import MarkdownFile
 from remit.settings.project import parse_project, write_project
 from remit.settings.text import decode
@@ -148,6 +155,45 @@ ADF = {
     "type": "doc",
     "content": [{"type": kind, "attrs": {"level": 2, "order": 1}, "content": LEAVES} for kind in BLOCKS],
 }
+SAID = {"ts": "1700000000.01", "thread_ts": "1690000000.01", "user": "U1", "text": "<@U0> `a` &gt; <http://b|c>"}
+SLACK = [
+    {"event": SAID | {"type": "message", "channel": "C1"}, "authorizations": [{"user_id": "U0"}]},
+    {"type": "block_actions", "user": {"id": "U1"}, "channel": {"id": "C1"}, "message": SAID}
+    | {"actions": [{"value": "yes", "action_ts": "1700000001.01"}]},
+]
+POST = {
+    "id": 5,
+    "user": {"login": "maya"},
+    "body": COMMENT,
+    "created_at": "2026-01-01T10:00:00Z",
+    "html_url": "http://a",
+}
+BRANCHES = {side: {"ref": side, "sha": "a" * 40, "repo": {"id": 1}} for side in ("head", "base")}
+RUN = {"id": 9, "name": "ci", "head_sha": "a" * 40, "conclusion": "failure", "status": "completed"}
+DELIVERY = {
+    "repository": {"id": 1, "full_name": "acme/shop"},
+    "sender": {"login": "maya"},
+    "issue": POST | {"number": 1, "title": "Total", "labels": [{"name": "remit"}]},
+    "pull_request": POST | BRANCHES | {"number": 2, "title": "Total", "merged": True},
+    "comment": POST,
+    "review": POST | {"state": "changes_requested"},
+    "label": {"name": "remit"},
+    "check_run": RUN,
+    "workflow_run": RUN,
+    "sha": "a" * 40,
+    "state": "failure",
+    "context": "ci",
+    "object_kind": "note",
+    "project": {"path_with_namespace": "acme/web/shop"},
+    "user": {"username": "maya"},
+}
+DELIVERIES = [
+    *(("issues", action) for action in ("opened", "edited", "labeled", "closed")),
+    *(("issue_comment", action) for action in ("created", "edited", "deleted")),
+    *(("pull_request", action) for action in ("opened", "synchronize", "closed")),
+    *(("pull_request_review", "submitted"), ("pull_request_review_comment", "created")),
+    *(("check_run", "completed"), ("workflow_run", "completed"), ("status", ""), ("push", "")),
+]
 
 
 def damaged(sample, rng):
@@ -159,13 +205,15 @@ def damaged(sample, rng):
     return "".join(pieces)
 
 
-def mistyped(value, rng):
-    """JSON that still parses, with other types in some places."""
-    if rng.random() < 0.02:
+def mistyped(value, rng, text=False, rate=0.02):
+    """JSON that still parses, with other types in some places. With `text`, some strings are damaged too."""
+    if text and isinstance(value, str) and rng.random() < rate * 3:
+        return damaged(value, rng)
+    if rng.random() < rate:
         return rng.choice([None, 7, -1, 1e300, True, "", "x", [], {}, [None], {"type": []}])
     if isinstance(value, dict):
-        return {key: mistyped(item, rng) for key, item in value.items()}
-    return [mistyped(item, rng) for item in value] if isinstance(value, list) else value
+        return {key: mistyped(item, rng, text, rate) for key, item in value.items()}
+    return [mistyped(item, rng, text, rate) for item in value] if isinstance(value, list) else value
 
 
 def tree_of(files):
@@ -242,6 +290,27 @@ def jira_text(rng, folder):
     text.as_markdown(mistyped(ADF, rng), "bot")
 
 
+def slack_events(rng, folder):
+    for event in read_events(mistyped(rng.choice(SLACK), rng, text=True)):
+        event.model_dump_json()
+
+
+def forge_deliveries(rng, folder):
+    name, action = rng.choice(DELIVERIES)
+    body = json.dumps(mistyped(DELIVERY | {"action": action}, rng, text=True, rate=0.01)).encode()
+    digest = hmac.new(b"secret", body, "sha256").hexdigest()
+    headers = {"x-github-event": name, "x-hub-signature-256": f"sha256={digest}", "x-gitlab-token": "secret"}
+    headers |= {"x-gitea-event": name, "x-gitea-signature": digest}
+    for event in rng.choice(forge_clients()).receive("secret", headers, body):
+        event.model_dump_json()
+
+
+@cache
+def forge_clients():
+    site = {"url": "https://git.example.com", "handle": "bot"}
+    return GitHubClient(GitHub(handle="bot")), GiteaClient(Gitea(**site)), GitLabClient(GitLab(**site))
+
+
 def globs(rng, folder):
     try:
         glob = clean_glob(damaged("src/**/[id]/*.t?", rng))
@@ -262,7 +331,7 @@ def encodings(rng, folder):
 
 PARSERS = (
     *(manifests_and_recipes, check_commands, runners_reports, report_files, personas, project_settings),
-    *(comments, jira_text, globs, encodings),
+    *(comments, jira_text, slack_events, forge_deliveries, globs, encodings),
 )
 
 

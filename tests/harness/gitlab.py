@@ -1,6 +1,7 @@
 """A strict GitLab on loopback, with one project in a subgroup: its REST API, and git over HTTP."""
 
 import base64
+import copy
 import itertools
 import json
 import re
@@ -45,7 +46,7 @@ class FakeGitLab(LoopbackServer):
         self.remote.path.mkdir(parents=True)
         subprocess.run(["git", "init", "-q", "--bare", "--template=", "-b", "main", self.remote.path], check=True)
         self.items, self.discussions, self.label_events, self.awards, self.traces = {}, {}, {}, {}, {}
-        self.statuses = []
+        self.statuses, self.served = [], []
         self._ids, self._ahead, self._lock = itertools.count(1001), 0, threading.Lock()
 
     @property
@@ -144,6 +145,7 @@ class FakeGitLab(LoopbackServer):
             given = dict(parse_qsl(url.query)) if exchange.command == "GET" else json.loads(raw)
             is_known = headers.get("authorization") == f"Bearer {TOKEN}"
             status, body = self._api(exchange.command, url.path.lower(), given) if is_known else (401, {})
+            self.served.append((exchange.command, url.path, given, status, copy.deepcopy(body)))
         more = {}
         if isinstance(body, list):
             size, page = min(int(given.get("per_page", 20)), 3), int(given.get("page", 1))
@@ -174,7 +176,7 @@ class FakeGitLab(LoopbackServer):
             return 201, self._item(self.open_pull(BOT, *place))
         if found := re.fullmatch(r"POST /statuses/(\w+)", line):
             is_valid = given["state"] in ("pending", "running", "success", "failed", "canceled")
-            return (201, self.set_status(found[1], given["state"], given["name"], by=BOT)) if is_valid else (400, {})
+            return (200, self.set_status(found[1], given["state"], given["name"], by=BOT)) if is_valid else (400, {})
         if found := re.fullmatch(r"GET /repository/commits/(\w+)/statuses", line):
             return 200, [status for status in self.statuses if status["sha"] == found[1]]
         if (found := re.fullmatch(r"GET /jobs/(\d+)/trace", line)) and int(found[1]) in self.traces:

@@ -9,19 +9,17 @@ Each notice's key comes from the ticket's state, so building them again after a 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import cast
 
 from remit.app import App
 from remit.channels.channel import Channel
 from remit.channels.evidence import criteria_lines, gate_status, page_links, summaries
-from remit.channels.pull_requests import pull_request_for
+from remit.channels.pull_requests import is_due
 from remit.channels.registry import channel_class
 from remit.display.translation import Translator, translator_for
 from remit.domain import events
 from remit.domain.notice import Link, Notice, Text
 from remit.domain.question import Held, Question
 from remit.domain.ticket import Ticket
-from remit.domain.trigger import Source
 from remit.domain.wording import clipped, headline, listed
 from remit.settings import remotes
 from remit.store.record import TicketRecord
@@ -127,7 +125,7 @@ class Announcer:
 
     @property
     def _awaits_pull_request(self) -> bool:
-        return pull_request_for(self.app, self.ticket) is not None
+        return is_due(self.app, self.ticket)
 
     def _text(self, _: Translator) -> Text | None:
         ticket = self.ticket
@@ -272,4 +270,4 @@ class Announcer:
 
 
 def _channel_of(thread: str) -> type[Channel]:
-    return channel_class(cast(Source, thread.partition(":")[0]))
+    return channel_class(thread.partition(":")[0])

@@ -15,12 +15,16 @@ from remit.store.record import TicketRecord
 _MAX_REQUEST = 2_000
 
 
+def is_due(app: App, ticket: Ticket) -> bool:
+    """Whether its pull request is still to be opened or updated."""
+    is_wanted = ticket.status == "done" and ticket.mandate.deliver == "pr" and app.project_of(ticket.order.repo)
+    is_published = ticket.pull_request and ticket.pull_request.commit == ticket.commit
+    return bool(is_wanted and ticket.commit and ticket.delivered_on and not is_published)
+
+
 def pull_request_for(app: App, ticket: Ticket) -> PullRequest | None:
-    """Returns the pull request that is still to be opened or updated, if any."""
     previous, project = ticket.pull_request, app.project_of(ticket.order.repo)
-    is_wanted = ticket.status == "done" and ticket.mandate.deliver == "pr"
-    is_published = previous and previous.commit == ticket.commit
-    if is_published or not (is_wanted and project and ticket.commit and ticket.delivered_on):
+    if not (is_due(app, ticket) and project and ticket.commit and ticket.delivered_on):
         return None
     _, record = translator_for(ticket.order.request), TicketRecord.read(app.store, ticket.id)
     origin = app.store.triggers.get(ticket.mandate.trigger).event if ticket.mandate.trigger else None

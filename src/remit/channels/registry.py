@@ -1,6 +1,5 @@
-"""The list of channels."""
+"""Creates the channels that `settings.channels` lists."""
 
-from pkgutil import resolve_name
 from typing import cast
 
 from remit.app import App
@@ -9,21 +8,11 @@ from remit.domain.criteria import Criterion
 from remit.domain.errors import RemitError
 from remit.domain.trigger import Source
 from remit.domain.wording import counted, listed
-
-# By the name of the settings table. A channel is imported only when it is used, which keeps commands quick.
-CHANNELS: dict[Source, str] = {
-    "github": "remit.channels.forges.github.client:GitHubChannel",
-    "gitea": "remit.channels.forges.gitea.client:GiteaChannel",
-    "gitlab": "remit.channels.forges.gitlab.client:GitLabChannel",
-    "jira": "remit.channels.trackers.jira.channel:JiraChannel",
-    "feishu": "remit.channels.chats.feishu.channel:FeishuChannel",
-    "slack": "remit.channels.chats.slack.channel:SlackChannel",
-    "ci": "remit.channels.ci:CiChannel",
-}
+from remit.settings.channels import CHANNELS, load_class
 
 
 def channel_class(source: Source) -> type[Channel]:
-    return cast(type[Channel], resolve_name(CHANNELS[source]))
+    return cast(type[Channel], load_class(CHANNELS[source].channel))
 
 
 def channels_for(app: App) -> dict[Source, Channel]:

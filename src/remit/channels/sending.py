@@ -7,7 +7,7 @@ from typing import TypeVar
 from remit.app import App
 from remit.channels.channel import Channel, redact, secret
 from remit.channels.pull_requests import pull_request_for
-from remit.channels.registry import CHANNELS, channels_for
+from remit.channels.registry import channels_for
 from remit.display.translation import translator_for
 from remit.domain import events
 from remit.domain.errors import RemitError, ServiceBusy, ServiceRefused
@@ -17,6 +17,7 @@ from remit.domain.ticket import Ticket
 from remit.domain.trigger import Source
 from remit.domain.wording import printable
 from remit.models import Models
+from remit.settings.channels import CHANNELS
 from remit.settings.user import Settings
 from remit.store import StoreUnavailable
 from remit.store.outbox import Unsent

@@ -53,6 +53,7 @@ class Services:
         self._polled_at: dict[Source, float] = {}
         self._poll_at: dict[Source, float] = defaultdict(float)
         self._poll_again: set[Source] = set()
+        self._merged_cleanly: dict[str, object] = {}
         self._placements: dict[Source, Sequence[Placement]] = {}
         self._last_errors: dict[str, str] = {}
         self.refusals: dict[str, str] = {}
@@ -180,7 +181,7 @@ class Services:
         self._poll_again.discard(source)
         try:
             polled = await channel.poll(store.triggers.cursor(source), self._followed(source))
-            conflicts = await find_conflicts(self.app, source, self._in_review())
+            conflicts = await find_conflicts(self.app, source, self._in_review(), self._merged_cleanly)
             if polled.is_unfinished:
                 wait, began = min(wait, 1), 0
             with store.transaction():

@@ -8,7 +8,7 @@ from remit.domain.frozen import Frozen
 
 Forge = Literal["github", "gitea", "gitlab"]
 FORGES: tuple[Forge, ...] = get_args(Forge)
-Source = Literal[Forge, "jira", "feishu", "slack", "ci"]
+Source = str
 """The name of a channel, and of its table in the settings."""
 Decision = Literal["accept", "stop", "ignore", "unavailable", "context"]
 

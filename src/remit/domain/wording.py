@@ -63,3 +63,8 @@ def indented_tail(output: str) -> str:
         errors = [line for line in lines[:-15] if re.search(r"(?i)error|fatal", line)]
         lines = [*errors[:6], "…", *lines[-15:]]
     return "\n".join(f"  {line[:500]}" for line in lines)
+
+
+def quoted_post(author: str, text: str) -> str:
+    """Every line is marked, so that no part of a post can pass for another author's."""
+    return f"{headline(author, 100)} wrote:\n" + "\n".join(f"> {line}" for line in text.strip().splitlines())

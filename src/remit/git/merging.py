@@ -19,7 +19,7 @@ class TrialMerge:
 
 
 async def trial_merge(repo: Repository, target: str, branch: str) -> TrialMerge:
-    tree, conflicts, _ = await repo.trees.merge_commits(target, branch, "merge.conflictStyle=merge")
+    tree, conflicts = await repo.trees.merge_commits(target, branch, "merge.conflictStyle=merge")
     return TrialMerge(target, branch, tree, conflicts)
 
 

@@ -198,20 +198,18 @@ class Trees:
         Both sides get `base` as their parent, so a target that was reset does not get its dropped commits back.
         """
         first, second = [await self.commit(f"{side}^{{tree}}", base, "merge") for side in (ours, theirs)]
-        tree, conflicts, is_clean = await self.merge_commits(first, second)
-        if not (is_clean or conflicts):
-            # A conflict over a renamed folder names no file.
-            conflicts = tuple(change.path for change in await self.changes(ours, tree))
-        return tree, conflicts
+        return await self.merge_commits(first, second)
 
-    async def merge_commits(self, ours: str, theirs: str, setting: str = "") -> tuple[str, tuple[str, ...], bool]:
-        """Merges by their real history. Returns the tree, the files in conflict, and whether the merge is clean."""
+    async def merge_commits(self, ours: str, theirs: str, setting: str = "") -> tuple[str, tuple[str, ...]]:
+        """Merges by their real history. Returns the tree and the paths in conflict."""
         options = ("merge-tree", "--write-tree", "-z", "--name-only", "--no-messages")
         done = await self._git.attempt(*(("-c", setting) if setting else ()), *options, ours, theirs)
         if done.returncode > 1 or not done.stdout:
             raise GitError(f"git merge-tree failed: {done.stderr.decode(errors='replace').strip()}")
         tree, *conflicts = filter(None, nul_split(done.stdout))
-        return tree, tuple(conflicts), not done.returncode
+        if done.returncode and not conflicts:  # A conflict over a renamed folder names no file.
+            conflicts = [change.path for change in await self.changes(ours, tree)]
+        return tree, tuple(conflicts)
 
     def _in_lfs(self, entry: Entry, max_bytes: int) -> bytes | None:
         pointer = Pointer.parse(self.blob(entry)) if entry.is_file else None

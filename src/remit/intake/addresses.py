@@ -7,7 +7,7 @@ from remit.app import App
 from remit.channels.channel import Discussion
 from remit.channels.registry import channels_for
 from remit.domain.errors import RemitError
-from remit.domain.wording import clipped, headline, printable
+from remit.domain.wording import clipped, headline, printable, quoted_post
 from remit.tickets.task import Task
 
 _ADDRESS = re.compile(
@@ -47,9 +47,5 @@ async def _fetch(app: App, address: str) -> Discussion | None:
 
 
 def _as_text(address: str, discussion: Discussion) -> str:
-    """Each post is quoted, so that none can pass for another author's."""
-    posts = (
-        f"{headline(author, 100)} wrote:\n" + re.sub(r"(?m)^", "> ", clipped(printable(text).strip(), _MAX_POST_CHARS))
-        for author, text in discussion.posts
-    )
+    posts = (quoted_post(author, clipped(printable(text), _MAX_POST_CHARS)) for author, text in discussion.posts)
     return printable(clipped("\n\n".join([f"{address}\n{headline(discussion.title, 500)}", *posts]), _MAX_ISSUE_CHARS))

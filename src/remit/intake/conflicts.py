@@ -10,8 +10,11 @@ from remit.git.merging import trial_merge
 from remit.run.sharing import repository_for
 
 
-async def find_conflicts(app: App, source: Source, ids: Iterable[str]) -> list[Incoming]:
-    """One event for each tip of a branch, so that a conflict which was not mended is not paid for again."""
+async def find_conflicts(app: App, source: Source, ids: Iterable[str], clean: dict[str, object]) -> list[Incoming]:
+    """One event for each tip of a branch, so that a conflict which was not mended is not paid for again.
+
+    `clean` remembers, by ticket, the last pair of tips that merged, which is not merged again.
+    """
     found = []
     for ticket in app.store.tickets(list(ids)):
         published, branch = ticket.pull_request, ticket.published_branch
@@ -20,10 +23,14 @@ async def find_conflicts(app: App, source: Source, ids: Iterable[str]) -> list[I
         try:
             repo = await repository_for(app, ticket)
             target, tip = await repo.tip(ticket.order.target), await repo.tip(branch)
-            paths = (await trial_merge(repo, target, tip)).conflicts if target and tip else ()
+            if not (target and tip) or clean.get(ticket.id) == (target, tip):
+                continue
+            paths = (await trial_merge(repo, target, tip)).conflicts
         except RemitError:  # The next poll tries again.
             continue
-        if paths and (project := app.project_of(ticket.order.repo)):
+        if not paths:
+            clean[ticket.id] = (target, tip)
+        elif project := app.project_of(ticket.order.repo):
             thread = published.thread.partition(":")[2]
             found.append(
                 Incoming(

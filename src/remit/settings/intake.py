@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field
 from remit.domain.actions import Action
 from remit.domain.mandate import Land
 from remit.domain.scope import clean_glob
-from remit.domain.trigger import Source
+from remit.settings.channels import ChannelName
 from remit.settings.table import Table
 
 Glob = Annotated[str, AfterValidator(clean_glob)]
@@ -21,7 +21,7 @@ class Intake(Table):
 
 class Rule(Table):
     name: str = Field(min_length=1)
-    source: Source
+    source: ChannelName
     requesters: list[str] = Field(default_factory=list)
     permission: Literal["write", "maintain", "admin"] | None = None
     """On a forge, also admits whoever has this permission in the repository."""

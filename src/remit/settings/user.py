@@ -11,12 +11,11 @@ from remit.domain.mandate import Land
 from remit.domain.trigger import FORGES, Forge
 from remit.settings import remotes
 from remit.settings.agents import AgentEntry
+from remit.settings.channels import ChannelTables
 from remit.settings.ci import Ci
-from remit.settings.feishu import Feishu
 from remit.settings.forges import ForgeTable, Gitea, GitHub, GitLab
 from remit.settings.intake import Intake, Rule
 from remit.settings.jira import Jira
-from remit.settings.slack import Slack
 from remit.settings.table import Table
 
 Api = Literal["openai-chat", "openai-responses", "anthropic", "google", "openrouter", "bedrock", "vertex"]
@@ -173,7 +172,7 @@ class LanguageServer(Table):
     command: list[str] = Field(min_length=1)
 
 
-class Settings(Table):
+class Settings(ChannelTables):
     database_url: str | None = Field(default=None, repr=False)
     temporal: Temporal | None = None
     providers: dict[str, Provider] = Field(default_factory=dict)
@@ -189,8 +188,6 @@ class Settings(Table):
     gitea: Gitea | None = None
     gitlab: GitLab | None = None
     jira: Jira | None = None
-    feishu: Feishu | None = None
-    slack: Slack | None = None
     ci: Ci | None = None
     repos: dict[str, Repo] = Field(default_factory=dict)
 

@@ -5,7 +5,7 @@ from pydantic import JsonValue
 
 from remit.channels.channel import BadSignature, HookClosed, Malformed
 from remit.daemon.services import Services
-from remit.domain.trigger import Source
+from remit.settings.channels import ChannelName
 from remit.web.requests import body_of
 
 router = APIRouter(tags=["webhooks"])
@@ -23,7 +23,7 @@ _STATUSES = {Malformed: 400, BadSignature: 401, HookClosed: 403}
         413: {"description": "The body is over 25 MB"},
     },
 )
-async def receive(source: Source, request: Request) -> JsonValue:
+async def receive(source: ChannelName, request: Request) -> JsonValue:
     """Signed with the service's own secret. It takes no token."""
     services: Services = request.app.state.services
     channel = services.policy.channels.get(source)

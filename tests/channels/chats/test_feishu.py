@@ -9,9 +9,9 @@ from harness.feishu import BOT, DIRECT, GROUP, LOST, SECRETS, FakeFeishu, Refuse
 from remit.app import App
 from remit.channels.channel import BadSignature, HookClosed, Malformed
 from remit.channels.chats.feishu.channel import FeishuChannel
+from remit.channels.chats.feishu.settings import Feishu
 from remit.domain.errors import ServiceBusy, ServiceRefused
 from remit.domain.notice import Link, Notice, Text
-from remit.settings.feishu import Feishu
 from remit.settings.home import Home
 from remit.settings.user import Settings
 

@@ -8,14 +8,14 @@ import sys
 from harness.feishu import ACCESS_KEY, APP, DIRECT, SECRETS, FakeFeishu, Refused, envelope
 from remit.app import App
 from remit.channels.chats.feishu.channel import FeishuChannel
-from remit.settings.feishu import Feishu
+from remit.channels.chats.feishu.settings import Feishu
 from remit.settings.home import Home
 from remit.settings.user import Settings
 
 LISTENER = """
 import asyncio, sys
 from remit.channels.chats.feishu import connection
-from remit.settings.feishu import Feishu
+from remit.channels.chats.feishu.settings import Feishu
 
 async def take(payload):
     print("storing", flush=True)

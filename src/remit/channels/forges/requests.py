@@ -1,6 +1,5 @@
 """Adds to a request what its event does not hold: a review's comments, the thread, and a pull request's branches."""
 
-import re
 from collections.abc import Sequence
 
 from remit.channels.forges.api import if_available
@@ -11,7 +10,7 @@ from remit.channels.forges.posts import MAX_CONTEXT_LENGTH, Thread, is_remit
 from remit.channels.forges.prose import own_words
 from remit.domain.code_review import CodeReview, InlinePost, LineComment
 from remit.domain.trigger import Incoming
-from remit.domain.wording import clipped, headline
+from remit.domain.wording import clipped, quoted_post
 
 _MAX_POST_LENGTH = 4_000
 
@@ -66,13 +65,13 @@ async def with_branches(client: ForgeClient, event: Incoming) -> Incoming:
 
 
 def _quoted(posts: Sequence[Post], lead: str) -> str:
-    """The latest that fit. Each is quoted, so that none can pass for another author's."""
+    """The latest that fit."""
     kept: list[str] = []
     for post in reversed(posts):
-        text = re.sub(r"(?m)^", "> ", "\n".join(clipped(post.body.strip(), _MAX_POST_LENGTH).splitlines()))
+        text = quoted_post(post.user.login, clipped(post.body, _MAX_POST_LENGTH))
         if sum(map(len, kept)) + len(text) > MAX_CONTEXT_LENGTH:
             break
-        kept.append(f"{headline(post.user.login, 100)} wrote:\n{text}")
+        kept.append(text)
     return "\n\n".join([lead, *reversed(kept)]) if kept else ""
 
 

@@ -57,16 +57,14 @@ class Merge:
         trees, tip, commit = repo.trees, sides.target.commit, sides.change.commit
         for side in (sides.merge_base, tip, commit):
             await trees.complete(side)
-        tree, is_clean, conflicts = await trees.id(commit), True, tuple[str, ...]()
+        tree, conflicts = await trees.id(commit), tuple[str, ...]()
         if sides.merge_base != tip:
             # With the real history, since branches that merged each other have several merge bases.
-            tree, conflicts, is_clean = await trees.merge_commits(tip, commit, "merge.renormalize=false")
-        if not is_clean:
-            # A conflict over a renamed folder names no file.
-            paths = tuple(conflicts or (change.path for change in await trees.changes(tip, tree)))
+            tree, conflicts = await trees.merge_commits(tip, commit, "merge.renormalize=false")
+        if conflicts:
             since = await repo.git.line("rev-list", "--first-parent", "--parents", f"{sides.merge_base}..{tip}", "--")
             was_target = since.splitlines()[-1].split()[1:2] == [sides.merge_base]
-            return cls(sides.merge_base, await trees.id(commit), paths, was_target)
+            return cls(sides.merge_base, await trees.id(commit), conflicts, was_target)
         if tree == await trees.id(tip):
             raise RemitError(await _nothing_to_check(repo, sides))
         return cls(tip, tree)

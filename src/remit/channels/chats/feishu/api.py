@@ -9,10 +9,10 @@ from pydantic import ValidationError
 
 from remit.channels.channel import ApiError, secret
 from remit.channels.chats.feishu.payloads import ApiResponse, Bot, FetchedMessage
+from remit.channels.chats.feishu.settings import Feishu
 from remit.channels.http import Client, retry_after
 from remit.domain.errors import ServiceBusy, ServiceRefused
 from remit.domain.wording import headline, printable
-from remit.settings.feishu import Feishu
 
 _MESSAGES = "/im/v1/messages"
 _RENEW_SECONDS = 300

@@ -9,12 +9,12 @@ from remit.channels.chats.feishu import connection
 from remit.channels.chats.feishu.api import Api
 from remit.channels.chats.feishu.events import as_event, pending_message, read_envelope, read_events
 from remit.channels.chats.feishu.replies import reply_once, text_of
+from remit.channels.chats.feishu.settings import Feishu
 from remit.channels.chats.feishu.webhook import CHALLENGE, encrypt_key, verify_webhook
 from remit.domain.errors import ServiceRefused
 from remit.domain.notice import Notice
 from remit.domain.trigger import Incoming
 from remit.domain.wording import clipped, printable
-from remit.settings.feishu import Feishu
 from remit.settings.intake import Rule
 
 _MAX_QUOTE_LENGTH = 20_000

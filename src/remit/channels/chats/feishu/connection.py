@@ -13,9 +13,9 @@ from pathlib import Path
 
 from remit.channels.channel import Malformed
 from remit.channels.chats.feishu.events import RECALLED, RECEIVED
+from remit.channels.chats.feishu.settings import Feishu
 from remit.domain.errors import ServiceRefused
 from remit.domain.wording import to_install
-from remit.settings.feishu import Feishu
 
 _log = logging.getLogger(__name__)
 _MIN_WAIT, _MAX_WAIT = 0.1, 120

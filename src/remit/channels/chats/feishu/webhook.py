@@ -12,8 +12,8 @@ from contextlib import suppress
 from remit.channels.channel import BadSignature, HookClosed, Malformed, secret
 from remit.channels.chats.feishu.events import read_envelope
 from remit.channels.chats.feishu.payloads import Envelope
+from remit.channels.chats.feishu.settings import Feishu
 from remit.domain.wording import to_install
-from remit.settings.feishu import Feishu
 
 CHALLENGE = "url_verification"
 _MAX_CHALLENGE_BYTES = 4096

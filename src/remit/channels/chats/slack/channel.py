@@ -3,7 +3,6 @@
 import asyncio
 import json
 import logging
-import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from importlib.util import find_spec
@@ -13,12 +12,12 @@ from urllib.parse import parse_qs
 from remit.channels.channel import ApiError, BadSignature, Channel, HookClosed, Malformed, Received, secret
 from remit.channels.chats.slack import blocks
 from remit.channels.chats.slack.events import Message, as_typed, read_events
+from remit.channels.chats.slack.settings import Slack
 from remit.domain.errors import ServiceBusy, ServiceRefused
 from remit.domain.notice import Notice
 from remit.domain.trigger import Incoming
-from remit.domain.wording import clipped, printable, to_install
+from remit.domain.wording import clipped, printable, quoted_post, to_install
 from remit.settings.intake import Rule
-from remit.settings.slack import Slack
 
 if TYPE_CHECKING:
     from slack_sdk.web.async_client import AsyncWebClient
@@ -92,7 +91,7 @@ class SlackChannel(Channel):
             return event
         now = float(event.key.partition("/")[2])
         earlier = (each for each in await self._thread(event.thread) if float(each.ts) < now and each.text)
-        posts = (f"{each.user} wrote:\n" + re.sub(r"(?m)^", "> ", as_typed(each.text)) for each in earlier)
+        posts = (quoted_post(each.user, as_typed(each.text)) for each in earlier)
         return event.model_copy(update={"context": clipped("\n\n".join(posts), _MAX_CONTEXT_LENGTH)})
 
     async def send(self, notice: Notice) -> None:
