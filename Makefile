@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 # One more than the cores, since tests often wait for a process or a lease.
 WORKERS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
-BENCHMARKS ?= versus prefix subagents schedule ticks scale pages clients
+BENCHMARKS ?= versus merging prefix subagents schedule ticks scale pages clients
 
 .PHONY: demo quick test wheel-test lint ecosystems gitlab-description bench replay soak guards cheats real-models sandbox
 

@@ -15,7 +15,6 @@ from typing import TYPE_CHECKING, Self
 from remit.domain.check import Check
 from remit.domain.errors import Pause
 from remit.domain.order import Order
-from remit.domain.proof import Cell
 from remit.domain.ticket import Ticket
 from remit.settings import remotes
 from remit.settings.home import Home
@@ -28,6 +27,7 @@ from remit.store.locks import file_lock
 if TYPE_CHECKING:
     from remit.git import Repository
     from remit.git.remote import Login, Remote
+    from remit.workspace.baselines import SharedBaselines
     from remit.workspace.workspace import Workspace
 
 
@@ -48,7 +48,7 @@ class App:
     def reloaded(self) -> Self:
         """With the settings as they are now, and the same store."""
         app = replace(self, settings=load_settings(self.home))
-        vars(app).update(store=self.store, landed_cells=self.landed_cells)
+        vars(app).update(store=self.store, baselines=self.baselines)
         return app
 
     @property
@@ -90,8 +90,8 @@ class App:
             )
 
     @cached_property
-    def landed_cells(self) -> dict[tuple[str, str], dict[tuple[str, str], Cell]]:
-        """For each repository and target, the checks of the last tree that landed: the next ticket's baseline."""
+    def baselines(self) -> "dict[object, SharedBaselines]":
+        """By all that may change a check's result: the repository, and the sandbox with its grants."""
         return {}
 
     async def repository(self, name_or_folder: str) -> "Repository":

@@ -11,7 +11,7 @@ class Board:
 
     def __init__(self, scene):
         self.scene = scene
-        scene.model.route = lambda seen: self._word(seen) if "finish" in seen.tools else None
+        scene.model.route = lambda seen: self.word(seen) if "finish" in seen.tools else None
 
     def add(self, word, *options, steps=None, check="true"):
         self.scene.model.script(word, *([write(f"notes/{word}", "x\n")] if steps is None else steps))
@@ -32,7 +32,7 @@ class Board:
         return self.scene.repo.git("log", "--reverse", "--format=%s", "--grep=Remit-Ticket").splitlines()
 
     @staticmethod
-    def _word(seen):
+    def word(seen):
         return re.search(r"<request>\nDo (\w+)\.", seen.text)[1]
 
 

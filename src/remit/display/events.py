@@ -33,7 +33,7 @@ class Description(NamedTuple):
 def describe_event(event: events.Event, _: Translator = ENGLISH) -> Description:
     """Says what happened. Who did it is left to the view."""
     groups = (
-        *(_model_event, _agent_event, _gate_event, _contest_event),
+        *(_model_event, _agent_event, _gate_event, _queue_event, _contest_event),
         *(_ticket_event, _request_event, _board_event, _panel_event),
     )
     described = next(filter(None, (describe(event, _) for describe in groups)), None)
@@ -160,6 +160,22 @@ def _gate_event(event: events.Event, _: Translator) -> Description | None:
             return Description(_("Merged in"), _names(event.paths))
         case events.Conflicted():
             return Description(_("Conflict"), _names(event.paths), "warning")
+    return None
+
+
+def _queue_event(event: events.Event, _: Translator) -> Description | None:
+    match event:
+        case events.BaselineReused(cell=cell):
+            purpose = _("baseline from %(ticket)s", ticket=event.ticket)
+            text = f"{purpose}: {headline(cell.command, 80)}: {_.host(cell.outcome)}"
+            return Description(_("Check"), text, "success", cell.output)
+        case events.Batched():
+            text = f"{_names(event.tickets)}: {_.host(event.problem) or _('passed')}"
+            return Description(_("Batch"), text, "warning" if event.problem else "success")
+        case events.TargetBusy():
+            return Description(
+                _("Queue"), _("the target keeps moving, so this waits for a pause in its commits"), "warning"
+            )
     return None
 
 

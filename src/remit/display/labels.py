@@ -29,6 +29,7 @@ class Labels:
             "new code, old tests": _("New code, old tests"),
             "new code, new tests": _("New code, new tests"),
             "evidence": _("Evidence"),
+            "batch": _("Batch"),
         }
         self.questions = {
             "scope": _("The Executor asks to widen the scope"),

@@ -39,6 +39,23 @@ class Review(Frozen):
     attachments: tuple[AttachmentDigest, ...]
 
 
+class Batch(Frozen):
+    """For a commit that landed with others. Its own tree was not checked, and the target never pointed at it,
+    unless it is the last. Two trees were checked: the change alone, and the whole batch.
+    """
+
+    tickets: tuple[str, ...]
+    alone_parent: str
+    alone_tree: str
+    """The same change on `alone_parent`. The receipt's own `proof` is of this tree."""
+    base: str
+    """Where the target was before the batch."""
+    tree: str
+    proof: tuple[Proof, ...]
+    last_commit: str = ""
+    """It has `tree`. The seal cannot cover it, since that commit's id depends on this one's."""
+
+
 class Receipt(Frozen):
     format: Literal[1] = 1
     ticket: str
@@ -65,6 +82,7 @@ class Receipt(Frozen):
     left_out: tuple[LeftOut, ...] = ()
     approved_by: str | None = None
     """Who approved this diff, if it was held."""
+    batch: Batch | None = None
 
 
 def seal(receipt: dict[str, Any]) -> str:
@@ -72,4 +90,6 @@ def seal(receipt: dict[str, Any]) -> str:
 
     It covers the JSON as stored, so adding fields later does not invalidate old digests.
     """
+    if receipt.get("batch"):
+        receipt = receipt | {"batch": receipt["batch"] | {"last_commit": ""}}
     return "sha256:" + hashlib.sha256(json.dumps(receipt, sort_keys=True).encode()).hexdigest()

@@ -115,6 +115,12 @@ def verified(mandate: Mandate, rows: Sequence[Row]) -> Criterion:
     return Criterion(ok=True, evidence="; ".join(notes))
 
 
+def verified_in_batch(mandate: Mandate, alone: Sequence[Row], together: Sequence[Row], size: int) -> Criterion:
+    own = verified(mandate, alone)
+    outcomes = ", ".join(row.new_tests.outcome for row in together)
+    return own.model_copy(update={"evidence": f"{own.evidence}; in a batch of {size}: {outcomes}"}) if together else own
+
+
 def set_aside(journal: Journal, changes: Sequence[Change]) -> list[str]:
     """The paths and hunks that were taken out of the kept work, and have not come back since."""
     present = {printable(change.path) for change in changes}

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -24,6 +25,7 @@ from remit.projects import (
     runs_no_tests,
     unrun_tests,
 )
+from remit.workspace.baselines import Known, SharedBaselines
 from remit.workspace.environment import Environment
 from remit.workspace.workspace import PrepareFailed, Workspace
 
@@ -40,8 +42,12 @@ class Prover:
     keep_log: Callable[[Path], str | None] = lambda log: None
     fresh_locks: bool = False
     """Refuse a lock file that an install would change."""
-    landed: dict[tuple[str, str], Cell] = field(default_factory=dict)
-    """The passes of the last tree that another ticket landed, which serve as a baseline and as nothing else."""
+    shared: SharedBaselines = field(default_factory=SharedBaselines)
+    """Other tickets' passes on the target, which serve as a baseline and as nothing else."""
+    shares_as: str | None = None
+    """The ticket whose baseline others may use. None once a change has run here, as it could write to the caches."""
+    on_reuse: Callable[[Known], None] = lambda known: None
+    _on_old_code: dict[tuple[Change, ...], dict[Check, Cell]] = field(default_factory=dict, init=False)
     _lock: asyncio.Lock = field(default_factory=asyncio.Lock, init=False)
 
     async def matrix(self, base: str, tree: str, mandate: Mandate) -> list[Row]:
@@ -50,6 +56,7 @@ class Prover:
         checks = [check for check in mandate.checks if check.applies_to(change.path for change in changes)]
         if not checks:
             return []
+        self.shares_as = None
         baselines = await self.baselines(base, checks, mandate)
         checks = [check for check in checks if not check.source or ((cell := baselines[check]) and cell.passed)]
         environment = await self.workspace.environment(base, tree)
@@ -71,15 +78,19 @@ class Prover:
     async def run_baseline(self, base: str, checks: Sequence[Check]) -> dict[Check, Cell]:
         environment = await self.workspace.environment(base)
         id = await self.workspace.repo.trees.id(base)
-        if not self.network and _has_all(self.landed, id, checks, environment):
-            return {check: self.landed[id, str(check)] for check in checks}
-        return await self._cells("baseline", base, base, checks, environment)
-
-    def remember_landed(self, rows: Sequence[Row]) -> None:
-        """These rows' tree is now the target's, so their passes are the next ticket's baseline."""
-        self.landed.clear()
-        if not self.network:
-            self.landed |= {(it.tree, it.command): it for row in rows if (it := row.new_tests).passed}
+        if _has_all(self.cells, id, checks, environment):
+            return {check: self.cells[id, str(check)] for check in checks}
+        if self.shared.is_running(id):
+            self.workspace.check_started.set()
+        async with self.shared.running(id) if self.shares_as else nullcontext():
+            if known := self.shared.find(id, checks, environment.key):
+                for each in known.values():
+                    self.on_reuse(each)
+                return {check: each.cell for check, each in known.items()}
+            cells = await self._cells("baseline", base, base, checks, environment)
+            if self.shares_as:
+                self.shared.add(self.shares_as, cells.values())
+        return cells
 
     async def baselines(self, base: str, checks: Sequence[Check], mandate: Mandate) -> Baselines:
         """None for a check that the ticket is to create. One that the environment keeps from starting ends the run."""
@@ -96,7 +107,7 @@ class Prover:
         return found
 
     async def run_new_tests_on_old_code(self, base: str, tree: str, rows: Sequence[Row]) -> list[Row]:
-        """Add the changed tests' run on the old code, where they should fail."""
+        """Add the changed tests' run on the old code, where they should fail. A newer target does not repeat it."""
         trees = self.workspace.repo.trees
         changes = await trees.changes(base, tree)
         tests = {change.path: change.new for change in changes if is_test_file(change.path)}
@@ -113,7 +124,9 @@ class Prover:
             if row.baseline and row.new_tests.results and not row.check.source
         }
         environment = await self.workspace.environment(base, tree)
-        cells = await self._cells("old code, new tests", base, old_code, list(narrowed.values()), environment)
+        cells = self._on_old_code.setdefault(changes, {})
+        if not cells.keys() >= set(narrowed.values()):
+            cells |= await self._cells("old code, new tests", base, old_code, list(narrowed.values()), environment)
         return [
             row.model_copy(update={"new_tests_on_old_code": cells[narrowed[row.check]]})
             if row.check in narrowed

@@ -4,7 +4,9 @@ Anyone who can push can write a note, so a receipt is never allowed to loosen th
 network, carry folders and install commands come from the person who verifies.
 """
 
+import itertools
 import json
+import re
 import tempfile
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
@@ -14,17 +16,21 @@ from typing import Literal
 from remit.app import App
 from remit.domain.criteria import Criterion
 from remit.domain.errors import RemitError
-from remit.domain.receipt import SEAL_TRAILER, Receipt, seal
+from remit.domain.receipt import SEAL_TRAILER, Batch, Receipt, seal
 from remit.domain.wording import listed, printable
 from remit.gate import evidence
+from remit.gate.batch import check_batch
 from remit.gate.caveats import caveats_of
 from remit.gate.gaps import describe_doubts
 from remit.gate.gate import Examination, Gate
 from remit.gate.prover import Prover
-from remit.git import Repository
+from remit.gate.scope import out_of_scope
+from remit.git import Change, Repository
 from remit.git.repository import NOTES
 from remit.sandbox import choose, remove_tree
 from remit.workspace.target import checkout_order
+
+_COMMIT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
 
 class _Invalid(Exception):
@@ -55,17 +61,15 @@ class Verifier:
 
         choose(self.sandbox)
         try:
-            examined = await self._examine(receipt)
+            refused, verified = await self._examine(receipt)
         except RemitError as error:
-            yield "in_scope", evidence.in_scope(receipt.mandate, (), receipt.ticket)
-            yield "verified", Criterion(ok=False, evidence=str(error))
-            return
-        if examined.refused:
-            why = listed(f"{printable(change.path)} ({reason})" for change, reason in examined.refused.items())
+            refused, verified = {}, Criterion(ok=False, evidence=str(error))
+        if refused:
+            why = listed(f"{printable(change.path)} ({reason})" for change, reason in refused.items())
             yield "in_scope", Criterion(ok=False, evidence=why)
             return
         yield "in_scope", evidence.in_scope(receipt.mandate, (), receipt.ticket)
-        yield "verified", self._verified(receipt, examined)
+        yield "verified", verified
 
     async def _receipt(self, commit: str) -> Receipt:
         note = await self.repo.note(commit)
@@ -82,16 +86,43 @@ class Verifier:
             raise _Invalid("it was written for another commit, before an amend or a rebase")
         if seal(stored) not in seals:
             raise _Invalid("it was changed after the commit was made")
+        if receipt.batch:
+            await self._require_batch(commit, receipt, receipt.batch)
         return receipt
 
-    async def _examine(self, receipt: Receipt) -> Examination:
+    async def _require_batch(self, commit: str, receipt: Receipt, batch: Batch) -> None:
+        repo, named = self.repo, (batch.alone_parent, batch.base, batch.last_commit)
+        if not all(_COMMIT_ID.fullmatch(name) for name in named):
+            raise _Invalid("the note is not a receipt that this version of Remit can read")
+        if not await repo.has(batch.last_commit):
+            raise _Invalid(f"it landed in a batch, whose last commit {batch.last_commit[:7]} is not here. Fetch it")
+        line = (batch.alone_parent, batch.base, receipt.parent, commit, batch.last_commit)
+        is_in_order = all([await repo.is_ancestor(*pair) for pair in itertools.pairwise(line)])
+        if not is_in_order or await repo.trees.id(batch.last_commit) != batch.tree:
+            raise _Invalid("it is not part of the batch that it names")
+        if await repo.trees.merge(receipt.parent, batch.alone_parent, receipt.tree) != (batch.alone_tree, ()):
+            raise _Invalid("its change is not the one that was checked alone")
+
+    async def _examine(self, receipt: Receipt) -> tuple[dict[Change, str], Criterion]:
+        """Returns what is out of scope, and the result of the checks on each tree that the receipt names."""
         order, _ = await checkout_order(self.repo, self.sandbox)
+        mandate, batch = receipt.mandate, receipt.batch
         folder = Path(tempfile.mkdtemp(prefix="remit-verify-")).resolve()
         try:
-            prover = Prover(self.app.workspace(self.repo, order, folder, receipt.mandate.checks), self.network)
-            return await Gate(prover).examine(receipt.parent, receipt.tree, receipt.mandate)
+            prover = Prover(self.app.workspace(self.repo, order, folder, mandate.checks), self.network)
+            base, tree = (batch.alone_parent, batch.alone_tree) if batch else (receipt.parent, receipt.tree)
+            examined = await Gate(prover).examine(base, tree, mandate)
+            verified = self._verified(receipt, examined)
+            if examined.refused or verified.ok is False or not batch:
+                return examined.refused, verified
+            result = await check_batch(prover, batch.base, batch.tree, mandate, [examined.rows])
         finally:
             remove_tree(folder)
+        changes = await self.repo.trees.changes(receipt.parent, receipt.tree)
+        refused = await out_of_scope(self.repo, mandate, receipt.parent, changes)
+        if result.problem:
+            return refused, Criterion(ok=False, evidence=f"at the batch's last commit, {result.problem}")
+        return refused, evidence.verified_in_batch(mandate, examined.rows, result.rows, len(batch.tickets))
 
     def _verified(self, receipt: Receipt, examined: Examination) -> Criterion:
         rows, found = examined.rows, examined.findings

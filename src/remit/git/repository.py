@@ -209,7 +209,7 @@ class Repository:
         return heartbeat_lock(self.common_dir / "remit.lock", _LOCK_SECONDS)
 
     def queue(self, target: str, patience: float) -> AbstractAsyncContextManager[None]:
-        """The merge queue: one change at a time is checked on top of the target, and lands."""
+        """Held by the front of the merge queue, while it is checked on top of the target and lands."""
         return heartbeat_lock(
             self.common_dir / f"remit-{hashlib.sha256(target.encode()).hexdigest()[:8]}.lock", patience
         )

@@ -1,5 +1,6 @@
 """Reads, compares and builds git trees, without a checkout."""
 
+import hashlib
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -13,7 +14,9 @@ from remit.git.partial import fetch_missing
 from remit.git.process import Git, GitError, nul_joined, nul_split
 
 _OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
-_CACHED_LISTINGS, _CACHED_DIFFS = 3, 8
+# What differs in the same change once the target has moved: blob ids, and line numbers.
+_POSITIONS = re.compile(rb"^index .*|^@@ -[\d,]+ \+[\d,]+ @@", re.MULTILINE)
+_CACHED_LISTINGS, _CACHED_DIFFS = 3, 16
 _MAX_LFS_READ, _MAX_LFS_DIFF = 64 * 2**20, 4 * 2**20
 _CONTROLS = bytes(set(range(32)) - set(b"\t\n\r\f"))
 _WHOLE_FUNCTIONS, _FUNCTION_RULES = "--function-context", Path(__file__).with_name("functions.attributes")
@@ -150,6 +153,10 @@ class Trees:
     async def patch(self, old: str, new: str, *, renames: bool = False) -> bytes:
         """A diff for `git apply`."""
         return await self._diff(old, new, *(["-M"] if renames else []), "-p", "--binary")
+
+    async def patch_digest(self, old: str, new: str) -> str:
+        """The same for the same lines in the same surroundings, on whichever commit."""
+        return hashlib.sha256(_POSITIONS.sub(b"", await self.patch(old, new))).hexdigest()
 
     async def counts(self, old: str, new: str) -> tuple[FileCount, ...]:
         """The figures of `git diff --stat`: a rename is one file, and a binary file has no lines."""

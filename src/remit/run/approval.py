@@ -3,8 +3,6 @@
 An approval counts for the diff and the caveats that were shown, and for nothing else.
 """
 
-import hashlib
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
@@ -26,8 +24,6 @@ from remit.workspace.workspace import Workspace
 
 _MAX_DIFF = 40_000
 _UNTESTED = "untested_change"
-# What differs in the same change once the target has moved: blob ids, and line numbers.
-_POSITIONS = re.compile(rb"^index .*|^@@ -[\d,]+ \+[\d,]+ @@", re.MULTILINE)
 
 
 @dataclass
@@ -58,8 +54,7 @@ async def approved(journal: Journal, workspace: Workspace, candidate: Candidate)
         except HookRefused as refused:
             refusal = printable(redacted(f"{refused}:\n{indented_tail(refused.output)}")).rstrip(":\n")
 
-    patch = await trees.patch(candidate.base, candidate.tree)
-    digest = hashlib.sha256(_POSITIONS.sub(b"", patch)).hexdigest()
+    digest = await trees.patch_digest(candidate.base, candidate.tree)
     held = Held(digest=digest, message=candidate.message, caveats=ticket.caveats, refusal=refusal)
     difference = _difference(answers.shown, held) if answers.by and answers.shown else ""
     if answers.by and answers.shown and not difference:

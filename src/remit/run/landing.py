@@ -4,7 +4,6 @@ import itertools
 import json
 import re
 from collections.abc import Sequence
-from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass
 
 from remit import __version__
@@ -13,7 +12,7 @@ from remit.domain.criteria import Criterion
 from remit.domain.diff import Changes
 from remit.domain.errors import Pause
 from remit.domain.proof import Row
-from remit.domain.receipt import SEAL_TRAILER, Receipt, seal
+from remit.domain.receipt import SEAL_TRAILER, Batch, Receipt, seal
 from remit.domain.secrets import redacted
 from remit.domain.ticket import Ticket
 from remit.domain.wording import clipped, headline, printable
@@ -36,12 +35,25 @@ _CLOSING = re.compile(
 
 
 @dataclass(frozen=True)
+class Sealed:
+    """A commit with its receipt, on no branch yet."""
+
+    commit: str
+    receipt: Receipt
+    changes: Changes
+
+
+@dataclass(frozen=True)
 class Candidate:
     base: str
     tree: str
     message: str
     rows: Sequence[Row]
     approved_by: str | None = None
+
+
+def note_for(receipt: Receipt) -> str:
+    return json.dumps(receipt.model_dump(mode="json"), indent=2, ensure_ascii=False)
 
 
 def commit_message(ticket: Ticket, summary: str) -> str:
@@ -93,13 +105,6 @@ class Landing:
     workspace: Workspace
     branch: Branch
 
-    def queue(self, timeout: float) -> AbstractAsyncContextManager[None]:
-        ticket = self.journal.ticket
-        if ticket.mandate.deliver != "merge":
-            return nullcontext()
-        self.journal.record(events.Entered(phase="queueing"))
-        return self.workspace.repo.queue(ticket.order.target, timeout)
-
     async def land(self, candidate: Candidate) -> bool:
         """False if the branch that it goes on moved meanwhile."""
         repo, ticket = self.workspace.repo, self.journal.ticket
@@ -114,15 +119,12 @@ class Landing:
             elif ticket.published_branch and (current == ticket.commit or await self.branch.shared_tip()):
                 # A pull request keeps its branch. If a person pushes meanwhile, the move fails and the work is merged.
                 onto, expected = ticket.delivered_on, str(ticket.commit)
-        self.journal.record(events.Entered(phase="landing"))
-        changes = await measure(self.journal, repo, candidate.base, candidate.tree)
-        receipt = self._receipt(candidate, changes).model_dump(mode="json")
-        message = f"{candidate.message.rstrip()}\n{SEAL_TRAILER}: {seal(receipt)}\n"
-        commit = await repo.commit(candidate.tree, candidate.base, message)
+        sealed = await self.seal(candidate)
+        commit, changes = sealed.commit, sealed.changes
         async with repo.lock():
             if onto:
                 await require_no_overlap(repo, onto, await repo.trees.changes(candidate.base, commit))
-            await repo.add_note(commit, json.dumps(receipt, indent=2, ensure_ascii=False))
+            await repo.add_note(commit, note_for(sealed.receipt))
             # The store refuses this event from an old attempt, and after a request to stop.
             self.journal.record(events.Landing(commit=commit, parent=candidate.base, changes=changes))
             if not onto:
@@ -130,6 +132,14 @@ class Landing:
                 return True
             await repo.move(onto, commit, expected, f"land {ticket.id}")
             return await self._finish()
+
+    async def seal(self, candidate: Candidate, batch: Batch | None = None) -> Sealed:
+        repo = self.workspace.repo
+        self.journal.record(events.Entered(phase="landing"))
+        changes = await measure(self.journal, repo, candidate.base, candidate.tree)
+        receipt = self._receipt(candidate, changes).model_copy(update={"batch": batch})
+        message = f"{candidate.message.rstrip()}\n{SEAL_TRAILER}: {seal(receipt.model_dump(mode='json'))}\n"
+        return Sealed(await repo.commit(candidate.tree, candidate.base, message), receipt, changes)
 
     async def recover(self) -> bool:
         """Finish a landing that was cut short, and say whether the ticket is delivered."""
@@ -163,7 +173,8 @@ class Landing:
             if branch and await repo.contains(branch, landing.commit):
                 changes = landing.changes or await measure(self.journal, repo, landing.parent, landing.commit)
                 if merging or branch == ticket.delivered_on:
-                    await update_checkouts(repo, branch, self.branch.tip_under(landing.parent), landing.commit)
+                    old, new = landing.batch or (self.branch.tip_under(landing.parent), landing.commit)
+                    await update_checkouts(repo, branch, old, new)
                     if await was_reverted(repo, branch, landing.parent, landing.commit):
                         self._note_once(f"a later commit on {branch} reverted {landing.commit[:7]}, so it lands again")
                         return False

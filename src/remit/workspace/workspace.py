@@ -75,6 +75,11 @@ class Workspace:
         return choose(self.wanted)
 
     @property
+    def conditions(self) -> object:
+        """Equal for two workspaces in which a check runs in the same way."""
+        return self.repo.name, self.wanted, self.grants.model_dump_json(), self.carry, self.prepare
+
+    @property
     def hidden(self) -> tuple[Path, ...]:
         return self.home.state, self.home.config.parent, *self.hide
 

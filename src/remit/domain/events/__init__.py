@@ -30,7 +30,7 @@ Event = Annotated[
     | Finished | Worked
     | Installing | SetUpProven
     | Pending | Kept | SetAside | Conflicted | CheckRan | Probed | Judged | Reviewed | Measured | SentBack | Landing
-    | Delivered | FilesUpdated
+    | Delivered | FilesUpdated | BaselineReused | Batched | TargetBusy
     | Contended | ContenderChanged
     | Convened | RoundOpened | Speaking | Stated | Interjected | Concluded,
     Field(discriminator="kind"),

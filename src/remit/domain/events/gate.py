@@ -87,6 +87,31 @@ class CheckRan(Frozen):
     cell: Cell
 
 
+class BaselineReused(Frozen):
+    """Another ticket had run this check on the same tree of the target."""
+
+    kind: Literal["baseline_reused"] = "baseline_reused"
+    ticket: str
+    cell: Cell
+
+
+class Batched(Frozen):
+    """The work was checked on the target's tip together with other tickets' work."""
+
+    kind: Literal["batched"] = "batched"
+    tickets: tuple[str, ...]
+    tree: str
+    problem: str = ""
+
+
+class TargetBusy(Frozen):
+    """A person moved the target during each of several runs of the checks."""
+
+    kind: Literal["target_busy"] = "target_busy"
+    seconds: float
+    """How long one try takes."""
+
+
 class Probed(Frozen):
     """The result is reused for the same `key`."""
 
@@ -140,6 +165,8 @@ class Landing(Frozen):
     commit: str
     parent: str
     changes: Changes | None = None
+    batch: tuple[str, str] | None = None
+    """In a batch, the ref moves from the first of these commits to the second."""
 
 
 class Delivered(Frozen):

@@ -5,11 +5,13 @@ the gate starts again from the top.
 """
 
 import re
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 
 from remit.agents.prompting import quoted
 from remit.domain import events
+from remit.domain.receipt import SEAL_TRAILER
 from remit.domain.wording import printable
 from remit.gate import evidence, questions
 from remit.gate.gaps import Gap
@@ -19,12 +21,16 @@ from remit.gate.verdict import Judges
 from remit.git import Change
 from remit.git.clone import CHECKPOINTS
 from remit.run.approval import approved
+from remit.run.batch import Member
 from remit.run.jobs.executor import ExecutorJob
 from remit.run.jobs.report import deliver_report
 from remit.run.landing import Candidate, amended_message, commit_message
+from remit.run.queue import MergeQueue, busy_target, wait_for_lull
 from remit.workspace.hooks import HookRefused
 from remit.workspace.ignored import ignored_files
 
+_LOST_RACES = 2  # after the first pass
+_ROUNDS_OF_TRIES = 2
 _CONFLICT_MARKER = re.compile(rb"^(?:<{7} |>{7} |\|{7} |={7}\r?$)", re.MULTILINE)
 
 
@@ -33,14 +39,44 @@ class ChangeJob(ExecutorJob):
         if self.journal.ticket.mandate.read_only:  # The Manager found that the request changes nothing.
             await deliver_report(judges, self.work.base)
             return
-        # The first pass is made outside the merge queue, so that no other ticket waits for a verdict or a review.
-        candidate: Candidate | None = await self._candidate(judges)
-        async with self.landing.queue(self.app.settings.limits.lease_seconds):
-            while candidate and not await self.landing.land(candidate):
-                # The target has moved. A worker that was taken for dead may have moved it to this very work.
-                candidate = None if await self.landing.recover() else await self._candidate(judges)
-            if candidate and self.journal.ticket.mandate.deliver == "merge":
-                judges.prover.remember_landed(candidate.rows)
+        journal, limits = self.journal, self.app.settings.limits
+        for _ in range(_ROUNDS_OF_TRIES):
+            if busy := journal.since(events.Delivered, events.TargetBusy):
+                patience = max(limits.retry_seconds * 15, busy[-1].seconds * 3)
+                if not await wait_for_lull(self.work.target_tip, busy[-1].seconds, patience):
+                    break
+            # The first pass is made outside the merge queue, so that no other ticket waits for a verdict or a review.
+            if await self._land(await self._candidate(judges), judges):
+                return
+        seconds = journal.all(events.TargetBusy)[-1].seconds
+        raise busy_target(journal.ticket.order.target, seconds)
+
+    async def _land(self, candidate: Candidate, judges: Judges) -> bool:
+        """False if a person moves the target faster than the checks run."""
+        if self.journal.ticket.mandate.deliver != "merge":
+            return await self._land_alone(candidate, judges)
+        member = Member(self.landing, judges.prover, candidate)
+        async with MergeQueue.of(member).turn(member, self.app.settings.limits.lease_seconds) as is_in_batch:
+            return (is_in_batch and await self.landing.recover()) or await self._land_alone(candidate, judges)
+
+    async def _land_alone(self, candidate: Candidate, judges: Judges) -> bool:
+        journal, repo, lost = self.journal, self.work.workspace.repo, list[float]()
+        started: float | None = None
+        while not await self.landing.land(candidate):
+            # The target has moved. A worker that was taken for dead may have moved it to this very work.
+            if await self.landing.recover():
+                return True
+            # Another worker's landing is progress, and its turn will end.
+            if started and SEAL_TRAILER not in await repo.describe(await self.work.target_tip(), "%(trailers)"):
+                lost.append(time.monotonic() - started)
+            if len(lost) == _LOST_RACES:
+                journal.record(events.TargetBusy(seconds=min(lost)))
+                return False
+            started = time.monotonic()
+            candidate = await self._candidate(judges)
+        if journal.ticket.mandate.deliver == "merge":
+            judges.prover.shared.add(journal.ticket.id, (row.new_tests for row in candidate.rows))
+        return True
 
     async def pass_gate(self, judges: Judges) -> tuple[str, Examination]:
         """Returns the work's tree, merged and less what was set aside, and what the gate found. Or raises a Gap."""

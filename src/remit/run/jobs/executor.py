@@ -35,6 +35,7 @@ from remit.run.live_diff import LiveDiffWriter
 from remit.sandbox import caveats
 from remit.store import Journal, NewRequest
 from remit.store.contender_journal import ContenderJournal
+from remit.workspace.baselines import Known, SharedBaselines
 from remit.workspace.workspace import PrepareFailed
 
 _PENDING_SECONDS = 2
@@ -89,15 +90,27 @@ class ExecutorJob(WorktreeJob):
             await self._run_rounds(executor(tools).run, tools)
 
     def new_prover(self) -> Prover:
-        journal = self.journal
+        journal, workspace = self.journal, self.work.workspace
+        network = journal.ticket.mandate.allows("network")
+
+        def on_reuse(known: Known) -> None:
+            reused = events.BaselineReused(ticket=known.ticket, cell=known.cell.model_copy(update={"log": None}))
+            if reused not in journal.all(events.BaselineReused):
+                journal.record(reused)
+
         return Prover(
-            self.work.workspace,
-            network=journal.ticket.mandate.allows("network"),
+            workspace,
+            network=network,
             cells=_reusable_cells(journal),
             on_cell=lambda purpose, cell: journal.record(events.CheckRan(purpose=purpose, cell=cell)),
             keep_log=journal.store.blobs.put_file,
             fresh_locks=True,
-            landed=self.app.landed_cells.setdefault(journal.ticket.card.place, {}),
+            # With network, a result depends on more than the tree.
+            shared=SharedBaselines()
+            if network
+            else self.app.baselines.setdefault(workspace.conditions, SharedBaselines()),
+            shares_as=None if journal.all(events.Worked) else journal.ticket.id,
+            on_reuse=on_reuse,
         )
 
     def _load_models(self, outside: Program | None) -> None:

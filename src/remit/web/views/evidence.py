@@ -28,7 +28,7 @@ class MatrixRun(NamedTuple):
     earlier: bool = False
     """Whether the work has changed since this run."""
     baseline_from: str | None = None
-    """The ticket whose final checks serve as this one's baseline."""
+    """The ticket whose checks serve as this one's baseline."""
 
 
 class AsideItem(NamedTuple):
@@ -123,7 +123,11 @@ class Evidence:
         return matrix
 
     def _inherited_baseline(self) -> list[MatrixRun]:
-        """Takes the baseline from the ticket that landed the base, since a daemon does not check that tree again."""
+        """Another ticket's run on the base. 0.1.0 did not record whose: it was the ticket that landed the base."""
+        if reused := {each.cell.command: each for each in self.record.all(events.BaselineReused)}.values():
+            return [
+                MatrixRun(events.CheckRan(purpose="baseline", cell=it.cell), baseline_from=it.ticket) for it in reused
+            ]
         previous = self.store.landed(self.kept.base) if self.kept else None
         if not previous or previous.mandate.deliver != "merge":  # A person's merge makes a tree that no gate has seen.
             return []
