@@ -19,8 +19,9 @@ settings.load_profile("seeded")
 INTEGRATION_PARTS = {
     *("scene", "start"),  # The scripted model's server.
     *("github", "jira", "slack", "feishu", "FakeFeishu"),  # Fake services.
-    *("postgres_server", "postgres", "Postgres", "gitea", "temporal_server", "browser"),
+    *("postgres_server", "postgres", "Postgres", "container", "gitea", "temporal_server", "browser"),
     *("project", "bench"),  # Language servers; MCP servers and Chromium.
+    "confined",  # Containers.
     "run",  # Test runners and compilers.
 }
 
@@ -39,7 +40,7 @@ def pytest_collection_modifyitems(items):
 def parts_used(item):
     """Returns the test's fixtures, the parameters that choose a database, and the classes that its body names."""
     parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
-    databases = [value for value in parameters if value == "postgres"]
+    databases = [value for value in parameters if value in ("postgres", "container")]
     classes = [name for name in item.function.__code__.co_names if name[0].isupper()]
     return {*item.fixturenames, *databases, *classes}
 

@@ -144,19 +144,24 @@ class App:
         self, repo: "Repository", order: Order, folder: Path, checks: Sequence[Check] = (), *, remember: bool = False
     ) -> "Workspace":
         """With `remember`, an install from the base serves later tickets too, so that must be the target's own."""
+        from remit.sandbox import Limits
         from remit.workspace.workspace import Workspace
 
+        limits, grants = self.settings.limits, self.settings_for(repo).sandbox
         return Workspace(
             repo=repo,
             folder=folder,
             home=self.home,
             wanted=order.sandbox,
-            grants=self.settings_for(repo).sandbox,
+            grants=grants,
+            image=(grants.image or order.image) if order.sandbox == "container" else None,
+            # A sandbox that fills the disk is ended well before the whole board would pause.
+            limits=Limits(limits.memory_mb, limits.processes, limits.disk_mb, 3 * limits.free_disk_mb),
             carry=order.carry,
             prepare=order.prepare,
-            timeout=self.settings.limits.check_minutes * 60,
+            timeout=limits.check_minutes * 60,
             checks=tuple(checks),
             checks_detected=order.checks_detected,
             skip_checks=order.skip_checks,
-            remembered_bytes=self.settings.limits.environments_mb * 2**20 if remember else None,
+            remembered_bytes=limits.environments_mb * 2**20 if remember else None,
         )

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.image import image
 from harness.parts import need
 from remit.projects import access
 from remit.sandbox import Layout, Sandbox, remove_tree
@@ -38,15 +39,19 @@ class Scene:
 
     def __init__(self, root, loop):
         self.root, self.loop, self.shells = root, loop, []
+        self.kind = "bubblewrap"
         self.checkout, self.state = root / "my 项目", root / "state"
         self.tree = self.state / "tree"
         self.checkout.mkdir()
         self.tree.mkdir(parents=True)
         self.layout = Layout(self.tree, self.checkout, self.state / "private", self.state / "cache", toolchains=access)
 
-    def open(self, kind="bubblewrap", **changes):
+    def open(self, kind=None, **changes):
+        kind = kind or self.kind
         if kind == "bubblewrap":
             need("bwrap")
+        if kind == "container":
+            changes["image"] = image()
         self.shells.append(Shell(self.loop, Sandbox(kind, replace(self.layout, **changes))))
         return self.shells[-1]
 
@@ -86,9 +91,15 @@ def scene(tmp_path):
     remove_tree(scene.state)
 
 
-@pytest.fixture(params=["bubblewrap", "none"])
+@pytest.fixture(params=["bubblewrap", "container", "none"])
 def kind(request):
     return request.param
+
+
+@pytest.fixture(params=["bubblewrap", "container"])
+def confined(request, scene):
+    """Makes each kind that confines the scene's default in turn."""
+    scene.kind = request.param
 
 
 @pytest.fixture

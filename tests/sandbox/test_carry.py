@@ -107,3 +107,14 @@ def test_tree_can_be_removed_by_several_at_once(tmp_path):
         list(pool.map(remove_tree, [tmp_path / "tree"] * 4))
 
     assert not (tmp_path / "tree").exists()
+
+
+def test_scripts_of_a_venv_that_is_copied_to_a_path_with_a_space_start(scene):
+    (checkout := scene.root / "plain").mkdir()
+    (tree := scene.root / "Application Support/tree").mkdir(parents=True)
+    scene.host(sys.executable, "-m", "venv", "--without-pip", checkout / ".venv")
+    scene.write(
+        checkout, {".venv/bin/tool": f"#!{checkout}/.venv/bin/python -B\nimport sys; print(sys.prefix, sys.argv[1])"}
+    )
+
+    assert scene.open("none", checkout=checkout, tree=tree, carry=(".venv",)).ok("tool 'a b'") == f"{tree}/.venv a b"

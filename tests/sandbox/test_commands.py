@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.image import image
 from harness.parts import need
 from remit.sandbox.output import OUTPUT_CAP
 
@@ -103,12 +104,12 @@ def test_cancelling_ends_the_command_and_not_its_neighbour(scene, shell):
 
 def test_everything_ends_when_the_host_is_killed(scene, kind):
     need("bwrap")
-    daemon = scene.sleeper()
+    daemon, name = scene.sleeper(), image() if kind == "container" else None
     program = f"""
 import asyncio
 from pathlib import PosixPath
 from remit.sandbox import Layout, Sandbox
-layout = Layout(*{(scene.tree, scene.checkout, scene.layout.private, scene.layout.cache)!r})
+layout = Layout(*{(scene.tree, scene.checkout, scene.layout.private, scene.layout.cache)!r}, image={name!r})
 asyncio.run(Sandbox({kind!r}, layout).run("(setsid {daemon} &); sleep 60", timeout=60))
 """
     with subprocess.Popen([sys.executable, "-c", program]) as host:

@@ -17,7 +17,7 @@ def connect(address):
     return f'python3 -c "import socket; socket.socket(socket.AF_UNIX).connect({address!r})"'
 
 
-def test_tree_appears_in_place_of_the_checkout(scene):
+def test_tree_appears_in_place_of_the_checkout(scene, confined):
     scene.write(scene.checkout, {"mine": "user's", ".env": "KEY=1"})
     scene.write(scene.tree, {"mine": "candidate's"})
     assert scene.open().ok("pwd; ls -A; cat mine; touch new") == f"{scene.checkout}\nmine\ncandidate's"
@@ -49,7 +49,7 @@ def test_programs_in_the_home_folder_run_and_the_rest_stays_unseen(scene, home, 
     assert shell.refuses(f"touch {home}/bin/planted")
 
 
-def test_system_is_read_only_and_its_secrets_are_absent(scene):
+def test_system_is_read_only_and_its_secrets_are_absent(scene, confined):
     shell = scene.open()
     shell.ok("test -r /etc/passwd && touch /tmp/a ~/a /dev/shm/a")
     for path in ("/etc/shadow", "/etc/ssh", "/etc/ssl/private", "/run/docker.sock", "/var/log"):
@@ -60,7 +60,7 @@ def test_system_is_read_only_and_its_secrets_are_absent(scene):
     assert shell.ok("grep CapEff /proc/self/status").endswith("0" * 16)
 
 
-def test_hidden_folder_under_a_visible_one_shows_only_what_is_named(scene):
+def test_hidden_folder_under_a_visible_one_shows_only_what_is_named(scene, confined):
     scene.write(scene.root, {"plain": "seen", "state/remit.db": "hush", "state/shared/file": "named"})
     shell = scene.open(read=(scene.root, scene.state / "shared"), hide=(scene.state,))
     assert shell.ok(f"cd {scene.root}; cat plain state/shared/file; touch ~/a") == "seennamed"
@@ -68,7 +68,7 @@ def test_hidden_folder_under_a_visible_one_shows_only_what_is_named(scene):
     assert shell.refuses(f"touch {scene.state}/shared/file")
 
 
-def test_unix_socket_is_reachable_only_in_a_folder_that_was_named(scene):
+def test_unix_socket_is_reachable_only_in_a_folder_that_was_named(scene, confined):
     with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as server:
         server.bind(f"{folder}/socket")
         server.listen()
@@ -76,7 +76,7 @@ def test_unix_socket_is_reachable_only_in_a_folder_that_was_named(scene):
         scene.open(private=scene.state / "other", write=(Path(folder),)).ok(connect(f"{folder}/socket"))
 
 
-def test_link_left_in_home_does_not_redirect_the_next_start(scene):
+def test_link_left_in_home_does_not_redirect_the_next_start(scene, confined):
     (victim := scene.root / "victim").mkdir()
     scene.write(victim, {"file": "mine"})
     shell = scene.open(network=True)
@@ -87,7 +87,7 @@ def test_link_left_in_home_does_not_redirect_the_next_start(scene):
 
 
 @pytest.fixture
-def git_shell(scene):
+def git_shell(scene, confined):
     """A worktree whose own git folder borrows the user's objects through a link."""
     git = [need("git"), "-c", "user.name=A", "-c", "user.email=a@example.com"]
     scene.write(scene.checkout, {"file": "old\n"})
@@ -128,7 +128,7 @@ def test_git_can_change_nothing(scene, git_shell):
     assert git_data() == before
 
 
-def test_throwaway_repository_is_writable(scene):
+def test_throwaway_repository_is_writable(scene, confined):
     scene.host(need("git"), "init", "-q", scene.tree)
     scene.open().ok("git commit --allow-empty -m Hook")
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.loopback import LoopbackServer
 from harness.parts import need
 
 
@@ -37,11 +38,30 @@ def test_no_advice_for_a_port_where_the_host_has_no_server(scene):
     assert "ports =" not in output.excerpt
 
 
-def test_hosts_network_is_there_only_when_granted(scene):
+def test_hosts_network_is_there_only_when_granted(scene, confined):
     with socket.create_server(("127.0.0.1", 0)) as server:
         visit = f": </dev/tcp/127.0.0.1/{server.getsockname()[1]}"
         assert scene.open().refuses(visit)
         scene.open(network=True, private=scene.state / "other").ok(visit)
+
+
+class Greeter(LoopbackServer):
+    def respond(self, exchange, raw):
+        exchange.send_whole(200, b"hello", {})
+
+
+def test_named_hosts_alone_are_reached_and_a_refusal_says_how_to_allow_one(scene, confined):
+    need("curl")
+    with Greeter() as named, Greeter() as other:
+        shell = scene.open(hosts=(named.origin.removeprefix("http://"),))
+        post = "curl -fsS -d x"
+        for way in ("", "--noproxy ''", "--noproxy '' --proxytunnel"):
+            assert shell.ok(f"{post} {way} {named.origin}") == "hello"
+            assert shell.refuses(f"{post} {way} {other.origin}")
+        refused = shell.run(f"{post} --noproxy '' {other.origin}").excerpt
+        assert f"refused {other.origin.removeprefix('http://')}" in refused and "sandbox.hosts" in refused
+        shell.close()
+        assert shell.ok(f"{post} --noproxy '' {named.origin}") == "hello"
 
 
 def test_granted_network_does_not_bring_abstract_sockets(scene):

@@ -19,6 +19,7 @@ from remit.domain import ticket as stored
 from remit.domain.actions import Action
 from remit.domain.documents import entry_document, ticket_document
 from remit.domain.errors import RemitError
+from remit.domain.order import SandboxChoice
 from remit.intake.addresses import with_issues
 from remit.run.attempt import run_ticket
 from remit.store import Superseded
@@ -43,7 +44,7 @@ class CheckOptions(TypedDict, total=False):
     allow: Sequence[Action]
     no_check: bool
     model: str | None
-    sandbox: Literal["auto", "none"]
+    sandbox: SandboxChoice
 
 
 class TaskOptions(CheckOptions, total=False):

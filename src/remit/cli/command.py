@@ -5,11 +5,12 @@ import inspect
 import json
 import sys
 from collections.abc import Callable, Coroutine
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from remit.domain.errors import Failed, RemitError
+from remit.domain.order import SandboxChoice
 from remit.domain.secrets import redacted, redacted_document
 from remit.domain.wording import printable
 
@@ -25,8 +26,8 @@ TicketId = Annotated[str, typer.Argument(metavar="ID", help="A ticket, such as T
 RepoOption = Annotated[str, typer.Option("--repo", metavar="DIR", help="A checkout, or a name from [repos].")]
 ModelOption = Annotated[str | None, typer.Option(metavar="REF", help="provider:model, for every role.")]
 SandboxOption = Annotated[
-    Literal["auto", "none"],
-    typer.Option(help="With none, commands can do all that you can. Receipts record it."),
+    SandboxChoice,
+    typer.Option(help="A container needs an image. With none, commands can do all that you can. Receipts record it."),
 ]
 
 

@@ -48,7 +48,7 @@ class Mandate(Frozen):
     policy_paths: tuple[str, ...] = ()
     """What steers later runs in this repository beside the usual names: its hooks, imported instructions."""
     guards_imports: bool = False
-    """The gate finds the imports again in the commit that the work is based on. Not so for tickets of 0.1.0."""
+    """The gate finds the imports again in the work's base, and guards the container's image. Not so in 0.1.0."""
     grants: tuple[Grant, ...] = ()
     checks: tuple[Check, ...] = ()
     tests: tuple[str, ...] = ()

@@ -8,6 +8,7 @@ from remit.domain.frozen import Frozen
 
 Mode = Literal["manager", "coder", "chat", "plan", "panel"]
 """Only the first has a Manager. A chat, a plan or a panel changes nothing, and is not on the board."""
+SandboxChoice = Literal["auto", "container", "none"]
 
 
 class Order(Frozen):
@@ -23,7 +24,9 @@ class Order(Frozen):
     scope_given: bool = False
     """The requester named the paths, so the Manager leaves them as they are."""
     model: str | None = None
-    sandbox: Literal["auto", "none"] = "auto"
+    sandbox: SandboxChoice = "auto"
+    image: str | None = None
+    """For a container: the user's, or else the one in the target's devcontainer.json."""
     prepare: tuple[str, ...] | None = None
     """None leaves it to detection."""
     carry: tuple[str, ...] = ()

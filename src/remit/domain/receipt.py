@@ -83,6 +83,9 @@ class Receipt(Frozen):
     approved_by: str | None = None
     """Who approved this diff, if it was held."""
     batch: Batch | None = None
+    image: str | None = None
+    hosts: tuple[str, ...] = ()
+    """What commands could reach. `verify` takes neither of these two from here."""
 
 
 def seal(receipt: dict[str, Any]) -> str:

@@ -5,7 +5,6 @@ import re
 from collections.abc import AsyncGenerator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 import tomlkit
 
@@ -13,6 +12,7 @@ from remit.app import App
 from remit.domain.check import Check
 from remit.domain.errors import CannotStart, RemitError
 from remit.domain.mandate import Mandate
+from remit.domain.order import SandboxChoice
 from remit.domain.proof import read_matrix
 from remit.domain.wording import headline, listed, printable
 from remit.evals.grading import Grader, InvalidTask
@@ -52,7 +52,7 @@ class Miner:
     repo: Repository
     checks: Sequence[Check]
     """If empty, the checks of `remit.toml` are used, or else those detected at each commit."""
-    sandbox: Literal["auto", "none"]
+    sandbox: SandboxChoice
 
     async def mine(self, start: str, limit: int) -> AsyncGenerator[MinedTask | SkippedCommit, None]:
         """Yields a result for each commit, newest first. Merges are left out, but not the commits they merged."""

@@ -6,12 +6,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
 
 from remit.app import App
 from remit.domain.check import Check
 from remit.domain.errors import RemitError
-from remit.domain.order import Order
+from remit.domain.order import Order, SandboxChoice
 from remit.evals.cases import Case
 from remit.evals.suite import Suite
 from remit.git import Repository
@@ -38,7 +37,7 @@ class IsolatedApp(App):
 
 class SuiteFolder:
     def __init__(
-        self, user: App, suite: Suite, cases: Sequence[Case], sandbox: Literal["auto", "none"], page: Path | None = None
+        self, user: App, suite: Suite, cases: Sequence[Case], sandbox: SandboxChoice, page: Path | None = None
     ) -> None:
         self.user = user
         self.sandbox = sandbox

@@ -11,6 +11,7 @@ from remit.git import Change, Repository, attributes
 from remit.git.policy import git_policy_change
 from remit.git.submodules import MissingSubmodule, source_of
 from remit.projects import changes_dependencies, is_manifest
+from remit.settings.devcontainer import FILES, changes_image
 from remit.workspace.instructions.policy import Steering
 
 
@@ -72,6 +73,9 @@ async def _refusal(repo: Repository, mandate: Mandate, base: str, change: Change
         return refusal
     if not mandate.allows("edit_policy") and (what := await git_policy_change(repo, base, change)):
         return f"it changes {what}, which needs edit_policy, and the mandate does not grant that"
+    is_guarded = mandate.guards_imports and not mandate.allows("edit_policy") and change.path.casefold() in FILES
+    if is_guarded and changes_image(change.path, content(change.old), content(change.new)):
+        return "it changes the container's image, which needs edit_policy, and the mandate does not grant that"
     if change.new and change.new.is_link and _leads_out(change.path, content(change.new) or b""):
         return "it is a link that leads out of the repository"
     if (

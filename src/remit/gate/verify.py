@@ -11,11 +11,11 @@ import tempfile
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 from remit.app import App
 from remit.domain.criteria import Criterion
 from remit.domain.errors import RemitError
+from remit.domain.order import SandboxChoice
 from remit.domain.receipt import SEAL_TRAILER, Batch, Receipt, seal
 from remit.domain.wording import listed, printable
 from remit.gate import evidence
@@ -41,7 +41,7 @@ class _Invalid(Exception):
 class Verifier:
     app: App
     repo: Repository
-    sandbox: Literal["auto", "none"]
+    sandbox: SandboxChoice
     network: bool
 
     async def find_commit(self, name: str) -> str:

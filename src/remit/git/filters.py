@@ -9,12 +9,12 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
+from remit.domain.order import SandboxChoice
 from remit.git.git_dirs import private_git, write_git_dir
 from remit.git.process import config_env, error_summary
 from remit.git.repository import Repository
-from remit.sandbox import Layout, Sandbox, choose, remove_tree, venvs
+from remit.sandbox import Layout, Limits, Sandbox, choose, remove_tree, venvs
 from remit.sandbox.access import Access
 
 _TIMEOUT_SECONDS = 120
@@ -34,9 +34,11 @@ class FilterFailed(Exception):
 class FilterSandbox:
     """The settings that a filter's sandbox takes from the ticket's."""
 
-    wanted: Literal["auto", "none"] = "auto"
+    wanted: SandboxChoice = "auto"
     hide: tuple[Path, ...] = ()
     toolchains: Callable[[Layout], Access] = lambda layout: Access()
+    limits: Limits = Limits()  # noqa: RUF009 (it is frozen)
+    image: str | None = None
 
 
 @dataclass(frozen=True)
@@ -120,6 +122,8 @@ class FilterRunner:
             carry=tuple(top for top in tops if venvs.holds_packages(repo.root / top)),
             hide=self._confinement.hide,
             toolchains=self._confinement.toolchains,
+            limits=self._confinement.limits,
+            image=self._confinement.image,
             installed=tuple(path for path in programs if path.is_absolute()),
         )
         return self._sandboxes.setdefault((filter.name, target), Sandbox(choose(self._confinement.wanted), layout))

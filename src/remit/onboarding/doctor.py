@@ -1,6 +1,8 @@
 """`remit doctor`: check each thing that a run needs."""
 
+import asyncio
 import shutil
+import sys
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
@@ -22,6 +24,8 @@ from remit.models import Models
 from remit.onboarding.model_check import check_models
 from remit.run.models import all_models
 from remit.sandbox import caveats, choose
+from remit.sandbox.kinds.container import proven_image
+from remit.settings.user import Limits
 from remit.tickets.opening import order_and_mandate
 from remit.tickets.task import Requester, Task
 from remit.workspace.target import Target
@@ -57,6 +61,9 @@ async def diagnose(repo: str, on_progress: Callable[[str], None], *, call_models
         on_progress("Calling each model once…")
         findings["models"] = await check_models(app.settings)
     findings["sandbox"] = check_sandbox()
+    findings["limits"] = _limits(app.settings.limits)
+    if images := sorted({repo.sandbox.image for repo in app.settings.repos.values() if repo.sandbox.image}):
+        findings["container"] = await asyncio.to_thread(_containers, images)
     ripgrep = shutil.which("rg")
     findings["ripgrep"] = Criterion(
         ok=True if ripgrep else None, evidence=ripgrep or "absent: git grep is used instead"
@@ -68,6 +75,23 @@ async def diagnose(repo: str, on_progress: Callable[[str], None], *, call_models
 def check_sandbox() -> Criterion:
     try:
         return Criterion(ok=True, evidence=choose("auto"))
+    except RemitError as error:
+        return Criterion(ok=False, evidence=str(error))
+
+
+def _limits(limits: Limits) -> Criterion:
+    disk = f"{limits.disk_mb} MB of disk"
+    if sys.platform != "linux":
+        return Criterion(evidence=f"for each sandbox: {disk}. Memory and processes cannot be limited on this system")
+    return Criterion(
+        ok=True, evidence=f"for each sandbox: {limits.memory_mb} MB of memory, {limits.processes} processes, {disk}"
+    )
+
+
+def _containers(images: list[str]) -> Criterion:
+    try:
+        choose("container")
+        return Criterion(ok=True, evidence="\n".join(f"{name}, on {proven_image(name).engine.name}" for name in images))
     except RemitError as error:
         return Criterion(ok=False, evidence=str(error))
 

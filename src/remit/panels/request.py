@@ -4,9 +4,9 @@ import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 from remit.domain.errors import RemitError
+from remit.domain.order import SandboxChoice
 from remit.domain.wording import counted, headline, listed
 from remit.panels.kind import Kind
 from remit.settings.text import check_task
@@ -34,7 +34,7 @@ class PanelRequest:
     tokens: int | None = None
     repo: str | None = None
     model: str | None = None
-    sandbox: Literal["auto", "none"] = "auto"
+    sandbox: SandboxChoice = "auto"
 
 
 def _check_texts(request: PanelRequest) -> None:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from shutil import which
 
 from remit.domain.check import Check
 from remit.projects.commands import is_shell_utility, reachable_steps
@@ -82,7 +81,9 @@ def _works_offline(recipe: Check, project: Project) -> bool:
     provided = {name for ecosystem in installers for name in ecosystem.tool_names}
     reached = reachable_steps(recipe, project.tree)
     programs = (step for step in reached if not is_shell_utility(step) and "/" not in step.words[0])
-    return all(which(step.words[0]) or step.program in provided or "$" in step.program for step in programs)
+    return all(
+        project.has_program(step.words[0]) or step.program in provided or "$" in step.program for step in programs
+    )
 
 
 def _from_ci(root: Project) -> Iterator[Check]:

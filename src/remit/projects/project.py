@@ -5,11 +5,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from shutil import which
 from typing import Any, Self, TypeVar, cast
 
 from remit.projects.ci import github, gitlab, pre_commit
 from remit.projects.ci.job import Job
 from remit.projects.tree import Tree, join, name_of, parent, read_table, read_text, within
+from remit.sandbox.engine import Image
 
 T = TypeVar("T")
 
@@ -30,6 +32,8 @@ class Project:
     """`prepare` in remit.toml installs the dependencies."""
     updating: bool = False
     """The manifests have changed, so an install must bring the lock files up to date."""
+    image: Image | None = None
+    """Where commands run, if not among this machine's own programs."""
     memo: dict[Callable[[], Any], Any] = field(default_factory=dict, compare=False, repr=False)
 
     def once(self, look: Callable[[], T]) -> T:
@@ -37,6 +41,9 @@ class Project:
         if look not in self.memo:
             self.memo[look] = look()
         return cast(T, self.memo[look])
+
+    def has_program(self, name: str) -> bool:
+        return name in self.image.programs if self.image else bool(which(name))
 
     def at(self, folder: str) -> Self:
         return replace(self, folder=folder)

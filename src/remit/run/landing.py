@@ -216,6 +216,8 @@ class Landing:
             review=evidence.review(self.journal),
             criteria=ticket.criteria.model_copy(update={"committed": committed, "merged": merged}),
             sandbox=self.workspace.kind,
+            image=self.workspace.image,
+            hosts=tuple(self.workspace.grants.hosts),
             models={replied.agent: replied.reply.model for replied in replies},
             all_models=tuple(dict.fromkeys(replied.reply.model for replied in replies)),
             agent=ticket.order.agent,

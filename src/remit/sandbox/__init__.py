@@ -3,7 +3,7 @@
 from remit.sandbox.caveats import caveats
 from remit.sandbox.files import remove_tree
 from remit.sandbox.kinds import choose
-from remit.sandbox.layout import Kind, Layout
+from remit.sandbox.layout import Kind, Layout, Limits
 from remit.sandbox.sandbox import Sandbox
 
-__all__ = ["Kind", "Layout", "Sandbox", "caveats", "choose", "remove_tree"]
+__all__ = ["Kind", "Layout", "Limits", "Sandbox", "caveats", "choose", "remove_tree"]

@@ -4,7 +4,7 @@ import os
 import threading
 from pathlib import PurePath
 
-from remit.sandbox import files, toolchains
+from remit.sandbox import files
 from remit.sandbox.access import Access, from_host
 from remit.sandbox.layout import Layout
 
@@ -26,7 +26,7 @@ _seeding = threading.Lock()  # sandboxes that share a cache often start together
 
 
 def variables(layout: Layout, access: Access, locale: str) -> dict[str, str]:
-    search_path = (*layout.programs, *access.programs, *map(layout.inside, toolchains.search_path()))
+    search_path = (*layout.programs, *access.programs)
     return {
         "LANG": locale,
         **from_host(*_INHERITED),

@@ -35,6 +35,15 @@ class Installed:
 
 
 @dataclass(frozen=True)
+class Limits:
+    memory_mb: int = 8192
+    processes: int = 2048
+    disk_mb: int = 20_000
+    reserve_mb: int = 0
+    """A sandbox that writes much is ended when the disk has less than this free."""
+
+
+@dataclass(frozen=True)
 class Layout:
     tree: Path
     """The files to work on. Writable, except for a `.git` pointer file."""
@@ -54,6 +63,8 @@ class Layout:
     """Folders that are never shown, except for the paths below them that other fields name."""
     ports: tuple[int, ...] = ()
     """Ports on the host's loopback that answer inside too."""
+    hosts: tuple[str, ...] = ()
+    """Names, each with any port, that commands reach through a proxy on the host."""
     env: tuple[str, ...] = ()
     """Names of host variables to pass in."""
     network: bool = False
@@ -63,6 +74,9 @@ class Layout:
     """Programs that need not be on PATH. Each is shown with the toolchain or the packages that it belongs to."""
     toolchains: Callable[["Layout"], Access] = lambda layout: Access()
     environment: Installed | None = None
+    limits: Limits = Limits()
+    image: str | None = None
+    """For a container."""
     mounted: bool = False
     """Whether commands find the tree at the checkout's path. The sandbox sets it."""
 

@@ -41,13 +41,13 @@ def system(*more_etc: str) -> list[Mount]:
     return [mount for path in paths for mount in _read_only(path)]
 
 
-def plan(layout: Layout, access: Access, views: Sequence[View]) -> list[Mount]:
+def plan(layout: Layout, access: Access, views: Sequence[View], *, with_system: bool = True) -> list[Mount]:
     """Return every mount, outermost first, and make their mount points."""
     tools = [mount for path in access.read for mount in _read_only(path)]
     # A carried link may reach its target by way of other links.
     tools += [link for entry in layout.carry for link in _links(layout.checkout / entry)]
     resolver = ["resolv.conf"] if layout.network else []
-    shown = [*system(*access.etc, *resolver), *tools]
+    shown = [*(system(*access.etc, *resolver) if with_system else ()), *tools]
     folders = {mount.at for mount in shown if mount.mode == "read"}
     outermost = [mount for mount in shown if folders.isdisjoint(mount.at.parents)]
     mounts = [mount for mount in outermost if not mount.at.is_relative_to(layout.checkout)]

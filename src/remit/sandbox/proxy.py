@@ -7,8 +7,8 @@ from collections.abc import Callable, Collection
 from contextlib import ExitStack, closing
 from urllib.parse import SplitResult, unquote, urlsplit
 
+from remit.domain.hosts import host_and_port
 from remit.sandbox.ports import copy
-from remit.settings.agents import host_and_port
 
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
@@ -20,20 +20,29 @@ _REQUEST = re.compile(
 
 
 class Proxy:
-    def __init__(self, hosts: Collection[tuple[str, int]], on_refusal: Callable[[str], None]) -> None:
-        self._hosts = hosts
+    def __init__(self, hosts: Collection[str], on_refusal: Callable[[str], None]) -> None:
+        self._hosts = set(map(host_and_port, hosts))
         self._on_refusal = on_refusal
         self._listener: asyncio.Server | None = None
         self._clients: set[asyncio.Task[None]] = set()
 
-    async def start(self) -> int:
-        """Start listening, and return the port."""
-        self._listener = await asyncio.start_server(self._accept, "127.0.0.1", 0)
-        return int(self._listener.sockets[0].getsockname()[1])
+    @property
+    def ports(self) -> list[int]:
+        """Its own first. Clients bypass a proxy for loopback, so those hosts' ports must be forwarded as they are."""
+        assert self._listener
+        return [self._listener.sockets[0].getsockname()[1], *(port for host, port in self._hosts if host in LOOPBACK)]
+
+    async def start(self) -> dict[str, str]:
+        """Start listening, unless it is. Return the variables that lead programs here."""
+        self._listener = self._listener or await asyncio.start_server(self._accept, "127.0.0.1", 0)
+        url = f"http://127.0.0.1:{self.ports[0]}"
+        env = {"HTTPS_PROXY": url, "HTTP_PROXY": url, "NO_PROXY": ",".join(LOOPBACK)}
+        return env | {name.lower(): value for name, value in env.items()} | {"NODE_USE_ENV_PROXY": "1"}
 
     async def close(self) -> None:
         if self._listener:
             self._listener.close()
+            self._listener = None
         for client in self._clients:
             client.cancel()
         await asyncio.gather(*self._clients, return_exceptions=True)

@@ -9,12 +9,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
-from remit.sandbox import carry, credentials, environment, ports, supervisor, toolchains
-from remit.sandbox.access import network_settings
+from remit.sandbox import carry, environment, ports, supervisor
+from remit.sandbox.access import certificate_settings, network_settings
 from remit.sandbox.kinds import KINDS
+from remit.sandbox.launch import Launch
 from remit.sandbox.layout import Kind, Layout
 from remit.sandbox.output import Capture, Output
+from remit.sandbox.proxy import Proxy
 from remit.sandbox.session import Session, StartFailed, SupervisorGone
+
+_MAX_REFUSALS = 8
 
 
 class Sandbox:
@@ -27,6 +31,10 @@ class Sandbox:
         self._session: Session | None = None
         self._starting: asyncio.Task[Session] | None = None
         self._env: dict[str, str] = {}
+        self._proxy: Proxy | None = None
+        self._refused: dict[str, None] = {}
+        self.on_refusal: Callable[[str], None] = lambda host: None
+        """Called with each host that the proxy refuses."""
 
     async def __aenter__(self) -> Self:
         return self
@@ -65,7 +73,7 @@ class Sandbox:
                 began = time.monotonic()
                 with suppress(SupervisorGone):
                     exit_code = await session.run(command, folder, variables, timeout, capture, stdio)
-                    return self._with_port_advice(capture.finish(exit_code, time.monotonic() - began))
+                    return self._with_network_advice(capture.finish(exit_code, time.monotonic() - began))
             raise StartFailed("it ended before it took the command")
 
     async def pause(self) -> None:
@@ -99,11 +107,20 @@ class Sandbox:
             await asyncio.gather(asyncio.shield(self._starting), return_exceptions=True)
         if self._session:
             await self._session.close()
+        if self._proxy:
+            await self._proxy.close()
 
-    def _with_port_advice(self, output: Output) -> Output:
-        if output.exit_code == 0 or not self._has_own_loopback:
+    def _with_network_advice(self, output: Output) -> Output:
+        refused, self._refused = self._refused, {}
+        if output.exit_code == 0:
             return output
-        return replace(output, excerpt=output.excerpt + ports.advice(output.excerpt, self.layout.ports))
+        advice = ports.advice(output.excerpt, self.layout.ports) if self._has_own_loopback else ""
+        if refused:
+            advice += (
+                f"\n[The sandbox refused {', '.join(refused)}. To allow a host, the user must add it to "
+                "`sandbox.hosts` in this repository's entry in Remit's settings.]\n"
+            )
+        return replace(output, excerpt=output.excerpt + advice)
 
     async def _start(self) -> Session:
         if self._session:
@@ -117,31 +134,42 @@ class Sandbox:
             return await self._launch(overlay=False)
 
     async def _launch(self, *, overlay: bool) -> Session:
+        layout, proxied = self.layout, dict[str, str]()
+        if layout.hosts and not layout.network:
+            self._proxy = self._proxy or Proxy(layout.hosts, self._on_refusal)
+            proxied = await self._proxy.start()
+            layout = replace(layout, ports=(*layout.ports, *self._proxy.ports))
         try:
-            wrapper, python, self._env = await asyncio.to_thread(_prepare, self.kind, self.layout, overlay)
+            launch, env = await asyncio.to_thread(_prepare, self.kind, layout, overlay)
         except OSError as error:
             raise StartFailed(str(error)) from error
-        self._session = Session()
-        await self._session.start(wrapper, python, sorted(set(self.layout.ports)) if self._has_own_loopback else ())
+        self._env, self._session = env | proxied, Session()
+        await self._session.start(launch, layout, sorted(set(layout.ports)) if self._has_own_loopback else ())
         return self._session
 
+    def _on_refusal(self, host: str) -> None:
+        if len(self._refused) < _MAX_REFUSALS:
+            self._refused[host] = None
+        self.on_refusal(host)
 
-def _prepare(kind: Kind, layout: Layout, overlay: bool) -> tuple[list[str], Path, dict[str, str]]:
-    """Make the sandbox's folders. Return its confining prefix, the supervisor's Python and the commands' variables."""
+
+def _prepare(kind: Kind, layout: Layout, overlay: bool) -> tuple[Launch, dict[str, str]]:
+    """Make the sandbox's folders. Return how to start it, and the commands' variables."""
     layout.private.mkdir(mode=0o700, parents=True, exist_ok=True)
     if installed := layout.environment:
         carry.copy_once(layout, installed.home, layout.home)
         carry.copy_once(layout, installed.cache, layout.cache)
     for folder in (layout.home, layout.scratch, layout.cache, *layout.write):
         folder.mkdir(parents=True, exist_ok=True)
-    python = toolchains.script_python(layout.checkout)
-    access = layout.toolchains(layout)
+    wanted = layout.toolchains(layout)
     if layout.network:
-        access += network_settings()
-    environment.prepare_home_and_cache(layout, access)
-    shown = toolchains.find(layout, python, access)
-    secrets = [path for path in credentials.find(shown, access.credentials) if path not in layout.read]
+        wanted += network_settings()
+    elif layout.hosts:
+        wanted += certificate_settings()
+    environment.prepare_home_and_cache(layout, wanted)
+    access = KINDS[kind].access(layout, wanted)
     if not layout.mounted:
         carry.copy_into_tree(layout)
-    wrapper = KINDS[kind].command(layout, replace(access, read=shown, credentials=secrets), overlay=overlay)
-    return wrapper, python, environment.variables(layout, access, KINDS[kind].locale)
+    return KINDS[kind].launch(layout, access, overlay=overlay), environment.variables(
+        layout, access, KINDS[kind].locale
+    )

@@ -3,23 +3,25 @@
 import asyncio
 import marshal
 import os
-import shutil
 import signal
 import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from remit.domain.errors import RemitError
 from remit.sandbox import ports, supervisor
+from remit.sandbox.launch import Launch, supervisor_program
+from remit.sandbox.layout import Layout
 from remit.sandbox.output import Capture
 
 _START_SECONDS = 60
 _END_SECONDS = 3  # for the supervisor to do as it is told, before it is taken for broken
 _LATE_OUTPUT_SECONDS = 0.05  # for `> >(tee log)` and the like, which outlive the shell by a moment
+_ANSWER_BYTES = 2 + supervisor.NOTE_BYTES
 _KILLED = 128 + signal.SIGKILL
 
 
@@ -45,28 +47,45 @@ class Session:
     def closed(self) -> bool:
         return self._closing is not None
 
-    async def start(self, wrapper: Sequence[str], python: Path, forwarded: Sequence[int]) -> None:
-        """Start the supervisor under `wrapper`, the command that confines it."""
+    async def start(self, launch: Launch, layout: Layout, forwarded: Sequence[int]) -> None:
         descriptor = self._far_end.fileno()
         with tempfile.TemporaryFile() as errors:
             try:
-                with self._far_end, Path(supervisor.__file__).open("rb") as source:
+                with self._far_end, tempfile.TemporaryFile() as source, ExitStack() as listening:
+                    listener = listening.enter_context(_listen(launch.control[0])) if launch.control else None
+                    address = launch.control[1] if launch.control else descriptor
+                    source.write(supervisor_program(launch, layout, address, forwarded))
+                    source.seek(0)
                     self._process = subprocess.Popen(
-                        [*wrapper, python, "-I", "-S", "-B", "-", *map(str, (descriptor, *forwarded))],
+                        launch.argv,
                         stdin=source,
                         stdout=errors,
                         stderr=errors,
-                        pass_fds=[descriptor],
+                        pass_fds=[] if listener else [descriptor],
                         cwd="/",
-                        env=_loader_path(),
+                        env=launch.env,
                         start_new_session=True,  # no controlling terminal
                     )
+                    if listener:
+                        await self._accept(listener, self._process)
                 async with asyncio.timeout(_START_SECONDS):
                     await self._await_ready()
             except (OSError, EOFError) as error:
                 await self.close()
                 errors.seek(0)
                 raise StartFailed(errors.read(2000).decode(errors="replace").strip() or repr(error)) from None
+
+    async def _accept(self, listener: socket.socket, engine: subprocess.Popen[bytes]) -> None:
+        async with asyncio.timeout(_START_SECONDS):
+            while not os.waitid(os.P_PID, engine.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+                with suppress(BlockingIOError):
+                    connection, _ = listener.accept()
+                    self._control.close()
+                    self._control = connection
+                    connection.setblocking(False)
+                    return
+                await asyncio.sleep(0.01)
+        raise EOFError
 
     async def _await_ready(self) -> None:
         while True:
@@ -131,7 +150,8 @@ class Session:
         except asyncio.CancelledError:
             await self._interrupt(reply)
             raise
-        if len(answer) == 2:
+        if len(answer) >= 2:
+            capture.add(b"\n%b\n" % bytes(answer[2:]) if answer[2:] else b"")
             return answer[1]
         await self.close()
         if not answer:
@@ -198,21 +218,25 @@ class Session:
             await asyncio.to_thread(_end, self._process)
 
 
-def _loader_path() -> dict[str, str]:
-    """Return the absolute entries of LD_LIBRARY_PATH, which some builds of Python need to find their library."""
-    folders = [entry for entry in os.environ.get("LD_LIBRARY_PATH", "").split(":") if entry.startswith("/")]
-    return {"LD_LIBRARY_PATH": ":".join(folders)} if folders else {}
+@contextmanager
+def _listen(path: Path) -> Iterator[socket.socket]:
+    """The path is gone before any command runs. It is bound through its folder, as it may be too long otherwise."""
+    path.unlink(missing_ok=True)
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        with socket.socket(socket.AF_UNIX) as listener:
+            listener.bind(f"/proc/self/fd/{folder}/{path.name}")
+            listener.listen()
+            listener.setblocking(False)
+            yield listener
+    finally:
+        os.close(folder)
+        path.unlink(missing_ok=True)
 
 
 def _encode_request(script: str, cwd: Path, env: Mapping[str, str]) -> bytes:
-    # The script comes on standard input, not as an argument: it can be of any length, and
-    # `pkill -f server` does not match the shell that runs it. `exit` keeps the shell from exec'ing away.
-    if bash := shutil.which("bash", path="/bin:/usr/bin") or shutil.which("bash"):
-        argv = [bash, "-c", 'IFS= read -rd "" __script; exec </dev/null; eval "$__script"; exit', "bash"]
-    else:
-        argv = ["/bin/sh", "-c", '__script=$(cat); exec </dev/null; eval "$__script"; exit', "sh"]
     variables = {os.fsencode(name): os.fsencode(value) for name, value in env.items()}
-    header = marshal.dumps((argv, os.fsencode(cwd), variables), 4)
+    header = marshal.dumps((os.fsencode(cwd), variables), 4)
     return len(header).to_bytes(supervisor.HEADER) + header + script.encode(errors="replace")
 
 
@@ -237,9 +261,9 @@ async def _read(pipe: int, capture: Capture) -> None:
 
 
 async def _receive(channel: socket.socket, answer: bytearray) -> None:
-    """Collect the supervisor's answer, two bytes at most, until it hangs up."""
+    """Collect the supervisor's answer, up to its exit code and any note, or until it hangs up."""
     with suppress(ConnectionError):
-        while len(answer) < 2 and (data := await asyncio.get_running_loop().sock_recv(channel, 1)):
+        while len(answer) < 2 and (data := await asyncio.get_running_loop().sock_recv(channel, _ANSWER_BYTES)):
             answer += data
 
 

@@ -1,11 +1,12 @@
 """The supervisor: the one long-lived process in a sandbox. It starts commands and reports how they ended.
 
-It runs under `python -I -S`, so it imports only the standard library. Under bubblewrap it is process 1,
+It runs under `python -I -S`, so it imports only the standard library and `watchdog`. Under bubblewrap it is process 1,
 which commands cannot signal, and it is undumpable, so they cannot trace it or borrow its descriptors.
 
 The host sends one byte on the control socket, with descriptors attached:
 
     RUN     request, output, reply  Answer STARTED on `reply`, and later the exit code as one byte.
+                                    If the sandbox has met a limit, a sentence on that follows.
                                     If the host hangs up on `reply` first, end the command and its children.
                                     Two more descriptors become the command's CHANNELS.
     PAUSE   reply                   Stop every process, then hang up on `reply`.
@@ -23,12 +24,20 @@ import selectors
 import signal
 import socket
 import sys
+import time
 from contextlib import suppress
 from functools import partial
 
+from remit.sandbox.watchdog import Watchdog
+
 RUN, DRAIN, PAUSE, RESUME, LISTENER, READY, STARTED = b"r", b"d", b"h", b"g", b"l", b"y", b"s"
-HEADER = 8  # a request is a length of this many bytes, that much marshalled (argv, cwd, env), then the script
+HEADER = 8  # a request is a length of this many bytes, that much marshalled (cwd, env), then the script
 CHANNELS = (3, 4)
+NOTE_BYTES = 2000
+# The script comes on standard input, not as an argument: it can be of any length, and
+# `pkill -f server` does not match the shell that runs it. `exit` keeps the shell from exec'ing away.
+_BASH = ["-c", 'IFS= read -rd "" __script; exec </dev/null; eval "$__script"; exit', "bash"]
+_SH = ["/bin/sh", "-c", '__script=$(cat); exec </dev/null; eval "$__script"; exit', "sh"]
 
 _LINUX = sys.platform == "linux"
 _PR_SET_DUMPABLE, _PR_SET_CHILD_SUBREAPER = 4, 36
@@ -38,8 +47,11 @@ _libc = ctypes.CDLL(None)
 
 
 class Supervisor:
-    def __init__(self, control: socket.socket) -> None:
+    def __init__(self, control: socket.socket, watchdog: Watchdog) -> None:
         self.control = control
+        self.watchdog = watchdog
+        self.note = ""  # for the commands that are running, or else for the next one
+        self.ended: set[int] = set()  # the shells that were running when a limit was met
         self.replies: dict[int, socket.socket] = {}  # by the process id of the command's shell
         self.groups: set[int] = set()
         self.limits = limits()
@@ -56,12 +68,25 @@ class Supervisor:
         self.control.sendall(READY)
         try:
             while True:
-                for key, _ in self.selector.select():
+                is_busy = self.groups or has_children()
+                if is_busy and time.monotonic() >= self.watchdog.due:
+                    self.enforce(self.watchdog.look(lambda: descendants(os.getpid())))
+                for key, _ in self.selector.select(self.watchdog.due - time.monotonic() if is_busy else None):
                     # An earlier event of this batch may have closed the descriptor.
                     if self.selector.get_map().get(key.fd) is key:
                         key.data()
         finally:
             self.end_all()
+
+    def enforce(self, limit: str) -> None:
+        if not limit:
+            return
+        self.signal_all(signal.SIGKILL)
+        self.ended |= self.replies.keys()
+        self.note = f"[The sandbox reached {limit}, so all of its processes were ended."
+        if "disk" in limit and (deleted := self.watchdog.delete_huge_files()):
+            self.note += f" These files were deleted: {', '.join(deleted)}."
+        self.note += "]"
 
     def receive(self) -> None:
         message, descriptors, _, _ = socket.recv_fds(self.control, 1, 5)
@@ -101,13 +126,19 @@ class Supervisor:
         os.read(wakeups, 4096)
         with suppress(ChildProcessError):
             while (ended := os.waitpid(-1, os.WNOHANG))[0]:
-                if channel := self.replies.pop(ended[0], None):
-                    code = os.waitstatus_to_exitcode(ended[1])
-                    self.selector.unregister(channel)
-                    with channel, suppress(OSError):
-                        channel.send(bytes([code if code >= 0 else 128 - code]))
+                if ended[0] in self.replies:
+                    self.enforce(self.watchdog.over_on_disk())  # A quick command may not have been looked at.
+                    self.answer(ended[0], os.waitstatus_to_exitcode(ended[1]))
         # The id of an empty group may be given to an unrelated process.
         self.groups = {group for group in self.groups if group in self.replies or send(-group, 0)}
+
+    def answer(self, shell: int, code: int) -> None:
+        code = -signal.SIGKILL if shell in self.ended else code
+        self.ended.discard(shell)
+        self.selector.unregister(channel := self.replies.pop(shell))
+        with channel, suppress(OSError):
+            channel.send(bytes([code if code >= 0 else 128 - code]) + os.fsencode(self.note)[:NOTE_BYTES])
+        self.note = self.note if self.ended else ""
 
     def signal_all(self, number: int) -> None:
         if os.getpid() == 1:
@@ -144,9 +175,12 @@ def become_shell(request: int, output: int, passed: tuple[int, ...]) -> None:
         prctl(_PR_SET_CHILD_SUBREAPER, 1)
         for ignored in (signal.SIGPIPE, signal.SIGXFSZ):
             signal.signal(ignored, signal.SIG_DFL)
-        argv, cwd, env = marshal.loads(os.read(0, int.from_bytes(os.read(0, HEADER), "big")))
+        cwd, env = marshal.loads(os.read(0, int.from_bytes(os.read(0, HEADER), "big")))
         os.chdir(cwd)
-        os.execve(argv[0], argv, env)
+        for folder in ("/bin", "/usr/bin", *os.get_exec_path(env)):
+            with suppress(OSError):
+                os.execve(f"{folder}/bash", [f"{folder}/bash", *_BASH], env)
+        os.execve(_SH[0], _SH, env)
     except (OSError, ValueError) as error:
         os.write(2, f"The command did not start: {error}\n".encode(errors="replace"))
     finally:
@@ -180,6 +214,13 @@ def descendants(ancestor: int) -> set[int]:
     for pid in found:
         found += children.pop(pid, [])
     return set(found) - zombies
+
+
+def has_children() -> bool:
+    try:
+        return _LINUX and not os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+    except ChildProcessError:
+        return False
 
 
 def limits() -> list[tuple[int, int]]:
@@ -219,18 +260,23 @@ def listen_on(control: socket.socket, port: int) -> None:
                 sys.exit(f"port {port} cannot be forwarded: {error.strerror}")
 
 
-def main(descriptor: int, *ports: int) -> None:
+def main(address: int | str, ports: list[int], most_processes: int, watchdog: Watchdog) -> None:
+    """`address` is the control socket's descriptor, or its path. `most_processes` is the kernel's limit, unless 0."""
+    with suppress(OSError), open("/proc/self/oom_score_adj", "w") as score:  # noqa: PTH123
+        score.write("500")  # If the machine runs out of memory, the kernel ends a command and not the worker.
     prctl(_PR_SET_DUMPABLE, 0)
     prctl(_PR_SET_CHILD_SUBREAPER, 1)
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # process 1 gets only the signals that it handles
     if os.getpid() == 1:
         block_abstract_sockets()
-    control = socket.socket(fileno=descriptor)
-    control.set_inheritable(False)
+    if most_processes:
+        with suppress(ValueError):  # It is lower already.
+            resource.setrlimit(resource.RLIMIT_NPROC, (most_processes, most_processes))
+    if isinstance(address, int):
+        control = socket.socket(fileno=address)
+        control.set_inheritable(False)
+    else:
+        (control := socket.socket(socket.AF_UNIX)).connect(address)
     for port in ports:
         listen_on(control, port)
-    Supervisor(control).serve()
-
-
-if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    Supervisor(control, watchdog).serve()

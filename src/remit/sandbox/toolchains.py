@@ -42,12 +42,20 @@ def find(layout: Layout, python: Path, access: Access) -> list[Path]:
         if os.access(folder, os.R_OK | os.X_OK) and not folder.resolve().is_relative_to(layout.checkout):
             paths += _toolchain_of(folder)
             paths += _linked_from(folder, folder.stat().st_mtime_ns)
+    return [path for path in dict.fromkeys((*paths, *of_layout(layout))) if may_show(path, layout)]
+
+
+def of_python(layout: Layout, python: Path) -> list[Path]:
+    return [path for path in _toolchain_of(python.parent) if may_show(path, layout)]
+
+
+def of_layout(layout: Layout) -> Iterator[Path]:
+    """Yield what its named programs and its carried venvs need."""
     for program in layout.installed:
-        paths += _installation(program)
+        yield from _installation(program)
     for source in carry.sources(layout).values():
         if venvs.is_venv(source):
-            paths += _base_python(source)
-    return [path for path in dict.fromkeys(paths) if _may_show(path, layout)]
+            yield from _base_python(source)
 
 
 def _toolchain_of(programs: Path) -> Iterator[Path]:
@@ -105,7 +113,7 @@ def _shared_folders(home_name: str) -> frozenset[Path]:
     return frozenset((home, *home.parents, *general, *system))
 
 
-def _may_show(path: Path, layout: Layout) -> bool:
+def may_show(path: Path, layout: Layout) -> bool:
     if not (path.is_absolute() and os.access(path, os.R_OK)) or _is_shared(path):
         return False
     real = path.resolve()

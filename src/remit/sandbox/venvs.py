@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+_MAX_SHEBANG = 120
 _EDITABLE = ("*.pth", "*.egg-link", "__editable__*.py", "_*editable*.py")
 
 
@@ -68,10 +69,20 @@ def repoint(venv: Path, moves: Mapping[Path, Path]) -> None:
         with file.open("rb") as stream:
             if b"\0" in stream.read(1024):
                 continue
-        text, count = pattern.subn(lambda match: new[match[0]], file.read_bytes())
+        old = file.read_bytes()
+        text, count = pattern.subn(lambda match: new[match[0]], _started_by_sh(old, pattern, new))
         if count:
             file.chmod(file.stat().st_mode | 0o200)
             file.write_bytes(text)
+
+
+def _started_by_sh(script: bytes, pattern: re.Pattern[bytes], new: Mapping[bytes, bytes]) -> bytes:
+    """A #! line ends at a space and has a length limit. This start is valid both as shell and as Python."""
+    found = re.match(rb"#!(/\S*/(?:python|pypy)[\d.]*)([^\n]*)\n", script)
+    moved = pattern.sub(lambda match: new[match[0]], found[1]) if found else b""
+    if not found or (b" " not in moved and len(moved) < _MAX_SHEBANG):
+        return script
+    return b"#!/bin/sh\n'''exec' \"%b\"%b \"$0\" \"$@\"\n' '''\n%b" % (found[1], found[2], script[found.end() :])
 
 
 def _any_of(paths: list[Path]) -> re.Pattern[bytes]:

@@ -6,21 +6,16 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
+from remit.domain.hosts import host_and_port
 from remit.settings.table import Table
-
-_HOST = re.compile(r"([a-z0-9_][a-z0-9_.-]*|\[[0-9a-f:]+\])(?::([0-9]{1,5}))?")
-
-
-def host_and_port(text: str) -> tuple[str, int]:
-    found = _HOST.fullmatch(text.lower())
-    if not found or not 0 < int(found[2] or 443) < 2**16:
-        raise ValueError('write a name or name:port, such as "api.example.com" or "127.0.0.1:8000"')
-    return found[1].strip("[]").removesuffix("."), int(found[2] or 443)
 
 
 def _host(text: str) -> str:
     host_and_port(text)
     return text
+
+
+Host = Annotated[str, AfterValidator(_host)]
 
 
 def _variable(name: str) -> str:
@@ -75,5 +70,5 @@ class AgentEntry(Table):
     home: dict[HomeFile, str] = Field(default_factory=dict)
     """Files for its home folder, each with its text."""
     read: list[Annotated[Path, Field(strict=False), AfterValidator(_absolute)]] = Field(default_factory=list)
-    hosts: list[Annotated[str, AfterValidator(_host)]] = Field(default_factory=list)
+    hosts: list[Host] = Field(default_factory=list)
     silence_seconds: float | None = Field(default=None, gt=0)

@@ -10,9 +10,10 @@ from remit.domain.actions import Action
 from remit.domain.mandate import Land
 from remit.domain.trigger import FORGES, Forge
 from remit.settings import remotes
-from remit.settings.agents import AgentEntry
+from remit.settings.agents import AgentEntry, Host
 from remit.settings.channels import ChannelTables
 from remit.settings.ci import Ci
+from remit.settings.devcontainer import image_name
 from remit.settings.forges import ForgeTable, Gitea, GitHub, GitLab
 from remit.settings.intake import Intake, Rule
 from remit.settings.jira import Jira
@@ -75,14 +76,20 @@ class Limits(Table):
     environments_mb: int = Field(default=10_000, ge=0)
     check_minutes: float = Field(default=30, gt=0)
     proof_seconds: float = Field(default=60, ge=0)
+    memory_mb: int = Field(default=8192, ge=16)
+    processes: int = Field(default=2048, ge=8)
+    disk_mb: int = Field(default=20_000, ge=1)
+    """These three are for one sandbox."""
 
 
 class SandboxGrants(Table):
-    """The extra paths, ports and variables that one repository's sandbox gets."""
+    """The extra paths, ports, hosts and variables that one repository's sandbox gets, and its image."""
 
     read: list[UserPath] = Field(default_factory=list)
     ports: list[Annotated[int, Field(ge=1, le=65535)]] = Field(default_factory=list)
     env: list[str] = Field(default_factory=list)
+    hosts: list[Host] = Field(default_factory=list)
+    image: Annotated[str, AfterValidator(image_name)] | None = None
 
 
 class Project(NamedTuple):

@@ -22,6 +22,8 @@ from remit.git.process import require_git
 from remit.run.models import models_for_order
 from remit.run.sharing import Sharing
 from remit.sandbox import choose
+from remit.sandbox.kinds.container import NO_IMAGE, proven_image
+from remit.settings import devcontainer
 from remit.settings.text import check_task
 from remit.tickets.attachments import store_attachments
 from remit.tickets.board import blockers_named
@@ -76,6 +78,7 @@ def order_and_mandate(
 ) -> tuple[Order, Mandate]:
     """Combine the task with the user's settings and the repository's."""
     repo, settings = target.repo, target.settings
+    target = replace(target, image=_image(app, target)) if task.sandbox == "container" else target
     template = load_template(task.template, target.tree, app.home.config.parent) if task.template else None
     steering = Steering.of(target.tree, local_files(repo, target.tree))
     mandate = Mandate(
@@ -110,12 +113,20 @@ def order_and_mandate(
         scope_given=bool(task.scope) and not requester.admitted_by,  # A rule's paths are only an upper limit.
         model=task.model,
         sandbox=task.sandbox,
+        image=target.image,
         prepare=settings.prepare if task.prepare is None else task.prepare,
         carry=target.carry if task.carry is None else task.carry,
         checks_detected=not task.checks and settings.checks is None,
         skip_checks=settings.skip_checks,
     )
     return order, mandate
+
+
+def _image(app: App, target: Target) -> str:
+    if image := app.settings_for(target.repo).sandbox.image or devcontainer.image_in(target.tree.read):
+        proven_image(image)
+        return image
+    raise RemitError(NO_IMAGE)
 
 
 def _authority(app: App, task: Task, requester: Requester, target: Target) -> dict[str, Any]:

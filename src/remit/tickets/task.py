@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 from remit.domain.actions import Action
 from remit.domain.check import Check
 from remit.domain.mandate import Delivery, Land
-from remit.domain.order import Mode
+from remit.domain.order import Mode, SandboxChoice
 from remit.settings.intake import Rule
 
 
@@ -39,7 +38,7 @@ class Task:
     mode: Mode = "manager"
     template: str | None = None
     model: str | None = None
-    sandbox: Literal["auto", "none"] = "auto"
+    sandbox: SandboxChoice = "auto"
     reviewer: str | None = None
     review_panel: bool = False
     agent: str | None = None

@@ -74,7 +74,7 @@ def key_for(project: Project, tree: Tree, parts: Sequence[Part], *more: str) -> 
         more,
         [(part.folder, part.installation.tools, part.installation.install, part.installation.warm) for part in parts],
         [(path, tree.entries[path].id) for path in install_inputs(tree)],
-        list(map(_version, versions)),
+        [] if project.image else list(map(_version, versions)),
         [(entry, _fingerprint(source)) for entry, source in carried_sources(project, parts).items()],
     ]
     return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:16]

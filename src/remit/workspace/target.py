@@ -2,13 +2,15 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Self
 
 from remit import projects
 from remit.domain.check import Check
 from remit.domain.errors import RemitError
-from remit.domain.order import Order
+from remit.domain.order import Order, SandboxChoice
 from remit.git import Clone, Repository, Tree
+from remit.sandbox.kinds.container import proven_image
+from remit.settings import devcontainer
 from remit.settings.project import ProjectSettings, parse_project
 
 PROJECT_FILE = "remit.toml"
@@ -22,6 +24,8 @@ class Target:
     settings: ProjectSettings
     withheld: Collection[str] = ()
     """Paths of the checkout that are not carried, whatever the settings say."""
+    image: str | None = None
+    """Where the checks will run, if in a container."""
 
     @classmethod
     async def find(cls, repo: Repository, named: str | None = None) -> Self:
@@ -43,7 +47,8 @@ class Target:
         """Those that remit.toml names, or else the detected ones."""
         if self.settings.checks is not None:
             return self.settings.checks
-        project = projects.Project(self.tree, self.repo.root, self.carry, prepared=self.settings.prepare is not None)
+        image, prepared = proven_image(self.image) if self.image else None, self.settings.prepare is not None
+        project = projects.Project(self.tree, self.repo.root, self.carry, prepared=prepared, image=image)
         return projects.usual_checks(project, self.settings.skip_checks)
 
 
@@ -81,10 +86,10 @@ def carry_for(repo: Repository, project: ProjectSettings) -> tuple[str, ...]:
     )
 
 
-async def checkout_order(repo: Repository, sandbox: Literal["auto", "none"]) -> tuple[Order, ProjectSettings]:
+async def checkout_order(repo: Repository, sandbox: SandboxChoice) -> tuple[Order, ProjectSettings]:
     """An order for running checks on past commits, by the settings that the user has now, and not by theirs."""
     settings = parse_project(await repo.checkout_file(PROJECT_FILE), f"{repo.name}/{PROJECT_FILE}")
     carry = carry_for(repo, settings)
-    return Order(
-        request="", repo=repo.name, target="", sandbox=sandbox, prepare=settings.prepare, carry=carry
-    ), settings
+    files = {path: await repo.checkout_file(path) for path in devcontainer.FILES if sandbox == "container"}
+    order = Order(request="", repo=repo.name, target="", sandbox=sandbox, image=devcontainer.image_in(files.get))
+    return order.model_copy(update={"prepare": settings.prepare, "carry": carry}), settings

@@ -12,10 +12,12 @@ from typing import Literal
 from remit import projects
 from remit.domain.check import Check
 from remit.domain.errors import CannotStart, RemitError
+from remit.domain.order import SandboxChoice
 from remit.git import FilterSandbox, Repository, Tree, Worktree
 from remit.projects import Derived, Project
-from remit.sandbox import Kind, Layout, Sandbox, choose, remove_tree
+from remit.sandbox import Kind, Layout, Limits, Sandbox, choose, remove_tree
 from remit.sandbox.carry import copy_entry
+from remit.sandbox.kinds.container import proven_image
 from remit.settings.home import Home
 from remit.settings.user import SandboxGrants
 from remit.workspace.environment import Build, Environment, key_for
@@ -43,13 +45,16 @@ class Workspace:
     repo: Repository
     folder: Path
     home: Home
-    wanted: Literal["auto", "none"]
+    wanted: SandboxChoice
     grants: SandboxGrants
     carry: tuple[str, ...]
     prepare: tuple[str, ...] | None
     """The install commands from remit.toml. None leaves them to detection."""
     timeout: float
     """Seconds for one check, hook or install."""
+    limits: Limits = field(default_factory=Limits)
+    image: str | None = None
+    """None unless the sandbox is a container."""
     checks: tuple[Check, ...] = ()
     checks_detected: bool = False
     """Nobody named the checks, so the project's CI may add to them."""
@@ -77,18 +82,20 @@ class Workspace:
     @property
     def conditions(self) -> object:
         """Equal for two workspaces in which a check runs in the same way."""
-        return self.repo.name, self.wanted, self.grants.model_dump_json(), self.carry, self.prepare
+        return self.repo.name, self.wanted, self.image, self.grants.model_dump_json(), self.carry, self.prepare
 
     @property
     def hidden(self) -> tuple[Path, ...]:
         return self.home.state, self.home.config.parent, *self.hide
 
     def worktree(self, name: str) -> Worktree:
-        return Worktree(self.repo, self.folder / name, FilterSandbox(self.wanted, self.hidden, projects.access))
+        filters = FilterSandbox(self.wanted, self.hidden, projects.access, self.limits, self.image)
+        return Worktree(self.repo, self.folder / name, filters)
 
     def project(self, tree: Tree, *, updating: bool = False) -> Project:
         named = not self.checks_detected
-        return Project(tree, self.repo.root, self.carry, ".", named, self.prepare is not None, updating)
+        image = proven_image(self.image) if self.image else None
+        return Project(tree, self.repo.root, self.carry, ".", named, self.prepare is not None, updating, image)
 
     def derived(self, project: Project) -> tuple[tuple[Check, ...], Derived]:
         """Return the checks, and those that the project's CI may add to them."""
@@ -219,10 +226,10 @@ class Workspace:
         tree = await self.repo.trees.list(source)
         if self._linked_folders is None:
             self._linked_folders = projects.linked_folders(self.repo.root, self.carry, await self.repo.trees.list(base))
-        project = self.project(tree, updating=updating)
+        project = await asyncio.to_thread(self.project, tree, updating=updating)  # It may pull an image.
         parts = await asyncio.to_thread(self._propose, project)
         # An install runs code from its tree, so one made from unlanded work serves only that tree.
-        facts = (self.repo.name, self.kind, source if updating else "")
+        facts = (self.repo.name, project.image.id if project.image else self.kind, source if updating else "")
         planned = Environment(project, tree, parts, await asyncio.to_thread(key_for, project, tree, parts, *facts))
         if not planned.key:
             return planned
@@ -276,7 +283,10 @@ class Workspace:
             read=(*worktree.git_data, *self.grants.read),
             hide=self.hidden,
             ports=tuple(self.grants.ports),
+            hosts=tuple(self.grants.hosts),
             env=tuple(self.grants.env),
+            limits=self.limits,
+            image=self.image,
             toolchains=lambda layout: projects.access(layout, self._linked_folders or ()),
             environment=environment.installed if environment else None,
         )

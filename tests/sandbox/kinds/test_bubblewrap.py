@@ -55,3 +55,16 @@ def test_advice_names_the_setting_that_blocks(scene, setting, blocking, open_, f
     advice = namespace_advice(scene.root, "/usr/bin/bwrap")
     assert fix not in advice
     assert "--security-opt" in advice
+
+
+@pytest.mark.parametrize(
+    ("script", "fault"),
+    [
+        ('for word do shift; [ "$word" = --unshare-net ] || set -- "$@" "$word"; done', "a connection"),
+        ('case $1 in --help) ;; *) while [ "$1" != -- ]; do shift; done; shift; exec "$@" ;; esac', "outside.*secret"),
+    ],
+)
+def test_sandbox_that_starts_and_does_not_confine_is_refused(bwrap_in_front, script, fault):
+    bwrap_in_front(script)
+    with pytest.raises(RemitError, match=rf"(?s)failed its self-test.*{fault}.*--sandbox container"):
+        choose("auto")

@@ -59,7 +59,16 @@ class OutsideForms:
         folder = workspace.folder / f"checkout-{secrets.token_hex(4)}"
         empty = folder / "empty"
         empty.mkdir(parents=True)
-        layout = Layout(empty, empty, folder / "sandbox", folder / "cache", hide=workspace.hidden, toolchains=access)
+        layout = Layout(
+            empty,
+            empty,
+            folder / "sandbox",
+            folder / "cache",
+            hide=workspace.hidden,
+            toolchains=access,
+            limits=workspace.limits,
+            image=workspace.image,
+        )
         launch = LaunchConfig(self._program, Login(self._program), workspace.kind, layout, self._note)
         transcript = Transcript(self._program.name, launch.login.redact, record)
         session = await session_for(launch, Permissions(), self._limits)

@@ -17,12 +17,11 @@ from remit.domain.wording import listed
 from remit.sandbox import Kind, Layout, Sandbox
 from remit.sandbox.access import certificate_settings
 from remit.sandbox.output import OUTPUT_CAP, Capture
-from remit.sandbox.proxy import LOOPBACK, Proxy
-from remit.settings.agents import host_and_port
 
 T = TypeVar("T")
 
 MAX_LINE_BYTES = 32 * 2**20
+_NO_HOST = ("none.invalid",)  # So that there is a proxy, which learns what the program tried to reach.
 _MAX_REFUSALS = 10
 _EXIT_SECONDS = 3
 
@@ -63,8 +62,9 @@ class Process:
     async def start(self, argv: Sequence[str]) -> None:
         """Starts the program. Call `close` afterwards, even if this raises."""
         loop, login = asyncio.get_running_loop(), self._launch.login
-        layout, proxied = await self._with_access()
+        layout, certificates = self._with_access()
         self.sandbox = Sandbox(self._launch.kind, layout)
+        self.sandbox.on_refusal = self._on_refused_host
         home = self.sandbox.layout.home
         layout.private.mkdir(mode=0o700, parents=True, exist_ok=True)
         home.mkdir(exist_ok=True)
@@ -83,7 +83,7 @@ class Process:
             lambda: asyncio.StreamReaderProtocol(self.output), os.fdopen(our_output, "rb", 0)
         )
         self._cleanup.callback(reading.close)
-        self._running = asyncio.create_task(self._run(argv, proxied | login.variables | fixed))
+        self._running = asyncio.create_task(self._run(argv, certificates | login.variables | fixed))
         self._cleanup.push_async_callback(self._stop)
 
     def write(self, data: bytes) -> None:
@@ -140,7 +140,7 @@ class Process:
         """Returns once all its processes have ended, and its login is out of its home folder."""
         await self._cleanup.aclose()
 
-    async def _with_access(self) -> tuple[Layout, dict[str, str]]:
+    def _with_access(self) -> tuple[Layout, dict[str, str]]:
         layout, program = self._launch.layout, self._launch.program
         installed = program.installed
         # A script may lie beside config.toml, where nothing is shown unless it is named.
@@ -148,19 +148,8 @@ class Process:
         named = [path for path in installed if any(map(path.resolve().is_relative_to, hidden))]
         certificates = certificate_settings()
         read = (*layout.read, *program.entry.read, *named, *certificates.read)
-        layout = replace(layout, read=read, installed=installed)
-        if layout.network:
-            return layout, dict(certificates.env)
-        hosts = set(map(host_and_port, program.entry.hosts))
-        proxy = Proxy(hosts, self._on_refused_host)
-        self._cleanup.push_async_callback(proxy.close)
-        port = await proxy.start()
-        # Clients bypass a proxy for loopback, so those ports are forwarded as they are.
-        ports = (*layout.ports, port, *(number for host, number in hosts if host in LOOPBACK))
-        url = f"http://127.0.0.1:{port}"
-        env = {"HTTPS_PROXY": url, "HTTP_PROXY": url, "NO_PROXY": ",".join(LOOPBACK)}
-        env |= {name.lower(): value for name, value in env.items()}
-        return replace(layout, ports=ports), {**certificates.env, **env, "NODE_USE_ENV_PROXY": "1"}
+        hosts = (*layout.hosts, *program.entry.hosts)
+        return replace(layout, read=read, installed=installed, hosts=hosts or _NO_HOST), dict(certificates.env)
 
     async def _run(self, argv: Sequence[str], env: dict[str, str]) -> None:
         stdio = (self._child_pipes[0].fileno(), self._child_pipes[1].fileno())

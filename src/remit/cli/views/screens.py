@@ -147,7 +147,7 @@ def mandate(ticket: Ticket) -> Text:
         "not run": f"\n{'':<11}".join(map(str, ticket.left_out)),
         "accept": f"\n{'':<11}".join(mandate.acceptance),
         "land": "" if mandate.land == "auto" else mandate.land,
-        "sandbox": "none" if ticket.order.sandbox == "none" else "",
+        "sandbox": "none" if ticket.order.sandbox == "none" else ticket.order.image or "",
     }
     return lines(*(Text.assemble((f"  {label:<9}", "dim"), text(value)) for label, value in rows.items() if value))
 

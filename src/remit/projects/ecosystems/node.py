@@ -237,12 +237,12 @@ def _manager(project: Project) -> str:
 
 def _get_manager(project: Project, manager: str) -> Iterator[str]:
     """Yield the command that installs the package manager, if PATH lacks the project's version of it."""
-    version, found = _pin(project)[1], which(manager)
+    version, found = _pin(project)[1], None if project.image else which(manager)
     program = Path(found).resolve() if found else None
     through_corepack = program is not None and "corepack" in program.parts
-    if manager == "npm" or (program and manager == "bun"):
+    if manager == "npm" or (manager == "bun" and project.has_program(manager)):
         return
-    if version and (_corepack() / "v1" / manager / version).is_dir() and which("corepack"):
+    if version and (_corepack() / "v1" / manager / version).is_dir() and project.has_program("corepack"):
         folder = f"{_TOOLS}/node_modules/.bin"
         yield f"mkdir -p {folder} && corepack enable --install-directory {folder} {manager}"
     elif not program or through_corepack or (version and version != _version_of(program)):

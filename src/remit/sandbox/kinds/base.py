@@ -1,11 +1,16 @@
 """What each kind of sandbox provides."""
 
-import subprocess
+import os
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 
+from remit.sandbox import credentials, toolchains
 from remit.sandbox.access import Access
+from remit.sandbox.launch import Launch
 from remit.sandbox.layout import Layout
+
+PYTHON_OPTIONS = ("-I", "-S", "-B", "-")
 
 
 class SandboxKind:
@@ -22,6 +27,19 @@ class SandboxKind:
         """Return why it cannot start on this machine, with the fix."""
         return None
 
+    def access(self, layout: Layout, wanted: Access) -> Access:
+        """Return what is shown and hidden, and the variables, given what the project's toolchains ask for."""
+        shown = toolchains.find(layout, toolchains.script_python(layout.checkout), wanted)
+        programs = (*wanted.programs, *map(layout.inside, toolchains.search_path()))
+        return without_secrets(layout, replace(wanted, read=shown, programs=programs))
+
+    def launch(self, layout: Layout, access: Access, *, overlay: bool) -> Launch:
+        python = str(toolchains.script_python(layout.checkout))
+        # Some builds of Python need this to find their library.
+        folders = [entry for entry in os.environ.get("LD_LIBRARY_PATH", "").split(":") if entry.startswith("/")]
+        env = {"LD_LIBRARY_PATH": ":".join(folders)} if folders else {}
+        return Launch([*self.command(layout, access, overlay=overlay), python, *PYTHON_OPTIONS], env)
+
     def command(self, layout: Layout, access: Access, *, overlay: bool) -> list[str]:
         """Return the prefix that confines a command. It must show `access.read` and hide `access.credentials`."""
         return []
@@ -30,11 +48,6 @@ class SandboxKind:
         return []
 
 
-def failure_of(argv: list[str]) -> str | None:
-    try:
-        done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=30, check=False)
-    except (OSError, subprocess.TimeoutExpired) as error:
-        return f"{argv[0]} did not run ({type(error).__name__})."
-    if done.returncode == 0:
-        return None
-    return done.stderr.decode(errors="replace").strip() or f"{argv[0]} ended with status {done.returncode}."
+def without_secrets(layout: Layout, access: Access) -> Access:
+    found = credentials.find(access.read, access.credentials)
+    return replace(access, credentials=[path for path in found if path not in layout.read])

@@ -1,17 +1,21 @@
 """Bubblewrap, the sandbox on Linux."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 from remit.sandbox import carry, mounts
 from remit.sandbox.access import Access, host_text
 from remit.sandbox.carry import View
-from remit.sandbox.kinds.base import SandboxKind, failure_of
+from remit.sandbox.kinds.base import SandboxKind
+from remit.sandbox.kinds.proof import failure_to_start
+from remit.sandbox.launch import Launch
 from remit.sandbox.layout import Layout
 from remit.sandbox.mounts import Mount
 
@@ -46,6 +50,12 @@ class Bubblewrap(SandboxKind):
 
     def problem(self) -> str | None:
         return _problem(shutil.which("bwrap"))
+
+    def launch(self, layout: Layout, access: Access, *, overlay: bool) -> Launch:
+        # Since Linux 5.14, each user namespace has its own count.
+        is_recent = [*map(int, re.findall(r"\d+", os.uname().release)[:2])] >= [5, 14]
+        launch = super().launch(layout, access, overlay=overlay)
+        return replace(launch, counts_own_processes=is_recent and _offers("--disable-userns"))
 
     def command(self, layout: Layout, access: Access, *, overlay: bool) -> list[str]:
         views = carry.make_views(layout, overlay=overlay and _offers("--overlay-src"))
@@ -110,7 +120,7 @@ def _problem(program: str | None) -> str | None:
         return "Remit has one for Linux and macOS only.\nOn Windows, use WSL 2."
     if program is None:
         return f"bubblewrap is not installed.\n{install_advice(Path('/'))}"
-    failure = failure_of([*_command(mounts.system(), network=False), "/bin/sh", "-c", ":"])
+    failure = failure_to_start(Bubblewrap())
     return failure and f"{failure}\n{namespace_advice(Path('/'), program)}"
 
 

@@ -23,7 +23,7 @@ from remit.git.process import require_git
 from remit.models import Models
 from remit.sandbox import choose
 from remit.settings.text import check_task
-from remit.settings.user import SandboxGrants
+from remit.settings.user import Repo, SandboxGrants
 from remit.tickets.check.checkout import ForeignPaths, has_uncommitted_work
 from remit.tickets.check.commits import Merge, Sides, own_commits, private_copy
 from remit.tickets.check.judging import judges_for
@@ -96,7 +96,17 @@ class Checker:
     def _granting(self) -> App:
         """The settings from which this change may get grants."""
         app = self.app
-        return replace(app, settings=app.settings.model_copy(update={"repos": {}})) if self.untrusted else app
+        if not self.untrusted:
+            return app
+        bare = Repo(path=Path())
+        repos = {  # An image grants nothing.
+            name: bare.model_copy(
+                update={"path": it.path, "url": it.url, "sandbox": SandboxGrants(image=it.sandbox.image)}
+            )
+            for name, it in app.settings.repos.items()
+            if it.sandbox.image
+        }
+        return replace(app, settings=app.settings.model_copy(update={"repos": repos}))
 
     async def _target(self, repo: Repository, sides: Sides, foreign: ForeignPaths) -> Target:
         target = await Target.at(repo, str(sides.target), sides.target.commit)

@@ -13,6 +13,7 @@ from pydantic import ValidationError
 
 from remit.domain.errors import RemitError
 from remit.domain.wording import to_install
+from remit.sandbox.kinds import container
 from remit.sandbox.toolchains import script_python
 from remit.settings.user import McpServer
 from remit.workspace.mcp.messages import MAX_REQUEST_BYTES, Reply, Request, error_reply
@@ -24,8 +25,7 @@ _MAX_CALLERS = 64
 _TRANSFER_SECONDS = 30
 _LAUNCHER = """\
 #!/bin/sh
-python={python}
-[ -x "$python" ] || python=/usr/bin/python3
+for python in {in_container} {python} /usr/bin/python3; do [ -x "$python" ] && break; done
 exec "$python" -I -S -B {script} "$@"
 """
 
@@ -75,7 +75,9 @@ class Bridge:
         script.write_bytes(Path(__file__).with_name("script.py").read_bytes())
         # The sandbox always shows its runner's Python, which is /usr/bin/python3 when Remit's own is in the checkout.
         python = script_python(self._folder)
-        text = _LAUNCHER.format(python=shlex.quote(str(python)), script=shlex.quote(str(script)))
+        text = _LAUNCHER.format(
+            in_container=container.PYTHON, python=shlex.quote(str(python)), script=shlex.quote(str(script))
+        )
         launcher.write_bytes(text.encode(errors="surrogateescape"))
         launcher.chmod(0o755)
 

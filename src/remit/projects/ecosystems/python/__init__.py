@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from shutil import which
 
 from remit.domain.check import Check
 from remit.projects.definition import define
@@ -95,7 +94,7 @@ class Python(Ecosystem):
     def check(self, project: Project) -> str | None:
         if not suite.tests(project):
             return None
-        if project.folder == "." and which("python") and not suite.has_src_layout(project):
+        if project.folder == "." and project.has_program("python") and not suite.has_src_layout(project):
             return suite.command(project, in_venv=True, editable=True)  # The same in every environment.
         plan = install.plan(project)
         return suite.command(project, in_venv=plan.environment != "path", editable=plan.editable)

@@ -4,7 +4,6 @@ import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from shutil import which
 from typing import Literal
 
 from remit.projects.ecosystems.base import Installation
@@ -48,7 +47,7 @@ def plan(project: Project) -> Plan:
     is_installable = building.is_package(project) or bool(project.table("pyproject.toml", "project"))
     if not (declared or is_installable or _manager(project)):
         return Plan("path", editable=False)
-    on_path = project.once(interpreter.on_path)
+    on_path = interpreter.on_path(project)
     has_runner = not project.updating and all(map(on_path.satisfies, runner))
     if has_runner and on_path.prefix and venvs.installs_editable(on_path.prefix, folder):
         return Plan("path", True, on_path)
@@ -64,7 +63,7 @@ def plan(project: Project) -> Plan:
 def installation(project: Project, tools_used: Sequence[str]) -> Installation:
     """Return how to install the project. `tools_used` are the Python tools that the checks run."""
     chosen = plan(project)
-    python = interpreter.name_on_path() if chosen.environment == "path" else _PYTHON
+    python = interpreter.name_on_path(project) if chosen.environment == "path" else _PYTHON
     build = [building.build(project, python)] * building.is_built(project)
     if chosen.environment == "path" or (chosen.environment == "users" and not project.updating):
         # A pip that is added here is lost with its view, so the build tools include their own.
@@ -91,7 +90,7 @@ def _install(project: Project, base: interpreter.Interpreter | None, tools_used:
     python = shlex.quote(base.program) if base else "python3"
     manager, wanted, minimal = _manager(project), as_in_ci(project), for_tests(project)
     runner = ["pytest"] * (suite.uses_pytest(project) or "pytest" in tools_used)
-    if manager and not which(manager):
+    if manager and not project.has_program(manager):
         yield (
             f"{python} -m venv {_MANAGERS} && {_MANAGERS}/bin/pip install -q {manager}"
             f" && mkdir -p {_MANAGERS}/on-path && ln -sf ../bin/{manager} {_MANAGERS}/on-path/"

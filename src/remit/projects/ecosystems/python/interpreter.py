@@ -4,7 +4,8 @@ import json
 import re
 import subprocess
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from shutil import which
 
@@ -13,6 +14,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from remit.projects.ecosystems.python.requirements import name_in, parsed
 from remit.projects.project import Project
 from remit.projects.user_files import user_folder
+from remit.sandbox.engine import Image
 from remit.sandbox.toolchains import search_path
 
 _PROBE = """
@@ -39,16 +41,32 @@ class Interpreter:
         return version is not None and requirement.specifier.contains(version, prereleases=True)
 
 
-def name_on_path() -> str:
-    return "python" if which("python") else "python3"
+def name_on_path(project: Project) -> str:
+    return "python" if project.has_program("python") else "python3"
 
 
-def on_path() -> Interpreter:
+def on_path(project: Project) -> Interpreter:
+    return _in_image(project.image, name_on_path(project)) if project.image else project.once(_on_host)
+
+
+@cache
+def _in_image(image: Image, name: str) -> Interpreter:
+    return replace(_described(image.output([name, "-c", _PROBE])), program=name, prefix=None)
+
+
+def _on_host() -> Interpreter:
     try:
         # From `/`, so that no module or version file of the repository comes into it.
-        done = subprocess.run([name_on_path(), "-c", _PROBE], cwd="/", capture_output=True, timeout=30, check=True)
-        program, version, prefix, names = json.loads(done.stdout)
-    except (OSError, ValueError, subprocess.SubprocessError):
+        argv = ["python" if which("python") else "python3", "-c", _PROBE]
+        return _described(subprocess.run(argv, cwd="/", capture_output=True, timeout=30, check=True).stdout)
+    except (OSError, subprocess.SubprocessError):
+        return Interpreter("python3")
+
+
+def _described(answer: str | bytes) -> Interpreter:
+    try:
+        program, version, prefix, names = json.loads(answer)
+    except ValueError:
         return Interpreter("python3")
     installed = (re.fullmatch(r"(.+?)-(\d[^-]*)(?:-.*)?\.(?:dist|egg)-info", name) for name in names)
     packages = {name_in(match[1]): match[2] for match in installed if match}
@@ -59,7 +77,8 @@ def chosen_for(project: Project, default: Interpreter) -> Interpreter | None:
     """Return the Python that the project pins, or else one that it accepts, or else None."""
     pinned = re.match(r"\s*(\d+\.\d+)", project.text(".python-version") or project.at(".").text(".python-version"))
     accepted = _required_versions(project)
-    usable = [python for python in (default, *_others()) if python.version and accepted.contains(python.version)]
+    pythons = [default] if project.image else [default, *_others()]
+    usable = [python for python in pythons if python.version and accepted.contains(python.version)]
     preferred = [python for python in usable if pinned and f"{python.version}.".startswith(f"{pinned[1]}.")]
     return next(iter(preferred or usable), None)
 

@@ -18,7 +18,7 @@ _SAMPLE = 30
 
 def command(project: Project, *, in_venv: bool, editable: bool) -> str:
     # Only the root's .venv is on PATH.
-    python = name_on_path() if not in_venv else "python" if project.folder == "." else ".venv/bin/python"
+    python = name_on_path(project) if not in_venv else "python" if project.folder == "." else ".venv/bin/python"
     # Uninstalled, a src layout does not import at all, or imports some other copy.
     uninstalled = has_src_layout(project) and not editable
     if uses_pytest(project):

@@ -1,0 +1,78 @@
+"""Whole runs with `--sandbox container`, and with the sandbox's other settings."""
+
+import json
+import os
+
+import pytest
+
+from harness.image import image
+from harness.shop import FILES, FINISH, MEND, shell, write
+
+IN_CONTAINER = ("--sandbox", "container")
+
+
+def devcontainer(name, more=""):
+    return {".devcontainer/devcontainer.json": f'// Ours.\n{{"image": "{name}", /* a, */ {more}"x": ["//",],}}\n'}
+
+
+def receipt(scene):
+    return json.loads(scene.repo.git("notes", "--ref=remit", "show", "HEAD"))
+
+
+def test_work_is_done_checked_and_verified_with_the_images_own_programs(scene):
+    scene.use_repo({path: text for path, text in FILES.items() if path != "remit.toml"} | devcontainer(image()))
+
+    ran = scene.play(
+        shell("only-in-image; echo $FROM_IMAGE; command -v python; git status -s"), MEND, options=IN_CONTAINER
+    )
+
+    assert scene.results()[0] == "image\nyes\n[exit code 0]"
+    assert ran["status"] == "done" and ran["mandate"]["checks"][0].startswith("python3 -m unittest")
+    assert "2 passed" in ran["criteria"]["verified"]["evidence"] and ran.caveats == []
+    assert (receipt(scene)["sandbox"], receipt(scene)["image"]) == ("container", image())
+    assert scene.remit("verify", "HEAD", *IN_CONTAINER).status == 0
+    assert (scene.repo.path / "src/cart.py").stat().st_uid == os.getuid() and scene.leftovers() == []
+
+
+def test_users_image_comes_before_the_targets_and_doctor_tries_it(scene):
+    scene.given(devcontainer("localhost/absent"))
+    scene.configure(f'[repos.shop]\npath = "{scene.repo.path}"\nsandbox = {{ image = "{image()}" }}', memory_mb=900)
+
+    assert scene.play(MEND, options=(*IN_CONTAINER, "--check", "only-in-image"))["status"] == "done"
+    found = scene.remit("doctor", "--json")
+    assert found["container"]["evidence"].endswith("on podman") and "900 MB of memory" in found["limits"]["evidence"]
+
+
+@pytest.mark.parametrize(
+    ("files", "words"),
+    [
+        ({"a": ""}, "needs an image"),
+        (devcontainer("--privileged"), "write an image's name"),
+        (devcontainer("dir:/etc"), "write an image's name"),
+        ({".devcontainer.json": "{"}, ".devcontainer.json cannot be used"),
+    ],
+)
+def test_run_with_no_usable_image_does_not_start(scene, files, words):
+    image()
+    scene.given(files)
+    ran = scene.run(*IN_CONTAINER)
+    assert ran.status == 2 and words in ran.err and not scene.model.seen()
+
+
+def test_change_of_the_image_needs_edit_policy_and_other_changes_to_its_file_do_not(scene):
+    scene.given(devcontainer("one"))
+    [(path, renamed)] = devcontainer("one", '"name": "Shop", ').items()
+    scene.executor(MEND, write(path, renamed), FINISH, write(path, devcontainer("two")[path]), write("a", ""), FINISH)
+
+    assert scene.run()["files"] == [path, "src/cart.py"]
+    scene.model.always("executor", FINISH)
+    assert scene.run()["files"] == ["a"]
+
+
+def test_agent_is_told_of_a_limit_and_goes_on_and_the_receipt_has_the_hosts(scene):
+    scene.configure(f'[repos.shop]\npath = "{scene.repo.path}"\nsandbox = {{ hosts = ["localhost:8123"] }}', disk_mb=20)
+
+    ran = scene.play(shell("head -c 100M /dev/zero > huge"), MEND)
+
+    assert "limits.disk_mb" in scene.results()[0] and ran["files"] == ["src/cart.py"]
+    assert receipt(scene)["hosts"] == ["localhost:8123"]
