@@ -61,14 +61,25 @@ def test_folding_comes_first_and_can_be_undone(scene):
     assert "marker-1000-end" in answered.results[-1]
 
 
-def test_history_only_grows_between_rare_folds(scene):
-    scene.play(*(long_output(number, 8_000) for number in range(80)), MEND)
+def test_history_only_grows_between_rare_folds_and_the_last_ten_results_stay_whole(scene):
+    def read_back(seen):
+        folder, number = re.search(r"whole in (\S+)/NUMBER.txt.\n\n(\d+): shell echo first", seen.text).groups()
+        return call("read_file", path=f"{folder}/{number}.txt", limit=3)
 
-    bodies = [seen.body for seen in scene.model.seen("executor")]
-    pairs = list(itertools.pairwise(body["messages"] for body in bodies))
+    scene.play(*(long_output(number, 8_000) for number in range(60)), read_back, MEND)
+
+    requests = scene.model.seen("executor")
+    pairs = list(itertools.pairwise(seen.body["messages"] for seen in requests))
     rewritten = [before for before, after in pairs if after[: len(before)] != before]
-    assert 1 <= len(rewritten) == len(scene.events(kind="folded")) <= 3
-    assert all(body["tools"] == bodies[0]["tools"] for body in bodies)
+    assert 2 <= len(rewritten) == len(scene.events(kind="folded")) <= 4
+    assert all(seen.body["tools"] == requests[0].body["tools"] for seen in requests)
+    assert all([len(result) > 8_000 for result in seen.results[-10:]] == [True] * 10 for seen in requests[10:61])
+    assert "marker-1000-end" not in requests[60].text and "marker-1000-end" in requests[61].last
+
+
+def test_small_results_are_not_folded_below_the_limit(scene):
+    scene.play(*(long_output(number, 1_000) for number in range(30)), MEND)
+    assert not scene.events(kind="folded")
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import os
 import signal
+from contextlib import closing
 
 import pytest
 
@@ -10,6 +11,7 @@ from harness.scene import ended, until
 from harness.scripted import http_error, reply, stall
 from harness.shop import FINISH, MEND, MENDED, REQUEST, shell, verdict
 from remit.domain.conversation import Usage
+from remit.store import Store
 
 LONG_COMMAND = shell("mkdir .cache; touch .cache/started.local; sleep 600", timeout=600)
 
@@ -164,3 +166,13 @@ def test_persons_commit_on_the_kept_branch_is_built_on_and_never_lost(scene):
 
     assert scene.remit("resume", "T-1", "--json")["files"] == ["README.md", "src/cart.py"]
     assert scene.repo.tip("remit/T-1") == mine
+
+
+def test_gc_frees_the_stored_files_that_nothing_refers_to(scene):
+    scene.play(MEND)
+    named = set(scene.home.glob("blobs/*/*"))
+    with closing(Store(scene.home)) as store:
+        store.blobs.put(b"left by a run that was killed")
+
+    assert "removed 1 stored file" in scene.remit("gc").out
+    assert set(scene.home.glob("blobs/*/*")) == named and "price * quantity" in scene.remit("diff", "T-1").out

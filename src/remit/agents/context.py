@@ -1,6 +1,7 @@
 """Keeps an agent's requests within the context limit: folds first, and summarises only if that is not enough.
 
-Each compaction costs one miss in the provider's cache, so it comes late and frees a lot.
+Each fold costs one miss in the provider's cache. Below the limit it comes only once carrying the old results has cost
+as much as that miss will, which is the cheapest rule when the number of steps to come is unknown.
 """
 
 from collections.abc import Sequence
@@ -8,7 +9,7 @@ from pathlib import Path
 
 from remit.agents.caller import Caller
 from remit.agents.function import Function
-from remit.agents.history import History, as_text
+from remit.agents.history import History, as_text, foldable_tokens
 from remit.agents.prompting import prompt, quoted, sections
 from remit.agents.tokens import message_tokens, room_for_input, shortened, tokens_in
 from remit.domain import events
@@ -21,6 +22,10 @@ from remit.store.liveness import state_folder_of
 _RECENT_SHARE = 0.2  # of the free room, kept whole
 _FOLDED_SHARE = 0.6  # of the free room; a history that folds to more than this is summarised
 _SUMMARY_SHARE = 0.25
+_WHOLE_RESULTS = 10
+_WHOLE_RESULTS_SHARE = 0.4  # of the free room; if the last ten take more, fewer are kept at the limit
+_CACHED_PRICE = 0.1
+_LEAST_SAVING = 20_000  # tokens; a smaller saving is not worth the agent's having to read things again
 
 
 class Summary(Function):
@@ -59,6 +64,8 @@ class Context:
             raise LimitReached("the request and the instructions alone do not fit in the context", "context_tokens")
         if self._size(self._history.messages) > self._free():
             await self._compact(self._free())
+        elif self._is_worth_folding(end := self._start_of_last_results()):
+            self._fold(end, outlines=True)
         return Request(system=self._system, messages=tuple(self._history.messages), tools=self._tools)
 
     async def shrink(self, error: ContextTooLong) -> None:
@@ -90,7 +97,9 @@ class Context:
 
     async def _compact(self, free: int) -> None:
         history = self._history
-        recent = self._recent_start(free * _RECENT_SHARE)
+        recent, last_results = self._recent_start(free * _RECENT_SHARE), self._start_of_last_results()
+        if self._size(history.messages[last_results - 1 :]) <= free * _WHOLE_RESULTS_SHARE:
+            recent = min(recent, last_results)
         if self._size(history.with_fold(recent, str(self._folder))) <= free * _FOLDED_SHARE:
             self._fold(recent)
         elif self._size(history.messages[:recent]) > free * _SUMMARY_SHARE:
@@ -113,9 +122,30 @@ class Context:
                 start = index
         return start
 
-    def _fold(self, end: int) -> None:
+    def _start_of_last_results(self) -> int:
+        """Returns the index of the reply that made the first of the calls whose results stay whole."""
+        messages, results = self._history.messages, 0
+        for index in range(len(messages) - 1, 0, -1):
+            results += messages[index].role == "tool"
+            if results >= _WHOLE_RESULTS and messages[index].role == "assistant":
+                return index
+        return 1
+
+    def _is_worth_folding(self, end: int) -> bool:
+        history = self._history
+        old = history.messages[history.folded : end]
+        if sum(map(message_tokens, old)) < _LEAST_SAVING:
+            return False
+        saved = carried = 0
+        for message in old:
+            carried += saved * (message.role == "assistant")
+            saved += foldable_tokens(message)
+        sent_again = self._size(history.messages[history.folded - 1 :]) - saved
+        return saved >= _LEAST_SAVING and (carried + saved) * _CACHED_PRICE >= sent_again * (1 - _CACHED_PRICE)
+
+    def _fold(self, end: int, *, outlines: bool = False) -> None:
         if end > self._history.folded:
-            self._record(events.Folded(agent=self._agent, end=end, folder=str(self._folder)))
+            self._record(events.Folded(agent=self._agent, end=end, folder=str(self._folder), outlines=outlines))
 
     async def _summarise(self, end: int, free: int) -> None:
         first, *older = self._history.messages[:end]

@@ -5,12 +5,14 @@ import json
 from functools import partial
 from pathlib import PurePosixPath
 
-from remit.agents.prompting import relayed_message, sections
+from remit.agents.prompting import prompt, relayed_message, sections
 from remit.agents.request_context import loaded
-from remit.agents.tokens import tokens_in
+from remit.agents.tokens import message_tokens, tokens_in
 from remit.agents.updates import Update, describe_updates, is_update
+from remit.display.calls import describe_call
 from remit.domain import events
 from remit.domain.conversation import Message, Prompt, Reply, ToolCall, ToolResult
+from remit.domain.memo import PerObject
 from remit.domain.ticket import EXECUTOR
 from remit.domain.wording import clipped, headline
 from remit.store import Journal
@@ -35,6 +37,8 @@ class History:
         """What changed around the Executor, and it has not been told of."""
         self.folded = 1
         """Messages before this one are folded already. The first, which holds the request, never is."""
+        self._outlined = 1
+        """Messages before this one are outlines or a summary already."""
         self._journal = journal
         self.agent = agent
         self._seen = 0
@@ -114,12 +118,30 @@ class History:
                 self.finished = event
             case events.Folded():
                 self.messages = self.with_fold(event.end, event.folder)
-                self.folded = max(self.folded, event.end)
+                earlier, self.folded = self.folded, max(self.folded, event.end)
+                if event.outlines:
+                    self._outline(earlier, event.folder)
                 self._keep_instructions(event.instruction_tokens)
             case events.Summarised():
                 self.messages[1 : event.end] = [Prompt(text=event.text)]
                 self.folded = 2 + max(0, self.folded - event.end)
+                self._outlined = 2 + max(0, self._outlined - event.end)
                 self._keep_instructions(event.instruction_tokens)
+
+    def _outline(self, end: int, folder: str) -> None:
+        """Turns that were folded before shrink to a line each, as the wrapping of a call is larger than its content."""
+        start, offset = self._outlined, len(self.all_messages) - len(self.messages)
+        if end <= start:
+            return
+        calls, lines = dict[str, ToolCall](), list[str]()
+        for number, message in enumerate(self.messages[start:end], start + offset):
+            if isinstance(message, ToolResult):
+                lines.append(f"{number}: {_gist(calls.get(message.call_id))}{'' if message.ok else ' (failed)'}")
+            elif message.text.strip():
+                lines.append(f"[{'you' if isinstance(message, Reply) else 'host'}] {message.text}")
+            calls |= {call.id: call for call in message.calls} if isinstance(message, Reply) else {}
+        self.messages[start:end] = [Prompt(text=prompt("outlined", folder=folder, steps="\n".join(lines)))]
+        self._outlined, self.folded = start + 1, self.folded - (end - start - 1)
 
     def _with_instructions(self, text: str, instructions: dict[str, str]) -> str:
         self.instructions |= instructions
@@ -154,6 +176,16 @@ def as_text(message: Message) -> str:
             return "\n".join([*([f"[agent] {message.text}"] if message.text else []), *calls])
         case ToolResult():
             return f"[result of {message.name}]\n{message.text}"
+
+
+@PerObject
+def foldable_tokens(message: Message) -> int:
+    """About how many a fold would save."""
+    return message_tokens(message) - message_tokens(_fold(message, PurePosixPath()))
+
+
+def _gist(call: ToolCall | None) -> str:
+    return headline(describe_call(call), 100) if call else "a call"
 
 
 def _fold(message: Message, file: PurePosixPath) -> Message:

@@ -7,6 +7,7 @@ and leaves room to spare for English.
 import json
 
 from remit.domain.conversation import Message, Reply, images_of
+from remit.domain.memo import PerObject
 from remit.domain.wording import clipped
 
 _BYTES_PER_TOKEN = 3
@@ -20,6 +21,7 @@ def tokens_in(text: str) -> int:
     return (size + text.count("\n") + text.count('"')) // _BYTES_PER_TOKEN + 1
 
 
+@PerObject
 def message_tokens(message: Message) -> int:
     tokens = _OVERHEAD_TOKENS + tokens_in(message.text)
     if isinstance(message, Reply):

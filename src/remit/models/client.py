@@ -28,7 +28,7 @@ from pydantic_ai.models import ModelRequestParameters
 from remit.domain.conversation import Reply, Request
 from remit.models.endpoints import Endpoint
 from remit.models.failures import Failure, declined, wait_named_in
-from remit.models.messages import to_messages
+from remit.models.messages import Converter
 from remit.models.prices import Pricing
 from remit.models.providers import module_for
 from remit.models.providers.base import Adapter
@@ -53,6 +53,7 @@ class Client:
         self._max_reply_chars = min(_MAX_REPLY_CHARS, _CHARS_PER_TOKEN * limits.context_tokens)
         self._transport = Transport(endpoint, self._adapter, limits.stall_seconds)
         self._model = self._adapter.connect(endpoint, effort, self._transport)
+        self._converter = Converter(endpoint, self._adapter, self._model)
         self._cache_key_setting = self._adapter.cache_key_setting
         self.pricing = Pricing(endpoint, is_reported=self._adapter.reports_cost)
 
@@ -94,7 +95,7 @@ class Client:
         ]
         # Unlike `tool_choice`, this forces the call only on models that allow it while they think.
         parameters = ModelRequestParameters(function_tools=tools, allow_text_output=not (request.form and tools))
-        messages = to_messages(request, self._endpoint, self._adapter, self._model)
+        messages = self._converter.to_messages(request)
         settings = {self._cache_key_setting: _conversation_key(request)} if self._cache_key_setting else None
         clock, size = asyncio.get_running_loop().time, 0
         async with (

@@ -22,6 +22,7 @@ from pydantic_ai.models import Model
 from pydantic_core import from_json
 
 from remit.domain.conversation import Image, Prompt, Reply, Request, ToolCall, ToolResult
+from remit.domain.memo import PerObject
 from remit.models import native
 from remit.models.endpoints import Endpoint
 from remit.models.providers.base import Adapter
@@ -32,22 +33,27 @@ _TOOL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 _IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
 
-def to_messages(request: Request, endpoint: Endpoint, adapter: Adapter, model: Model) -> list[ModelMessage]:
-    messages: list[ModelMessage] = []
-    turn: list[ModelRequestPart] = []
-    for message in request.messages:
-        match message:
-            case Prompt():
-                turn.append(_prompt(message))
-            case ToolResult():
-                turn += _result(message, adapter)
-            case Reply():
-                messages += [_user_turn(turn), _response(message, endpoint, model)]
+class Converter:
+    """For one model. Each message is converted once, however many requests carry it."""
+
+    def __init__(self, endpoint: Endpoint, adapter: Adapter, model: Model) -> None:
+        self._prompt = PerObject(_prompt)
+        self._result = PerObject[ToolResult, list[ModelRequestPart]](lambda result: list(_result(result, adapter)))
+        self._response = PerObject[Reply, ModelResponse](lambda reply: _response(reply, endpoint, model))
+
+    def to_messages(self, request: Request) -> list[ModelMessage]:
+        messages: list[ModelMessage] = []
+        turn: list[ModelRequestPart] = []
+        for message in request.messages:
+            if message.role == "assistant":
+                messages += [_user_turn(turn), self._response(message)]
                 turn = []
-    messages.append(_user_turn(turn))
-    if system := _or_placeholder(request.system, ""):
-        messages[0] = ModelRequest([SystemPromptPart(system), *cast(ModelRequest, messages[0]).parts])
-    return messages
+            else:
+                turn += self._result(message) if message.role == "tool" else [self._prompt(message)]
+        messages.append(_user_turn(turn))
+        if system := _or_placeholder(request.system, ""):
+            messages[0] = ModelRequest([SystemPromptPart(system), *cast(ModelRequest, messages[0]).parts])
+        return messages
 
 
 def _user_turn(parts: list[ModelRequestPart]) -> ModelRequest:

@@ -6,7 +6,8 @@ Ollama leaves out the oldest messages until the rest fits, and then cuts what is
 import re
 from typing import NamedTuple
 
-from remit.domain.conversation import Message, Reply, Request
+from remit.domain.conversation import Message, Reply, Request, ToolSpec
+from remit.domain.memo import PerObject
 
 # No tokeniser in use joins many of these into one token.
 _PIECE = re.compile(r"[A-Za-z]+|[^\x00-\x7f]{1,4}")
@@ -42,7 +43,7 @@ class TruncationCheck:
 
 def size_of(request: Request) -> int:
     """In characters."""
-    return len(_fixed_text(request)) + sum(len(_text(message)) for message in request.messages)
+    return _fixed_size(request) + sum(map(_size, request.messages))
 
 
 def _stops_at_a_limit(request: Request, tokens: int, before: _Counted | None) -> bool:
@@ -54,14 +55,14 @@ def _stops_at_a_limit(request: Request, tokens: int, before: _Counted | None) ->
 
 def _is_too_few(request: Request, tokens: int, before: _Counted | None) -> bool:
     """A server keeps the system prompt and the last message. Fewer tokens mean that it leaves cached ones uncounted."""
-    size, kept = size_of(request), len(_fixed_text(request)) + len(_text(request.messages[-1]))
+    size, kept = size_of(request), _fixed_size(request) + _size(request.messages[-1])
     if not before:
         is_suspect = max(_SMALLEST_LIMIT, kept / 6 if request.messages[1:] else 0) <= tokens < size / 6
         return is_suspect and tokens < _least_tokens(request.messages)
     new = request.messages[len(before.messages) :]
-    earlier_size = size - sum(len(_text(message)) for message in new)
+    earlier_size = size - sum(map(_size, new))
     # Servers drop old reasoning, and some give the same made-up count every time.
-    has_reasoning = any(isinstance(message, Reply) and message.native for message in request.messages)
+    has_reasoning = any(message.role == "assistant" and message.native for message in request.messages)
     if has_reasoning or tokens == before.tokens or not 1.2 * before.tokens <= earlier_size <= 6 * before.tokens:
         return False
     return 0.85 * kept * before.tokens / earlier_size <= tokens < before.tokens + _least_tokens(new)
@@ -71,8 +72,18 @@ def _least_tokens(messages: tuple[Message, ...]) -> float:
     return _LEAST_TOKENS_PER_PIECE * sum(len(_PIECE.findall(_text(message))) for message in messages)
 
 
-def _fixed_text(request: Request) -> str:
-    return request.system + "".join(f"{tool.description}{tool.parameters}" for tool in request.tools)
+def _fixed_size(request: Request) -> int:
+    return len(request.system) + sum(map(_tool_size, request.tools))
+
+
+@PerObject
+def _tool_size(tool: ToolSpec) -> int:
+    return len(f"{tool.description}{tool.parameters}")
+
+
+@PerObject
+def _size(message: Message) -> int:
+    return len(_text(message))
 
 
 def _text(message: Message) -> str:

@@ -2,6 +2,8 @@
 
 import hashlib
 import io
+import os
+import re
 import shutil
 import tempfile
 import zlib
@@ -13,9 +15,10 @@ from typing import IO
 import sqlalchemy as sa
 
 from remit.store.database import Database
-from remit.store.tables import blobs
+from remit.store.tables import blobs, events, outbox, tickets, triggers
 
 _PART_BYTES = 2**20
+_NAMED = re.compile(r"([0-9a-f]{2})/?([0-9a-f]{62})")  # by its id, or by its path
 
 
 class Blobs:
@@ -37,10 +40,34 @@ class Blobs:
         with path.open("rb") as source:
             return self._put(source)
 
+    def unreferenced(self, database: Database) -> set[str]:
+        """Those that no stored row names, here or in a shared database."""
+        found = {path.parent.name + path.name for path in self._folder.glob("??/*") if path.is_file()}
+        found |= {id for (id,) in database.rows(sa.select(blobs.c.id).distinct())}
+        with database.reading() as connection:
+            for column in (events.c.body, tickets.c.state, triggers.c.event, outbox.c.body):
+                for text in connection.scalars(sa.select(column).execution_options(yield_per=500)):
+                    found.difference_update(map("".join, _NAMED.findall(text)))
+        return found
+
+    def delete(self, blob: str, unless_newer_than: float, *, everywhere: bool) -> bool:
+        """With `everywhere`, from a shared database too."""
+        path = self._file(blob)
+        is_here = path.exists()
+        if is_here and path.stat().st_mtime > unless_newer_than:
+            return False
+        path.unlink(missing_ok=True)
+        return (
+            bool(everywhere and self._shared and self._shared.write(blobs.delete().where(blobs.c.id == blob)))
+            or is_here
+        )
+
     def _put(self, source: io.BytesIO | io.BufferedReader) -> str:
         blob = hashlib.file_digest(source, "sha256").hexdigest()
         path = self._file(blob)
-        if not path.exists():
+        try:
+            os.utime(path)  # So that `delete` spares it until an event names it.
+        except FileNotFoundError:
             source.seek(0)
             with _atomic_write(path) as copy:
                 shutil.copyfileobj(source, copy)

@@ -174,6 +174,9 @@ class Store:
             states = (state for batch in ([query] if ids is None else batches) for state in connection.scalars(batch))
             return [Ticket.model_validate_json(state) for state in states]
 
+    def unreferenced_blobs(self) -> set[str]:
+        return self.blobs.unreferenced(self._database)
+
     def landed(self, commit: str) -> Ticket | None:
         """The ticket that made this commit."""
         named = _tickets.state.contains(f'"commit":"{commit}"', autoescape=True)

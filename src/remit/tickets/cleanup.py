@@ -1,6 +1,7 @@
 """Stopping tickets, and clearing up after those that have ended or died."""
 
 import asyncio
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -9,6 +10,7 @@ from remit.app import App
 from remit.domain import events
 from remit.domain.errors import RemitError
 from remit.domain.ticket import Ticket
+from remit.domain.wording import counted
 from remit.run.attempt import AlreadyRunning, end_unclaimed
 from remit.run.cleanup import remove_worktree
 from remit.sandbox import remove_tree
@@ -17,6 +19,7 @@ from remit.store.locks import file_lock
 from remit.workspace.environments import EnvironmentStore
 
 _POLL_SECONDS = 0.05
+_NAMING_SECONDS, _NAMING_SECONDS_IN_A_RUN = 2, 3600
 _KEEP_WORKTREE, _KEEP_OUTPUTS = timedelta(days=1), timedelta(days=14)
 
 
@@ -65,6 +68,18 @@ async def delete_losing_branches(app: App) -> list[str]:
                     )
                     done.append(f"{ticket.id}: removed the branch {branch}")
     return done
+
+
+async def free_blobs(app: App) -> list[str]:
+    """A blob is stored a moment before the event that names it, so one goes only if it stays unnamed."""
+    store, began = app.store, time.time()
+    if not (unnamed := store.unreferenced_blobs()):
+        return []
+    await asyncio.sleep(_NAMING_SECONDS)
+    is_idle = not any(ticket.latest.status == "running" for ticket in store.tickets())
+    cutoff = began if is_idle else began - _NAMING_SECONDS_IN_A_RUN
+    count = sum(store.blobs.delete(blob, cutoff, everywhere=is_idle) for blob in unnamed & store.unreferenced_blobs())
+    return [f"removed {counted(count, 'stored file')} that no ticket refers to"] * bool(count)
 
 
 def trim(app: App, *, every_environment: bool = False) -> list[str]:

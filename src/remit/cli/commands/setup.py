@@ -105,6 +105,7 @@ async def gc(
     done = [
         *await cleanup.collect(app),
         *await cleanup.delete_losing_branches(app),
+        *await cleanup.free_blobs(app),
         *cleanup.trim(app, every_environment=environments),
     ]
     if as_json:

@@ -88,6 +88,8 @@ class Folded(AgentEvent):
     folder: str
     instruction_tokens: int = 0
     """The room for instruction files that those messages held. They move to the first message."""
+    outlines: bool = False
+    """The turns that an earlier event had folded were replaced by a line each."""
 
 
 class Summarised(AgentEvent):

@@ -3,6 +3,7 @@
 import json
 from collections.abc import AsyncIterable
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 from httpx2 import AsyncClient, Response
@@ -10,11 +11,13 @@ from openai import AsyncOpenAI, omit
 from openai.resources.chat import AsyncCompletions
 from openai.types.chat import ChatCompletionChunk
 from openai.types.chat.chat_completion_chunk import ChoiceDelta, ChoiceDeltaToolCall
+from pydantic_ai import ModelResponse
 from pydantic_ai.models.openai import OpenAIChatModel, OpenAIStreamedResponse
 from pydantic_ai.profiles.openai import OpenAIModelProfile
 from pydantic_ai.providers import Provider, infer_provider_class
 from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 
+from remit.domain.memo import PerObject
 from remit.models.endpoints import Endpoint
 from remit.models.providers.base import NO_KEY, Adapter, profile_for, settings_for
 from remit.settings.user import Effort
@@ -51,6 +54,14 @@ class _UncheckedCompletions(AsyncCompletions):
 
 
 class _TolerantModel(OpenAIChatModel):
+    @cached_property
+    def _mapped_responses(self) -> PerObject[ModelResponse, Any]:
+        return PerObject(super()._map_model_response)
+
+    def _map_model_response(self, message: ModelResponse) -> Any:
+        """Once for each reply, and not for the whole history at every step. The caller may add to the result."""
+        return (mapped := self._mapped_responses(message)) and dict(mapped)
+
     @property
     def streamed_response_cls(self) -> type[OpenAIStreamedResponse]:
         return _TolerantStream
