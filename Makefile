@@ -38,7 +38,7 @@ replay: $(VENV)/.dev sandbox
 	@PYTHONPATH=tests $(BIN)/python bench/replay.py $(if $(CLONES),--clones "$(CLONES)") $(PROJECTS)
 
 soak guards: $(VENV)/.dev sandbox
-	@PYTHONPATH=tests $(BIN)/python bench/$@.py
+	@PYTHONPATH=tests $(BIN)/python bench/$@.py $(ARGS)
 
 real-models: $(VENV)/.dev sandbox
 	@PYTHONPATH=tests $(BIN)/python bench/real_models.py

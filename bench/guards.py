@@ -11,7 +11,7 @@ from pathlib import Path
 from stage import report, scratch
 
 ROOT = Path(__file__).resolve().parent.parent
-SUITES = [f"tests/{name}" for name in ("agents", "check", "domain", "gate", "git", "intake", "run", "store", "web")]
+SUITES = [f"tests/{name}" for name in "agents check daemon domain gate git intake run sandbox store web".split()]  # noqa: SIM905
 TESTS_FAILED = 1
 
 

@@ -40,6 +40,6 @@ ratio = seconds / ideal
 report(
     f"{TICKETS} tickets on {SLOTS} slots, against the ideal {ideal} s",
     f"{ratio:.2f}",
-    "1.25 at most",
-    met=ratio <= 1.25,
+    "1.15 at most",
+    met=ratio <= 1.15,
 )

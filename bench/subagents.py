@@ -1,4 +1,4 @@
-"""Sub-agents that run together, against the slowest of them alone."""
+"""Sub-agents that run together, against the time that their replies alone take."""
 
 import time
 
@@ -19,10 +19,7 @@ def batch_seconds(count):
 
     def work(name):
         steps = [
-            call("read_file", path="src/cart.py"),
-            write(f"{name}/a.py", "OLD = 1\n"),
-            shell(f"sed -i s/OLD/NEW/ {name}/a.py"),
-            call("grep", pattern="NEW"),
+            [write(f"{name}/a.py", "OLD = 1\n"), shell(f"sed -i s/OLD/NEW/ {name}/a.py")],
             call("finish", summary="Done."),
         ]
         return [delay(REPLY_SECONDS, step) for step in steps]
@@ -37,7 +34,6 @@ def batch_seconds(count):
     return marks[1] - marks[0]
 
 
-alone = batch_seconds(1)
-for count in (3, 8):
-    ratio = batch_seconds(count) / alone
-    report(f"{count} sub-agents, against one alone ({alone:.1f} s)", f"{ratio:.2f}", "1.15 at most", met=ratio <= 1.15)
+ratio = batch_seconds(3) / (2 * REPLY_SECONDS)
+what = f"3 sub-agents that each write a file and run a command, against their replies' {2 * REPLY_SECONDS} s"
+report(what, f"{ratio:.2f}", "1.15 at most", met=ratio <= 1.15)

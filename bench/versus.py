@@ -30,17 +30,17 @@ with scratch() as throwaway:
     # They take turns, so that a busy moment on the machine falls on all alike.
     turns = [{name: run(name, TWO_STEPS, folder) for name in names} for _ in range(REPEATS)]
     seconds = {name: median(turn[name].seconds for turn in turns) for name in names}
-    compare("two-step task", "s", seconds, 1)
+    compare("two-step task", "s", seconds, 0.85)
     compare("peak memory", "MB", {name: median(turn[name].peak_bytes for turn in turns) / 1e6 for name in names}, 1.25)
     sizes = {name: lap.model.first_request_bytes / 1e3 for name, lap in turns[0].items()}
     compare("first request", "kB", sizes, 0.75, against="deepagents")
 
     turns = [{name: run(name, HUNDRED_STEPS, folder).model for name in names} for _ in range(LONG_REPEATS)]
     steps = {name: median(median(turn[name].step_seconds) for turn in turns) * 1e3 for name in names}
-    compare("host time a step", "ms", steps, 1)
+    compare("host time a step", "ms", steps, 0.8)
 
     billed = {name: run(name, LONG_TASK, folder).model.billed_bytes / 1e6 for name in names}
-    compare("input billed for 200 steps", "MB", billed, 0.8)
+    compare("input billed for 200 steps", "MB", billed, 0.72)
 
     env = {**os.environ, "REMIT_HOME": str(throwaway / "home")}
     for command in ("--help", "list"):

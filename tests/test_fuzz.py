@@ -29,6 +29,7 @@ from remit.domain.errors import RemitError
 from remit.domain.proof import Cell
 from remit.domain.scope import clean_glob, covers, within
 from remit.projects import changes_dependencies
+from remit.settings import devcontainer
 from remit.settings.forges import Gitea, GitHub, GitLab
 from remit.settings.front_matter import MarkdownFile
 from remit.settings.project import parse_project, write_project
@@ -311,6 +312,12 @@ def forge_clients():
     return GitHubClient(GitHub(handle="bot")), GiteaClient(Gitea(**site)), GitLabClient(GitLab(**site))
 
 
+def devcontainers(rng, folder):
+    content = damaged('// a\n{"image": "reg.example:5000/a/b:1", /* "c" */ "d": ["//", 1,],}', rng).encode()
+    assert not (devcontainer.image_in(lambda path: content) or "a").startswith("-")
+    devcontainer.changes_image(".devcontainer.json", b"{}", content)
+
+
 def globs(rng, folder):
     try:
         glob = clean_glob(damaged("src/**/[id]/*.t?", rng))
@@ -331,7 +338,7 @@ def encodings(rng, folder):
 
 PARSERS = (
     *(manifests_and_recipes, check_commands, runners_reports, report_files, personas, project_settings),
-    *(comments, jira_text, slack_events, forge_deliveries, globs, encodings),
+    *(comments, jira_text, slack_events, forge_deliveries, devcontainers, globs, encodings),
 )
 
 

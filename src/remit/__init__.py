@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from remit.api.client import AsyncRemit, Remit
     from remit.api.results import Checked, Event, Ticket
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["AsyncRemit", "Checked", "Event", "Remit", "RemitError", "Ticket", "__version__"]
 
 if not TYPE_CHECKING:

@@ -1,16 +1,18 @@
 """Tickets that wait together in the merge queue."""
 
-import fcntl
-import hashlib
+import asyncio
 import json
 import threading
 import time
 
 import pytest
 
+from harness.queue import await_in_queue, hold_queue
 from harness.scene import ended, until
 from harness.shop import FINISH, MEND, MENDED, REQUEST, verdict, write
+from remit.app import App
 from remit.domain.receipt import seal
+from remit.run.attempt import run_ticket
 
 UNITTEST = "python -m unittest"
 A_TEST = "import unittest\nfrom src import {0}\n\nclass T(unittest.TestCase):\n    def test_it(self): assert {0}.X\n"
@@ -33,20 +35,14 @@ def queue_up(scene, board, *words):
         return verdict()
 
     scene.model.always("verdict", judge)
-    lock = held_queue(scene)
+    lock = hold_queue(scene)
     worker = scene.spawn("work", "--until-idle", "--slots", len(words))
     until(lambda: len(judged) == len(words), "every verdict")
     scene.given({"NEWS.md": "By a person.\n"})
     for number, word in enumerate(words, 1):
         turns[word].set()
-        until(lambda id=f"T-{number}": scene.events(id, "entered")[-1]["phase"] == "queueing", "the queue")
+        await_in_queue(scene, f"T-{number}")
     return worker, lock
-
-
-def held_queue(scene):
-    lock = (scene.repo.path / f".git/remit-{hashlib.sha256(b'main').hexdigest()[:8]}.lock").open("a")
-    fcntl.flock(lock, fcntl.LOCK_EX)
-    return lock
 
 
 def run_queue(scene, board, *words):
@@ -134,6 +130,32 @@ def test_ticket_that_is_stopped_while_its_batch_is_checked_does_not_land(scene, 
     scene.remit("stop", "T-2")
 
     assert (ended(worker).status, board.statuses(), board.landed()) == (0, ["done", "stopped", "done"], ["a", "c"])
+
+
+def test_ticket_that_leaves_the_queue_while_its_batch_is_checked_does_not_land(scene, board):
+    """Its task is cancelled, as by an engine, so the store knows of no request to stop."""
+    for word in "ab":
+        board.add(word, check="! test -e notes/a -a -e notes/b || sleep 2")
+
+    async def cancel_the_second():
+        app = App.load()
+        with hold_queue(scene):
+            runs = []
+            for id in ("T-1", "T-2"):
+                runs.append(asyncio.create_task(run_ticket(app, id)))
+                await reached(app, id, lambda event: getattr(event, "phase", "") == "queueing")
+            scene.given({"NEWS.md": "By a person.\n"})
+        await reached(app, "T-1", lambda event: getattr(event, "purpose", "") == "batch")
+        runs[1].cancel()
+        await asyncio.wait(runs)
+
+    async def reached(app, id, is_it):
+        while not any(is_it(entry.event) for entry in app.store.entries(id)):
+            await asyncio.sleep(0.05)
+
+    asyncio.run(cancel_the_second())
+
+    assert (board.statuses(), board.landed()) == (["done", "stopped"], ["a"])
 
 
 def test_kill_after_a_batch_moved_the_target_lands_nothing_twice(scene, board):

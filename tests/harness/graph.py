@@ -14,6 +14,8 @@ CHECK = (
 
 
 class Graph:
+    check = CHECK
+
     def __init__(self, scene, seed, size, options=(), blockers=(0, 1, 1, 2)):
         """Each ticket has one of the given numbers of `blockers`."""
         self.after = {}
@@ -33,16 +35,27 @@ class Graph:
             blockers = self._chance.sample(range(1, number), min(number - 1, self._chance.choice(self._blockers)))
             self.after[number] = sorted(blockers)
             after = [word for blocker in self.after[number] for word in ("--after", f"T-{blocker}")]
-            options = ("--scope", f"parts/{number}", "--check", CHECK, *after, *self.options)
+            options = (
+                "--scope",
+                f"parts/{number}",
+                "--check",
+                self.check,
+                *after,
+                *self.options,
+                *self.options_for(number),
+            )
             added = self.scene.remit("add", f"Add part {number}.", *options, "--json")
             assert added["id"] == f"T-{number}", added
+
+    def options_for(self, number):
+        return ()
 
     def step(self, seen):
         """It depends on the history alone, so a resumed ticket gets the right reply."""
         number = int(re.search(r"Add part (\d+)\.", seen.text)[1])
         if seen.results and "interrupted" not in seen.results[-1]:
             return call("finish", summary=f"Part {number}")
-        return write(f"parts/{number}", self._content(number))
+        return write(f"parts/{number}", self.content(number))
 
     def assert_landed(self, repo, branch="main"):
         """Asserts that each ticket landed once, after its blockers, with a receipt and a passing check."""
@@ -53,11 +66,11 @@ class Graph:
         parts = {}
         for number, line in zip(order, commits, strict=True):
             commit = line.split()[0]
-            assert repo.show(f"parts/{number}", commit) == self._content(number)
+            assert repo.show(f"parts/{number}", commit) == self.content(number)
             parts[f"parts/{number}"] = repo.git("rev-parse", f"{commit}:parts/{number}")
             listing = repo.git("ls-tree", "-r", "--format=%(path) %(objectname)", commit, "parts")
             assert dict(map(str.split, listing.splitlines())) == parts
             assert f'"T-{number}"' in repo.git("notes", "--ref=remit", "show", commit)
 
-    def _content(self, number):
+    def content(self, number):
         return "".join([f"I am {number}\n", *(f"parts/{blocker}\n" for blocker in self.after[number])])

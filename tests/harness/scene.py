@@ -7,13 +7,17 @@ import subprocess
 import sys
 import time
 from dataclasses import dataclass
+from functools import cache
 
-from typer.testing import CliRunner
+from typer import testing
 
 from harness import shop
 from harness.forked import Forked
 from harness.repo import Repo
 from remit.cli.registry import app
+
+# The runner would build every command's options anew for each call, which takes longer than most commands do.
+testing._get_command = cache(testing._get_command)
 
 
 @dataclass
@@ -91,7 +95,7 @@ class Scene:
         before = os.getcwd()  # noqa: PTH109
         os.chdir(self.repo.path)
         try:
-            result = CliRunner().invoke(app, list(map(str, args)), input=stdin, catch_exceptions=False)
+            result = testing.CliRunner().invoke(app, list(map(str, args)), input=stdin, catch_exceptions=False)
         finally:
             os.chdir(before)
         ran = Ran(result.exit_code, result.stdout, result.stderr)

@@ -1,5 +1,7 @@
 """What was written against a release keeps working, and what it stored opens whole. Its files here never change."""
 
+import itertools
+
 import pytest
 
 from harness import release_fixture, surface
@@ -45,3 +47,23 @@ def test_ticket_that_waited_goes_on_and_one_that_landed_can_be_undone(scene, pri
     assert (resumed["status"], resumed["files"]) == ("done", ["README.md", "src/labels.py"])
     assert scene.remit("undo", release_fixture.LANDED).status == 0
     assert scene.repo.read("src/cart.py") != MENDED
+
+
+@pytest.mark.parametrize("release", [path for path in RELEASES if path.name != "0.1.0"], ids=lambda path: path.name)
+def test_ticket_in_every_other_state_carries_on(scene, release):
+    release_fixture.restore(release, scene)
+    unfinished, names = release_fixture.UNFINISHED, itertools.count()
+    assert {state: scene.remit("show", id, "--json")["status"] for state, id in unfinished.items()} == {
+        state: state for state in unfinished
+    }
+    scene.model.always("executor", lambda seen: FINISH if "notes/" in seen.last else write(f"notes/{next(names)}", ""))
+
+    scene.remit("approve", unfinished["draft"])
+    for state in ("stopped", "running"):
+        assert scene.remit("resume", unfinished[state], "--json")["status"] == "done"
+    scene.repo.git("merge", "--no-edit", scene.remit("show", release_fixture.ON_BRANCH, "--json")["branch"])
+    assert scene.remit("work", "--until-idle").status == 0
+
+    done = [scene.remit("show", id, "--json") for id in (*unfinished.values(), release_fixture.ON_BRANCH)]
+    assert [scene.remit("verify", ticket["commit"]).status for ticket in done] == [0] * 5
+    assert scene.events(release_fixture.ON_BRANCH, "merged")

@@ -13,9 +13,9 @@ _IN_HOME = (
 
 def find(roots: Iterable[Path], known: Iterable[Path]) -> list[Path]:
     """Return the real paths of the credential files in `roots`, in the home folder and among `known`."""
-    found = [*known, *(Path.home() / name for name in _IN_HOME)]
+    found = [*map(str, known), *(f"{Path.home()}/{name}" for name in _IN_HOME)]
     for root in (Path("/usr"), Path("/usr/local"), *roots):
         # A version manager holds a toolchain for each version.
         for prefix in (root, *root.glob("versions/*"), *root.glob("node/*")):
-            found += [prefix / name for name in _IN_A_TOOLCHAIN]
-    return list(dict.fromkeys(path.resolve() for path in found if os.access(path, os.F_OK)))
+            found += [f"{prefix}/{name}" for name in _IN_A_TOOLCHAIN]
+    return list(dict.fromkeys(Path(path).resolve() for path in found if os.access(path, os.F_OK)))

@@ -1,5 +1,7 @@
 """All that it takes to start a supervisor."""
 
+import marshal
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -32,10 +34,17 @@ def supervisor_program(launch: Launch, layout: Layout, address: int | str, ports
 
 @cache
 def _source() -> str:
-    """The sandbox may not show Remit's files, so the supervisor brings the module that it imports."""
+    """The sandbox may not show Remit's files, so the supervisor brings the module that it imports.
+
+    Compiling them would take a tenth of a sandbox's start, so a Python of the same version gets them compiled.
+    """
+    sources = [Path(str(module.__file__)).read_text() for module in (watchdog, supervisor)]
+    compiled = marshal.dumps([compile(source, "supervisor", "exec", dont_inherit=True) for source in sources])
     return (
-        "import sys\n"
-        f"sys.modules[{watchdog.__name__!r}] = module = type(sys)('watchdog')\n"
-        f"exec({Path(watchdog.__file__).read_text()!r}, vars(module))\n"
-        f"{Path(supervisor.__file__).read_text()}"
+        "import marshal, sys\n"
+        f"is_same = sys.version == {sys.version!a}\n"
+        f"first, second = marshal.loads(bytes.fromhex({compiled.hex()!a})) if is_same else {sources!a}\n"
+        f"sys.modules[{watchdog.__name__!a}] = module = type(sys)('watchdog')\n"
+        "exec(first, vars(module))\n"
+        "exec(second)\n"
     )

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -34,11 +35,16 @@ class Mount:
     view: View | None = None
 
 
-def system(*more_etc: str) -> list[Mount]:
+def system(*more_etc: str) -> tuple[Mount, ...]:
+    return _system(more_etc, tuple(Path(folder).stat().st_mtime_ns for folder in ("/", "/etc")))
+
+
+@lru_cache(maxsize=4)
+def _system(more_etc: tuple[str, ...], _modified: tuple[int, ...]) -> tuple[Mount, ...]:
     paths = [Path("/", name) for name in _SYSTEM.split()]
     for name in (*_ETC.split(), *more_etc):
         paths += Path("/etc").glob(name) if "*" in name else [Path("/etc", name)]
-    return [mount for path in paths for mount in _read_only(path)]
+    return tuple(mount for path in paths for mount in _read_only(path))
 
 
 def plan(layout: Layout, access: Access, views: Sequence[View], *, with_system: bool = True) -> list[Mount]:

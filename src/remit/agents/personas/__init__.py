@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from remit.agents.personas.persona import KEYS, Persona, read_persona
@@ -42,7 +43,6 @@ def load_personas(target: Tree | None, user_folder: Path) -> Personas:
         (files_in_tree(target.paths, target.read, ".claude/agents", deep=True) if target else [], True),
         (files_in_folder(user_folder / "personas"), False),
         (files_in_folder(Path(os.path.expanduser("~/.claude/agents")), deep=True), True),  # noqa: PTH111 - never raises
-        (files_in_folder(Path(__file__).parent), False),
     ]
     by_name: dict[str, Persona | str] = {}
     problems: list[str] = []
@@ -58,7 +58,13 @@ def load_personas(target: Tree | None, user_folder: Path) -> Personas:
                 )
             in_folder = {name.casefold(): found for name in names} | in_folder
         by_name = in_folder | by_name
-    return Personas(by_name, tuple(problems))
+    return Personas(_shipped() | by_name, tuple(problems))
+
+
+@cache
+def _shipped() -> dict[str, Persona | str]:
+    read = (_read(file, claude=False) for file in files_in_folder(Path(__file__).parent))
+    return {name.casefold(): found for names, found in read for name in names}
 
 
 def _read(file: MarkdownFile, claude: bool) -> tuple[list[str], Persona | str]:

@@ -28,7 +28,7 @@ PYTHON = "/.remit/own/python"
 
 NO_IMAGE = (
     "--sandbox container needs an image.\n"
-    'Set sandbox = { image = "…" } under the repository in config.toml, or commit a devcontainer.json with an `image`.'
+    "Set sandbox.image for the repository in config.toml, or commit a devcontainer.json with an `image`."
 )
 _HOST, _OWN = Path("/.remit/host"), PurePath(PYTHON).parent
 _OF_THE_IMAGE = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/var")
@@ -44,9 +44,10 @@ class Container(SandboxKind):
         if sys.platform != "linux":
             return "a container needs an engine on the same Linux machine.\nRun Remit in its own container instead."
         try:
-            return None if find_engine().info else "the engine says nothing of itself."
+            _ = find_engine().info
         except CannotStart as error:
             return str(error)
+        return None
 
     def access(self, layout: Layout, wanted: Access) -> Access:
         """Of the host, only the user's downloads and the files that settings name, and no toolchain on PATH."""
