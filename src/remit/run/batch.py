@@ -14,7 +14,7 @@ from remit.gate.batch import BatchResult, check_batch, may_share
 from remit.gate.guards import inspect
 from remit.gate.prover import Prover
 from remit.gate.scope import out_of_scope
-from remit.git.checkouts import require_no_overlap
+from remit.git.checkouts import require_no_overlap, update_checkouts
 from remit.run.landing import Candidate, Landing, Sealed, note_for
 from remit.sandbox import remove_tree
 from remit.store import Journal, NewRequest
@@ -31,11 +31,20 @@ class Member:
     is_waiting: bool = True
     goes_alone: bool = False
     """A batch could not take it. At the front of the queue it meets the cause itself."""
+    landed: Sealed | None = None
+    """Its commit, once that is on the target and in the user's checkout."""
     woken: asyncio.Event = field(default_factory=asyncio.Event)
 
     @property
     def journal(self) -> Journal:
         return self.landing.journal
+
+    async def finish(self) -> bool:
+        """After its batch has moved the target. Returns whether the work is delivered."""
+        if not self.landed:
+            return await self.landing.recover()
+        await self.landing.record_merge(self.landed)
+        return True
 
     def can_join(self, other: "Member") -> bool:
         mandate = self.journal.ticket.mandate
@@ -123,6 +132,10 @@ class Stack:
                 member = self._leader
                 if not await repo.move(target, last, self._base, f"land {listed(self._tickets, 20)}"):
                     return False
+                with suppress(RemitError):  # Each member then tries it, and meets the cause itself.
+                    await update_checkouts(repo, target, self._base, last)
+                    for member, sealed in zip(self.members, commits, strict=True):
+                        member.landed = sealed
         except (RemitError, NewRequest):
             member.goes_alone = True
             return False

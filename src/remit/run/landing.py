@@ -141,6 +141,10 @@ class Landing:
         message = f"{candidate.message.rstrip()}\n{SEAL_TRAILER}: {seal(receipt.model_dump(mode='json'))}\n"
         return Sealed(await repo.commit(candidate.tree, candidate.base, message), receipt, changes)
 
+    async def record_merge(self, sealed: Sealed) -> None:
+        await self.branch.drop()
+        self._record_delivery(sealed.commit, sealed.changes, None)
+
     async def recover(self) -> bool:
         """Finish a landing that was cut short, and say whether the ticket is delivered."""
         if self.journal.ticket.delivered:

@@ -57,7 +57,7 @@ class ChangeJob(ExecutorJob):
             return await self._land_alone(candidate, judges)
         member = Member(self.landing, judges.prover, candidate)
         async with MergeQueue.of(member).turn(member, self.app.settings.limits.lease_seconds) as is_in_batch:
-            return (is_in_batch and await self.landing.recover()) or await self._land_alone(candidate, judges)
+            return (is_in_batch and await member.finish()) or await self._land_alone(candidate, judges)
 
     async def _land_alone(self, candidate: Candidate, judges: Judges) -> bool:
         journal, repo, lost = self.journal, self.work.workspace.repo, list[float]()
