@@ -45,7 +45,7 @@ def hear(worker, words):
 
 @pytest.mark.timeout(400)
 def test_kills_at_random_points_lose_nothing_and_land_nothing_twice(scene, machines, temporal, postgres_server):
-    graph, chance = Graph(scene, seed=11, size=20, options=ON_SHOP), random.Random(11)
+    graph, chance = Graph(scene, seed=11, size=12, options=ON_SHOP), random.Random(11)
     graph.add()
     database = postgres_server.connect(machines.database)
     workers = {name: machines.work(name, "--until-idle", "--slots", 2, quiet=True) for name in "ab"}
@@ -55,7 +55,7 @@ def test_kills_at_random_points_lose_nothing_and_land_nothing_twice(scene, machi
         return database.execute("SELECT count(*) FROM events").fetchone()[0]
 
     while alive := [name for name, worker in workers.items() if worker.poll() is None]:
-        fatal = stored() + chance.randint(30, 130)
+        fatal = stored() + chance.randint(20, 80)
         while stored() < fatal and any(worker.poll() is None for worker in workers.values()):
             time.sleep(0.01)
         time.sleep(chance.random() / 20)

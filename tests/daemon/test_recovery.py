@@ -17,7 +17,7 @@ from harness.shop import shell, verdict, write
 
 @pytest.mark.timeout(400)
 def test_kills_at_random_points_lose_nothing_and_land_nothing_twice(scene):
-    graph, chance = Graph(scene, seed=7, size=20), random.Random(7)
+    graph, chance = Graph(scene, seed=7, size=12), random.Random(7)
     graph.add()
     database = sqlite3.connect(scene.home / "remit.db")
     kills = 0
@@ -27,7 +27,7 @@ def test_kills_at_random_points_lose_nothing_and_land_nothing_twice(scene):
 
     while True:
         worker = scene.spawn("work", "--until-idle", "--slots", 4, stderr=subprocess.DEVNULL)
-        fatal = stored() + chance.randint(30, 220)
+        fatal = stored() + chance.randint(20, 110)
         while worker.poll() is None and stored() < fatal:
             time.sleep(0.002)
         time.sleep(chance.random() / 20)

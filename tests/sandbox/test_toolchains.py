@@ -71,6 +71,7 @@ def test_uv_adds_a_dependency_and_can_make_the_venv_anew(scene, monkeypatch):
     assert scene.contents(scene.checkout) == before
 
 
+@pytest.mark.ecosystems
 def test_vitest_runs_and_npm_can_reinstall(scene):
     manifest = {"type": "module", "scripts": {"test": "vitest"}, "devDependencies": {"vitest": "3.2.4"}}
     manifest["overrides"] = {"vite": "6"}

@@ -13,7 +13,11 @@ from harness.shop import FINISH, MEND, MENDED, write
 LINT = call("finish", summary="Fix lint")
 THEIRS = "def total(items):\n    return round(sum(price for price, quantity in items), 2)\n"
 BOTH = "def total(items):\n    return round(sum(price * quantity for price, quantity in items), 2)\n"
-on_one_forge = pytest.mark.parametrize("team", ["gitea"], indirect=True)
+
+
+def on(*forges):
+    """For what one forge is enough to show."""
+    return pytest.mark.parametrize("team", forges, indirect=True)
 
 
 @pytest.fixture(params=["gitea", "github", "gitlab"])
@@ -122,8 +126,7 @@ def test_rule_checks_a_strangers_pull_request_with_no_model_and_posts_no_output(
     assert not scene.model.seen("assess") and "stranger's limits" in scene.remit("triggers").out
 
 
-@on_one_forge
-@pytest.mark.parametrize("by_url", [False, True])
+@pytest.mark.parametrize(("team", "by_url"), [("gitlab", False), ("gitea", True)], indirect=["team"])
 def test_conflict_is_mended_through_the_gate(scene, team, by_url):
     if by_url:
         team.configure(place={"url": team.forge.git_url})
@@ -139,7 +142,7 @@ def test_conflict_is_mended_through_the_gate(scene, team, by_url):
     assert team.clone.git("ls-remote", "--heads", "origin").count("remit") == 1
 
 
-@on_one_forge
+@on("github")
 def test_conflict_beyond_the_mandate_is_left_to_a_person(scene, team):
     scene.executor(MEND, FINISH)
     pull = team.ask()
@@ -153,7 +156,7 @@ def test_conflict_beyond_the_mandate_is_left_to_a_person(scene, team):
     assert "README.md, which I may not change" in notice and team.tip() == theirs
 
 
-@on_one_forge
+@on("gitea")
 def test_push_during_a_follow_up_is_kept(scene, team):
     pushed = []
 
@@ -171,7 +174,7 @@ def test_push_during_a_follow_up_is_kept(scene, team):
     assert {"src/a.py", "docs/note.md"} <= set(team.clone.files(team.tip()))
 
 
-@on_one_forge
+@on("gitlab")
 def test_merge_in_the_checkout_starts_from_the_remote_and_says_where_the_commit_is(scene, team):
     team.configure(deliver="merge")
     scene.executor(MEND, FINISH)
@@ -184,7 +187,7 @@ def test_merge_in_the_checkout_starts_from_the_remote_and_says_where_the_commit_
     assert "Nothing was pushed." in team.said(team.issue)[0]
 
 
-@on_one_forge
+@on("github")
 def test_pause_is_told_once(scene, team):
     team.configure(deliver="merge")
     scene.executor(MEND, FINISH)
@@ -198,7 +201,7 @@ def test_pause_is_told_once(scene, team):
     assert ["has paused" in comment for comment in team.said(team.issue)] == [False, True]
 
 
-@pytest.mark.parametrize("team", ["github"], indirect=True)
+@on("github")
 @pytest.mark.parametrize("named", [False, True])
 def test_review_bot_counts_only_where_a_rule_names_it(scene, team, named):
     team.forge.roles["critic[bot]"] = "write"
@@ -213,7 +216,7 @@ def test_review_bot_counts_only_where_a_rule_names_it(scene, team, named):
     assert len(scene.events(kind="followed_up")) == len(team.forge.inline_replies(pull)) == named
 
 
-@pytest.mark.parametrize("team", ["github"], indirect=True)
+@on("github")
 def test_fork_and_the_default_branch_are_never_pushed_to(scene, team):
     scene.executor(MEND, FINISH)
     team.push("release", {"NEWS.md": "1.0\n"}, start="main")
@@ -228,7 +231,7 @@ def test_fork_and_the_default_branch_are_never_pushed_to(scene, team):
     assert team.tip("main") == scene.start and team.tip() == ticket["commit"]
 
 
-@pytest.mark.parametrize("team", ["gitlab"], indirect=True)
+@on("gitlab")
 def test_gitlab_ignores_an_internal_note_and_reads_a_failed_jobs_log(scene, team):
     scene.executor(MEND, FINISH, write("src/a.py", "A = 1\n"), LINT)
     team.forge.comment(team.issue, "maya", f"{ASK} The customer is Initech.", internal=True)

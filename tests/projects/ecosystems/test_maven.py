@@ -64,6 +64,7 @@ def repository(home):
     return home.path / ".m2/repository"
 
 
+@pytest.mark.ecosystems
 def test_dependencies_in_the_users_repository_work_and_never_change(scene, home, repository):
     scene.use_repo({"pom.xml": pom(), SOURCE: CODE, TEST: CASE, ".mvn/jvm.config": "-XX:TieredStopAtLevel=1"})
     before = snapshot(home.path)

@@ -119,6 +119,7 @@ def test_import_that_is_pointed_at_a_fake_does_not_land(scene):
 
 
 @pytest.mark.parametrize(("more", "caveats"), [("", []), (" && node --test", ["unprotected_tests"])])
+@pytest.mark.ecosystems
 def test_coverage_threshold_is_held_against_the_new_tests_alone(scene, more, caveats):
     need("npm")
     fields = {"scripts": {"test": f"c8 --100 node --test{more}"}, "devDependencies": {"c8": "10"}}

@@ -126,6 +126,7 @@ def test_optional_c_extension_is_built_from_each_tree(scene):
     assert "build_editable" in scene.model.seen("executor")[0].text
 
 
+@pytest.mark.ecosystems
 def test_version_file_that_the_build_generates_is_there_and_does_not_land(scene):
     manifest = '[build-system]\nrequires = ["hatchling", "hatch-vcs"]\nbuild-backend = "hatchling.build"\n'
     manifest += '[project]\nname = "shop"\ndynamic = ["version"]\n[tool.hatch.version]\nsource = "vcs"\n'
