@@ -44,7 +44,8 @@ def _write_archive(folder):
         for library in set(re.findall(r"\s(/\S+) \(0x", linked.stdout)):
             archive.add(library)
         archive.add(python, filter=lambda entry: None if re.search(r"/(test|config-[^/]*)$", entry.name) else entry)
-        archive.add("/etc/passwd")
+        for path in ("/etc/passwd", "/usr/lib/locale/C.utf8"):
+            archive.add(path)
         archive.add(folder / "only-in-image", "image/bin/only-in-image")
         link = tarfile.TarInfo("bin")
         link.type, link.linkname = tarfile.SYMTYPE, "usr/bin"

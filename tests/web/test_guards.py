@@ -103,7 +103,7 @@ def test_text_is_escaped_on_every_page_in_chinese_on_a_phone_and_in_the_exported
 
     page.goto("/tickets/T-1")
     expect(page.locator("#reason code").first).to_have_text(MARKUP[13:])
-    expect(page.locator(".matrix .tag")).to_have_text("From when T-5 landed")
+    expect(page.locator(".matrix .tag")).to_have_text("From T-5")
     page.goto("/tickets/T-2")
     page.get_by_role("button", name="Stop").click()
     expect(page.locator("#status")).to_have_text("Stopped")

@@ -5,12 +5,11 @@ import inspect
 import json
 import sys
 from collections.abc import Callable, Coroutine
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from remit.domain.errors import Failed, RemitError
-from remit.domain.order import SandboxChoice
 from remit.domain.secrets import redacted, redacted_document
 from remit.domain.wording import printable
 
@@ -26,7 +25,7 @@ TicketId = Annotated[str, typer.Argument(metavar="ID", help="A ticket, such as T
 RepoOption = Annotated[str, typer.Option("--repo", metavar="DIR", help="A checkout, or a name from [repos].")]
 ModelOption = Annotated[str | None, typer.Option(metavar="REF", help="provider:model, for every role.")]
 SandboxOption = Annotated[
-    SandboxChoice,
+    Literal["auto", "container", "none"],
     typer.Option(help="A container needs an image. With none, commands can do all that you can. Receipts record it."),
 ]
 

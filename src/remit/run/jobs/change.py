@@ -108,6 +108,7 @@ class ChangeJob(ExecutorJob):
     async def _merged_tree(self) -> str:
         """Take out what is out of scope, so that it causes no conflict, and merge the rest with the target's tip."""
         journal, work, repo = self.journal, self.work, self.work.workspace.repo
+        is_merged = False  # Once is enough: a busy target may move again during each merge.
         while True:
             tree, mandate = await work.keep(), journal.ticket.mandate
             changes = await repo.trees.changes(work.base, tree)
@@ -120,8 +121,9 @@ class ChangeJob(ExecutorJob):
             in_scope = evidence.in_scope(mandate, set_aside, journal.ticket.id)
             journal.record(events.Measured(name="in_scope", criterion=in_scope))
             self._require_no_conflict_markers(changes)
-            if (tip := await work.target_tip()) == work.base:
+            if is_merged or (tip := await work.target_tip()) == work.base:
                 return tree
+            is_merged = True
             if conflicts := await work.move_onto(tip, tree):
                 raise Gap.of_conflict(conflicts)
 
