@@ -110,6 +110,7 @@ class Fast(unittest.TestCase):
 """
 
 
+@pytest.mark.ecosystems
 def test_optional_c_extension_is_built_from_each_tree(scene):
     need("gcc")
     setup = (
