@@ -75,10 +75,10 @@ def timed(command, cwd, env):
 
 
 def _remit(home, url):
-    """Default settings: the sandbox, the durable log and the gate are all on."""
+    """The sandbox, the durable log and the gate are all on. Probes are off, as no peer has any."""
     home.mkdir()
     provider = f'[providers.local]\napi = "openai-chat"\nbase_url = "{url}"\n'
-    (home / "config.toml").write_text(f'{provider}[models]\ndefault = "local:scripted"\n')
+    (home / "config.toml").write_text(f'{provider}[models]\ndefault = "local:scripted"\n[limits]\nproof_seconds = 0\n')
     return ["run", REQUEST, "--check", "test -s README.md"]
 
 
