@@ -192,3 +192,13 @@ def test_disk_that_fills_up_during_a_run_pauses_it_and_loses_nothing(scene, boar
 
     assert daemon.wait() == 0
     assert (board.landed(), scene.repo.read("notes/a")) == (["a"], "x")
+
+
+def test_worker_removes_the_folder_of_a_ticket_that_was_done_when_the_last_one_was_killed(scene, board):
+    board.add("a")
+    board.work()
+    (scene.home / "work/T-1/worktree/tree").mkdir(parents=True)
+
+    board.work()
+
+    assert scene.leftovers() == []

@@ -39,7 +39,7 @@ class Daemon:
         self._draining = False
         self._working_until = 0.0
         self._busy_at = time.time()
-        self._due = {"merges": 0.0, "collect": time.monotonic() + _GC_SECONDS}
+        self._due = {"merges": 0.0, "finished": 0.0, "collect": time.monotonic() + _GC_SECONDS}
 
     @property
     def _app(self) -> App:
@@ -105,6 +105,8 @@ class Daemon:
         if self._unmerged and (changed or self._is_due("merges", _MERGES_SECONDS)):
             await cleanup.notice_merges(self._app, self._unmerged)
             changed |= self._refresh()
+        if self._is_due("finished", _GC_SECONDS):
+            await cleanup.remove_finished(self._app)
         if self._is_due("collect", _GC_SECONDS):
             await cleanup.collect(self._app, end_abandoned=False)
 

@@ -52,6 +52,13 @@ async def collect(app: App, *, end_abandoned: bool = True) -> list[str]:
     return done
 
 
+async def remove_finished(app: App) -> None:
+    """The folders of tickets whose worker was killed just after it recorded that they were done."""
+    for ticket in app.store.tickets([folder.name for folder in app.folder("").glob("T-*")]):
+        if ticket.latest.status == "done":
+            await _collect(app, ticket, end_abandoned=False)
+
+
 async def delete_losing_branches(app: App) -> list[str]:
     """Those of a finished ticket's other contenders. One that a person has built on stays."""
     done = []
