@@ -95,7 +95,7 @@ def test_batch_that_fails_costs_only_the_ticket_at_fault(scene, board):
     assert [len(scene.model.seen(word)) for word in "abd"] == [2, 2, 2] and "a and c" in scene.model.seen("c")[-1].last
 
 
-@pytest.mark.parametrize("check", [UNITTEST, f"{UNITTEST} 2>&1 | cat"], ids=["by name", "by count"])
+@pytest.mark.parametrize("check", [UNITTEST, "python -E -m unittest"], ids=["by name", "by count"])
 def test_change_that_keeps_anothers_new_test_from_running_does_not_land_with_it(scene, board, check):
     skippable = A_TEST.format("a").replace("    def", "    @unittest.skipIf(os.path.exists('notes/b'), '')\n    def")
     scene.given({"src/cart.py": MENDED})

@@ -123,6 +123,7 @@ def test_git_can_change_nothing(scene, git_shell):
         "touch planted; mv planted .git",
         "umount .git",
         "unshare -Urm true",
+        "unshare -U true",
     ):
         assert git_shell.refuses(command), command
     assert git_data() == before
