@@ -1,6 +1,7 @@
 """The daemon's loop: read the board, start the tickets that are ready, wait."""
 
 import asyncio
+import math
 import re
 import time
 from collections.abc import Callable
@@ -105,7 +106,7 @@ class Daemon:
         if self._unmerged and (changed or self._is_due("merges", _MERGES_SECONDS)):
             await cleanup.notice_merges(self._app, self._unmerged)
             changed |= self._refresh()
-        if self._is_due("finished", _GC_SECONDS):
+        if self._is_due("finished", math.inf):  # Once. From then on, `collect` removes them too.
             await cleanup.remove_finished(self._app)
         if self._is_due("collect", _GC_SECONDS):
             await cleanup.collect(self._app, end_abandoned=False)

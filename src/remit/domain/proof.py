@@ -102,6 +102,10 @@ class Row(Frozen):
     hides_steps: bool = False
     """A known failure stops it before steps that cannot run alone."""
 
+    @property
+    def is_flaky(self) -> bool:
+        return self.new_tests.flaky or bool(self.old_tests and self.old_tests.flaky)
+
     def exits_in(self, cell: Cell) -> list[str]:
         """The test files or packages that end early in this cell, and not on the target."""
         before = self.baseline.results.exited if self.baseline and self.baseline.results else ()

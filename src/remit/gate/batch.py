@@ -44,13 +44,14 @@ async def check_batch(
 
 def _worse(together: Row, alone: Sequence[Row]) -> Iterator[str]:
     """How the batch's run shows less than the changes' own runs did."""
-    cell, now = together.new_tests, _results(together.new_tests)
-    if cell.flaky or (together.old_tests and together.old_tests.flaky):
+    now = _results(together.new_tests)
+    if together.is_flaky:
         yield f"`{together.check}` failed once, and passed on a second run"
     owns = [set(_results(row.new_tests).passed_ids or ()) for row in alone]
+    passed, of_any = set(now.passed_ids or ()), set[str]().union(*owns)
     for own in owns:
         # Another change's test of the same name must not pass for one of these that has moved.
-        if lost := lost_tests(own, set(now.passed_ids or ()) - (set().union(*owns) - own)):
+        if lost := lost_tests(own, passed - (of_any - own)):
             yield f"`{together.check}` no longer runs {listed(sorted(lost), 4)}"
     added = sum(_results(row.new_tests).passed - _results(row.baseline).ran for row in alone)
     expected = _results(together.baseline).ran + added

@@ -40,9 +40,7 @@ def _of_checks(mandate: Mandate, rows: Sequence[Row]) -> Iterator[tuple[str, str
         yield "unread_results", "no check runs tests"
     if unread := [f"`{row.check}`" for row in suites if not (row.new_tests.results and row.new_tests.results.ran)]:
         yield "unread_results", f"no test results were read from {listed(unread)}, so only the exit status counted"
-    if flaky := [
-        f"`{row.check}`" for row in rows if any(cell and cell.flaky for cell in (row.new_tests, row.old_tests))
-    ]:
+    if flaky := [f"`{row.check}`" for row in rows if row.is_flaky]:
         yield "flaky", f"{listed(flaky)} failed once, and passed on a second run"
 
 

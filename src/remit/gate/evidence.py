@@ -108,7 +108,7 @@ def verified(mandate: Mandate, rows: Sequence[Row]) -> Criterion:
         notes.append(f"known failures: {listed(known, 3)}")
     if rewritten := mandate.tests_granted("edit_tests"):
         notes.append(f"changed with consent: {listed(sorted(rewritten), 3)}")
-    if any(result.flaky for result in map(proof, rows)):
+    if any(row.is_flaky for row in rows):
         notes.append("flaky: it passed on a second run")
     if not all(result.assertions_protected for result in map(proof, rows)):
         notes.append("some tests' assertions were not protected")
@@ -142,6 +142,6 @@ def proof(row: Row) -> Proof:
         old_tests=row.old_tests.outcome if row.old_tests else None,
         new_tests=row.new_tests.outcome,
         new_tests_on_old_code=row.new_tests_on_old_code.outcome if row.new_tests_on_old_code else None,
-        flaky=row.new_tests.flaky or bool(row.old_tests and row.old_tests.flaky),
+        flaky=row.is_flaky,
         assertions_protected=not row.unprotected,
     )

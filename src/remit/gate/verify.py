@@ -6,7 +6,6 @@ network, carry folders and install commands come from the person who verifies.
 
 import itertools
 import json
-import re
 import tempfile
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
@@ -27,10 +26,9 @@ from remit.gate.prover import Prover
 from remit.gate.scope import out_of_scope
 from remit.git import Change, Repository
 from remit.git.repository import NOTES
+from remit.git.trees import OBJECT_ID
 from remit.sandbox import choose, remove_tree
 from remit.workspace.target import checkout_order
-
-_COMMIT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
 
 class _Invalid(Exception):
@@ -92,7 +90,7 @@ class Verifier:
 
     async def _require_batch(self, commit: str, receipt: Receipt, batch: Batch) -> None:
         repo, named = self.repo, (batch.alone_parent, batch.base, batch.last_commit)
-        if not all(_COMMIT_ID.fullmatch(name) for name in named):
+        if not all(OBJECT_ID.fullmatch(name) for name in named):
             raise _Invalid("the note is not a receipt that this version of Remit can read")
         if not await repo.has(batch.last_commit):
             raise _Invalid(f"it landed in a batch, whose last commit {batch.last_commit[:7]} is not here. Fetch it")

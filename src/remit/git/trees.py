@@ -13,7 +13,7 @@ from remit.git.lfs_store import LfsStore, Pointer
 from remit.git.partial import fetch_missing
 from remit.git.process import Git, GitError, nul_joined, nul_split
 
-_OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 # What differs in the same change once the target has moved: blob ids, and line numbers.
 _POSITIONS = re.compile(rb"^index .*|^@@ -[\d,]+ \+[\d,]+ @@", re.MULTILINE)
 _CACHED_LISTINGS, _CACHED_DIFFS = 3, 16
@@ -89,13 +89,13 @@ class Trees:
         """In a partial clone, fetch all that the tree lacks."""
         if self.promisors and tree not in self._complete:
             await fetch_missing(self._git, self.promisors, tree)
-            if _OBJECT_ID.fullmatch(tree):
+            if OBJECT_ID.fullmatch(tree):
                 self._complete.add(tree)
 
     async def id(self, tree: str) -> str:
         id = self._ids.get(tree) or await self._git.line("rev-parse", "--verify", f"{tree}^{{tree}}")
         self._ids[id] = id
-        if _OBJECT_ID.fullmatch(tree):
+        if OBJECT_ID.fullmatch(tree):
             self._ids[tree] = id
         return id
 
@@ -195,7 +195,7 @@ class Trees:
         """An unsigned commit in Remit's own name, for work that is not delivered."""
         git = self._git.with_env(**REMIT_IDENTITY)
         commit = await git.line("commit-tree", "--no-gpg-sign", "-p", parent, tree, input=message.encode())
-        if _OBJECT_ID.fullmatch(tree):
+        if OBJECT_ID.fullmatch(tree):
             self._ids[commit] = self._ids[tree] = tree
         return commit
 
@@ -239,7 +239,7 @@ class Trees:
         diff = await self._git(
             *rules, "diff-tree", "-r", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none", *args
         )
-        is_cacheable = _OBJECT_ID.fullmatch(old) and _OBJECT_ID.fullmatch(new)
+        is_cacheable = OBJECT_ID.fullmatch(old) and OBJECT_ID.fullmatch(new)
         return _remember(self._diffs, args, diff, _CACHED_DIFFS) if is_cacheable else diff
 
 
