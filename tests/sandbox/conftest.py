@@ -2,6 +2,7 @@ import asyncio
 import os
 import socket
 import subprocess
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pytest
 
 from harness.image import image
 from harness.parts import need
+from harness.scene import until
 from remit.projects import access
 from remit.sandbox import Layout, Sandbox, remove_tree
 
@@ -27,11 +29,27 @@ class Shell:
         assert output.exit_code == 0, output.excerpt
         return output.excerpt.strip()
 
+    def prepare(self):
+        """Starts the next command's shell, and returns its process id on the host."""
+        before = self._shells()
+        self.sandbox.prepare_shell()
+        return until(lambda: self._shells() - before).pop()
+
+    def _shells(self):
+        root = str(self.sandbox.layout.root)
+        found = subprocess.run([need("pgrep"), "-f", "read __script"], capture_output=True, text=True).stdout.split()
+        return {int(pid) for pid in found if _folder_of(pid) == root}
+
     def refuses(self, command):
         return self.run(command).exit_code not in (0, None)
 
     def close(self):
         self.loop.run(self.sandbox.close())
+
+
+def _folder_of(pid):
+    with suppress(OSError):
+        return str(Path(f"/proc/{pid}/cwd").readlink())
 
 
 class Scene:

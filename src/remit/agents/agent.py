@@ -3,6 +3,7 @@
 Each reply and each result is stored before it is acted on, so any process can resume from the last event.
 """
 
+import asyncio
 from collections.abc import Sequence
 
 from remit.agents.concurrency import gather_all
@@ -49,6 +50,7 @@ class Agent:
     async def _ask(self) -> Reply:
         if self.history.steps >= (limit := self._caller.limits.steps):
             raise LimitReached(f"the {self.name} reached the limit of {limit} steps", "steps")
+        asyncio.get_running_loop().call_soon(self._tools.prepare_shell)  # It runs once the request has been sent.
         reply = await self._reply(_MAX_COMPACTIONS)
         is_answer = self._ends_with_text and reply.text.strip() and not reply.calls
         finished = [events.Finished(agent=self.name, summary=reply.text)] if is_answer else []

@@ -69,12 +69,17 @@ class Sandbox:
             folder = self.layout.root / cwd
             for _ in range(2):  # an earlier command may have left the supervisor dead
                 session = await self.start()
-                variables = {**self._env, "PWD": os.path.normpath(folder), **(env or {})}
+                variables = {**self._variables(folder), **(env or {})}
                 began = time.monotonic()
                 with suppress(SupervisorGone):
                     exit_code = await session.run(command, folder, variables, timeout, capture, stdio)
                     return self._with_network_advice(capture.finish(exit_code, time.monotonic() - began))
             raise StartFailed("it ended before it took the command")
+
+    def prepare_shell(self) -> None:
+        """If the sandbox is running, start the next command's shell now, as that takes longer than most commands."""
+        if self._session and self._starting and self._starting.done():
+            self._session.prepare(self.layout.root, self._variables(self.layout.root))
 
     async def pause(self) -> None:
         """Pause every process inside, until `resume`."""
@@ -109,6 +114,9 @@ class Sandbox:
             await self._session.close()
         if self._proxy:
             await self._proxy.close()
+
+    def _variables(self, folder: Path) -> dict[str, str]:
+        return {**self._env, "PWD": os.path.normpath(folder)}
 
     def _with_network_advice(self, output: Output) -> Output:
         refused, self._refused = self._refused, {}

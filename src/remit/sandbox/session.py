@@ -9,7 +9,8 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
+from io import FileIO
 from pathlib import Path
 
 from remit.domain.errors import RemitError
@@ -34,6 +35,37 @@ class SupervisorGone(Exception):
     """The supervisor had ended before it took the command, so the command did not run."""
 
 
+class _Shell:
+    """The descriptors of one command's shell. The supervisor gets `far_ends`."""
+
+    def __init__(self, cwd: Path, env: Mapping[str, str]) -> None:
+        self.place = cwd, env
+        self._request = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 - `close` closes it
+        self._size = 0
+        self.reply, self._far_reply = socket.socketpair()
+        self.reply.setblocking(False)
+        self.output, self._far_output = map(FileIO, os.pipe(), "rw")
+        self.far_ends = [end.fileno() for end in (self._request, self._far_output, self._far_reply)]
+        variables = {os.fsencode(name): os.fsencode(value) for name, value in env.items()}
+        header = marshal.dumps((os.fsencode(cwd), variables), 4)
+        self.add(len(header).to_bytes(supervisor.HEADER) + header)
+
+    def add(self, data: bytes) -> None:
+        """The shell shares the file's position, so this leaves that alone."""
+        while data:
+            written = os.pwrite(self._request.fileno(), data, self._size)
+            self._size, data = self._size + written, data[written:]
+
+    def close_far_ends(self) -> None:
+        self._far_output.close()
+        self._far_reply.close()
+
+    def close(self) -> None:
+        self.close_far_ends()
+        for own in (self._request, self.reply, self.output):
+            own.close()
+
+
 class Session:
     def __init__(self) -> None:
         self._control, self._far_end = socket.socketpair()
@@ -41,6 +73,7 @@ class Session:
         self._process: subprocess.Popen[bytes] | None = None
         self._forwards: dict[socket.socket, asyncio.Task[None]] = {}
         self._sending = asyncio.Lock()
+        self._prepared: _Shell | None = None
         self._closing: asyncio.Task[None] | None = None
 
     @property
@@ -99,6 +132,15 @@ class Session:
             listener.set_inheritable(False)
             self._forwards[listener] = asyncio.create_task(ports.forward(listener))
 
+    def prepare(self, cwd: Path, env: Mapping[str, str]) -> None:
+        """Start a shell for the next `run` that has the same folder and variables. Without one, that starts its own."""
+        if not (self._prepared or self.closed):
+            with suppress(OSError):
+                self._prepared = shell = _Shell(cwd, env)
+                with suppress(OSError):
+                    socket.send_fds(self._control, [supervisor.PREPARE], shell.far_ends)
+                shell.close_far_ends()
+
     async def run(
         self,
         script: str,
@@ -109,26 +151,31 @@ class Session:
         stdio: tuple[int, int] | None,
     ) -> int | None:
         """Run a script, and return its exit code, or None after a timeout."""
-        with ExitStack() as ours, ExitStack() as theirs:
-            if stdio:
-                script = "exec <&{0} >&{1} {0}>&- {1}>&-\n".format(*supervisor.CHANNELS) + script
-            reply, far_reply = socket.socketpair()
-            ours.enter_context(reply).setblocking(False)
-            theirs.enter_context(far_reply)
-            output, far_output = os.pipe()
-            ours.callback(os.close, output)
-            theirs.callback(os.close, far_output)
-            request = theirs.enter_context(tempfile.TemporaryFile())
-            request.write(_encode_request(script, cwd, env))
-            request.seek(0)
-            await self._send(supervisor.RUN, request.fileno(), far_output, far_reply.fileno(), *(stdio or ()))
-            theirs.close()
-
-            reading = asyncio.create_task(_read(output, capture))
+        if not stdio and (shell := self._prepared) and shell.place == (cwd, env):
+            self._prepared = None
+            # A background process, or a limit, may have ended it.
+            with closing(shell), suppress(SupervisorGone, ConnectionError):
+                shell.add(script.encode(errors="replace"))
+                shell.reply.send(supervisor.RUN)
+                return await self._follow(shell, timeout, capture)
+        if stdio:
+            script = "exec <&{0} >&{1} {0}>&- {1}>&-\n".format(*supervisor.CHANNELS) + script
+        with closing(_Shell(cwd, env)) as shell:
+            shell.add(script.encode(errors="replace"))
+            await self._send(supervisor.RUN, *shell.far_ends, *(stdio or ()))
+            shell.close_far_ends()
             try:
-                return await self._outcome(reply, timeout, capture)
-            finally:
-                await self._finish_reading(reading, output, capture)
+                return await self._follow(shell, timeout, capture)
+            except SupervisorGone:
+                await self.close()
+                raise
+
+    async def _follow(self, shell: _Shell, timeout: float | None, capture: Capture) -> int | None:
+        reading = asyncio.create_task(_read(shell.output.fileno(), capture))
+        try:
+            return await self._outcome(shell.reply, timeout, capture)
+        finally:
+            await self._finish_reading(reading, shell.output.fileno(), capture)
 
     async def send_and_wait(self, message: bytes) -> None:
         """Send a message and wait until the supervisor has acted on it. If it does not, close the session."""
@@ -153,9 +200,9 @@ class Session:
         if len(answer) >= 2:
             capture.add(b"\n%b\n" % bytes(answer[2:]) if answer[2:] else b"")
             return answer[1]
-        await self.close()
         if not answer:
             raise SupervisorGone
+        await self.close()
         capture.add(b"\n[The sandbox ended during this command, and so did its background processes.]\n")
         return _KILLED
 
@@ -206,6 +253,9 @@ class Session:
         await asyncio.shield(self._closing)
 
     async def _close(self) -> None:
+        if self._prepared:
+            self._prepared.close()
+            self._prepared = None
         for listener, forward in self._forwards.items():
             with listener:
                 forward.cancel()
@@ -232,12 +282,6 @@ def _listen(path: Path) -> Iterator[socket.socket]:
     finally:
         os.close(folder)
         path.unlink(missing_ok=True)
-
-
-def _encode_request(script: str, cwd: Path, env: Mapping[str, str]) -> bytes:
-    variables = {os.fsencode(name): os.fsencode(value) for name, value in env.items()}
-    header = marshal.dumps((os.fsencode(cwd), variables), 4)
-    return len(header).to_bytes(supervisor.HEADER) + header + script.encode(errors="replace")
 
 
 async def _ready(descriptor: int) -> None:

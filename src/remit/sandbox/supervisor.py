@@ -9,6 +9,8 @@ The host sends one byte on the control socket, with descriptors attached:
                                     If the sandbox has met a limit, a sentence on that follows.
                                     If the host hangs up on `reply` first, end the command and its children.
                                     Two more descriptors become the command's CHANNELS.
+    PREPARE request, output, reply  Start the shell alone. Once the host has added the script and sent a byte on
+                                    `reply`, go on as for RUN. If the shell ends before that, hang up on `reply`.
     PAUSE   reply                   Stop every process, then hang up on `reply`.
     RESUME  reply                   Continue them, then hang up on `reply`.
     DRAIN   pipe                    Discard what a background process still writes there.
@@ -30,14 +32,17 @@ from functools import partial
 
 from remit.sandbox.watchdog import Watchdog
 
-RUN, DRAIN, PAUSE, RESUME, LISTENER, READY, STARTED = b"r", b"d", b"h", b"g", b"l", b"y", b"s"
+RUN, PREPARE, DRAIN, PAUSE, RESUME, LISTENER, READY, STARTED = b"r", b"p", b"d", b"h", b"g", b"l", b"y", b"s"
 HEADER = 8  # a request is a length of this many bytes, that much marshalled (cwd, env), then the script
 CHANNELS = (3, 4)
 NOTE_BYTES = 2000
 # The script comes on standard input, not as an argument: it can be of any length, and
 # `pkill -f server` does not match the shell that runs it. `exit` keeps the shell from exec'ing away.
-_BASH = ["-c", 'IFS= read -rd "" __script; exec </dev/null; eval "$__script"; exit', "bash"]
-_SH = ["/bin/sh", "-c", '__script=$(cat); exec </dev/null; eval "$__script"; exit', "sh"]
+# Before it reads the script, the shell waits for the supervisor to close a pipe.
+_PIPE = 5
+_WAIT = f"read __script <&{_PIPE}; exec {_PIPE}<&-"
+_BASH = ["-c", f'{_WAIT}; IFS= read -rd "" __script; exec </dev/null; eval "$__script"; exit', "bash"]
+_SH = ["/bin/sh", "-c", f'{_WAIT}; __script=$(cat); exec </dev/null; eval "$__script"; exit', "sh"]
 
 _LINUX = sys.platform == "linux"
 _PR_SET_DUMPABLE, _PR_SET_CHILD_SUBREAPER = 4, 36
@@ -53,7 +58,9 @@ class Supervisor:
         self.note = ""  # for the commands that are running, or else for the next one
         self.ended: set[int] = set()  # the shells that were running when a limit was met
         self.replies: dict[int, socket.socket] = {}  # by the process id of the command's shell
+        self.waiting: dict[int, int] = {}  # the shells that have no script yet, each with the pipe that it waits on
         self.groups: set[int] = set()
+        self.is_busy = False
         self.limits = limits()
         self.selector = selectors.DefaultSelector()
         self.selector.register(control, selectors.EVENT_READ, self.receive)
@@ -68,21 +75,26 @@ class Supervisor:
         self.control.sendall(READY)
         try:
             while True:
-                is_busy = self.groups or has_children()
-                if is_busy and time.monotonic() >= self.watchdog.due:
-                    self.enforce(self.watchdog.look(lambda: descendants(os.getpid())))
-                for key, _ in self.selector.select(self.watchdog.due - time.monotonic() if is_busy else None):
+                if self.is_busy and time.monotonic() >= self.watchdog.due:
+                    self.enforce(self.watchdog.look(self.find_processes))
+                for key, _ in self.selector.select(self.watchdog.due - time.monotonic() if self.is_busy else None):
                     # An earlier event of this batch may have closed the descriptor.
                     if self.selector.get_map().get(key.fd) is key:
                         key.data()
         finally:
             self.end_all()
 
+    def find_processes(self) -> set[int]:
+        """Only a command can make an idle sandbox busy again."""
+        living = descendants(os.getpid())
+        self.is_busy = bool((living | self.groups) - self.waiting.keys())
+        return living
+
     def enforce(self, limit: str) -> None:
         if not limit:
             return
         self.signal_all(signal.SIGKILL)
-        self.ended |= self.replies.keys()
+        self.ended |= self.replies.keys() - self.waiting.keys()
         self.note = f"[The sandbox reached {limit}, so all of its processes were ended."
         if "disk" in limit and (deleted := self.watchdog.delete_huge_files()):
             self.note += f" These files were deleted: {', '.join(deleted)}."
@@ -95,6 +107,8 @@ class Supervisor:
         if limits() != self.limits:
             sys.exit()  # `prlimit` reaches even process 1, and every later command would inherit the change
         if message == RUN:
+            self.release(self.start(*descriptors))
+        elif message == PREPARE:
             self.start(*descriptors)
         elif message == DRAIN:
             self.selector.register(descriptors[0], selectors.EVENT_READ, partial(self.drain, descriptors[0]))
@@ -104,18 +118,30 @@ class Supervisor:
         else:
             sys.exit()
 
-    def start(self, request: int, output: int, reply: int, *passed: int) -> None:
-        channel = socket.socket(fileno=reply)
-        with suppress(OSError):
-            channel.send(STARTED)
+    def start(self, request: int, output: int, reply: int, *passed: int) -> int:
+        wait, release = os.pipe()
         shell = os.fork()
         if shell == 0:
-            become_shell(request, output, passed)
-        for descriptor in (request, output, *passed):
+            become_shell(request, output, wait, passed)
+        for descriptor in (request, output, wait, *passed):
             os.close(descriptor)
         self.groups.add(shell)
-        self.replies[shell] = channel
-        self.selector.register(channel, selectors.EVENT_READ, partial(end_command, shell))
+        self.replies[shell], self.waiting[shell] = socket.socket(fileno=reply), release
+        self.selector.register(self.replies[shell], selectors.EVENT_READ, partial(self.hear, shell))
+        return shell
+
+    def hear(self, shell: int) -> None:
+        with suppress(OSError):
+            if shell in self.waiting and self.replies[shell].recv(1):
+                self.release(shell)
+                return
+        end_command(shell)
+
+    def release(self, shell: int) -> None:
+        with suppress(OSError):
+            self.replies[shell].send(STARTED)
+        os.close(self.waiting.pop(shell))
+        self.is_busy = True
 
     def drain(self, pipe: int) -> None:
         if not os.read(pipe, 65536):
@@ -126,7 +152,11 @@ class Supervisor:
         os.read(wakeups, 4096)
         with suppress(ChildProcessError):
             while (ended := os.waitpid(-1, os.WNOHANG))[0]:
-                if ended[0] in self.replies:
+                if ended[0] in self.waiting:
+                    os.close(self.waiting.pop(ended[0]))
+                    self.selector.unregister(self.replies[ended[0]])
+                    self.replies.pop(ended[0]).close()
+                elif ended[0] in self.replies:
                     self.enforce(self.watchdog.over_on_disk())  # A quick command may not have been looked at.
                     self.answer(ended[0], os.waitstatus_to_exitcode(ended[1]))
         # The id of an empty group may be given to an unrelated process.
@@ -163,13 +193,14 @@ class Supervisor:
                 os.wait()
 
 
-def become_shell(request: int, output: int, passed: tuple[int, ...]) -> None:
+def become_shell(request: int, output: int, wait: int, passed: tuple[int, ...]) -> None:
     try:
         os.dup2(request, 0)
         os.dup2(output, 1)
         os.dup2(output, 2)
         for descriptor, channel in zip(passed, CHANNELS, strict=False):
             os.set_inheritable(os.dup2(descriptor, channel), True)
+        os.set_inheritable(os.dup2(wait, _PIPE), True)
         os.setpgid(0, 0)
         # Orphans now stay below this shell, where a timeout finds them, even after `setsid`.
         prctl(_PR_SET_CHILD_SUBREAPER, 1)
@@ -214,13 +245,6 @@ def descendants(ancestor: int) -> set[int]:
     for pid in found:
         found += children.pop(pid, [])
     return set(found) - zombies
-
-
-def has_children() -> bool:
-    try:
-        return _LINUX and not os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
-    except ChildProcessError:
-        return False
 
 
 def limits() -> list[tuple[int, int]]:

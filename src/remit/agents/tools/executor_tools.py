@@ -49,6 +49,9 @@ class ExecutorTools:
         """Returns the command's output, and a note from the host if there is one."""
         return await self.shared.sandbox.run(command, timeout=timeout, log=log, limit=limit), ""
 
+    def prepare_shell(self) -> None:
+        self.shared.sandbox.prepare_shell()
+
     async def checkpoint(self) -> None:
         """Saves the worktree before a call's result is stored, so that a history never reports lost changes."""
         if self.shared.share:

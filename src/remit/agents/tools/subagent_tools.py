@@ -41,6 +41,10 @@ class SubagentTools(ExecutorTools):
         undone += await mirror.exchange(self._may_write)
         return output, f"[Undone, as you may not change them: {printable(listed(undone))}]" if undone else ""
 
+    def prepare_shell(self) -> None:
+        if self._shell:
+            self._shell[1].prepare_shell()
+
     async def close(self) -> None:
         if self._shell:
             mirror, sandbox = self._shell
