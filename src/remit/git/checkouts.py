@@ -66,7 +66,7 @@ async def update_checkouts(repo: Repository, branch: str, old: str, new: str) ->
 
 async def was_reverted(repo: Repository, branch: str, old: str, new: str) -> bool:
     """Whether a later commit put files back as `old` has them, as any commit does from a checkout that is behind."""
-    if not await checked_out(repo, branch):
+    if await repo.tip(branch) == new or not await checked_out(repo, branch):
         return False
     later = {change.path: change.new for change in await repo.trees.changes(new, f"refs/heads/{branch}")}
     changes = await repo.trees.changes(old, new) if later else ()

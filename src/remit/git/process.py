@@ -4,12 +4,14 @@ import asyncio
 import errno
 import os
 import re
+import shutil
 import signal
 import subprocess
 import tempfile
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import Self
 
@@ -26,8 +28,8 @@ _SAFE_CONFIG = (
 _FIXED_ENV = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "GIT_LITERAL_PATHSPECS": "1", "LC_ALL": "C"}
 # Set when Remit itself is started from a hook or an alias, where they name some other repository.
 _DROPPED_ENV = (
-    *("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"),
-    *("GIT_NAMESPACE", "GIT_PREFIX", "GIT_DIFF_OPTS"),
+    *(b"GIT_DIR", b"GIT_WORK_TREE", b"GIT_INDEX_FILE", b"GIT_COMMON_DIR", b"GIT_OBJECT_DIRECTORY"),
+    *(b"GIT_NAMESPACE", b"GIT_PREFIX", b"GIT_DIFF_OPTS"),
 )
 _LOCKED = re.compile(r"Unable to create '(.+\.lock)': File exists")
 _UNWRITABLE = re.compile(
@@ -116,20 +118,22 @@ class Git:
     def _run(self, args: tuple[str, ...], input: bytes, timeout: float) -> subprocess.CompletedProcess[bytes]:
         location = [f"--git-dir={self.git_dir}", f"--work-tree={self.cwd}"] if self.git_dir else []
         command = ["git", *location, *(part for setting in _SAFE_CONFIG for part in ("-c", setting)), *args]
-        env = {name: value for name, value in os.environ.items() if name not in _DROPPED_ENV}
+        env = {name: value for name, value in os.environb.items() if name not in _DROPPED_ENV}
+        env |= {os.fsencode(name): os.fsencode(value) for name, value in {**_FIXED_ENV, **self.env}.items()}
         try:
             # In a session of its own, it is out of Ctrl-C's reach and has no terminal to prompt on.
             process = subprocess.Popen(
                 command,
                 cwd=self.cwd,
-                env={**env, **_FIXED_ENV, **self.env},
+                env=env,
+                executable=_program(env.get(b"PATH")),
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 start_new_session=True,
             )
-        except FileNotFoundError as error:
-            missing = "git is not installed" if error.filename == "git" else f"{self.cwd} is gone"
+        except FileNotFoundError:
+            missing = "git is not installed" if self.cwd.is_dir() else f"{self.cwd} is gone"
             raise GitError(f"{missing}, so the repository cannot be read.") from None
         with process:
             try:
@@ -139,6 +143,12 @@ class Git:
                     os.killpg(process.pid, signal.SIGKILL)
                 raise GitError(f"git {_subcommand(args)} did not end within {timeout:.0f} s.") from None
         return subprocess.CompletedProcess(command, process.returncode, out, err)
+
+
+@cache
+def _program(search_path: bytes | None) -> bytes:
+    """Found once, as a ticket starts git about eighty times."""
+    return os.fsencode(shutil.which("git", path=(search_path and os.fsdecode(search_path)) or None) or "git")
 
 
 async def require_git() -> str:

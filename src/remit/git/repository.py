@@ -163,7 +163,7 @@ class Repository:
 
     async def contains(self, branch: str, commit: str) -> bool:
         tip = await self.tip(branch)
-        return tip is not None and await self.is_ancestor(commit, tip)
+        return tip is not None and (tip == commit or await self.is_ancestor(commit, tip))
 
     async def is_ancestor(self, commit: str, of: str) -> bool:
         return await self.git.maybe("merge-base", "--is-ancestor", commit, of) is not None
@@ -189,7 +189,8 @@ class Repository:
         """Makes a commit in the user's name, signed if their settings ask for it."""
         args = ("commit-tree", "-p", parent, *(("-p", merged) if merged else ()), tree)
         if not is_true(self.config.get("commit.gpgsign", "")):
-            return await self._as_user.line(*args, input=message.encode())
+            self.trees.made(tree, commit := await self._as_user.line(*args, input=message.encode()))
+            return commit
         try:
             return await self._as_user.line(*args, "-S", input=message.encode(), timeout=_SIGNING_SECONDS)
         except GitError as error:

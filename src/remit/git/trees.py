@@ -1,5 +1,6 @@
 """Reads, compares and builds git trees, without a checkout."""
 
+import asyncio
 import hashlib
 import re
 from collections.abc import Collection, Mapping
@@ -94,10 +95,15 @@ class Trees:
 
     async def id(self, tree: str) -> str:
         id = self._ids.get(tree) or await self._git.line("rev-parse", "--verify", f"{tree}^{{tree}}")
-        self._ids[id] = id
+        return self.made(id, tree)
+
+    def made(self, tree: str, commit: str = "") -> str:
+        """Notes a tree's id, and any commit of it, so that git need not be asked. Returns the id."""
         if OBJECT_ID.fullmatch(tree):
-            self._ids[tree] = id
-        return id
+            self._ids[tree] = tree
+            if OBJECT_ID.fullmatch(commit):
+                self._ids[commit] = tree
+        return tree
 
     async def list(self, tree: str) -> Tree:
         await self.complete(tree)
@@ -189,14 +195,13 @@ class Trees:
         with self._git.temporary_index() as git:
             await git("read-tree", "--no-sparse-checkout", id)
             await git("update-index", "--replace", "-z", "--index-info", input=nul_joined(removed + added))
-            return await git.line("write-tree")
+            return self.made(await git.line("write-tree"))
 
     async def commit(self, tree: str, parent: str, message: str) -> str:
         """An unsigned commit in Remit's own name, for work that is not delivered."""
         git = self._git.with_env(**REMIT_IDENTITY)
         commit = await git.line("commit-tree", "--no-gpg-sign", "-p", parent, tree, input=message.encode())
-        if OBJECT_ID.fullmatch(tree):
-            self._ids[commit] = self._ids[tree] = tree
+        self.made(tree, commit)
         return commit
 
     async def merge(self, base: str, ours: str, theirs: str) -> tuple[str, tuple[str, ...]]:
@@ -204,7 +209,10 @@ class Trees:
 
         Both sides get `base` as their parent, so a target that was reset does not get its dropped commits back.
         """
-        first, second = [await self.commit(f"{side}^{{tree}}", base, "merge") for side in (ours, theirs)]
+        unchanged, ours, theirs = [await self.id(tree) for tree in (base, ours, theirs)]
+        if unchanged in (ours, theirs):
+            return theirs if ours == unchanged else ours, ()
+        first, second = await asyncio.gather(*(self.commit(side, base, "merge") for side in (ours, theirs)))
         return await self.merge_commits(first, second)
 
     async def merge_commits(self, ours: str, theirs: str, setting: str = "") -> tuple[str, tuple[str, ...]]:
@@ -216,7 +224,7 @@ class Trees:
         tree, *conflicts = filter(None, nul_split(done.stdout))
         if done.returncode and not conflicts:  # A conflict over a renamed folder names no file.
             conflicts = [change.path for change in await self.changes(ours, tree)]
-        return tree, tuple(conflicts)
+        return self.made(tree), tuple(conflicts)
 
     def _in_lfs(self, entry: Entry, max_bytes: int) -> bytes | None:
         pointer = Pointer.parse(self.blob(entry)) if entry.is_file else None
@@ -233,6 +241,8 @@ class Trees:
 
     async def _diff(self, old: str, new: str, *options: str) -> bytes:
         args = (*options, self._ids.get(old, old), self._ids.get(new, new))
+        if args[-2] == args[-1]:
+            return b""
         if args in self._diffs:
             return self._diffs[args]
         rules = ("-c", f"core.attributesFile={_FUNCTION_RULES}") if _WHOLE_FUNCTIONS in options else ()

@@ -148,7 +148,7 @@ class Worktree:
     async def indexed(self) -> str:
         """The tree of the last `snapshot` or `switch`."""
         async with self._index_lock:
-            return await self._git.line("write-tree")
+            return self._repo.trees.made(await self._git.line("write-tree"))
 
     async def touched(self) -> list[str]:
         """Paths that differ from the last `snapshot` or `switch`."""

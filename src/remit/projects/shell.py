@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import pairwise
 
 from remit.projects.tree import join, name_of
@@ -74,7 +75,7 @@ class Step:
         """The step as a command, without its launchers."""
         return " ".join(self.written) if self.written else shlex.join(self.words)
 
-    @property
+    @cached_property
     def program(self) -> str:
         return re.sub(r"^(python|pypy)[\d.]*$", "python", name_of(self.words[0]))
 

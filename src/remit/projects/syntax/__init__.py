@@ -5,6 +5,9 @@ from collections.abc import Collection
 from remit.projects.syntax.languages import grammar_for
 from remit.projects.syntax.source import Source
 
+# Most changes touch one of these, and the lexers are slow to load.
+_PROSE = (".md", ".rst", ".txt")
+
 
 def read_source(path: str, text: str, lines: Collection[int] = ()) -> Source | None:
     """Return the file's code, with the mutations that start on these lines. None if it is not code."""
@@ -12,6 +15,8 @@ def read_source(path: str, text: str, lines: Collection[int] = ()) -> Source | N
         from remit.projects.syntax.parsing import parse
 
         return parse(grammar, text, lines)
+    if path.endswith(_PROSE):
+        return None
     from remit.projects.syntax.lexing import lex
 
     return lex(path, text)
