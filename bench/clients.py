@@ -35,9 +35,9 @@ async def main(api):
     with ScriptedModel(api) as server:
         server.always("executor", call("finish"))
         async with Models(Settings.model_validate(tomllib.loads(server.settings()))) as models:
-            start = time.thread_time()
-            models.warm("executor")
-            loading = time.thread_time() - start
+            start = time.process_time()
+            await models.warm("executor")
+            loading = time.process_time() - start
             model = models.get("executor")
             await model.reply(history(0))
             short, long = [

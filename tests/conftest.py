@@ -11,6 +11,7 @@ from harness.postgres import Postgres
 from harness.scene import Scene
 from harness.scripted import ScriptedModel
 from harness.temporal import Temporal
+from remit import model_process
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -43,6 +44,12 @@ def parts_used(item):
     databases = [value for value in parameters if value in ("postgres", "container")]
     classes = [name for name in item.function.__code__.co_names if name[0].isupper()]
     return {*item.fixturenames, *databases, *classes}
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _model_process():
+    """As the command has one. Spawned commands have the libraries loaded already, and make their own calls."""
+    model_process.start()
 
 
 @pytest.fixture

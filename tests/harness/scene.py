@@ -91,7 +91,7 @@ class Scene:
         return self.run(*options, request=request)
 
     def remit(self, *args, stdin=None):
-        """Runs the command in this process, so that the model library is loaded only once."""
+        """Runs the command in this process, so that Remit and the model library are loaded only once."""
         before = os.getcwd()  # noqa: PTH109
         os.chdir(self.repo.path)
         try:

@@ -1,5 +1,6 @@
 """Choosing a model, its address and its key."""
 
+import asyncio
 import subprocess
 import sys
 
@@ -108,14 +109,14 @@ def test_unusable_proxy_is_named_without_its_password(monkeypatch):
     models = models_for("local:x", providers={"local": {"base_url": "https://models.invalid"}})
 
     with pytest.raises(RemitError, match="ALL_PROXY") as error:
-        models.warm("executor")
+        asyncio.run(models.warm("executor"))
 
     assert KEY not in str(error.value)
 
 
 def run_python(settings, code):
     program = (
-        "import sys, tomllib\nfrom remit.models import Models\n"
+        "import asyncio, sys, tomllib\nfrom remit.models import Models\n"
         "from remit.settings.user import Settings\n"
         f"models = Models(Settings.model_validate(tomllib.loads({settings!r})))\n{code}"
     )
@@ -125,7 +126,8 @@ def run_python(settings, code):
 def test_libraries_load_only_on_warming_and_only_the_one_in_use():
     show = "print(*sorted({'pydantic_ai', 'openai', 'anthropic', 'google.genai'} & set(sys.modules)))\n"
     with ScriptedModel() as model:
-        result = run_python(model.settings(), f"models.require('executor')\n{show}models.warm('executor')\n{show}")
+        warm = "asyncio.run(models.warm('executor'))"
+        result = run_python(model.settings(), f"models.require('executor')\n{show}{warm}\n{show}")
 
     assert result.stdout.splitlines() == ["", "openai pydantic_ai"]
 

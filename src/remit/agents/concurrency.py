@@ -5,6 +5,7 @@ from collections.abc import Coroutine, Iterable
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+U = TypeVar("U")
 
 
 async def gather_all(jobs: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
@@ -14,6 +15,12 @@ async def gather_all(jobs: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
         return await asyncio.gather(*tasks)
     finally:
         await _cancel(tasks)
+
+
+async def gather_both(first: Coroutine[Any, Any, T], second: Coroutine[Any, Any, U]) -> tuple[T, U]:
+    """`gather_all`, for two results of different types."""
+    results: list[Any] = await gather_all([first, second])
+    return results[0], results[1]
 
 
 async def run_with_background(job: Coroutine[Any, Any, T], *others: Coroutine[Any, Any, object]) -> T:

@@ -18,7 +18,14 @@ from remit.domain.ticket import EXECUTOR
 from remit.domain.wording import headline
 
 _READ_TOOLS: tuple[type[Tool], ...] = (ReadFile, Shell, Grep, Glob, Lsp, RunSubagent)
-_WRITE_TOOLS: tuple[type[Tool], ...] = (WriteFile, EditFile, Plan, Prepare, ProposeScope)
+_ALL_TOOLS: tuple[type[Tool], ...] = (*_READ_TOOLS, WriteFile, EditFile, Plan, Prepare, ProposeScope, AskUser, Finish)
+
+
+def preload(shared: SharedTools) -> None:
+    """Makes the cached parts of the Executor's first request, for while another model is answering."""
+    for tool in _ALL_TOOLS:
+        tool.spec()
+    _ = shared.personas
 
 
 def executor(shared: SharedTools) -> Agent:
@@ -29,7 +36,7 @@ def executor(shared: SharedTools) -> Agent:
     elif ticket.mandate.read_only:
         agent = Agent(tools, prompt("reporter"), (*_READ_TOOLS, AskUser, Finish))
     else:
-        agent = Agent(tools, prompt("executor"), (*_READ_TOOLS, *_WRITE_TOOLS, AskUser, Finish))
+        agent = Agent(tools, prompt("executor"), _ALL_TOOLS)
     if not agent.history.messages:
         for problem in shared.personas.problems:
             shared.caller.journal.record(events.Noted(text=problem))

@@ -8,8 +8,14 @@ import io
 import os
 import sys
 
+from remit import model_process
+
+_CALLING_MODELS = {"run", "resume", "ask", "plan", "panel", "work", "serve"}
+
 
 def main() -> None:
+    if _CALLING_MODELS.intersection(sys.argv[1:2]) and "pydantic_ai" not in sys.modules:
+        model_process.start()
     # Loading modules makes many objects and no garbage. At the usual 700, collecting takes a tenth of a short run.
     gc.set_threshold(50_000)
     for stream in (sys.stdout, sys.stderr):

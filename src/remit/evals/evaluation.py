@@ -86,7 +86,7 @@ class Evaluation:
         for contender in self.contenders:
             async with Models(contender.settings) as models:
                 roles: tuple[Role, ...] = ("manager",) if contender.agent else ("manager", "executor")
-                await asyncio.to_thread(models.warm, *filter(models.has, roles))
+                await models.warm(*filter(models.has, roles))
 
     async def _standards(self, cases: Iterable[Case]) -> dict[str, ExpectedResults]:
         found = await self.prove(cases)

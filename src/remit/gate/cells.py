@@ -37,8 +37,6 @@ async def run_checks(
         for check, report, folder in zip(checks, reports, folders, strict=True):
             before = (edits if edits is not None else await _edits(checkout, listing)) if check.source else {}
             log, env = folder.with_suffix(".log"), _with_forwarded(report.env, workspace.grants.env)
-            await sandbox.start()
-            workspace.check_started.set()
             output = await sandbox.run(
                 report.command, cwd=check.cwd, env=env, timeout=timeout or workspace.timeout, log=log, limit=_EXCERPT
             )

@@ -80,8 +80,6 @@ class Prover:
         id = await self.workspace.repo.trees.id(base)
         if _has_all(self.cells, id, checks, environment):
             return {check: self.cells[id, str(check)] for check in checks}
-        if self.shared.is_running(id):
-            self.workspace.check_started.set()
         async with self.shared.running(id) if self.shares_as else nullcontext():
             if known := self.shared.find(id, checks, environment.key):
                 for each in known.values():

@@ -43,7 +43,6 @@ class SetupProver:
         environment = await self._workspace.environment(self._base)
         if not (environment.failure and self._workspace.checks_detected):
             await self._prover.run_baseline(self._base, await self._unconditional_checks(mandate, environment.project))
-        self._workspace.check_started.set()  # None had to run.
 
     async def prove(self, mandate: Mandate) -> Proven:
         """Raises CannotStart. A target that is red, or broken in its own files, is no reason for that."""

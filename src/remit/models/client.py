@@ -1,4 +1,4 @@
-"""One streamed call through pydantic-ai. Slow to import, so only `Model.warm` imports it."""
+"""One streamed call through pydantic-ai. Slow to import, so it is loaded only where a call is made."""
 
 import asyncio
 import hashlib
@@ -82,7 +82,7 @@ class Client:
             raise Failure("the stream ended before the reply did")
         return reply
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         await self._transport.aclose()
 
     async def _stream(self, request: Request) -> tuple[ModelResponse, bool]:

@@ -40,13 +40,14 @@ class Converter:
         self._prompt = PerObject(_prompt)
         self._result = PerObject[ToolResult, list[ModelRequestPart]](lambda result: list(_result(result, adapter)))
         self._response = PerObject[Reply, ModelResponse](lambda reply: _response(reply, endpoint, model))
+        self._turns = PerObject[Reply, list[tuple[list[ModelRequestPart], ModelRequest]]](lambda _: [])
 
     def to_messages(self, request: Request) -> list[ModelMessage]:
         messages: list[ModelMessage] = []
         turn: list[ModelRequestPart] = []
         for message in request.messages:
             if message.role == "assistant":
-                messages += [_user_turn(turn), self._response(message)]
+                messages += [self._turn_before(message, turn), self._response(message)]
                 turn = []
             else:
                 turn += self._result(message) if message.role == "tool" else [self._prompt(message)]
@@ -54,6 +55,13 @@ class Converter:
         if system := _or_placeholder(request.system, ""):
             messages[0] = ModelRequest([SystemPromptPart(system), *cast(ModelRequest, messages[0]).parts])
         return messages
+
+    def _turn_before(self, reply: Reply, parts: list[ModelRequestPart]) -> ModelRequest:
+        """The same object for as long as its parts stay the same, so that a provider can keep what it makes of it."""
+        known = self._turns(reply)
+        if not known or known[0][0] != parts:
+            known[:] = [(parts, _user_turn(parts))]
+        return known[0][1]
 
 
 def _user_turn(parts: list[ModelRequestPart]) -> ModelRequest:

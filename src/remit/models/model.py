@@ -1,6 +1,7 @@
 """One model: a request in, a reply out, with retries in between."""
 
 import asyncio
+import os
 import random
 from collections.abc import Callable
 from dataclasses import replace
@@ -10,8 +11,10 @@ from remit.domain.conversation import Reply, Request
 from remit.models.endpoints import Endpoint
 from remit.models.failures import Failure, final_error, prompt_cut, unavailable
 from remit.models.loading import loading_libraries
+from remit.models.remote import NoModelProcess, RemoteClient
 from remit.models.truncation import TruncationCheck
 from remit.models.unsupported import UnsupportedFeatures
+from remit.models.wire import Connect
 from remit.settings.user import Effort, Limits
 
 if TYPE_CHECKING:
@@ -29,8 +32,9 @@ class Model:
         self._limits = limits
         self._unsupported = UnsupportedFeatures()
         self._truncation = None if endpoint.is_hosted or "openai" not in endpoint.api else TruncationCheck()
-        self._client: Client | None = None
-        self._clients: list[Client] = []
+        self._client: Client | RemoteClient | None = None
+        self._clients: list[Client | RemoteClient] = []
+        self._connecting = asyncio.Lock()
 
     async def reply(
         self, request: Request, on_retry: Callable[[str, float], None] | None = None, retries: int = RETRIES
@@ -38,9 +42,9 @@ class Model:
         """Raises ModelRefused, ModelUnavailable or ContextTooLong. `on_retry` gets the cause and the wait."""
         failures = 0
         while True:
-            endpoint, client, sent = self._endpoint, await self.client(), self._unsupported.strip(request)
+            endpoint, sent = self._endpoint, self._unsupported.strip(request)
             try:
-                return self._if_read_whole(await client.send(sent), sent)
+                return self._if_read_whole(await self._send(sent), sent)
             except Failure as failure:
                 if self._unsupported.learn_from(failure, sent) or self._changes_to_chat_api(failure, endpoint):
                     continue
@@ -62,23 +66,36 @@ class Model:
             await asyncio.sleep(wait)
             failures += 1
 
-    async def client(self) -> "Client":
-        return self._client or await asyncio.to_thread(self.warm)
-
-    def warm(self) -> "Client":
-        """Loads the model library and the SDK, once. It blocks."""
-        with loading_libraries():
+    async def client(self) -> "Client | RemoteClient":
+        """Loads the model library and the SDK, once: in the model process if there is one, and else in a thread."""
+        async with self._connecting:
             if self._client is None:
-                from remit.models.client import Client
-
-                self._client = Client(self._endpoint, self._effort, self._limits)
+                remote = RemoteClient(Connect(self._endpoint, self._effort, self._limits, dict(os.environ)))
+                try:
+                    await remote.connect()
+                    self._client = remote
+                except NoModelProcess:
+                    self._client = await asyncio.to_thread(self._local_client)
                 self._clients.append(self._client)
             return self._client
 
     async def close(self) -> None:
         clients, self._clients, self._client = self._clients, [], None
         for client in clients:
-            await client.close()
+            await client.aclose()
+
+    def _local_client(self) -> "Client":
+        with loading_libraries():
+            from remit.models.client import Client
+
+            return Client(self._endpoint, self._effort, self._limits)
+
+    async def _send(self, request: Request) -> Reply:
+        try:
+            return await (await self.client()).send(request)
+        except NoModelProcess:
+            self._client = None
+            raise Failure("the process that makes the model calls ended") from None
 
     def _if_read_whole(self, reply: Reply, sent: Request) -> Reply:
         tokens = reply.usage.input_tokens

@@ -1,6 +1,5 @@
 """Chooses the model for each role."""
 
-import threading
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from typing import Self
@@ -23,7 +22,6 @@ class Models:
         self.override = override
         self._models: dict[tuple[str, Effort | None], Model] = {}
         self._outages: dict[str, datetime] = {}
-        self._lock = threading.Lock()
 
     async def __aenter__(self) -> Self:
         return self
@@ -48,10 +46,10 @@ class Models:
     def ref(self, role: Role) -> str:
         return self._choice(role)[0]
 
-    def warm(self, *roles: Role) -> None:
-        """Does the slow imports now. It blocks, so run it in a thread beside other work."""
+    async def warm(self, *roles: Role) -> None:
+        """Does the slow imports now, beside other work."""
         for role in roles:
-            self.get(role).warm()
+            await self.get(role).client()
 
     def get(self, role: Role, ref: str | None = None) -> Model:
         ref, setting = (ref, "the chosen model") if ref else self._choice(role)
@@ -96,10 +94,9 @@ class Models:
         return keys_in_environment(self.settings)
 
     def _model(self, ref: str, setting: str, effort: Effort | None) -> Model:
-        with self._lock:
-            if (ref, effort) not in self._models:
-                self._models[ref, effort] = Model(resolve(ref, setting, self.settings), effort, self.settings.limits)
-            return self._models[ref, effort]
+        if (ref, effort) not in self._models:
+            self._models[ref, effort] = Model(resolve(ref, setting, self.settings), effort, self.settings.limits)
+        return self._models[ref, effort]
 
     def _choice(self, role: Role) -> tuple[str, str]:
         """Returns a role's model, and the setting that chose it."""

@@ -55,7 +55,8 @@ class Moderator:
         """Runs the panel to its result, skipping whatever is already stored."""
         state = self.state
         # Loading libraries must not eat into the first round's time.
-        await asyncio.to_thread(lambda: [model.warm() for model in self._member_models.values()])
+        for model in self._member_models.values():
+            await model.client()
         await self._divide()
         if not state.result:
             async with self._open_tools:

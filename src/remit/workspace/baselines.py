@@ -35,9 +35,6 @@ class SharedBaselines:
         while len(self._by_tree) > _TREES:
             del self._by_tree[next(iter(self._by_tree))]
 
-    def is_running(self, tree: str) -> bool:
-        return tree in self._running
-
     @asynccontextmanager
     async def running(self, tree: str) -> AsyncIterator[None]:
         """The first to enter goes ahead. The others wait for it, as they may then have nothing to run."""

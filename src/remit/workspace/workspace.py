@@ -68,7 +68,6 @@ class Workspace:
     forked_from: str = ""
     """The target, if a base may be on a branch that holds an agent's unmerged work."""
     on_install: Callable[[str], None] = lambda command: None
-    check_started: asyncio.Event = field(default_factory=asyncio.Event, init=False)
     _environments: dict[tuple[str, bool], Environment] = field(default_factory=dict)
     _used_by: dict[Path, Environment] = field(default_factory=dict)
     _built: dict[Path, BuildResult] = field(default_factory=dict)

@@ -4,18 +4,19 @@ import json
 from collections.abc import AsyncIterable
 from contextlib import suppress
 from functools import cached_property
+from types import SimpleNamespace
 from typing import Any
 
 from httpx2 import AsyncClient, Response
-from openai import AsyncOpenAI, omit
-from openai.resources.chat import AsyncCompletions
-from openai.types.chat import ChatCompletionChunk
+from openai import AsyncOpenAI, AsyncStream, Omit
+from openai.types.chat import ChatCompletion, ChatCompletionChunk
 from openai.types.chat.chat_completion_chunk import ChoiceDelta, ChoiceDeltaToolCall
-from pydantic_ai import ModelResponse
+from pydantic_ai import ModelRequest, ModelResponse
 from pydantic_ai.models.openai import OpenAIChatModel, OpenAIStreamedResponse
 from pydantic_ai.profiles.openai import OpenAIModelProfile
 from pydantic_ai.providers import Provider, infer_provider_class
 from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
+from pydantic_core import to_json
 
 from remit.domain.memo import PerObject
 from remit.models.endpoints import Endpoint
@@ -34,7 +35,7 @@ def connect(endpoint: Endpoint, effort: Effort | None, transport: AsyncClient) -
 
 def provider_for(endpoint: Endpoint, transport: AsyncClient) -> Provider[AsyncOpenAI]:
     client = AsyncOpenAI(base_url=endpoint.base_url, api_key=NO_KEY, http_client=transport, max_retries=0)
-    client.chat.completions = _UncheckedCompletions(client)  # type: ignore[misc]
+    vars(client)["chat"] = SimpleNamespace(completions=_PlainCompletions(client))
     profile = None
     if endpoint.preset and endpoint.preset.api.startswith("openai"):
         with suppress(ValueError, ImportError):  # pydantic-ai has model profiles for only some providers.
@@ -42,25 +43,48 @@ def provider_for(endpoint: Endpoint, transport: AsyncClient) -> Provider[AsyncOp
     return OpenAICompatibleProvider(endpoint.provider, openai_client=client, profile=profile)
 
 
-class _UncheckedCompletions(AsyncCompletions):
-    """Skips the SDK's walk over its arguments' types, the slowest part of a step on a long history.
+class _PlainCompletions:
+    """Sends the arguments as they are, since they are plain JSON already.
 
-    The messages and tools are plain JSON already, so they go in `extra_body`, which the SDK leaves alone.
+    The SDK would walk them to check their types, which is the slowest part of a step on a long history.
     """
 
-    async def create(self, *, messages: Any, tools: Any = omit, extra_body: Any = None, **rest: Any) -> Any:
-        body = {"messages": messages, "tools": tools, **(extra_body or {})}
-        return await super().create(messages=[], extra_body=body, **rest)
+    def __init__(self, client: AsyncOpenAI) -> None:
+        self._client = client
+
+    async def create(self, *, extra_headers: Any, extra_body: Any, timeout: object, **body: Any) -> Any:
+        """`Transport` sets the timeout."""
+        given = {name: value for name, value in (body | (extra_body or {})).items() if not isinstance(value, Omit)}
+        return await self._client.post(
+            "/chat/completions",
+            content=to_json(given),
+            options={"headers": extra_headers},
+            cast_to=ChatCompletion,
+            stream=True,
+            stream_cls=AsyncStream[ChatCompletionChunk],
+        )
 
 
 class _TolerantModel(OpenAIChatModel):
+    """Maps each message once, and not the whole history at every step. The library may add to what it is given."""
+
     @cached_property
     def _mapped_responses(self) -> PerObject[ModelResponse, Any]:
         return PerObject(super()._map_model_response)
 
+    @cached_property
+    def _mapped_requests(self) -> PerObject[ModelRequest, list[Any]]:
+        return PerObject(lambda _: [])
+
     def _map_model_response(self, message: ModelResponse) -> Any:
-        """Once for each reply, and not for the whole history at every step. The caller may add to the result."""
         return (mapped := self._mapped_responses(message)) and dict(mapped)
+
+    async def _map_user_message(self, message: ModelRequest) -> AsyncIterable[Any]:
+        if not (mapped := self._mapped_requests(message)):
+            mapping = super()._map_user_message(message)
+            mapped[:] = [item async for item in mapping]
+        for item in mapped:
+            yield dict(item)
 
     @property
     def streamed_response_cls(self) -> type[OpenAIStreamedResponse]:

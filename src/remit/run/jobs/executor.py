@@ -4,12 +4,12 @@ import asyncio
 import time
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Coroutine
-from contextlib import aclosing, suppress
+from contextlib import AsyncExitStack, aclosing, suppress
 from dataclasses import replace
 from typing import Any
 
-from remit.agents.concurrency import run_with_background
-from remit.agents.executor import executor
+from remit.agents.concurrency import gather_both, run_with_background
+from remit.agents.executor import executor, preload
 from remit.agents.knowledge import propose_memory
 from remit.agents.manager import lock_scope
 from remit.agents.outside.program import Program, program_named
@@ -65,19 +65,26 @@ class ExecutorJob(WorktreeJob):
             self.caller = replace(self.caller, outside_forms=forms.reply)
         self._prover = self.new_prover()
         setup = SetupProver(self._prover, await self.work.find_base(), derive=not journal.all(events.SetUpProven))
-        await run_with_background(self._until_delivered(setup, outside), setup.start(journal.ticket.mandate))
+        work = self._until_delivered(setup, outside)
+        await run_with_background(work, self._load_models(outside), setup.start(journal.ticket.mandate))
         await self._propose_memory()
 
     async def _until_delivered(self, setup: SetupProver, outside: Program | None) -> None:
-        # The baseline starts first: the import holds the interpreter's lock, and would delay it by a second.
-        await self.work.workspace.check_started.wait()
-        models_loaded = asyncio.ensure_future(asyncio.to_thread(self._load_models, outside))
-        async with await self.open_tools() as tools:
-            if not outside:
-                tools.sandbox.start_early()
-            await models_loaded
-            await self._lock_scope_and_prove(setup, tools.target.paths)
+        """The Manager sets the scope while the worktree is made and the baseline runs."""
+        workspace, base = self.work.workspace, await self.work.find_base()
+        await workspace.environment(base)  # No model is paid for a project that cannot be installed.
+        paths = (await workspace.repo.trees.list(base)).paths
+        async with AsyncExitStack() as stack:
+            locked, tools = await gather_both(self._lock_scope(paths), self._ready_tools(stack, outside))
+            await self._prove(setup, locked)
             await self.work_in_rounds(tools)
+
+    async def _ready_tools(self, stack: AsyncExitStack, outside: Program | None) -> SharedTools:
+        tools = await stack.enter_async_context(await self.open_tools())
+        if not outside:
+            tools.sandbox.start_early()
+            preload(tools)
+        return tools
 
     async def work_in_rounds(self, tools: SharedTools) -> None:
         """Returns once `deliver` has taken the Executor's work."""
@@ -113,18 +120,17 @@ class ExecutorJob(WorktreeJob):
             on_reuse=on_reuse,
         )
 
-    def _load_models(self, outside: Program | None) -> None:
+    async def _load_models(self, outside: Program | None) -> None:
         models = self.caller.models
         if not outside:
-            models.warm("manager", "executor")
+            await models.warm("manager", "executor")
         elif models.has("manager") and self.journal.ticket.order.mode == "manager":
-            models.warm("manager")
+            await models.warm("manager")
 
-    async def _lock_scope_and_prove(self, setup: SetupProver, paths: Collection[str]) -> None:
-        """The Manager sets the scope while the baseline runs. No Executor is paid before the set-up is proven."""
+    async def _prove(self, setup: SetupProver, locked: Mandate) -> None:
+        """No Executor is paid before the set-up is proven."""
         journal, missing = self.journal, self.work.worktree.missing
         was_locked = journal.ticket.mandate.version > 0
-        locked = journal.ticket.mandate if was_locked else await self._lock_scope(paths)
         try:
             proven = await setup.prove(locked)
         except CannotStart as error:
@@ -146,6 +152,8 @@ class ExecutorJob(WorktreeJob):
 
     async def _lock_scope(self, paths: Collection[str]) -> Mandate:
         ticket = self.journal.ticket
+        if ticket.mandate.version:
+            return ticket.mandate
         self.journal.record(events.Entered(phase="scoping"))
         if ticket.order.mode == "manager":
             return await lock_scope(self.caller, paths)

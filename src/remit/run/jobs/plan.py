@@ -47,7 +47,7 @@ class PlanJob(WorktreeJob):
 
     async def _plan(self) -> list[Planned]:
         self.journal.record(events.Entered(phase="preparing"))
-        tools = await run_with_background(self.open_tools(), asyncio.to_thread(self.caller.models.warm, "planner"))
+        tools = await run_with_background(self.open_tools(), self.caller.models.warm("planner"))
         code_map = await self._map(tools) if has_code(tools.target) else ""
         self.journal.record(events.Entered(phase="planning"))
         return await self._until_valid(Planner(tools, self._allowed, code_map))
