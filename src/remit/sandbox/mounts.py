@@ -77,20 +77,25 @@ def _read_only(path: Path) -> list[Mount]:
     """Mount `path` read-only, and recreate each link on the way to it."""
     if not os.access(path, os.F_OK):
         return []
-    real = path.resolve()
-    return [*(_links(path) if real != path else ()), Mount("read", real, real)]
+    links = list(_links(path))
+    real = path.resolve() if links or ".." in path.parts else path
+    return [*links, Mount("read", real, real)]
 
 
 def _links(path: Path) -> Iterator[Mount]:
-    for _ in range(_MAX_LINKS):
-        link = next((step for step in (*reversed(path.parents), path) if step.is_symlink()), None)
-        if link is None:
-            return
-        folder = link.parent.resolve()
-        target = folder / link.readlink()
+    """Walks it as the kernel would. It works on strings, as a sandbox has hundreds of such steps."""
+    folder, steps, followed = "/", list(reversed(path.parts)), 0
+    while steps and followed < _MAX_LINKS:
+        step = os.path.normpath(os.path.join(folder, steps.pop()))  # noqa: PTH118
+        try:
+            target = os.readlink(step)  # noqa: PTH115
+        except OSError:
+            folder = step
+            continue
         # Relative, because bubblewrap follows links while the new root is still in a subfolder.
-        yield Mount("link", folder / link.name, Path(os.path.relpath(target, folder)))
-        path = target / path.relative_to(link)
+        yield Mount("link", Path(step), Path(os.path.relpath(Path(folder, target), folder)))
+        steps += reversed(Path(target).parts)
+        followed += 1
 
 
 def _at_given_path(mode: Literal["read", "write"], path: Path, others: Sequence[Path]) -> Iterator[Mount]:

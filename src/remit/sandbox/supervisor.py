@@ -116,7 +116,8 @@ class Supervisor:
             self.signal_all(signal.SIGSTOP if message == PAUSE else signal.SIGCONT)
             os.close(descriptors[0])
         else:
-            sys.exit()
+            self.end_all()
+            os._exit(0)  # The host is waiting, and Python's own clean-up takes longer than most commands.
 
     def start(self, request: int, output: int, reply: int, *passed: int) -> int:
         wait, release = os.pipe()

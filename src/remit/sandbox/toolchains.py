@@ -61,7 +61,7 @@ def of_layout(layout: Layout) -> Iterator[Path]:
 def _toolchain_of(programs: Path) -> Iterator[Path]:
     """Yield a folder of programs, and the folders beside it that they load from."""
     prefix = programs.parent
-    if programs.name not in ("bin", "sbin", "shims", "condabin") or _is_shared(prefix):
+    if programs.name not in ("bin", "sbin", "shims", "condabin") or _is_shared(prefix.resolve()):
         yield programs
     elif any(os.path.lexists(prefix / marker) for marker in _MARKERS):
         yield prefix
@@ -100,9 +100,9 @@ def _linked_from(folder: Path, _modified: int) -> tuple[Path, ...]:
     return tuple(paths)
 
 
-def _is_shared(folder: Path) -> bool:
+def _is_shared(real: Path) -> bool:
     """Whether a folder holds much besides programs."""
-    return folder.resolve() in _shared_folders(os.path.expanduser("~"))  # noqa: PTH111
+    return real in _shared_folders(os.path.expanduser("~"))  # noqa: PTH111
 
 
 @lru_cache(maxsize=4)
@@ -114,7 +114,6 @@ def _shared_folders(home_name: str) -> frozenset[Path]:
 
 
 def may_show(path: Path, layout: Layout) -> bool:
-    if not (path.is_absolute() and os.access(path, os.R_OK)) or _is_shared(path):
+    if not (path.is_absolute() and os.access(path, os.R_OK)) or _is_shared(real := path.resolve()):
         return False
-    real = path.resolve()
-    return not any(real.is_relative_to(folder) for folder in (layout.checkout, *layout.hide))
+    return not any(real.parts[: len(folder.parts)] == folder.parts for folder in (layout.checkout, *layout.hide))
