@@ -1,7 +1,5 @@
 """Ten times the steps, tickets or files, and thirty-two tickets at once."""
 
-import os
-import sys
 import threading
 import time
 
@@ -9,7 +7,7 @@ from harness.graph import Graph
 from harness.scene import ended
 from harness.scripted import call
 from harness.shop import FINISH, MEND, REQUEST, shell, write
-from stage import report, stage
+from stage import peak_memory, report, stage
 
 AT_ONCE = 32
 
@@ -60,9 +58,9 @@ def peak_with_all_at_work():
             scene.remit("add", f"Add file {number}.", "--scope", f"files/{number}", "--check", "true")
         with (scene.folder / "log").open("w") as log:
             worker = scene.spawn("work", "--until-idle", "--slots", AT_ONCE, stdout=log, stderr=log)
-        *_, usage = os.wait4(worker.pid, 0)
+        peak = peak_memory(worker)
         assert sum(name.startswith("files/") for name in scene.repo.files()) == AT_ONCE
-    return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return peak
 
 
 peak = peak_with_all_at_work()

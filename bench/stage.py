@@ -1,8 +1,10 @@
 """The tests' scenes, outside pytest."""
 
 import os
+import re
 import sys
 import tempfile
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -32,6 +34,24 @@ def stage():
             yield scene
         finally:
             scene.close()
+
+
+def peak_memory(process):
+    """Waits for it, and returns the most that it and all its descendants held together. Shared pages count once."""
+    peak = 0
+    while process.poll() is None:
+        peak = max(peak, _memory(Path(f"/proc/{process.pid}")))
+        time.sleep(0.01)
+    return peak
+
+
+def _memory(process):
+    try:
+        own = re.search(r"^Pss: +(\d+)", (process / "smaps_rollup").read_text(), re.MULTILINE)
+        children = [pid for task in process.glob("task/*") for pid in (task / "children").read_text().split()]
+    except OSError:  # It has just ended.
+        return 0
+    return (1024 * int(own[1]) if own else 0) + sum(_memory(Path(f"/proc/{pid}")) for pid in children)
 
 
 def report(measure, figure, goal, *, met):

@@ -31,7 +31,8 @@ with scratch() as throwaway:
     turns = [{name: run(name, TWO_STEPS, folder) for name in names} for _ in range(REPEATS)]
     seconds = {name: median(turn[name].seconds for turn in turns) for name in names}
     compare("two-step task", "s", seconds, 0.85)
-    compare("peak memory", "MB", {name: median(turn[name].peak_bytes for turn in turns) / 1e6 for name in names}, 1.25)
+    peaks = {name: run(name, TWO_STEPS, folder, with_memory=True).peak_bytes / 1e6 for name in names}
+    compare("peak memory", "MB", peaks, 1.25)
     sizes = {name: lap.model.first_request_bytes / 1e3 for name, lap in turns[0].items()}
     compare("first request", "kB", sizes, 0.75, against="deepagents")
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from harness.repo import Repo
 from peers.pacer import Pacer
-from stage import scratch
+from stage import peak_memory, scratch
 
 REQUEST = "Run the commands that you have in mind."
 PEERS = {
@@ -32,7 +32,7 @@ QUIET = {
 @dataclass(frozen=True)
 class Lap:
     seconds: float
-    peak_bytes: int
+    peak_bytes: int | None
     model: Pacer
 
 
@@ -46,7 +46,7 @@ def install(name, folder):
     return subprocess.check_output([folder / name / "bin/python", "-c", script], text=True).strip()
 
 
-def run(name, commands, environments):
+def run(name, commands, environments, *, with_memory=False):
     """One process, from its start to its exit, in a fresh repository and a fresh home."""
     with scratch() as folder, Pacer(commands) as model:
         repo = Repo.create(folder / "shop", {"README.md": "A shop.\n"})
@@ -56,22 +56,21 @@ def run(name, commands, environments):
         else:
             driver = Path(__file__).parent / "drivers" / f"{name}.py"
             command = [environments / name / "bin/python", "-P", driver, model.url, REQUEST]
-        seconds, peak = timed(command, repo.path, env)
+        seconds, peak = timed(command, repo.path, env, with_memory=with_memory)
         assert not model.left, f"{name} ended with {len(model.left)} commands to go"
         assert (repo.path / "result.txt").exists(), f"{name} left no result"
         return Lap(seconds, peak, model)
 
 
-def timed(command, cwd, env):
-    """Seconds, and the largest resident size of any one of its processes."""
+def timed(command, cwd, env, *, with_memory=False):
+    """Seconds, and the peak memory if it is asked for. Measuring that spoils the time."""
     with scratch() as folder, (folder / "log").open("w+") as log:
         started = time.perf_counter()
         process = subprocess.Popen(command, cwd=cwd, env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started
-        process.returncode = os.waitstatus_to_exitcode(status)
-        assert process.returncode == 0, (folder / "log").read_text()[-3000:]
-    return seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+        peak = peak_memory(process) if with_memory else None
+        status, seconds = process.wait(), time.perf_counter() - started
+        assert status == 0, (folder / "log").read_text()[-3000:]
+    return seconds, peak
 
 
 def _remit(home, url):
