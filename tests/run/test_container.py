@@ -6,6 +6,7 @@ import os
 import pytest
 
 from harness.image import image
+from harness.scripted import call
 from harness.shop import FILES, FINISH, MEND, shell, write
 
 IN_CONTAINER = ("--sandbox", "container")
@@ -57,6 +58,19 @@ def test_run_with_no_usable_image_does_not_start(scene, files, words):
     scene.given(files)
     ran = scene.run(*IN_CONTAINER)
     assert ran.status == 2 and words in ran.err and not scene.model.seen()
+
+
+def test_panel_takes_the_checkouts_image_and_does_not_start_without_one(scene):
+    panel = ("panel", "hypotheses", "Why?", "--option", "Rounding", *IN_CONTAINER)
+    image()
+    ran = scene.remit(*panel)
+    assert ran.status == 2 and "needs an image" in ran.err and not scene.model.seen()
+
+    scene.given(devcontainer(image()))
+    scene.executor(shell("only-in-image"), FINISH)
+    scene.model.always("judgement", call("judgement", summary="It is close."))
+
+    assert scene.remit(*panel).status == 0 and scene.results() == ["image\n[exit code 0]"]
 
 
 def test_change_of_the_image_needs_edit_policy_and_other_changes_to_its_file_do_not(scene):

@@ -17,7 +17,7 @@ from remit.domain.mandate import Grant, Mandate
 from remit.domain.order import Order
 from remit.domain.scope import EVERYTHING, clean_glob
 from remit.domain.ticket import Ticket
-from remit.git import Repository
+from remit.git import Repository, Tree
 from remit.git.process import require_git
 from remit.run.models import models_for_order
 from remit.run.sharing import Sharing
@@ -78,7 +78,8 @@ def order_and_mandate(
 ) -> tuple[Order, Mandate]:
     """Combine the task with the user's settings and the repository's."""
     repo, settings = target.repo, target.settings
-    target = replace(target, image=_image(app, target)) if task.sandbox == "container" else target
+    if task.sandbox == "container":
+        target = replace(target, image=container_image(app, repo, target.tree))
     template = load_template(task.template, target.tree, app.home.config.parent) if task.template else None
     steering = Steering.of(target.tree, local_files(repo, target.tree))
     mandate = Mandate(
@@ -122,8 +123,9 @@ def order_and_mandate(
     return order, mandate
 
 
-def _image(app: App, target: Target) -> str:
-    if image := app.settings_for(target.repo).sandbox.image or devcontainer.image_in(target.tree.read):
+def container_image(app: App, repo: Repository, tree: Tree) -> str:
+    """The image in the user's settings, or else the one that the tree names. Raises unless it works."""
+    if image := app.settings_for(repo).sandbox.image or devcontainer.image_in(tree.read):
         proven_image(image)
         return image
     raise RemitError(NO_IMAGE)

@@ -13,6 +13,8 @@ from remit.panels.models import PanelModels
 from remit.panels.request import PanelRequest, check_request
 from remit.panels.subject import subject_for
 from remit.sandbox import choose
+from remit.sandbox.kinds.container import NO_IMAGE
+from remit.tickets.opening import container_image
 from remit.tickets.task import Requester
 from remit.workspace.target import carry_for, read_settings
 
@@ -44,6 +46,10 @@ async def open_panel(app: App, request: PanelRequest, requester: Requester) -> s
     if repo and files and config.has_shell:
         project = await read_settings(repo, target, files)
         order = order.model_copy(update={"prepare": project.prepare, "carry": carry_for(repo, project)})
+    if config.has_tools and request.sandbox == "container":
+        if not (repo and files):
+            raise RemitError(NO_IMAGE)
+        order = order.model_copy(update={"image": container_image(app, repo, files)})
     mandate = Mandate(
         version=1,
         origin=requester.origin,
