@@ -110,6 +110,7 @@ def test_persons_ticket_is_never_taken_and_they_can_mark_it_done(scene, board):
     assert "only the gate can call that done" in scene.remit("done", ours).err
 
     assert scene.remit("done", theirs, "--json")["status"] == "done"
+    assert scene.remit("retry", theirs).err == f"error: {theirs} is done already.\n"
     board.work()
     assert board.landed() == ["ours"]
 

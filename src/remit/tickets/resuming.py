@@ -55,6 +55,8 @@ def resume(app: App, id: str, by: str, changes: Changes | None = None, *, foregr
 def _require_resumable(ticket: Ticket, changes: Changes) -> None:
     id = ticket.id
     if ticket.status == "done":
+        if ticket.assignee or ticket.order.mode in ("plan", "panel"):  # It takes no follow-up.
+            raise RemitError(f"{id} is done already.")
         raise RemitError(f"{id} is done.\nTo ask for more, follow it up: remit tell {id} TEXT")
     if ticket.status == "running":
         raise RemitError(f"{id} is running.\nStop it first, with `remit stop {id}`.")
