@@ -30,7 +30,7 @@ async def check_models(settings: Settings) -> Criterion:
         except RemitError as error:
             return Criterion(ok=False, evidence=str(error))
         found = await asyncio.gather(*(_check(model, settings.limits.context_tokens) for model in distinct.values()))
-    return Criterion(ok=all(each.ok for each in found), evidence="\n".join(each.evidence for each in found))
+    return Criterion(ok=all(check.ok for check in found), evidence="\n".join(check.evidence for check in found))
 
 
 async def _check(model: Model, context_tokens: int) -> Criterion:

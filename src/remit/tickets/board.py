@@ -1,4 +1,4 @@
-"""Editing, commenting on, rating, closing and retrying tickets."""
+"""Editing, commenting on, rating and closing tickets."""
 
 from collections.abc import Sequence
 

@@ -63,13 +63,13 @@ async def opening_event(app: App, task: Task, requester: Requester, scheduling: 
         repo = await sharing.applied_to(app, repo)
     target = await Target.find(repo, task.target)
     # A person's ticket needs no check and no sandbox, unless a service may hand it to an agent at any time.
-    is_persons = scheduling.assignee is not None and requester.admitted_by is None
+    is_for_person = scheduling.assignee is not None and requester.admitted_by is None
     order, mandate = order_and_mandate(
-        app, task, requester, target, needs_check=not (is_persons or task.mode == "plan")
+        app, task, requester, target, needs_check=not (is_for_person or task.mode == "plan")
     )
     if task.reviewer:
         load_personas(target.tree, app.home.config.parent).get(task.reviewer)
-    choose("none" if is_persons else task.sandbox)
+    choose("none" if is_for_person else task.sandbox)
     return Opened(order=order, mandate=mandate, **asdict(replace(scheduling, after=after)))
 
 

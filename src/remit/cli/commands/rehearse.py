@@ -64,9 +64,8 @@ def _show(results: "list[Rehearsed]") -> None:
         is_repeated = before is not None and "\n" in result.reason and before.reason == result.reason
         out.print(indented("as above" if is_repeated else result.reason, by=4))
         if result.probes.tried:
-            out.print(
-                indented(f"the tests caught {result.probes.caught} of {counted(result.probes.tried, 'probe')}", by=4)
-            )
+            tried = counted(result.probes.tried, "small change")
+            out.print(indented(f"the tests caught {result.probes.caught} of {tried}", by=4))
         for caveat in result.caveats:
             out.print(indented(f"caveat: {caveat.text}", by=4))
     if left_out := results[-1].left_out:

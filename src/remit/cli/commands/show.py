@@ -13,7 +13,8 @@ _FOLLOW_SECONDS = 0.2
 
 
 def list_(
-    everything: Annotated[bool, typer.Option("--all", help="Chats and plans too.")] = False, as_json: AsJson = False
+    everything: Annotated[bool, typer.Option("--all", help="Chats, plans and panels too.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """List the tickets, what blocks what, and the critical path."""
     from remit.cli.views import screens

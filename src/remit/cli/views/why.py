@@ -16,15 +16,8 @@ from remit.domain.wording import headline
 from remit.store import Store
 
 _SHOWN_EVENTS = (
-    *(
-        events.Opened,
-        events.Approved,
-        events.Resumed,
-        events.Mandated,
-        events.Answered,
-        events.FollowedUp,
-        events.StopRequested,
-    ),
+    *(events.Opened, events.Approved, events.Mandated, events.Answered),
+    *(events.Resumed, events.FollowedUp, events.StopRequested),
     *(events.Delivered, events.Published, events.Merged, events.MarkedDone, events.Undone),
     *(events.Edited, events.Dropped, events.Restored),
 )

@@ -44,7 +44,7 @@ class Checker:
     requester: Requester
     strict: bool = False
     untrusted: bool = False
-    """For a stranger's change: none of the user's ports, variables, paths, carried files, hooks or standing grants."""
+    """For a stranger's change: none of the user's sandbox grants, standing grants, carried files or hooks."""
     on_progress: Callable[[str], None] = lambda line: None
 
     async def check(self, ref: str = "HEAD") -> Checked:
@@ -101,10 +101,10 @@ class Checker:
         bare = Repo(path=Path())
         repos = {  # An image grants nothing.
             name: bare.model_copy(
-                update={"path": it.path, "url": it.url, "sandbox": SandboxGrants(image=it.sandbox.image)}
+                update={"path": repo.path, "url": repo.url, "sandbox": SandboxGrants(image=repo.sandbox.image)}
             )
-            for name, it in app.settings.repos.items()
-            if it.sandbox.image
+            for name, repo in app.settings.repos.items()
+            if repo.sandbox.image
         }
         return replace(app, settings=app.settings.model_copy(update={"repos": repos}))
 
