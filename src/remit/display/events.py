@@ -54,7 +54,14 @@ def describe_mandate(mandate: Mandate, _: Translator = ENGLISH) -> str:
 
 
 def describe_probes(probes: Probes, _: Translator = ENGLISH) -> str:
-    parts = [_("the tests caught %(caught)s of %(tried)s small changes", caught=probes.caught, tried=probes.tried)]
+    parts = [
+        _.ngettext(
+            "the tests caught %(caught)s of %(num)s small change",
+            "the tests caught %(caught)s of %(num)s small changes",
+            probes.tried,
+            caught=probes.caught,
+        )
+    ]
     if probes.unreached:
         parts.append(
             _.ngettext("%(num)s place was not probed", "%(num)s places were not probed", len(probes.unreached))

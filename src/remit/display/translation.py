@@ -21,8 +21,8 @@ class Translator:
     def __call__(self, message: str, /, **values: object) -> str:
         return self.catalogue.gettext(message) % values
 
-    def ngettext(self, singular: str, plural: str, num: int) -> str:
-        return self.catalogue.ngettext(singular, plural, num) % {"num": num}
+    def ngettext(self, singular: str, plural: str, num: int, **values: object) -> str:
+        return self.catalogue.ngettext(singular, plural, num) % {"num": num, **values}
 
 
 ENGLISH = Translator(NullTranslations())

@@ -25,7 +25,7 @@ def fence_for(text: str, least: int = 3) -> str:
 
 def to_install(extra: str) -> str:
     """Says how to install an extra. It gives a path, as the name `remit` on a package index may be someone else's."""
-    return f'Run `pip install ".[{extra}]"` in Remit\'s checkout.'
+    return f'Run `pip install ".[{extra}]"` in Remit\'s checkout (with pipx: `pipx install --force ".[all]"`).'
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:

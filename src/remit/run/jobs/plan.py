@@ -165,7 +165,7 @@ def _draft_lines(draft: Ticket) -> list[str]:
     return [
         f"{draft.id}  {draft.title}",
         # The bar marks every line as quoted, so that none can pass for the host's own.
-        *(f"  │ {line}".rstrip() for line in description.split("\n")),
+        *(f"  │ {line}".rstrip() for line in description.split("\n") if description),
         *(f"  {label:<7} {value}" for label, value in rows if value),
     ]
 
