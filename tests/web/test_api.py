@@ -60,3 +60,9 @@ def test_routes_refuse_what_they_should(scene, serve, monkeypatch):
     assert [hook(failed), hook(failed)] == [200, 200]
     until(lambda: [it["decision"] for it in api.get("/api/triggers").json()] == ["ignore"])
     assert "Traceback" not in (scene.folder / "serve.log").read_text()
+
+
+def test_new_task_offers_a_pull_request_on_any_forge(serve):
+    form = serve('gitlab = "acme/web/shop"').get("/new").text
+
+    assert '<option value="pr">' in form and "acme/web/shop" in form

@@ -41,7 +41,7 @@ class Defaults:
         self.deny = target.settings.deny
         self.allow = repo.allow
         self.land = repo.land
-        self.github = repo.github
+        self.project = repo.project
 
 
 @router.get("/new")
