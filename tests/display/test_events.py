@@ -5,8 +5,10 @@ from remit.display.events import describe_event
 from remit.display.translation import translator
 from remit.domain import events
 from remit.domain.contender import Contender
+from remit.domain.conversation import ToolResult
 from remit.domain.mandate import Grant, Mandate
 from remit.domain.probes import Probes, Unnoticed
+from remit.domain.proof import Cell
 from remit.panels.result import Finding, Result
 
 
@@ -33,6 +35,15 @@ def test_review_panel_lists_its_findings_and_marks_the_unverified():
     result = Result(judged=True, findings=(finding,)).model_dump(mode="json")
 
     assert describe_event(events.Concluded(panel="review-1", result=result)).text == "1 finding: Refunds [unverified]"
+
+
+def test_failed_command_or_check_names_the_sandbox_limit_that_ended_it():
+    note = "[The sandbox reached its limit of 100 MB of memory (limits.memory_mb), so all of its processes were ended.]"
+    result = ToolResult(call_id="1", name="shell", text=f"Building\n{note}\n[exit code 137]", ok=False)
+    cell = Cell(command="make", tree="a", exit_code=137, seconds=1, output=f"Building\n{note}\n")
+
+    assert describe_event(events.ToolEnded(agent="executor", result=result)).text == f"shell: [exit code 137] {note}"
+    assert describe_event(events.CheckRan(purpose="baseline", cell=cell)).text.endswith(f"exit status 137 {note}")
 
 
 MISSED = Unnoticed(path="cart.py", line=2, change=">= to >")

@@ -19,6 +19,7 @@ from remit.domain.wording import headline, listed, visible
 Tone = Literal["neutral", "info", "success", "warning", "failure"]
 
 _MAX_LEFT_OUT = 4  # Steps of CI that get a line each.
+_SANDBOX_NOTE = re.compile(r"\[The sandbox (?:reached|refused) .{0,500}\]$", re.MULTILINE)
 
 
 class Description(NamedTuple):
@@ -108,8 +109,9 @@ def _agent_event(event: events.Event, _: Translator) -> Description | None:
         case events.ToolStarted():
             return Description("", describe_call(event.call))
         case events.ToolEnded(result=result):
-            # A failed command's exit status is on its last line.
-            text = result.text if result.ok or result.text.startswith("Error") else result.text.rpartition("\n")[2]
+            text = result.text
+            if not (result.ok or text.startswith("Error")):  # A failed command's exit status is on its last line.
+                text = text.rpartition("\n")[2] + _sandbox_note(text)
             return Description("", f"{result.name}: {text}", "success" if result.ok else "failure", result.text)
         case events.Spawned():
             access = _("may write %(paths)s", paths=_names(event.paths)) if event.paths else _("read-only")
@@ -139,9 +141,8 @@ def _gate_event(event: events.Event, _: Translator) -> Description | None:
         case events.CheckRan(cell=cell):
             purpose = labels(_).check_purposes.get(event.purpose, event.purpose).lower()
             tone: Tone = "success" if cell.passed else "neutral" if runs_on_old_code(event) else "failure"
-            return Description(
-                _("Check"), f"{purpose}: {headline(cell.command, 80)}: {_.host(cell.outcome)}", tone, cell.output
-            )
+            outcome = _.host(cell.outcome) + ("" if cell.passed else _sandbox_note(cell.output))
+            return Description(_("Check"), f"{purpose}: {headline(cell.command, 80)}: {outcome}", tone, cell.output)
         case events.Probed(probes=probes):
             unnoticed = (f"{probe.path}:{probe.line}: {probe.change}" for probe in probes.unnoticed)
             text = "\n".join([describe_probes(probes, _), *unnoticed])
@@ -323,3 +324,8 @@ def _review_findings(result: _PanelResult, _: Translator) -> str:
 
 def _names(names: Iterable[str]) -> str:
     return visible(listed(names, 20))
+
+
+def _sandbox_note(output: str) -> str:
+    """The limit that ended a command, or the host that it was refused. An exit status shows neither."""
+    return f" {found[0]}" if (found := _SANDBOX_NOTE.search(output)) else ""
