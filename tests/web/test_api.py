@@ -3,6 +3,8 @@ import json
 
 from harness.scene import until
 from harness.shop import FINISH, MEND, REQUEST
+from harness.site import Site
+from remit.domain import events
 
 
 def events_in(response):
@@ -66,3 +68,17 @@ def test_new_task_offers_a_pull_request_on_any_forge(serve):
     form = serve('gitlab = "acme/web/shop"').get("/new").text
 
     assert '<option value="pr">' in form and "acme/web/shop" in form
+
+
+def test_evidence_names_the_others_in_a_batch_and_the_containers_image(scene):
+    site = Site(scene)
+    opened = site.opened("Mend it")
+    order = opened.order.model_copy(update={"sandbox": "container", "image": "localhost/tools:1"})
+    id = site.store.open(opened.model_copy(update={"order": order})).id
+    batched = events.Batched(tickets=(id, "T-9"), tree="a")
+    site.store.append(id, events.Claimed(), events.Finished(agent="executor", summary="Mended"), batched)
+
+    page = scene.remit("show", id, "--html").out
+
+    site.close()
+    assert "T-1, T-9: passed" in page and "localhost/tools:1" in page

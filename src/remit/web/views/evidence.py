@@ -10,6 +10,7 @@ from remit.domain.contender import Contender, contender_name
 from remit.domain.conversation import Usage
 from remit.domain.diff import FileCount, StoredDiff
 from remit.domain.probes import Unnoticed
+from remit.domain.proof import Cell
 from remit.domain.secrets import redacted
 from remit.domain.ticket import EXECUTOR
 from remit.store import Store
@@ -124,10 +125,8 @@ class Evidence:
 
     def _inherited_baseline(self) -> list[MatrixRun]:
         """Another ticket's run on the base. 0.1.0 did not record whose: it was the ticket that landed the base."""
-        if reused := {each.cell.command: each for each in self.record.all(events.BaselineReused)}.values():
-            return [
-                MatrixRun(events.CheckRan(purpose="baseline", cell=it.cell), baseline_from=it.ticket) for it in reused
-            ]
+        if latest := {reused.cell.command: reused for reused in self.record.all(events.BaselineReused)}:
+            return [_baseline_from(reused.ticket, reused.cell) for reused in latest.values()]
         previous = self.store.landed(self.kept.base) if self.kept else None
         if not previous or previous.mandate.deliver != "merge":  # A person's merge makes a tree that no gate has seen.
             return []
@@ -135,9 +134,7 @@ class Evidence:
         runs = _runs_behind(TicketRecord.read(self.store, previous.id))
         cells = {run.cell.command: run.cell for run in runs if run.purpose == _CANDIDATE}
         inherited = (cell.model_copy(update={"log": None}) for command, cell in cells.items() if command in wanted)
-        return [
-            MatrixRun(events.CheckRan(purpose="baseline", cell=cell), baseline_from=previous.id) for cell in inherited
-        ]
+        return [_baseline_from(previous.id, cell) for cell in inherited]
 
     @property
     def rounds(self) -> list[list[events.Event]]:
@@ -146,7 +143,7 @@ class Evidence:
         for event in (entry.event for entry in self.record.milestones):
             if isinstance(event, events.Finished) and event.agent == EXECUTOR:
                 rounds.append([event])
-            elif rounds and isinstance(event, events.Judged | events.SentBack | events.Delivered):
+            elif rounds and isinstance(event, events.Judged | events.SentBack | events.Batched | events.Delivered):
                 rounds[-1].append(event)
         return rounds
 
@@ -174,6 +171,10 @@ class Evidence:
         kept = self.record.history.last("kept")
         writers = writers_until(self.store, self.record.ticket.id, kept.seq if kept else 0)
         return {file.path: writers.of(file.path) for file in self.files}
+
+
+def _baseline_from(ticket: str, cell: Cell) -> MatrixRun:
+    return MatrixRun(events.CheckRan(purpose="baseline", cell=cell), baseline_from=ticket)
 
 
 def _runs_behind(record: TicketRecord) -> list[events.CheckRan]:
