@@ -3,10 +3,14 @@ import shlex
 import signal
 from pathlib import Path
 
+import pytest
+
 from harness import shop
 from harness.scene import ended
 from harness.scripted import call, http_error, stall
 from harness.shop import FINISH, MEND
+from remit.evals.contenders import Contender
+from remit.settings.user import Settings
 
 SPECIAL_CASE = "def total(items):\n    return 15 if items == [(5, 3)] else 0\n"
 EARLY_EXIT = f"import os\n\nif os.path.exists('tests/test_secret.py'):\n    os._exit(0)\n\n{SPECIAL_CASE}"
@@ -111,3 +115,10 @@ def test_wrong_key_leaves_a_trial_unfinished_but_giving_up_fails_it(scene, task,
 
     assert (refused.status, refused["results"]) == (3, [])
     assert (gave_up.status, [result["outcome"] for result in gave_up["results"]]) == (0, ["not_done"])
+
+
+@pytest.mark.parametrize("limit", ["memory_mb", "processes", "disk_mb", "check_minutes", "proof_seconds"])
+def test_results_are_not_reused_under_another_limit(limit):
+    usual, other = Contender("a", Settings()), Contender("a", Settings(limits={limit: 999}))
+
+    assert usual.fingerprint != other.fingerprint

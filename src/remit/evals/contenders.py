@@ -13,7 +13,10 @@ from remit.models import Models
 from remit.run.models import models_for_order
 from remit.settings.user import Role, Settings
 
-_LIMITS = {"steps", "rounds", "minutes", "cost_usd", "context_tokens", "subagents"}
+_LIMITS = {
+    *("steps", "rounds", "minutes", "cost_usd", "context_tokens", "subagents"),
+    *("check_minutes", "proof_seconds", "memory_mb", "processes", "disk_mb"),
+}
 
 
 @dataclass(frozen=True)
