@@ -73,6 +73,7 @@ def test_labelled_issues_land_in_the_order_of_their_links_and_are_moved_to_done(
     assert "Three at five make fifteen" in mandate["acceptance"]
     assert [change["items"][0]["toString"] for change in jira.issues[total].changes] == ["处理中", "Shipped"]
     (comment,) = jira.posted(total)
+    assert "A person should review it: it has a caveat." in str(comment)
     assert "+    return sum(price * quantity" in comment and "python -m unittest" in comment
     assert (jira.status(title), len(jira.posted(title))) == ("Shipped", 1)
 

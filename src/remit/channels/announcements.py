@@ -239,6 +239,8 @@ class Announcer:
         reasons = [] if self.ticket.criteria.verified.ok else [_("no check ran")]
         if mandate.actions:
             reasons.append(_("it was granted %(actions)s", actions=listed(mandate.actions)))
+        if not all(caveat.only_informs for caveat in self.ticket.caveats):
+            reasons.append(_("it has a caveat"))
         if reasons:
             return _("A person should review it: %(why)s.", why="; ".join(reasons))
         return _("It needs no review beyond your usual one.")
