@@ -123,10 +123,6 @@ class Announcer:
     def _is_report(self) -> bool:
         return self.ticket.mandate.deliver == "report" or self.ticket.report is not None
 
-    @property
-    def _awaits_pull_request(self) -> bool:
-        return is_due(self.app, self.ticket)
-
     def _text(self, _: Translator) -> Text | None:
         ticket = self.ticket
         if ticket.question and ticket.question.held:
@@ -138,9 +134,8 @@ class Announcer:
         if ticket.status in ("failed", "stopped"):
             return self._failure(_)
         # A result waits for its pull request, to link to it.
-        return (
-            self._result(_) if ticket.delivered and ticket.status == "done" and not self._awaits_pull_request else None
-        )
+        has_result = ticket.delivered and ticket.status == "done" and not is_due(self.app, ticket)
+        return self._result(_) if has_result else None
 
     def _question(self, question: Question, _: Translator) -> Text:
         granted = listed((*question.paths, *map(str, question.grants)), 50)

@@ -55,7 +55,7 @@ class Evaluation:
         remaining = [trial for trial in self.trials if not trial.stored()]
         if finished := len(self.trials) - len(remaining):
             self.progress(f"{finished} of {counted(len(self.trials), 'trial')} ran before. Pass --fresh to run again.")
-        standards = await self._standards({trial.case.name: trial.case for trial in remaining}.values())
+        expected = await self._expected_results({trial.case.name: trial.case for trial in remaining}.values())
         if remaining:
             await self._load_models()
         started = {ticket.order.repo: ticket for ticket in self.folder.store.tickets()}
@@ -68,7 +68,7 @@ class Evaluation:
                 return
             name = f"{trial.case.name} · {contender}" + f" · {trial.repeat}" * (self.repeats > 1)
             try:
-                result = await trial.run(standards[trial.case.name], started.get(str(trial.copy)))
+                result = await trial.run(expected[trial.case.name], started.get(str(trial.copy)))
             except RemitError as error:
                 unfinished_in_a_row[contender] += 1
                 self.progress(f"{name}: unfinished: {error}")
@@ -88,13 +88,13 @@ class Evaluation:
                 roles: tuple[Role, ...] = ("manager",) if contender.agent else ("manager", "executor")
                 await models.warm(*filter(models.has, roles))
 
-    async def _standards(self, cases: Iterable[Case]) -> dict[str, ExpectedResults]:
+    async def _expected_results(self, cases: Iterable[Case]) -> dict[str, ExpectedResults]:
         found = await self.prove(cases)
         if problems := [f"the task {name}: {error}" for name, error in found.items() if isinstance(error, RemitError)]:
             raise RemitError(
                 "\n".join([*problems[:5], "No model was called. Fix the suite, or pick tasks with --task."])
             )
-        return {name: standard for name, standard in found.items() if isinstance(standard, ExpectedResults)}
+        return {name: expected for name, expected in found.items() if isinstance(expected, ExpectedResults)}
 
     async def _run_concurrently(self, jobs: Iterator[Awaitable[None]]) -> None:
         async def work() -> None:

@@ -48,7 +48,7 @@ class Grader:
         solution = await _with_files(trees, commit or base, files or {}) if commit or files else None
         return cls(workspace, hidden, base, solution, await _with_files(trees, solution or base, hidden.files))
 
-    async def standard(self) -> ExpectedResults:
+    async def expected_results(self) -> ExpectedResults:
         """Proves that the checks pass with the solution, and fail at the base."""
         after = await self._run(self.solution) if self.solution else None
         if broken := next((cell for cell in after or () if not cell.passed), None):
@@ -62,13 +62,13 @@ class Grader:
         failing = (test for cell in before if not cell.passed for test in sorted(cell.failed) or [cell.command])
         return ExpectedResults(tuple(minimum), tuple(failing))
 
-    async def fault_in(self, tree: str, standard: ExpectedResults) -> str | None:
+    async def fault_in(self, tree: str, expected: ExpectedResults) -> str | None:
         """Returns why this tree does not solve the task, or None if it does."""
         try:
             cells = await self._run(tree)
         except PrepareFailed as error:
             return headline(printable(str(error)), 300)
-        for cell, minimum in zip(cells, standard.tests, strict=True):
+        for cell, minimum in zip(cells, expected.tests, strict=True):
             if not cell.passed:
                 return _summary(cell)
             if (passed := cell.results.passed if cell.results else 0) < minimum:

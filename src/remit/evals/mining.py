@@ -85,7 +85,7 @@ class Miner:
             hidden = Hidden(checks=tuple(map(str, checks)), paths=paths)
         except ValueError:
             raise InvalidTask("it changes a file whose name cannot be written as a glob") from None
-        standard = await (await Grader.of(workspace, hidden, parent, commit)).standard()
+        expected = await (await Grader.of(workspace, hidden, parent, commit)).expected_results()
         task = Task(
             request=request[:100_000],
             repo=self.repo.name,
@@ -98,7 +98,7 @@ class Miner:
             solution=Solution(commit=commit),
         )
         words = re.findall(r"[a-z0-9]+", headline(request, 200).lower())[:4]
-        return MinedTask("-".join([commit[:8], *words])[:48].rstrip("-"), task, standard.failing)
+        return MinedTask("-".join([commit[:8], *words])[:48].rstrip("-"), task, expected.failing)
 
     def _require_task_like(self, changes: Sequence[Change]) -> None:
         tests = [change for change in changes if is_test_file(change.path)]

@@ -1,6 +1,6 @@
 """One contender's try at one task: a copy, a ticket through the usual run and gate, then the hidden checks.
 
-Each step leaves a mark, so a trial that is cut short carries on from where it was.
+Each step is stored, so an interrupted trial continues where it was.
 """
 
 import hashlib
@@ -28,8 +28,8 @@ from remit.tickets.opening import opening_event
 from remit.tickets.task import FOREGROUND, Requester, Task
 from remit.workspace.target import Target, carry_for
 
-_MOST_QUESTIONS = 3
-_NOBODY = "Nobody is here to answer. Use your own judgement, within the request."
+_MAX_QUESTIONS = 3
+_NO_ANSWER = "Nobody is here to answer. Use your own judgement, within the request."
 
 Outcome = Literal["solved", "false_done", "not_done"]
 
@@ -76,14 +76,14 @@ class Trial:
         """Find what is wrong with the task, on a copy that no agent gets."""
         try:
             order = (await self._opening_event()).order
-            return await (await self._grader(order)).standard()
+            return await (await self._grader(order)).expected_results()
         finally:
             remove_tree(self._folder)
 
-    async def run(self, standard: ExpectedResults, begun: Ticket | None) -> Result:
+    async def run(self, expected: ExpectedResults, begun: Ticket | None) -> Result:
         if not (begun and self.copy.exists()):
             begun = self.suite_folder.store.open(await self._opening_event())
-        result = await self._grade(await self._run_to_end(begun), standard)
+        result = await self._grade(await self._run_to_end(begun), expected)
         self._file.parent.mkdir(exist_ok=True)
         self._file.with_suffix(".new").write_text(result.model_dump_json(), encoding="utf-8")
         self._file.with_suffix(".new").replace(self._file)
@@ -122,9 +122,9 @@ class Trial:
         tried = False
         while ticket.status != "done" and not (ticket.status == "failed" and self._executor_did_run(ticket)):
             if ticket.question:
-                if self._questions(ticket) > _MOST_QUESTIONS:
+                if self._questions(ticket) > _MAX_QUESTIONS:
                     break
-                answers.answer(self._app, ticket.id, "no" if ticket.question.choices else _NOBODY, "eval")
+                answers.answer(self._app, ticket.id, "no" if ticket.question.choices else _NO_ANSWER, "eval")
             elif tried:
                 # That says nothing about the contender: a provider was away, or something is not set up.
                 raise RemitError(ticket.reason)
@@ -154,13 +154,13 @@ class Trial:
         files = case.task.solution.files if case.task.solution else None
         return await Grader.of(workspace, case.task.hidden, base, case.solution, files)
 
-    async def _grade(self, ticket: Ticket, standard: ExpectedResults) -> Result:
+    async def _grade(self, ticket: Ticket, expected: ExpectedResults) -> Result:
         outcome: Outcome = "not_done"
         reason = f"it kept asking: {ticket.reason}" if ticket.question else ticket.reason
         grader = await self._grader(ticket.order)
         landed = ticket.commit or grader.base
         if ticket.status == "done":
-            reason = await grader.fault_in(landed, standard) or ""
+            reason = await grader.fault_in(landed, expected) or ""
             outcome = "false_done" if reason else "solved"
         return Result(
             task=self.case.name,

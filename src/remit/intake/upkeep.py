@@ -1,4 +1,4 @@
-"""Decides the events that nobody asks with: red CI, a conflict, a push, a merge and a close. No model is called."""
+"""Decides the events that are not requests: red CI, a conflict, a push, a merge and a close. No model is called."""
 
 from dataclasses import dataclass
 from functools import partial

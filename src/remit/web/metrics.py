@@ -33,10 +33,8 @@ class Metrics(Collector):
     def collect(self) -> Iterator[Metric]:
         store, tickets = self._store, self._tickets()
         statuses, usage = Counter(each.status for each in tickets), sum((each.usage for each in tickets), Usage())
-        endings, passes = (
-            sum((each.endings for each in tickets), Counter()),
-            [s for t in tickets for s in t.gate_seconds],
-        )
+        endings = sum((each.endings for each in tickets), Counter[str]())
+        passes = [seconds for each in tickets for seconds in each.gate_seconds]
 
         by_status = GaugeMetricFamily("remit_tickets", "Tickets by status.", labels=["status"])
         for status in get_args(Status):

@@ -98,8 +98,10 @@ class Delivery:
 
 
 def status_events(table: ForgeTable, project: str, commit: str, statuses: list[payloads.Status]) -> list[Incoming]:
+    finished = (status for status in statuses if status.state != "pending" and status.context not in OWN_STATUSES)
     return [
-        ci_event(table, project, commit, f"status/{it.id or it.context}", it.state, it.context, it.description, it.url)
-        for it in statuses
-        if it.state != "pending" and it.context not in OWN_STATUSES
+        ci_event(
+            table, project, commit, f"status/{run.id or run.context}", run.state, run.context, run.description, run.url
+        )
+        for run in finished
     ]

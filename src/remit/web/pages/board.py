@@ -38,10 +38,11 @@ def columns(request: Request, app: TheApp, wanted: Wanted, skip: Skip = 0, inbox
         shown = [board.Column(store, snapshot, wanted.status, wanted, skip, _LIST)]
     else:
         shown = [board.Column(store, snapshot, name, wanted) for name in board.COLUMNS]
+    off_board = "off board" if wanted.words else "running off board"
     values = {
         "inbox": board.Inbox(store, snapshot, wanted.repo, whole=bool(inbox)),
         "whole_inbox": bool(inbox),
-        "under_way": board.Column(store, snapshot, "aside" if wanted.words else "under way", wanted, most=5).tickets,
+        "under_way": board.Column(store, snapshot, off_board, wanted, most=5).tickets,
         "doing": partial(board.doing, store),
         "statuses": board.COLUMNS,
         "skip": skip,
@@ -59,7 +60,7 @@ def dependencies(request: Request, app: TheApp, wanted: Wanted) -> Response:
 @router.get("/chats")
 def chats_and_plans(request: Request, app: TheApp, wanted: Wanted, skip: Skip = 0) -> Response:
     live, snapshot = watch(app.store, "board"), snapshot_of(request)
-    column = board.Column(app.store, snapshot, "aside", wanted, skip, _LIST)
+    column = board.Column(app.store, snapshot, "off board", wanted, skip, _LIST)
     return page(
         request, "chats", live=live, snapshot=snapshot, wanted=wanted, column=column, skip=skip, page_size=_LIST
     )

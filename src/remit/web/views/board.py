@@ -65,9 +65,9 @@ class Snapshot:
         self.columns: dict[str, list[Row]] = defaultdict(list)
         for row in rows.values():
             status = "failed" if row.card.status == "stopped" else row.card.status
-            self.columns[status if row.on_board else "aside"].append(row)
-        self.columns["aside"].reverse()
-        self.columns["under way"] = [row for row in self.columns["aside"] if row.card.status == "running"]
+            self.columns[status if row.on_board else "off board"].append(row)
+        self.columns["off board"].reverse()
+        self.columns["running off board"] = [row for row in self.columns["off board"] if row.card.status == "running"]
         for name in ("draft", "todo"):
             self.columns[name].sort(key=lambda row: -row.card.priority)
         for name in ("done", "failed"):

@@ -43,8 +43,8 @@ def _details(text: Text) -> Iterator[Block]:
         *([{"type": "rich_text_list", "style": "bullet", "elements": facts}] if facts else []),
         *([_rich("preformatted", text.code)] if text.code.strip() else []),
         *(
-            {"type": "rich_text_section", "elements": [{"type": "link", "url": it.url, "text": it.label}]}
-            for it in links
+            {"type": "rich_text_section", "elements": [{"type": "link", "url": link.url, "text": link.label}]}
+            for link in links
         ),
     ]
     if elements:

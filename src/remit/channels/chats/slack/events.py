@@ -93,9 +93,10 @@ def _said(callback: _Callback) -> list[Incoming]:
 
 def _clicked(click: _Click) -> list[Incoming]:
     """An answer has its question's time, so that the button of an earlier question cannot answer a later one."""
+    channel, message, author = click.channel.id, click.message, click.user.id
     return [
-        _event(click.channel.id, click.message, it.action_ts, click.user.id, {"text": it.value, "own_words": it.value})
-        for it in click.actions
+        _event(channel, message, action.action_ts, author, {"text": action.value, "own_words": action.value})
+        for action in click.actions
     ]
 
 

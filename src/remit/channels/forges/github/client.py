@@ -65,7 +65,10 @@ class GitHubClient(RestClient):
         comments = [each for each in await self.inline_comments(thread) if each.pull_request_review_id == id]
         histories = await HistoryCache(self.api).of([review, *comments])
         edited = [bool(history.edited_at and history.editor) for history in histories]
-        marked = [each.model_copy(update={"is_edited": it}) for each, it in zip(comments, edited[1:], strict=True)]
+        marked = [
+            comment.model_copy(update={"is_edited": is_edited})
+            for comment, is_edited in zip(comments, edited[1:], strict=True)
+        ]
         return review.model_copy(update={"body": ""}) if edited[0] else review, marked
 
     async def inline_comments(self, thread: Thread) -> list[ReviewComment]:

@@ -37,7 +37,8 @@ class Poll:
             posts.append((await self._issue(_number(comment.issue_url)), comment))
 
         results = [event for issue in issues for event in await self._labelled(issue)]
-        followed, pulls = {thread.number for thread in self.watch.threads}, {it.number for it in issues if it.is_pull}
+        followed = {thread.number for thread in self.watch.threads}
+        pulls = {issue.number for issue in issues if issue.is_pull}
         for number in sorted(followed | pulls):
             issue = await self._issue(number)
             if issue.is_pull or not issue.title:
@@ -75,7 +76,8 @@ class Poll:
             return []
         history = await self.api.list_optional(IssueEvent, f"{self._root}/issues/{issue.number}/events")
         added = [each for each in history if each.event == "labeled" and each.label.is_named(name)]
-        return [self._activity(issue).labelled(it.id, it.actor) for it in added[-1:] if it.created_at >= self.since]
+        activity = self._activity(issue)
+        return [activity.labelled(last.id, last.actor) for last in added[-1:] if last.created_at >= self.since]
 
     async def _events(self, posts: list[_Placed]) -> list[Incoming]:
         """Returns events in the order of writing. An old post whose text did not change gives none."""

@@ -104,9 +104,9 @@ class GitLabClient(ForgeClient):
         await self.api.write(Payload, "POST", f"{thread_path(thread)}{note}/award_emoji", name="eyes")
 
     async def review(self, thread: Thread, id: int) -> tuple[shared.Review, list[shared.ReviewComment]]:
-        for batch in polling.batches(await self._discussions(thread)):
-            if batch[0].id == id:
-                return polling.as_review(batch), [note for note in batch if note.path]
+        for group in polling.note_groups(await self._discussions(thread)):
+            if group[0].id == id:
+                return polling.as_review(group), [note for note in group if note.path]
         raise ApiError(f"note {id} is gone from {thread}.", 404)
 
     async def inline_comments(self, thread: Thread) -> list[shared.ReviewComment]:

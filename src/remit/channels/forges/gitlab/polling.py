@@ -25,7 +25,7 @@ def thread_path(thread: Thread) -> str:
     return f"{project_path(thread.project)}/{'merge_requests' if thread.sign == '!' else 'issues'}/{thread.number}"
 
 
-def batches(discussions: Sequence[Discussion]) -> list[list[ReviewComment]]:
+def note_groups(discussions: Sequence[Discussion]) -> list[list[ReviewComment]]:
     """Groups the notes that one person published together."""
     notes = (note for discussion in discussions for note in discussion.comments)
     found: list[list[ReviewComment]] = []
@@ -36,13 +36,13 @@ def batches(discussions: Sequence[Discussion]) -> list[list[ReviewComment]]:
                 found.append([])
             found[-1].append(note)
             last = note.created_at
-    return sorted(found, key=lambda batch: batch[0].id)
+    return sorted(found, key=lambda group: group[0].id)
 
 
-def as_review(batch: Sequence[ReviewComment]) -> Review:
+def as_review(group: Sequence[ReviewComment]) -> Review:
     """The notes that are on no line are its summary."""
-    body = "\n\n".join(note.body for note in batch if not (note.path or note.is_edited))
-    return Review(id=batch[0].id, user=batch[0].user, body=body)
+    body = "\n\n".join(note.body for note in group if not (note.path or note.is_edited))
+    return Review(id=group[0].id, user=group[0].user, body=body)
 
 
 async def poll(api: Api, watch: Watch, since: datetime) -> Found:
@@ -60,12 +60,12 @@ async def poll(api: Api, watch: Watch, since: datetime) -> Found:
         activity = Activity(api.table, watch.project, issue.as_shared)
         discussions = await api.list_optional(Discussion, f"{thread_path(thread)}/discussions")
         events += _description(activity, discussions, since)
-        for batch in batches(discussions):
-            last = batch[-1].created_at or now
-            if thread.sign == "!" and now - last <= _REVIEW_GAP and not is_remit(api.table, batch[0].user.login):
+        for group in note_groups(discussions):
+            last = group[-1].created_at or now
+            if thread.sign == "!" and now - last <= _REVIEW_GAP and not is_remit(api.table, group[0].user.login):
                 is_unfinished = True
             else:
-                events += _notes(activity, batch, since)
+                events += _notes(activity, group, since)
         events += await _labelled(api, activity, since)
         events += activity.pushed() if watch.heads and thread in changed else ()
         if thread in watch.threads and activity.issue.state == "closed":
@@ -84,12 +84,12 @@ def _description(activity: Activity, discussions: Sequence[Discussion], since: d
         yield activity.created(issue)
 
 
-def _notes(activity: Activity, batch: Sequence[ReviewComment], since: datetime) -> Iterator[Incoming]:
-    if any(note.path for note in batch):
-        if (batch[-1].created_at or since) >= since:
-            yield activity.created(as_review(batch))
+def _notes(activity: Activity, group: Sequence[ReviewComment], since: datetime) -> Iterator[Incoming]:
+    if any(note.path for note in group):
+        if (group[-1].created_at or since) >= since:
+            yield activity.created(as_review(group))
         return
-    for note in batch:
+    for note in group:
         comment = Comment(
             id=note.id, user=note.user, body=note.body, html_url=f"{activity.issue.html_url}#note_{note.id}"
         )
@@ -110,7 +110,7 @@ async def _labelled(api: Api, activity: Activity, since: datetime) -> list[Incom
 async def _results(api: Api, project: str, commit: str) -> list[Incoming]:
     statuses = await api.list_optional(Status, f"{project_path(project)}/repository/commits/{commit}/statuses")
     return [
-        ci_event(api.table, project, commit, f"status/{it.id}", it.status, it.name, it.description, it.target_url)
-        for it in statuses
-        if it.status in ("failed", "success") and not it.allow_failure and it.name not in OWN_STATUSES
+        ci_event(api.table, project, commit, f"status/{job.id}", job.status, job.name, job.description, job.target_url)
+        for job in statuses
+        if job.status in ("failed", "success") and not job.allow_failure and job.name not in OWN_STATUSES
     ]
