@@ -55,6 +55,7 @@ def test_only_the_hosts_own_words_are_translated():
         chinese("pytest -q: 1 failed, 3 passed, on a clean checkout")
         == "pytest -q：1 个失败，3 个通过（在干净的检出上）"
     )
+    assert chinese("make: passed, on a clean checkout; in a batch of 3: 5 passed").endswith("合批检查：5 个通过")
     assert chinese("the Manager found gaps: nothing was changed") == "管理者发现了缺口：nothing was changed"
     assert chinese("Anyone's words: stay, as they are.\n  2 passed") == "Anyone's words: stay, as they are.\n  2 passed"
 

@@ -66,6 +66,7 @@ HOLDERS = {
     "about": (2,),
     "Failure": ("text", 0, 1),
     "Outcome": (1,),
+    "BatchResult": (1,),
     "Probe": (2,),
     "Probes": ("reason",),
     "Noted": ("text",),
