@@ -225,3 +225,8 @@ def test_target_that_moves_faster_than_the_checks_makes_the_ticket_wait_for_a_lu
     assert (waits.status, still_waits.status) == (3, 3) and "faster than the checks run" in waits["reason"]
     assert len(scene.events(kind="judged")) == tries == 3
     assert scene.remit("resume", "T-1", "--json")["status"] == "done"
+
+
+def test_ticket_does_not_report_its_own_baseline_as_reused(scene):
+    ran = scene.play(MEND, options=("--check", "sleep 0.3"))
+    assert ran.status == 0 and scene.events(kind="baseline_reused") == []

@@ -90,3 +90,22 @@ def test_agent_is_told_of_a_limit_and_goes_on_and_the_receipt_has_the_hosts(scen
 
     assert "limits.disk_mb" in scene.results()[0] and ran["files"] == ["src/cart.py"]
     assert receipt(scene)["hosts"] == ["localhost:8123"]
+
+
+def test_reviewer_in_a_container_is_offered_no_browser(scene):
+    scene.given(devcontainer(image()))
+    scene.subagents(Review=[call("finish", summary="It works.")])
+
+    ran = scene.play(FINISH, options=(*IN_CONTAINER, "--reviewer", "qa", "--deliver", "report"))
+
+    assert ran.status == 0 and "there is no browser in a container" in ran.err
+    assert "This machine has no browser" in scene.model.seen("Review")[0].text
+
+
+def test_check_that_meets_a_limit_on_the_target_ends_the_run_before_the_executor_is_paid(scene):
+    scene.configure(memory_mb=100)
+    hungry = "python -c 'import time; held = b\"x\" * (200 << 20); time.sleep(30)'"
+
+    ran = scene.play(MEND, options=("--check", hungry))
+
+    assert ran.status == 2 and "limits.memory_mb" in ran["reason"] and not scene.model.seen("executor")

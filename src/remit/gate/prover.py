@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from remit.domain.check import Check
@@ -78,9 +79,10 @@ class Prover:
     async def run_baseline(self, base: str, checks: Sequence[Check]) -> dict[Check, Cell]:
         environment = await self.workspace.environment(base)
         id = await self.workspace.repo.trees.id(base)
-        if _has_all(self.cells, id, checks, environment):
-            return {check: self.cells[id, str(check)] for check in checks}
-        async with self.shared.running(id) if self.shares_as else nullcontext():
+        is_known = partial(_has_all, self.cells, id, checks, environment)
+        async with self.shared.running(id) if self.shares_as and not is_known() else nullcontext():
+            if is_known():  # The run that it waited for may have been its own.
+                return {check: self.cells[id, str(check)] for check in checks}
             if known := self.shared.find(id, checks, environment.key):
                 for each in known.values():
                     self.on_reuse(each)

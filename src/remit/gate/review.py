@@ -43,7 +43,8 @@ class Review:
         persona = load_personas(target, workspace.home.config.parent).get(persona_name)
         name = reviewer_name(journal, claim)
         # Among the outputs, read_file reaches the screenshots, and they outlast an attempt that is cut short.
-        browser = Browser(folder / "browser", workspace.folder / "outputs" / f"{name}-captures", workspace.repo.root)
+        saved = workspace.folder / "outputs" / f"{name}-captures"
+        browser = Browser(folder / "browser", saved, workspace.repo.root, in_container=bool(workspace.image))
         self._note(browser.missing)
 
         async with workspace.checkout("agent", base, tree) as checkout:

@@ -145,9 +145,10 @@ async def _store(app: App) -> str:
 
 async def _remotes(app: App) -> str:
     lines, healthy = [], True
-    for name, url in ((name, repo.url) for name, repo in app.settings.repos.items() if repo.url):
+    for name in (name for name, repo in app.settings.repos.items() if repo.url):
         try:
-            clone = await Clone.of(url, app.home.make_state() / "clones")
+            clone = await app.repository(name)
+            assert isinstance(clone, Clone)
             await clone.require_access()
             lines.append(f"{name}: {clone.name} can be read and pushed to")
         except RemitError as error:

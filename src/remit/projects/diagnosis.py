@@ -83,6 +83,8 @@ def diagnose(check: Check, cell: Cell, project: Project) -> Diagnosis | None:
         return Diagnosis("not_yet", f"the check `{check}` cannot run yet: {missing}")
     if cell.results and cell.results.passed:
         return None
+    if "[The sandbox reached its limit" in output:
+        return Diagnosis("environment", f"the check `{check}` meets a limit on the target", "Raise it in config.toml.")
     here = project.at(join(check.cwd))
     if name := next(filter(None, (ecosystem.missing_dependency(output, here) for ecosystem in ECOSYSTEMS)), None):
         lead = f"the check `{check}` needs {name}, which the project depends on and its environment lacks"

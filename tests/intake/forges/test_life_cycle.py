@@ -242,3 +242,10 @@ def test_gitlab_ignores_an_internal_note_and_reads_a_failed_jobs_log(scene, team
 
     heard = scene.model.seen("executor")[-1].text
     assert "no a.py" in heard and "Initech" not in heard
+
+
+@on("github")
+def test_doctor_reaches_a_private_remote_with_the_forges_token(scene, team):
+    team.configure({"url": team.forge.git_url})
+
+    assert "can be read and pushed to" in scene.remit("doctor").out

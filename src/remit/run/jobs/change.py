@@ -42,6 +42,7 @@ class ChangeJob(ExecutorJob):
         journal, limits = self.journal, self.app.settings.limits
         for _ in range(_ROUNDS_OF_TRIES):
             if busy := journal.since(events.Delivered, events.TargetBusy):
+                journal.record(events.Entered(phase="queueing"))
                 patience = max(limits.retry_seconds * 15, busy[-1].seconds * 3)
                 if not await wait_for_lull(self.work.target_tip, busy[-1].seconds, patience):
                     break

@@ -15,11 +15,11 @@ _CLOSING_SECONDS = 300
 
 
 class Browser:
-    def __init__(self, folder: Path, captures: Path, checkout: Path) -> None:
+    def __init__(self, folder: Path, captures: Path, checkout: Path, *, in_container: bool = False) -> None:
         """Installs the command in `folder`. The sandbox writes screenshots and video to `captures`."""
         installation = Installation()
-        self.works = installation.has_browser
-        self.missing = installation.missing
+        self.works = installation.has_browser and not in_container
+        self.missing = "there is no browser in a container." if in_container else installation.missing
         self.captures = captures
         self.programs = folder / "bin"
         self._launcher = self.programs / "remit-browser"
