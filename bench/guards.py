@@ -11,7 +11,8 @@ from pathlib import Path
 from stage import report, scratch
 
 ROOT = Path(__file__).resolve().parent.parent
-SUITES = [f"tests/{name}" for name in "agents check daemon domain gate git intake run sandbox store web".split()]  # noqa: SIM905
+PACKAGES = "agents check daemon domain gate git intake models run sandbox store web"
+SUITES = [f"tests/{name}" for name in PACKAGES.split()]
 TESTS_FAILED = 1
 
 
@@ -38,12 +39,10 @@ def is_noticed(entry):
         return noticed
 
 
-for name, guard, code, weakened, _ in guards:
-    whole = (ROOT / "src/remit" / name).read_text()
-    assert whole.count(code) == 1, f"{name} no longer has the guard for {guard} just once: {code}"
-    compile(whole.replace(code, weakened), name, "exec")
-every = " or ".join(f"({guard[-1]})" for guard in guards)
-assert outcome(ROOT / "src", every, "-n", "auto") == 0, "the tests fail with every guard whole"
+every = " or ".join(["test_guard_list", *(f"({guard[-1]})" for guard in guards)])
+assert outcome(ROOT / "src", every, "-n", "auto", "tests/test_guard_list.py") == 0, (
+    "the tests fail with every guard whole"
+)
 with ThreadPoolExecutor(os.cpu_count()) as pool:
     noticed = list(pool.map(is_noticed, guards))
 
