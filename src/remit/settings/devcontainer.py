@@ -15,11 +15,10 @@ _NAME = re.compile(
 )
 _TRANSPORTS = ("dir:", "oci:", "oci-archive:", "docker-archive:", "docker-daemon:", "containers-storage:", "sif:")
 # JSON with comments: strings stay, and comments and trailing commas go.
-_STRING = r'("(?:[^"\\]|\\.)*")'
-_COMMENT, _LAST_COMMA = (
-    re.compile(rf"{_STRING}|//[^\n]*|/\*.*?\*/", re.DOTALL),
-    re.compile(rf"{_STRING}|,(?=\s*[\]}}])"),
-)
+# One that is never closed matches to the end, or else each later opening would search the rest again.
+_STRING = r'("(?:[^"\\]|\\.)*"?)'
+_COMMENT = re.compile(rf"{_STRING}|//[^\r\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_LAST_COMMA = re.compile(rf"{_STRING}|,(?=\s*[\]}}])")
 _MAX_BYTES = 200_000
 
 
