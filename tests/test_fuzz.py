@@ -26,9 +26,11 @@ from remit.channels.forges.gitlab.client import GitLabClient
 from remit.channels.trackers.jira import markdown, text
 from remit.domain.check import Check
 from remit.domain.errors import RemitError
+from remit.domain.hosts import host_and_port
 from remit.domain.proof import Cell
 from remit.domain.scope import clean_glob, covers, within
 from remit.projects import changes_dependencies
+from remit.sandbox.proxy import parse_request
 from remit.settings import devcontainer
 from remit.settings.forges import Gitea, GitHub, GitLab
 from remit.settings.front_matter import MarkdownFile
@@ -318,6 +320,21 @@ def devcontainers(rng, folder):
     devcontainer.changes_image(".devcontainer.json", b"{}", content)
 
 
+def hosts(rng, folder):
+    with suppress(ValueError):
+        host, port = host_and_port(damaged(rng.choice(("api.example.com", "sdk.internal:8080", "[::1]:80")), rng))
+        assert re.fullmatch(r"[a-z0-9_.:-]+", host) and 0 < port < 2**16
+
+
+def proxy_requests(rng, folder):
+    line = rng.choice(("CONNECT a.example:443 HTTP/1.1", "POST http://a.example:8080/b?c=d HTTP/1.1"))
+    head = damaged(f"{line}\r\nHost: b.example\r\nProxy-Authorization: e\r\nAccept: */*", rng).encode()
+    with suppress(ValueError):
+        host, _, passed_on = parse_request(head.partition(b"\r\n\r\n")[0] + b"\r\n\r\n")
+        named = re.findall(rb"(?im)^host:(.*)", passed_on)
+        assert not passed_on or [host.encode() in value.lower() for value in named] == [True]
+
+
 def globs(rng, folder):
     try:
         glob = clean_glob(damaged("src/**/[id]/*.t?", rng))
@@ -338,7 +355,7 @@ def encodings(rng, folder):
 
 PARSERS = (
     *(manifests_and_recipes, check_commands, runners_reports, report_files, personas, project_settings),
-    *(comments, jira_text, slack_events, forge_deliveries, devcontainers, globs, encodings),
+    *(comments, jira_text, slack_events, forge_deliveries, devcontainers, hosts, proxy_requests, globs, encodings),
 )
 
 

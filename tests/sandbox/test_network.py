@@ -9,6 +9,7 @@ import pytest
 
 from harness.loopback import LoopbackServer
 from harness.parts import need
+from remit.sandbox.proxy import parse_request
 
 
 @pytest.fixture
@@ -64,7 +65,12 @@ def test_named_hosts_alone_are_reached_and_a_refusal_says_how_to_allow_one(scene
         assert shell.ok(f"{post} --noproxy '' {named.origin}") == "hello"
 
 
-def test_granted_network_does_not_bring_abstract_sockets(scene):
+def test_proxy_refuses_a_field_that_hides_another():
+    with pytest.raises(ValueError):
+        parse_request(b"GET http://named.example/ HTTP/1.1\r\nAccept: */*\nHost: other.example\r\n\r\n")
+
+
+def test_granted_network_does_not_bring_abstract_sockets(scene, confined):
     landlock = Path("/proc/kallsyms").read_text().count("hook_unix_stream_connect")
     if not landlock or tuple(map(int, platform.release().split(".")[:2])) < (6, 12):
         pytest.skip("needs Landlock on Linux 6.12")
@@ -76,7 +82,7 @@ def test_granted_network_does_not_bring_abstract_sockets(scene):
         assert scene.open(network=True).refuses(connect)
 
 
-def test_index_settings_come_without_their_credentials(scene, home, monkeypatch):
+def test_index_settings_come_without_their_credentials(scene, confined, home, monkeypatch):
     url = "https://me:hush@{}.example/simple".format
     settings = {
         ".config/pip/pip.conf": f"[global]\nindex-url = {url('pip')}?token=hush\nclient-cert = hush",

@@ -59,7 +59,7 @@ class Proxy:
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         try:
             head = await asyncio.wait_for(reader.readuntil(b"\r\n\r\n"), _TIMEOUT_SECONDS)
-            host, port, passed_on = _parse(head)
+            host, port, passed_on = parse_request(head)
         except (ValueError, OSError, EOFError, asyncio.LimitOverrunError):
             return _respond(writer, "400 Bad Request", "This is not a request to a proxy.")
         # Before any look-up, since a name can itself carry a secret out.
@@ -79,10 +79,12 @@ class Proxy:
         return None
 
 
-def _parse(head: bytes) -> tuple[str, int, bytes]:
-    """Return the host, the port, and the request head to pass on, which is empty for a tunnel."""
+def parse_request(head: bytes) -> tuple[str, int, bytes]:
+    """Return the host, the port, and the request head to pass on, which is empty for a tunnel. Raises ValueError."""
     line, *fields = head.removesuffix(b"\r\n\r\n").split(b"\r\n")
     if not (request := _REQUEST.fullmatch(line)):
+        raise ValueError
+    if any(b"\n" in field or b"\r" in field for field in fields):  # A server may read a second Host field there.
         raise ValueError
     if request["tunnel"]:
         return *host_and_port(request["tunnel"].decode()), b""
