@@ -2,6 +2,7 @@
 
 import fcntl
 import hashlib
+import os
 import re
 import shutil
 import subprocess
@@ -13,22 +14,23 @@ from pathlib import Path
 from harness.parts import need
 
 _PROGRAMS = """
-    bash sh cat chmod cp cut date dd echo env false grep head id kill ln ls mkdir mv printf pwd rm sed seq setsid
-    sleep sort tail tee test touch tr true umount unshare wc yes git ps pgrep pkill python3 curl
+    bash sh cat chmod cp cut date dd echo env false grep head id kill ln ls mkdir mv printf prlimit pwd rm sed seq
+    setsid sleep sort tail tee test touch tr true umount unshare wc yes git ps pgrep pkill python3 curl
 """
 
 
 @cache
 def image():
-    """It has Debian's Python as `python3` alone, and a program and a variable that the host lacks."""
-    podman, name = need("podman"), f"localhost/remit-test:{hashlib.sha256(Path(__file__).read_bytes()).hexdigest()[:8]}"
-    with Path(tempfile.gettempdir(), "remit-test-image.lock").open("w") as lock:
+    """It has Debian's `python3` and no `python`, and a program and a variable that the host lacks."""
+    engine = shutil.which("podman") or need("docker")
+    name = f"localhost/remit-test:{hashlib.sha256(Path(__file__).read_bytes()).hexdigest()[:8]}"
+    with Path(tempfile.gettempdir(), f"remit-test-image-{os.getuid()}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if subprocess.run([podman, "image", "exists", name]).returncode:
+        if subprocess.run([engine, "image", "inspect", name], capture_output=True).returncode:
             with tempfile.TemporaryDirectory() as folder:
                 _write_archive(Path(folder))
                 settings = ("--change", "ENV PATH=/image/bin:/usr/bin", "--change", "ENV FROM_IMAGE=yes")
-                subprocess.run([podman, "import", "-q", *settings, f"{folder}/image.tar", name], check=True)
+                subprocess.run([engine, "import", *settings, f"{folder}/image.tar", name], check=True)
     return name
 
 
@@ -47,6 +49,7 @@ def _write_archive(folder):
         for path in ("/etc/passwd", "/usr/lib/locale/C.utf8"):
             archive.add(path)
         archive.add(folder / "only-in-image", "image/bin/only-in-image")
-        link = tarfile.TarInfo("bin")
-        link.type, link.linkname = tarfile.SYMTYPE, "usr/bin"
-        archive.addfile(link)
+        for name, target in (("bin", "usr/bin"), (f"usr/bin/{python.name}", "python3")):
+            link = tarfile.TarInfo(name)
+            link.type, link.linkname = tarfile.SYMTYPE, target
+            archive.addfile(link)

@@ -41,7 +41,8 @@ def test_users_image_comes_before_the_targets_and_doctor_tries_it(scene):
 
     assert scene.play(MEND, options=(*IN_CONTAINER, "--check", "only-in-image"))["status"] == "done"
     found = scene.remit("doctor", "--json")
-    assert found["container"]["evidence"].endswith("on podman") and "900 MB of memory" in found["limits"]["evidence"]
+    assert found["container"]["evidence"].endswith(("on podman", "on docker"))
+    assert "900 MB of memory" in found["limits"]["evidence"]
 
 
 @pytest.mark.parametrize(

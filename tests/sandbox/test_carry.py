@@ -14,7 +14,7 @@ BUBBLEWRAPS = {
 }
 
 
-@pytest.fixture(params=["bubblewrap", *BUBBLEWRAPS, "none"])
+@pytest.fixture(params=["bubblewrap", *BUBBLEWRAPS, "container", "none"])
 def kind(request, bwrap_in_front):
     if request.param not in BUBBLEWRAPS:
         return request.param
@@ -55,7 +55,7 @@ def test_linked_venv_is_carried_and_its_target_never_changes(scene, kind):
     assert not (venv / "new").exists()
 
 
-def test_link_in_the_checkout_cannot_carry_in_other_files(scene):
+def test_link_in_the_checkout_cannot_carry_in_other_files(scene, confined):
     scene.write(scene.root, {"keys/id": "hush"})
     (scene.checkout / "node_modules").symlink_to(scene.root / "keys")
     assert scene.open(carry=("node_modules",)).refuses("cat node_modules/id")
@@ -64,7 +64,7 @@ def test_link_in_the_checkout_cannot_carry_in_other_files(scene):
     assert allowed.ok("cat node_modules/id") == "hush"
 
 
-def test_venv_settings_cannot_show_a_folder_that_is_no_python(scene):
+def test_venv_settings_cannot_show_a_folder_that_is_no_python(scene, confined):
     scene.write(scene.root, {"private/bin/key": "hush"})
     scene.write(scene.checkout, {".venv/pyvenv.cfg": f"home = {scene.root}/private/bin"})
     assert scene.open(carry=(".venv",)).refuses(f"cat {scene.root}/private/bin/key")

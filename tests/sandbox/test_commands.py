@@ -145,13 +145,13 @@ def test_many_sandboxes_and_calls_run_at_once(scene):
         "prlimit --pid $PPID --fsize=0:0",
     ],
 )
-def test_meddling_with_the_supervisor_forges_nothing(scene, meddling):
+def test_meddling_with_the_supervisor_forges_nothing(scene, confined, meddling):
     shell = scene.open()
     assert shell.run(f"{meddling}; exit 3").exit_code == 3
     assert shell.ok("echo next > file; cat file") == "next"
 
 
-def test_supervisors_memory_is_closed_to_commands(scene):
+def test_supervisors_memory_is_closed_to_commands(scene, confined):
     shell = scene.open()
     shell.ok(": < /proc/$$/mem")
     assert shell.refuses(": < /proc/$PPID/mem")

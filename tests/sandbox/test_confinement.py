@@ -55,7 +55,7 @@ def test_system_is_read_only_and_its_secrets_are_absent(scene, confined):
     for path in ("/etc/shadow", "/etc/ssh", "/etc/ssl/private", "/run/docker.sock", "/var/log"):
         assert shell.refuses(f"test -e {path}"), path
     assert shell.run("ls /var/lib 2>/dev/null").excerpt.split() in ([], ["gems"])
-    for path in ("/", "/usr", "/etc", "/etc/passwd", "/proc/sys/kernel/core_pattern"):
+    for path in ("/", "/usr", "/etc", "/etc/passwd", "/run", "/proc/sys/kernel/core_pattern"):
         assert shell.refuses(f"test -w {path}"), path
     assert shell.ok("grep CapEff /proc/self/status").endswith("0" * 16)
 

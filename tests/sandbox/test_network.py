@@ -1,5 +1,6 @@
 import os
 import platform
+import pwd
 import socket
 import subprocess
 import tempfile
@@ -94,6 +95,7 @@ def test_index_settings_come_without_their_credentials(scene, confined, home, mo
     }
     scene.write(home, settings)
     scene.write(scene.tree, {"Cargo.toml": ""})
+    monkeypatch.setenv("XDG_DATA_HOME", f"{pwd.getpwuid(os.getuid()).pw_dir}/.local/share")  # Rootless Podman's images.
     monkeypatch.setenv("HTTPS_PROXY", url("proxy"))
     monkeypatch.setenv("SSL_CERT_FILE", str(home / "company.pem"))
     seen = scene.open(network=True).ok('env; cat "$SSL_CERT_FILE"; grep -rh "" ~ "$CARGO_HOME"')

@@ -29,9 +29,17 @@ class Engine:
     @cached_property
     def info(self) -> dict[str, Any]:
         done = self.run("info", "--format", "{{json .}}")
-        if done.returncode:
-            raise CannotStart(f"{self.name} does not answer:\n{_words(done)}\nStart it, or let this user reach it.")
-        return dict(json.loads(done.stdout))
+        info = {} if done.returncode else dict(json.loads(done.stdout))
+        if not info or info.get("ServerErrors"):  # Older Docker clients end well without a server.
+            words = _words(done) or printable(indented_tail("\n".join(info.get("ServerErrors", ()))))
+            raise CannotStart(f"{self.name} does not answer:\n{words}\nStart it, or let this user reach it.")
+        return info
+
+    @property
+    def shares_kernel(self) -> bool:
+        """If not, it is in a virtual machine or on another host, and a Unix socket does not reach its containers."""
+        kernel = self.info["host"].get("kernel") if self.is_podman else self.info.get("KernelVersion")
+        return kernel == os.uname().release
 
     @property
     def is_podman(self) -> bool:
@@ -77,18 +85,21 @@ class Image:
         """Of one of the image's own programs, with no network and none of the host's files."""
         return self.try_program(argv).stdout.decode(errors="replace")
 
-    def try_program(self, argv: Sequence[str]) -> subprocess.CompletedProcess[bytes]:
-        return self.engine.run(*self.run_options(), "--network=none", f"--entrypoint={argv[0]}", self.id, *argv[1:])
+    def try_program(self, argv: Sequence[str], timeout: float = 60) -> subprocess.CompletedProcess[bytes]:
+        options = [*self.run_options(), "--network=none", f"--entrypoint={argv[0]}"]
+        return self.engine.run(*options, self.id, *argv[1:], timeout=timeout)
 
     def run_options(self) -> list[str]:
         options = [*self.runtime, "run", "--rm", "--read-only", "--cap-drop=ALL", "--log-driver=none", "--workdir=/"]
         options += ["--security-opt=no-new-privileges", "--security-opt=label=disable", "--no-healthcheck"]
+        options.append("--init=false")  # Commands could signal a supervisor that is not process 1.
         if self.engine.is_podman:
             # By default it asks for more than a process may have on some machines, and passes on proxy passwords.
             files, processes = (resource.getrlimit(it)[1] for it in (resource.RLIMIT_NOFILE, resource.RLIMIT_NPROC))
             most = int(Path("/proc/sys/kernel/pid_max").read_text())
             options += [f"--ulimit=nofile={files}", f"--ulimit=nproc={processes if 0 < processes < most else most}"]
-            options += ["--http-proxy=false", "--image-volume=ignore", *["--userns=keep-id"] * self.engine.is_rootless]
+            options += ["--http-proxy=false", "--image-volume=ignore", "--read-only-tmpfs=false"]
+            options += ["--userns=keep-id"] * self.engine.is_rootless
         # Files that commands write must belong to the user. Rootless Docker maps the user to root.
         is_mapped = self.engine.is_rootless and not self.engine.is_podman
         return [*options, "--user=0:0" if is_mapped else f"--user={os.getuid()}:{os.getgid()}"]
@@ -120,7 +131,8 @@ def find_image(name: str) -> Image:
     # Podman's default, crun, does not start where cgroups of both versions are mounted.
     for runtime in [(), *[("--runtime=runc",)] * engine.is_podman]:
         image = Image(engine, facts["Id"], env, runtime)
-        if not (tried := image.try_program(["/bin/sh", "-c", ":"])).returncode:
+        # At its first start, rootless Podman copies the whole image to give its files the user's id.
+        if not (tried := image.try_program(["/bin/sh", "-c", ":"], _PULL_SECONDS)).returncode:
             return image
         failures.append(_words(tried))
     raise CannotStart(

@@ -1,4 +1,4 @@
-"""The variables and the home folder that commands start with. Only the host variables named here are passed in."""
+"""The variables and the home folder that commands start with. Host variables are passed in only by name."""
 
 import os
 import threading
@@ -6,9 +6,9 @@ from pathlib import PurePath
 
 from remit.sandbox import files
 from remit.sandbox.access import Access, from_host
+from remit.sandbox.kinds.base import SandboxKind
 from remit.sandbox.layout import Layout
 
-_INHERITED = ("USER", "LOGNAME", "LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "TZ", "LD_LIBRARY_PATH")
 _UNATTENDED = {
     "TERM": "dumb",
     "CI": "true",  # test runners do not go into watch mode
@@ -25,11 +25,11 @@ _GITCONFIG = "[safe]\n\tdirectory = *\n[user]\n\tname = Remit\n\temail = remit@l
 _seeding = threading.Lock()  # sandboxes that share a cache often start together
 
 
-def variables(layout: Layout, access: Access, locale: str) -> dict[str, str]:
+def variables(layout: Layout, access: Access, kind: SandboxKind) -> dict[str, str]:
     search_path = (*layout.programs, *access.programs)
     return {
-        "LANG": locale,
-        **from_host(*_INHERITED),
+        "LANG": kind.locale,
+        **from_host(*kind.inherited),
         **_UNATTENDED,
         "XDG_CACHE_HOME": str(layout.cache / "xdg"),
         **access.env,

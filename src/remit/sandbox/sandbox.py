@@ -172,12 +172,10 @@ def _prepare(kind: Kind, layout: Layout, overlay: bool) -> tuple[Launch, dict[st
     wanted = layout.toolchains(layout)
     if layout.network:
         wanted += network_settings()
-    elif layout.hosts:
-        wanted += certificate_settings()
+    if layout.hosts:
+        wanted = certificate_settings() + wanted
     environment.prepare_home_and_cache(layout, wanted)
     access = KINDS[kind].access(layout, wanted)
     if not layout.mounted:
         carry.copy_into_tree(layout)
-    return KINDS[kind].launch(layout, access, overlay=overlay), environment.variables(
-        layout, access, KINDS[kind].locale
-    )
+    return KINDS[kind].launch(layout, access, overlay=overlay), environment.variables(layout, access, KINDS[kind])

@@ -15,7 +15,6 @@ from remit.agents.outside.program import Program
 from remit.domain.errors import GaveUp
 from remit.domain.wording import listed
 from remit.sandbox import Kind, Layout, Sandbox
-from remit.sandbox.access import certificate_settings
 from remit.sandbox.output import OUTPUT_CAP, Capture
 
 T = TypeVar("T")
@@ -62,7 +61,7 @@ class Process:
     async def start(self, argv: Sequence[str]) -> None:
         """Starts the program. Call `close` afterwards, even if this raises."""
         loop, login = asyncio.get_running_loop(), self._launch.login
-        layout, certificates = self._with_access()
+        layout = self._with_access()
         self.sandbox = Sandbox(self._launch.kind, layout)
         self.sandbox.on_refusal = self._on_refused_host
         home = self.sandbox.layout.home
@@ -83,7 +82,7 @@ class Process:
             lambda: asyncio.StreamReaderProtocol(self.output), os.fdopen(our_output, "rb", 0)
         )
         self._cleanup.callback(reading.close)
-        self._running = asyncio.create_task(self._run(argv, certificates | login.variables | fixed))
+        self._running = asyncio.create_task(self._run(argv, login.variables | fixed))
         self._cleanup.push_async_callback(self._stop)
 
     def write(self, data: bytes) -> None:
@@ -140,16 +139,15 @@ class Process:
         """Returns once all its processes have ended, and its login is out of its home folder."""
         await self._cleanup.aclose()
 
-    def _with_access(self) -> tuple[Layout, dict[str, str]]:
+    def _with_access(self) -> Layout:
         layout, program = self._launch.layout, self._launch.program
         installed = program.installed
         # A script may lie beside config.toml, where nothing is shown unless it is named.
         hidden = [folder.resolve() for folder in layout.hide]
         named = [path for path in installed if any(map(path.resolve().is_relative_to, hidden))]
-        certificates = certificate_settings()
-        read = (*layout.read, *program.entry.read, *named, *certificates.read)
+        read = (*layout.read, *program.entry.read, *named)
         hosts = (*layout.hosts, *program.entry.hosts)
-        return replace(layout, read=read, installed=installed, hosts=hosts or _NO_HOST), dict(certificates.env)
+        return replace(layout, read=read, installed=installed, hosts=hosts or _NO_HOST)
 
     async def _run(self, argv: Sequence[str], env: dict[str, str]) -> None:
         stdio = (self._child_pipes[0].fileno(), self._child_pipes[1].fileno())

@@ -22,6 +22,8 @@ class SandboxKind:
     """Whether it mounts the tree at the checkout's path, with its own /tmp. Otherwise carried folders are copied in."""
     has_own_loopback = False
     locale = "C.UTF-8"
+    inherited: tuple[str, ...] = ("USER", "LOGNAME", "LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "TZ", "LD_LIBRARY_PATH")
+    """The host's variables that commands get."""
 
     def problem(self) -> str | None:
         """Return why it cannot start on this machine, with the fix."""

@@ -30,6 +30,12 @@ NO_IMAGE = (
     "--sandbox container needs an image.\n"
     "Set sandbox.image for the repository in config.toml, or commit a devcontainer.json with an `image`."
 )
+OWN_CONTAINER = """\
+Run Remit in its own container instead.
+  docker build -t remit REMIT_SOURCE_FOLDER && mkdir -p ~/.remit
+  docker run --rm -it --user "$(id -u):$(id -g)" -v ~/.remit:/var/lib/remit -v "$PWD:$PWD" -w "$PWD" \\
+    --security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined \\
+    -e ANTHROPIC_API_KEY -e OPENAI_API_KEY remit run TASK"""
 _HOST, _OWN = Path("/.remit/host"), PurePath(PYTHON).parent
 _OF_THE_IMAGE = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/var")
 _CLONE_NEWUSER, _ENOSYS = 0x10000000, 38
@@ -39,15 +45,15 @@ class Container(SandboxKind):
     name = "container"
     mounts = True
     has_own_loopback = True
+    inherited = ("USER", "LOGNAME", "TZ")  # The image may lack the host's locale, and has libraries of its own.
 
     def problem(self) -> str | None:
-        if sys.platform != "linux":
-            return "a container needs an engine on the same Linux machine.\nRun Remit in its own container instead."
         try:
-            _ = find_engine().info
+            if sys.platform == "linux" and find_engine().shares_kernel:
+                return None
         except CannotStart as error:
             return str(error)
-        return None
+        return f"a container needs an engine on the same Linux machine.\n{OWN_CONTAINER}"
 
     def access(self, layout: Layout, wanted: Access) -> Access:
         """Of the host, only the user's downloads and the files that settings name, and no toolchain on PATH."""
@@ -60,7 +66,8 @@ class Container(SandboxKind):
             return any(Path(path).is_relative_to(folder) for folder in folders)
 
         ours = {name: value for name, value in wanted.env.items() if value[:1] != "/" or is_inside(value, own)}
-        of_host = {name: value for name, value in wanted.env.items() if is_inside(value, shown)}
+        # By their real paths, since the links that lead there are not made inside.
+        of_host = {name: os.path.realpath(value) for name, value in wanted.env.items() if is_inside(value, shown)}
         programs = (*(folder for folder in wanted.programs if is_inside(folder, own)), *image.search_path)
         access = replace(wanted, read=shown, env={**of_host, **image.env, **ours}, programs=programs, etc=())
         return without_secrets(layout, access)

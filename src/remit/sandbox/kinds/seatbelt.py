@@ -105,7 +105,10 @@ class Seatbelt(SandboxKind):
 
 @cache
 def _problem() -> str | None:
-    failure = failure_to_start(Seatbelt())
+    try:
+        failure = failure_to_start(Seatbelt())
+    except OSError as error:  # An outer sandbox may keep it from looking at the host.
+        failure = str(error)
     return failure and f"{failure}\nSeatbelt cannot start inside another sandbox: use a plain terminal."
 
 
