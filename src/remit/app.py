@@ -145,6 +145,7 @@ class App:
     ) -> "Workspace":
         """With `remember`, an install from the base serves later tickets too, so that must be the target's own."""
         from remit.sandbox import Limits
+        from remit.sandbox.carry import without_venvs
         from remit.workspace.workspace import Workspace
 
         limits, grants = self.settings.limits, self.settings_for(repo).sandbox
@@ -157,7 +158,7 @@ class App:
             image=(grants.image or order.image) if order.sandbox == "container" else None,
             # A sandbox that fills the disk is ended well before the whole board would pause.
             limits=Limits(limits.memory_mb, limits.processes, limits.disk_mb, 3 * limits.free_disk_mb),
-            carry=order.carry,
+            carry=without_venvs(repo.root, order.carry) if order.sandbox == "container" else order.carry,
             prepare=order.prepare,
             timeout=limits.check_minutes * 60,
             checks=tuple(checks),

@@ -2,6 +2,7 @@
 
 import json
 import os
+import venv
 
 import pytest
 
@@ -20,12 +21,15 @@ def receipt(scene):
     return json.loads(scene.repo.git("notes", "--ref=remit", "show", "HEAD"))
 
 
-def test_work_is_done_checked_and_verified_with_the_images_own_programs(scene):
+def test_work_is_done_checked_and_verified_with_the_images_own_programs(scene, monkeypatch):
     scene.use_repo({path: text for path, text in FILES.items() if path != "remit.toml"} | devcontainer(image()))
+    venv.create(scene.repo.path / ".venv", symlinks=True)
+    (scene.repo.path / ".venv/.gitignore").write_text("*")
+    (jdk := scene.folder / "jdk").mkdir()
+    monkeypatch.setenv("JAVA_HOME", str(jdk))
+    look = shell("only-in-image; echo $FROM_IMAGE$JAVA_HOME; command -v python; git status -s")
 
-    ran = scene.play(
-        shell("only-in-image; echo $FROM_IMAGE; command -v python; git status -s"), MEND, options=IN_CONTAINER
-    )
+    ran = scene.play(look, MEND, options=IN_CONTAINER)
 
     assert scene.results()[0] == "image\nyes\n[exit code 0]"
     assert ran["status"] == "done" and ran["mandate"]["checks"][0].startswith("python3 -m unittest")

@@ -25,12 +25,12 @@ def version_manager(variable: str, default: str, *parts: str) -> Access:
     if not os.access(root, os.R_OK | os.X_OK):
         return Access()
     found = [path for part in parts for path in root.glob(part)] if parts else [root]
-    return Access(found, {variable: str(root)} if found else {})
+    return Access(found, {variable: str(root)} if found else {}, toolchains=found)
 
 
 def sdk(variable: str) -> Access:
     folder = os.environ.get(variable)
-    return Access([Path(folder)], {variable: folder}) if folder else Access()
+    return Access([Path(folder)], {variable: folder}, toolchains=[Path(folder)]) if folder else Access()
 
 
 def keep_keys(keys: Collection[str], value: Any) -> Any:

@@ -27,6 +27,8 @@ class Access:
     """Functions that fill a folder of a new cache from the user's downloads, by the folder's name."""
     etc: Sequence[str] = ()
     """Globs under /etc that are shown too. They must hold no secret."""
+    toolchains: Sequence[Path] = ()
+    """Those of `read` that hold the host's toolchains. A container has its image's instead."""
 
     def __add__(self, other: "Access") -> "Access":
         return Access(
@@ -37,6 +39,7 @@ class Access:
             (*self.credentials, *other.credentials),
             {**self.seeds, **other.seeds},
             (*self.etc, *other.etc),
+            (*self.toolchains, *other.toolchains),
         )
 
 

@@ -37,6 +37,11 @@ def source_of(checkout: Path, entry: str) -> Path | None:
     return source if venvs.holds_packages(source) else None
 
 
+def without_venvs(checkout: Path, carry: tuple[str, ...]) -> tuple[str, ...]:
+    """What a container carries. A venv belongs to the Python that made it, which the image may lack."""
+    return tuple(entry for entry in carry if not venvs.is_venv(checkout / entry))
+
+
 def sources(layout: Layout) -> dict[PurePath, Path]:
     """Map the path of each view in the tree to the host's file or folder that it shows."""
     return _carried(layout) | _installed(layout)

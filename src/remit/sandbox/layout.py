@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
+from remit.domain.sandbox_limits import DISK_MB, MEMORY_MB, PROCESSES
 from remit.sandbox.access import Access
 
 Kind = str
@@ -36,9 +37,9 @@ class Installed:
 
 @dataclass(frozen=True)
 class Limits:
-    memory_mb: int = 8192
-    processes: int = 2048
-    disk_mb: int = 20_000
+    memory_mb: int = MEMORY_MB
+    processes: int = PROCESSES
+    disk_mb: int = DISK_MB
     reserve_mb: int = 0
     """A sandbox that writes much is ended when the disk has less than this free."""
 

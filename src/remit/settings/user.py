@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from remit.domain.actions import Action
 from remit.domain.mandate import Land
+from remit.domain.sandbox_limits import DISK_MB, MEMORY_MB, PROCESSES
 from remit.domain.trigger import FORGES, Forge
 from remit.settings import remotes
 from remit.settings.agents import AgentEntry, Host
@@ -76,9 +77,9 @@ class Limits(Table):
     environments_mb: int = Field(default=10_000, ge=0)
     check_minutes: float = Field(default=30, gt=0)
     proof_seconds: float = Field(default=60, ge=0)
-    memory_mb: int = Field(default=8192, ge=16)
-    processes: int = Field(default=2048, ge=8)
-    disk_mb: int = Field(default=20_000, ge=1)
+    memory_mb: int = Field(default=MEMORY_MB, ge=16)
+    processes: int = Field(default=PROCESSES, ge=8)
+    disk_mb: int = Field(default=DISK_MB, ge=1)
     """These three are for one sandbox."""
 
 

@@ -9,6 +9,7 @@ from remit.domain.check import Check
 from remit.domain.errors import RemitError
 from remit.domain.order import Order, SandboxChoice
 from remit.git import Clone, Repository, Tree
+from remit.sandbox.carry import without_venvs
 from remit.sandbox.kinds.container import proven_image
 from remit.settings import devcontainer
 from remit.settings.project import ProjectSettings, parse_project
@@ -48,7 +49,8 @@ class Target:
         if self.settings.checks is not None:
             return self.settings.checks
         image, prepared = proven_image(self.image) if self.image else None, self.settings.prepare is not None
-        project = projects.Project(self.tree, self.repo.root, self.carry, prepared=prepared, image=image)
+        carry = without_venvs(self.repo.root, self.carry) if image else self.carry
+        project = projects.Project(self.tree, self.repo.root, carry, prepared=prepared, image=image)
         return projects.usual_checks(project, self.settings.skip_checks)
 
 

@@ -58,7 +58,8 @@ class Container(SandboxKind):
     def access(self, layout: Layout, wanted: Access) -> Access:
         """Of the host, only the user's downloads and the files that settings name, and no toolchain on PATH."""
         image = proven_image(layout.image)
-        named = dict.fromkeys((*wanted.read, *toolchains.of_layout(layout)))
+        data = (path for path in wanted.read if path not in wanted.toolchains)
+        named = dict.fromkeys((*data, *toolchains.of_layout(layout)))
         shown = [path for path in named if toolchains.may_show(path, layout) and not _is_the_images(path)]
         own = (layout.root, layout.home, layout.cache)
 
