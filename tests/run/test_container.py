@@ -114,3 +114,11 @@ def test_check_that_meets_a_limit_on_the_target_ends_the_run_before_the_executor
     ran = scene.play(MEND, options=("--check", hungry))
 
     assert ran.status == 2 and "limits.memory_mb" in ran["reason"] and not scene.model.seen("executor")
+
+
+def test_doctor_tries_the_set_up_in_the_targets_image(scene):
+    scene.given(devcontainer(image()) | {"remit.toml": 'checks = ["only-in-image"]\n'})
+
+    found = scene.remit("doctor", *IN_CONTAINER, "--json")
+
+    assert found["sandbox"]["evidence"] == "container" and "only-in-image: passed" in found["set_up"]["evidence"]

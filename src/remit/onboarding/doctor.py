@@ -14,7 +14,7 @@ from remit.daemon.temporal import connection
 from remit.domain.criteria import Criterion
 from remit.domain.errors import RemitError
 from remit.domain.mandate import Mandate
-from remit.domain.order import Order
+from remit.domain.order import Order, SandboxChoice
 from remit.domain.wording import counted, headline, listed
 from remit.gate.prover import Prover
 from remit.gate.setup import SetupProver
@@ -31,7 +31,9 @@ from remit.tickets.task import Requester, Task
 from remit.workspace.target import Target
 
 
-async def diagnose(repo: str, on_progress: Callable[[str], None], *, call_models: bool = False) -> dict[str, Criterion]:
+async def diagnose(
+    repo: str, sandbox: SandboxChoice, on_progress: Callable[[str], None], *, call_models: bool = False
+) -> dict[str, Criterion]:
     """Each thing that a run needs: what was found, or what is wrong and how to mend it."""
     try:
         app = App.load()
@@ -60,7 +62,7 @@ async def diagnose(repo: str, on_progress: Callable[[str], None], *, call_models
     elif call_models:
         on_progress("Calling each model once…")
         findings["models"] = await check_models(app.settings)
-    findings["sandbox"] = check_sandbox()
+    findings["sandbox"] = check_sandbox(sandbox)
     findings["limits"] = _limits(app.settings.limits)
     if images := sorted({repo.sandbox.image for repo in app.settings.repos.values() if repo.sandbox.image}):
         findings["container"] = await asyncio.to_thread(_containers, images)
@@ -68,13 +70,13 @@ async def diagnose(repo: str, on_progress: Callable[[str], None], *, call_models
     findings["ripgrep"] = Criterion(
         ok=True if ripgrep else None, evidence=ripgrep or "absent: git grep is used instead"
     )
-    findings |= await _repository(app, repo, on_progress, sandbox_works=bool(findings["sandbox"].ok))
+    findings |= await _repository(app, repo, sandbox, on_progress, sandbox_works=bool(findings["sandbox"].ok))
     return findings | await check_channels(app)
 
 
-def check_sandbox() -> Criterion:
+def check_sandbox(sandbox: SandboxChoice) -> Criterion:
     try:
-        return Criterion(ok=True, evidence=choose("auto"))
+        return Criterion(ok=True, evidence=choose(sandbox))
     except RemitError as error:
         return Criterion(ok=False, evidence=str(error))
 
@@ -167,7 +169,7 @@ async def _temporal(app: App) -> str:
 
 
 async def _repository(
-    app: App, name: str, on_progress: Callable[[str], None], *, sandbox_works: bool
+    app: App, name: str, sandbox: SandboxChoice, on_progress: Callable[[str], None], *, sandbox_works: bool
 ) -> dict[str, Criterion]:
     try:
         repo = await app.repository(name)
@@ -175,10 +177,10 @@ async def _repository(
         return {"repository": Criterion(ok=None if name == "." else False, evidence=str(error))}
     try:
         target = await Target.find(repo)
-        order, mandate = order_and_mandate(app, Task(request=""), Requester(app.user, "cli"), target)
+        order, mandate = order_and_mandate(app, Task(request="", sandbox=sandbox), Requester(app.user, "cli"), target)
     except RemitError as error:
         return {"repository": Criterion(ok=False, evidence=str(error))}
-    notes = caveats(choose("auto"), repo.root, target.carry) if sandbox_works else []
+    notes = caveats(choose(sandbox), repo.root, target.carry) if sandbox_works else []
     findings = {
         "repository": Criterion(ok=True, evidence="\n".join([f"{repo.name}, on {target.branch}", *notes])),
         "checks": Criterion(ok=True, evidence="\n".join(map(str, mandate.checks))),

@@ -65,6 +65,7 @@ async def init(
 
 async def doctor(
     repo: RepoOption = ".",
+    sandbox: SandboxOption = "auto",
     sandbox_only: Annotated[bool, typer.Option("--sandbox-only", help="Look at nothing else.")] = False,
     models: Annotated[bool, typer.Option("--models", help="Make one small call to each model.")] = False,
     as_json: AsJson = False,
@@ -78,9 +79,10 @@ async def doctor(
     from remit.cli.views.terminal import indented, mark, out
     from remit.onboarding.doctor import check_sandbox, diagnose
 
-    findings = (
-        {"sandbox": check_sandbox()} if sandbox_only else await diagnose(repo, print_progress, call_models=models)
-    )
+    if sandbox_only:
+        findings = {"sandbox": check_sandbox(sandbox)}
+    else:
+        findings = await diagnose(repo, sandbox, print_progress, call_models=models)
     healthy = all(finding.ok is not False for finding in findings.values())
     if as_json:
         print_json({"ok": healthy, **{name: finding.model_dump() for name, finding in findings.items()}})
