@@ -126,7 +126,7 @@ class Git:
                 command,
                 cwd=self.cwd,
                 env=env,
-                executable=_program(env.get(b"PATH")),
+                executable=_program(os.environ.get("PATH")),
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
@@ -146,9 +146,9 @@ class Git:
 
 
 @cache
-def _program(search_path: bytes | None) -> bytes:
+def _program(search_path: str | None) -> str:
     """Found once, as a ticket starts git about eighty times."""
-    return os.fsencode(shutil.which("git", path=(search_path and os.fsdecode(search_path)) or None) or "git")
+    return shutil.which("git", path=search_path) or "git"
 
 
 async def require_git() -> str:
