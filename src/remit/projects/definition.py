@@ -54,6 +54,11 @@ class Definition:
     folders: set[str] = field(default_factory=lambda: {"."})
     """Where programs start, and so where Python looks for modules first."""
 
+    @property
+    def programs(self) -> list[Step]:
+        """Each step once: `reached` has `python -m pytest` both as it is written and as `pytest`."""
+        return [step for step in self.reached if step.as_module() is step]
+
     def includes(self, path: str) -> bool:
         return path in self.files or (not is_in_source(path) and covers(self.globs, path))
 
@@ -139,8 +144,8 @@ class _Walk:
         for string, module in _STRING.findall(text):
             name = string or f"{module.replace('.', '/')}.py"
             for helper in (*resolve(self.tree, join(parent(path), name)), *resolve(self.tree, step.path(name))):
-                is_named_so = is_named_as_check(name_of(helper)) or _EXPECTATION.search(helper)
-                if is_named_so and not is_in_source(helper):
+                is_helper = is_named_as_check(name_of(helper)) or _EXPECTATION.search(helper)
+                if is_helper and not is_in_source(helper):
                     yield Step((f"{ROOT}/{helper}",), step.cwd)
 
     def _shell(self, step: Step) -> Iterator[Step]:

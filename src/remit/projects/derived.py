@@ -106,7 +106,8 @@ def _candidates_in(step: JobStep, project: Project) -> Iterator[tuple[Check, str
         elif not checker:
             yield check, "it is not a lint, type or build step that Remit knows"
         else:
-            env = "".join(f"{name}={shlex.quote(value)} " for name, value in step.env.items() if checker[0] != "!")
+            variables = {} if checker.startswith("!") else step.env  # No assignment may come before the shell's `!`.
+            env = "".join(f"{name}={shlex.quote(value)} " for name, value in variables.items())
             yield Check(command=env + checker, cwd=command.cwd), ""
 
 

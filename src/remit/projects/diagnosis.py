@@ -34,7 +34,7 @@ _NOT_FOUND = re.compile(
     | ^\S+:\ (?:line\ )?\d+:\ (?:exec:\ )?(\S+):\ (?:(?:command\ )?not\ found|No\ such\ file)
     | ^g?make(?:\[\d+\])?:\ (\S+):\ (?:No\ such\ file|Command\ not\ found)
     | ^(?:\S*/)?env:\ \W?([\w.-]+)\W?:\ No\ such\ file
-    | ^\S*python[\d.]*:\ No\ module\ named\ ([\w.]+)$
+    | ^\S*python[\d.]*:\ No\ module\ named\ (?P<module>[\w.]+)$
     | ^pyenv:\ (\S+):\ command\ not\ found
     | ^error:\ (?:no\ such\ command:|Failed\ to\ spawn:)\ `(\S+)`
     """,
@@ -156,7 +156,7 @@ def _missing_tool(exit_code: int, output: str, found: list[Step]) -> str | None:
         return None  # A test reported it, so the runner itself is there.
     for match in _NOT_FOUND.finditer(output):
         name = next(filter(None, match.groups()))
-        is_module = match[5] is not None
+        is_module = match["module"] is not None
         is_known = any(name in names.split() for names in _INSTALL_HINTS)
         is_installed = re.search(r"^/|(^|/)(\.?venv|node_modules)/", name)
         if is_installed or is_known or not (is_module or "/" in name or name.endswith(".sh")):

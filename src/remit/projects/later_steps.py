@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from remit.domain.check import Check
 from remit.projects.definition import define
 from remit.projects.ecosystems import ECOSYSTEMS
+from remit.projects.ecosystems.node import WITH_PROJECT_PROGRAMS
 from remit.projects.makefile import Makefile
 from remit.projects.runners.table import RUNNERS
 from remit.projects.shell import ROOT, Step, is_simple, statements, steps
@@ -20,7 +21,7 @@ _PROVES_NOTHING = re.compile(r"(set|trap|echo|printf|true|:|exit)(\s[^>|]*)?$")
 _MAY_FAIL = re.compile(r"\|\|\s*(true|:)$")
 _OWN_PATH = re.compile(r"\$(0|\{0\}|\{BASH_SOURCE(\[0\])?\}|BASH_SOURCE\b)")
 _PACKAGE_MANAGERS = ("npm", "pnpm", "yarn")
-_NODE_PATH = 'export PATH="$PWD/node_modules/.bin:$PATH"'
+_NODE_PATH = f"export {WITH_PROJECT_PROGRAMS}"
 _CHECKERS = frozenset(program for ecosystem in ECOSYSTEMS for program in ecosystem.checkers)
 
 
@@ -91,8 +92,7 @@ class _Reader:
                 yield from inside or [whole]
 
     def _whole(self, statement: str, place: _Place) -> _Part:
-        reached = define([Check(command=statement, cwd=place.cwd)], self._tree).reached
-        programs = [step for step in reached if step.as_module() is step]
+        programs = define([Check(command=statement, cwd=place.cwd)], self._tree).programs
         tests = [step for step in programs if any(runner.starts(step, self._tree) for runner in RUNNERS)]
         others = [step for step in programs if step not in tests and step.program in _CHECKERS]
         # In `mypy || status=1`, only a later line tells of the failure.

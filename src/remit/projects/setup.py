@@ -48,7 +48,8 @@ def propose(
         for part in detected
         if prepare or not part.installation.tools
     ]
-    return (*[Part(".", Installation(install=prepare), is_prepare=True)] * bool(prepare), *filter(_has_commands, rest))
+    own = Part(".", Installation(install=prepare), is_prepare=True)
+    return tuple(filter(_has_commands, (own, *rest)))
 
 
 def install_inputs(tree: Tree) -> list[str]:

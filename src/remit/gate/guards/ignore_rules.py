@@ -63,8 +63,8 @@ async def exposed_secret_files(candidate: Candidate) -> AsyncIterator[Flag]:
 
 def _example(pattern: str) -> str:
     """A path that the pattern matches."""
-    names = pattern.removeprefix("!").replace("*", "any").split("/")
-    return "/".join(name for name in names if name not in ("", ".", "..", "anyany"))
+    names = pattern.removeprefix("!").split("/")
+    return "/".join(name.replace("*", "any") for name in names if name not in ("", ".", "..", "**"))
 
 
 def _content(candidate: Candidate, entry: Entry | None) -> bytes:

@@ -13,6 +13,7 @@ from remit.git import Change, Entry
 
 _MOST_HOPS = 40  # Linux gives up here too.
 _LONGEST = 4096
+_NO_SUCH_NAME = "\0"
 
 
 class _Fault(NamedTuple):
@@ -71,7 +72,7 @@ def _follow(
             destination = destinations[entry]
             if destination.startswith("/"):
                 return _Fault("leads out of the repository", "/".join([destination, *ahead[::-1]]))
-            ahead += destination.split("/")[::-1] if destination else ["\0"]
+            ahead += destination.split("/")[::-1] if destination else [_NO_SUCH_NAME]
             continue
         # The walk goes on past a missing name: once something makes it, the rest may lead out.
         if (path not in existing and not _in_submodule(here, entries)) or (entry and entry.is_file and ahead):

@@ -44,11 +44,15 @@ async def _find(candidate: Candidate, files: Mapping[str, Entry | None]) -> _Fou
 
 def _unmatched(these: _Found, those: _Found, *, within_file: bool) -> _Found:
     """Those of `these` that have no equal line among `those`."""
-    left, unmatched = Counter((path * within_file, found.directive, found.code) for path, found in those), []
-    for path, found in these:
-        left[key := (path * within_file, found.directive, found.code)] -= 1
-        if left[key] < 0:
-            unmatched.append((path, found))
+
+    def key(path: str, found: Suppression) -> tuple[str, str, str]:
+        return path if within_file else "", found.directive, found.code
+
+    left, unmatched = Counter(key(*place) for place in those), []
+    for place in these:
+        left[key(*place)] -= 1
+        if left[key(*place)] < 0:
+            unmatched.append(place)
     return unmatched
 
 

@@ -104,7 +104,9 @@ class _Score:
 
     def result(self, reason: str) -> Probes:
         caught = list(self._outcomes.values()).count("caught")
-        missed = sorted((it.path, it.line, it.change) for it, outcome in self._outcomes.items() if outcome == "missed")
+        missed = sorted(
+            (probe.path, probe.line, probe.change) for probe, outcome in self._outcomes.items() if outcome == "missed"
+        )
         places = list(self._unreached())
         if len(places) > _MAX_PLACES:
             places = sorted({probe.path for probe in self.waiting()})

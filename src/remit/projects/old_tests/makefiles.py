@@ -18,17 +18,19 @@ _IMPLICIT = re.compile(
 
 def splice_makefile(old: str, new: str, calls: Iterable[tuple[Makefile, list[str]]]) -> str:
     """Restore what these calls of make use. Return `new` itself if they would differ only in what they compile."""
-    reach = _Usage(calls)
+    usage = _Usage(calls)
     before, after = parse(old), parse(new)
-    if reach.behaviour(before) == reach.behaviour(after):
+    if usage.behaviour(before) == usage.behaviour(after):
         return new
-    updated = {reach.outline(statement): statement for statement in after}
-    repeated = [reach.outline(statement) for statement in before]
+    # An old statement gives way to a new one that differs only in the sources that it lists.
+    updated = {usage.outline(statement): statement for statement in after}
+    outlines = [usage.outline(statement) for statement in before]
     kept = [
-        updated.get(key, own) if repeated.count(key) == 1 else own for key, own in zip(repeated, before, strict=True)
+        updated.get(outline, statement) if outlines.count(outline) == 1 else statement
+        for outline, statement in zip(outlines, before, strict=True)
     ]
     fresh = set(after) - set(kept)
-    added = [statement for statement in after if statement in fresh and not reach.affects_check(statement)]
+    added = [statement for statement in after if statement in fresh and not usage.affects_check(statement)]
     if kept == before and not added:
         return old
     # Variables go first and rules last, so that both are in force and the default goal stays.

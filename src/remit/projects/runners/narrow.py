@@ -8,6 +8,7 @@ from remit.domain.check import Check
 from remit.domain.scope import covers
 from remit.projects.definition import define
 from remit.projects.ecosystems import holds_tests
+from remit.projects.ecosystems.node import WITH_PROJECT_PROGRAMS
 from remit.projects.naming import is_test_case, is_test_file
 from remit.projects.runners.base import Runner
 from remit.projects.runners.node import script_behind
@@ -21,7 +22,6 @@ _VALUED = re.compile(
     r"-[cprkmoI]|--(config|rootdir|root|dir|ignore|ignore-glob|deselect|cov|cov-config|confcutdir|require"
     r"|import|loader|file|exclude|reporter|test-reporter|manifest-path|preload)|-coverpkg"
 )
-_NPM_PATH = 'PATH="$PWD/node_modules/.bin:$PATH"'
 _NPM_SCRIPT = re.compile(r"(?:npm|pnpm|yarn) (?:run(?:-script)? )?([\w:-]+)")
 # Programs that judge the source's text, its types or its difference from a commit, and build nothing.
 _LINTER = re.compile(
@@ -58,7 +58,8 @@ def _other_steps(command: str, cwd: str, tree: Tree, running: tuple[str, ...]) -
 
 
 def _with_npm_path(step: str) -> str:
-    return step if step.startswith(_NPM_PATH) or _NPM_SCRIPT.fullmatch(step) else f"{_NPM_PATH} {step}"
+    has_path_set = step.startswith(WITH_PROJECT_PROGRAMS) or _NPM_SCRIPT.fullmatch(step)
+    return step if has_path_set else f"{WITH_PROJECT_PROGRAMS} {step}"
 
 
 def _is_linter(step: Step) -> bool:
@@ -87,7 +88,7 @@ def only_tests(check: Check, changed_tests: Sequence[str], tree: Tree) -> str | 
     command, cwd = check.command, join(check.cwd)
     tests = [test for path in changed_tests if path in tree.paths and (test := within(cwd, path))]
     if script := script_behind(command, cwd, tree):
-        command = script if script.startswith("node ") else f"{_NPM_PATH} {script}"
+        command = script if script.startswith("node ") else f"{WITH_PROJECT_PROGRAMS} {script}"
     found = [step.as_module() for step in steps(command, cwd)]
     if len(found) != 1 or not is_simple(command):
         return None
@@ -105,7 +106,8 @@ def only_tests(check: Check, changed_tests: Sequence[str], tree: Tree) -> str | 
 def _split(command: str, step: Step, tree: Tree, runner: Runner) -> tuple[list[str], list[str]]:
     """Split the command into its other words and globs for the tests that it names."""
     words = quoted_words(command)
-    start = len(words) - len(step.arguments) + (f"{step.program} test" in runner.commands)
+    has_subcommand = f"{step.program} test" in runner.commands  # That word is not the folder `test`.
+    start = len(words) - len(step.arguments) + has_subcommand
     kept, named = words[:start], []
     for before, word in zip(words[start - 1 :], words[start:], strict=False):
         glob = join(unquote(word).partition("::")[0].replace("...", "**"))

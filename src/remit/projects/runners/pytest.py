@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import islice
 
 from remit.projects.runners.base import Launch, Reader, Run, Runner
 from remit.projects.runners.files import File, lines
@@ -83,7 +84,7 @@ def _read_log(lines: Iterable[str], tally: Tally, noted: Iterable[str]) -> None:
         failed += dict.fromkeys(session.failed)
         passed += session.passed
     if len(passed) != total["passed"]:
-        passed = [name for name, _ in zip(noted, range(total["passed"] + 1), strict=False)]
+        passed = list(islice(noted, total["passed"] + 1))  # One more is enough to show that there are too many.
     # A test whose teardown breaks is counted twice, as passed and as an error.
     twice = Counter(passed) & Counter(failed)
     tally.add_run(

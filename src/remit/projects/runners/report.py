@@ -84,8 +84,7 @@ class Report:
 
 def runners_of(check: Check, tree: Tree) -> dict[Runner, list[Step]]:
     """Return the runners that the command reaches through make, npm and scripts, with the steps that start each."""
-    seen = define([check], tree).reached
-    programs = [step for step in seen if step.as_module() is step]  # the walk gives `python -m x` as `x` too
+    programs = define([check], tree).programs
     return {runner: found for runner in RUNNERS if (found := [step for step in programs if runner.starts(step, tree)])}
 
 

@@ -10,7 +10,8 @@ from remit.projects.project import Project
 from remit.projects.shell import steps
 from remit.projects.tree import name_of, parent
 
-MARKERS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt")
+_PACKAGE_MARKERS = ("pyproject.toml", "setup.py")
+MARKERS = (*_PACKAGE_MARKERS, "setup.cfg", "requirements.txt")
 
 _SCRIPTS = ("runtests.py", "run_tests.py", "tests/runtests.py", "tests/manage.py")
 _SAMPLE = 30
@@ -38,7 +39,7 @@ def command(project: Project, *, in_venv: bool, editable: bool) -> str:
 
 def tests(project: Project) -> list[str]:
     """Return the project's own test modules, without those of a project nested in it."""
-    nested = tuple(f"{parent(f)}/" for f in project.files if "/" in f and name_of(f) in MARKERS[:2])
+    nested = tuple(f"{parent(f)}/" for f in project.files if "/" in f and name_of(f) in _PACKAGE_MARKERS)
     found = [f for f in project.own_files if f.endswith(".py") and is_test_case(f) and not f.startswith(nested)]
     if project.has(*MARKERS, "pytest.ini", "tox.ini", "manage.py"):
         return found
