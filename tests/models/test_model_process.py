@@ -3,6 +3,8 @@
 import os
 import signal
 import subprocess
+import sys
+from importlib import import_module
 from pathlib import Path
 
 from harness.parts import need
@@ -57,3 +59,21 @@ def test_process_ends_when_its_command_is_killed(scene):
     command.kill()
 
     until(lambda: not is_alive(pid))
+
+
+def test_types_that_load_on_first_use_are_all_there():
+    packages = ("openai.types", "openai.types.chat", "openai.types.responses", "openai.types.shared")
+    names = {package: [name for name in dir(import_module(package)) if name[0] != "_"] for package in packages}
+    program = f"""
+from remit.models import lazy_types
+lazy_types.install()
+import importlib, sys, openai.types
+assert not hasattr(openai.types, "Absent")
+before = len(sys.modules)
+for package, names in {names}.items():
+    for name in names:
+        getattr(importlib.import_module(package), name)
+assert len(sys.modules) > before + 100
+"""
+    ran = subprocess.run([sys.executable, "-"], input=program, capture_output=True, text=True)
+    assert ran.returncode == 0, ran.stderr

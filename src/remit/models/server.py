@@ -10,7 +10,7 @@ from contextlib import aclosing, suppress
 from typing import Any
 
 from remit.domain.errors import RemitError
-from remit.models import wire
+from remit.models import lazy_types, wire
 from remit.models.failures import Failure
 from remit.models.loading import loading_libraries
 from remit.models.stream_listener import STREAM_LISTENER, StreamListener
@@ -95,4 +95,5 @@ def _portable(error: Exception) -> Exception:
 
 if __name__ == "__main__":
     gc.set_threshold(50_000)
+    lazy_types.install()
     asyncio.run(serve(socket.socket(fileno=sys.stdin.fileno())))
